@@ -1,0 +1,1 @@
+"""anydev: one runtime for every compute device."""

@@ -1,0 +1,58 @@
+"""The error types. Each also derives from the builtin that a caller would catch without us."""
+
+from __future__ import annotations
+
+
+class Error(Exception):
+    """Base class of every error that anydev raises."""
+
+
+class TargetError(Error, ValueError):
+    """A target string is malformed, or names no usable device."""
+
+
+class CompileError(Error, RuntimeError):
+    """A compiler refused the source. `log` holds its output, with the user's files and lines."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(message, log)
+        self.log = log
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}\n{self.log}".rstrip()
+
+
+class ModuleError(Error, RuntimeError, LookupError):
+    """A module cannot be read or loaded, or lacks the kernel or variable asked for."""
+
+
+class ArgumentError(Error, TypeError, ValueError):
+    """An argument has the wrong type, shape or value. Nothing was queued."""
+
+
+class LaunchError(Error, ValueError, RuntimeError):
+    """A launch shape is not allowed, or the driver refused or failed queued work."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """An allocation does not fit, even with the pool emptied."""
+
+
+class UnsupportedError(Error, NotImplementedError):
+    """The backend lacks this feature."""
+
+
+class ReleasedError(Error, RuntimeError):
+    """The object was freed or unloaded, or its device was released."""
+
+
+class DeviceLostError(Error, RuntimeError):
+    """The device faulted and is unusable for the rest of the process."""
+
+
+class IndexingError(ArgumentError, IndexError):
+    """An index is out of range. Being an `IndexError`, it also ends iteration over a buffer."""
+
+
+class ExchangeError(ArgumentError, BufferError):
+    """An array cannot be shared. DLPack asks for a `BufferError` here."""

@@ -1,0 +1,232 @@
+"""Records that describe source, compiled code and the kernels in it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+Space = Literal["private", "global", "constant", "local", "image", "sampler", "unknown"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameter:
+    """One parameter of a kernel.
+
+    Attributes:
+        name: As in the source, else `arg0`, `arg1` and so on.
+        dtype: The value's type, or a pointer's pointee. A vector is a subarray, so `float4` is
+            `np.dtype(("float32", (4,)))`; so is `float3`, which takes four slots. A struct is a
+            structured dtype with the compiler's offsets and size. A struct or class whose fields
+            are unknown is a void dtype of its size. None stands for `void*`, a pointer to an
+            incomplete type, an image, a sampler or an unknown type.
+        pointer: It takes a buffer (or, in the `local` space, a `Local`).
+        const: The kernel cannot write through it. True for `constant` and for read-only images.
+        space: `private` for a value; `global`, `constant` or `local` for a pointer; `image`;
+            `sampler`; or `unknown` where a binary tells only `size`.
+        type_name: The type as the source spells it, for messages.
+        lanes: A vector's length where it is less than its slots: 3 for `float3`. Otherwise 0.
+        alignment: The alignment of the value or pointee in bytes; 0 to take the dtype's.
+        size: The argument's size in bytes where `space` is `unknown`.
+    """
+
+    name: str
+    dtype: np.dtype[Any] | None = None
+    pointer: bool = False
+    const: bool = False
+    space: Space = "private"
+    type_name: str = ""
+    lanes: int = 0
+    alignment: int = 0
+    size: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelInfo:
+    """One kernel or host function in a module.
+
+    Attributes:
+        name: The name that users ask for: `saxpy`, `ns::scale<float>`.
+        symbol: Its name in the binary, where that differs.
+        parameters: None if nothing is known about them, not even how many there are.
+        block: The block that the kernel declares, if any.
+        cooperative: It uses local memory or barriers, so the core must not guess its block.
+        shared_bytes: Its static local (CUDA: shared) memory, where the compiler knows.
+        function: It takes no launch shape and is called once.
+        returns: A function's result; None for `void`.
+        extra: Notes from a compiler to a loader. Values must be JSON.
+    """
+
+    name: str
+    symbol: str = ""
+    parameters: tuple[Parameter, ...] | None = None
+    block: tuple[int, int, int] | None = None
+    cooperative: bool = False
+    shared_bytes: int | None = None
+    function: bool = False
+    returns: Parameter | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable:
+    """A module's global variable.
+
+    Attributes:
+        name: The name that users ask for.
+        symbol: Its name in the binary, where that differs.
+        dtype: Its element type; None shows it as bytes.
+        shape: Its shape; None for one axis over all of it.
+    """
+
+    name: str
+    symbol: str = ""
+    dtype: np.dtype[Any] | None = None
+    shape: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Something to compile.
+
+    Attributes:
+        language: `opencl-c`, `cuda`, `ptx`, `c`, `c++`, `llvm-ir`, `sycl`, `wgsl`, `glsl` or yours.
+        data: UTF-8 text with LF line ends, a final newline and no BOM; or LLVM bitcode.
+        name: The file name that messages must show. It may hold any character.
+        defines: Macro names and their values. Names are identifiers and values are one line.
+        include_dirs: Absolute folders to search, a loaded file's own first.
+        options: The user's compiler options, one word each. Never pass them through a shell.
+        names: C++ name expressions to instantiate, such as `scale<float>`.
+        optimize: False asks for unoptimised code.
+    """
+
+    language: str
+    data: bytes
+    name: str = "<source>"
+    defines: tuple[tuple[str, str], ...] = ()
+    include_dirs: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    optimize: bool = True
+
+    @property
+    def text(self) -> str:
+        """`data` as a string."""
+        return self.data.decode()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """What `anydev_describe` learnt from a source.
+
+    Attributes:
+        kernels: Its kernels.
+        dependencies: The user's files that it includes, as absolute paths.
+    """
+
+    kernels: tuple[KernelInfo, ...]
+    dependencies: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Code:
+    """Something to load. All but `source` and `path` survives the cache and bundles.
+
+    Attributes:
+        format: The name of one of the device's formats.
+        data: The code. A binary that a user gave is unchecked: the loader must refuse one that is
+            truncated, of another kind or for another machine, with `ModuleError`.
+        arch: The `Format.arch` that it was built for, if known.
+        kernels: Its kernels; None if only the loader can tell.
+        variables: Its global variables.
+        log: The compiler's warnings.
+        dependencies: The user's files that went into it, as absolute paths.
+        extra: Notes from a compiler to a loader. Values must be JSON.
+        source: For a language that the backend loads as text, the defines and options to use.
+        path: The file that a user's binary was read from, for loaders that want its neighbours.
+    """
+
+    format: str
+    data: bytes = field(repr=False)
+    arch: str = ""
+    kernels: tuple[KernelInfo, ...] | None = None
+    variables: tuple[Variable, ...] = ()
+    log: str = ""
+    dependencies: tuple[str, ...] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    source: Source | None = None
+    path: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loaded:
+    """What `anydev_load_module` returns.
+
+    Attributes:
+        handle: Anything. Without `anydev_get_kernel` it must map kernel names to kernel handles.
+        kernels: The module's kernels, if the loader knows better than `Code.kernels`.
+        variables: Likewise for `Code.variables`.
+        binary: The same module in a format of this device that loads faster, such as what the
+            driver built from text. The core caches it in place of the input.
+    """
+
+    handle: Any
+    kernels: tuple[KernelInfo, ...] | None = None
+    variables: tuple[Variable, ...] | None = None
+    binary: Code | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compiler:
+    """A plugin's offer to turn one language into one format.
+
+    Attributes:
+        language: What it reads.
+        format: The name of the format that it writes. Empty for an offer only to describe.
+        version: Returns text that changes whenever the output could, for the cache's key. It is
+            called on warm starts too, so it must be quick and must start no compiler.
+    """
+
+    language: str
+    format: str
+    version: Callable[[], str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources:
+    """What a kernel uses. None means that the backend cannot know.
+
+    Attributes:
+        registers: Registers per thread.
+        shared_bytes: Static shared (OpenCL: local) memory per block.
+        local_bytes: Per-thread memory beyond registers (OpenCL: private).
+        constant_bytes: Constant memory.
+        max_threads: Most threads in one block of this kernel.
+    """
+
+    registers: int | None = None
+    shared_bytes: int | None = None
+    local_bytes: int | None = None
+    constant_bytes: int | None = None
+    max_threads: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Occupancy:
+    """How well a block size fills one multiprocessor. None means that the backend cannot know.
+
+    Attributes:
+        block: Threads per block: the size asked about, else the best.
+        active_threads: Threads resident on one multiprocessor.
+        active_warps: Warps resident on one multiprocessor.
+        active_blocks: Blocks resident on one multiprocessor.
+        percent: Resident warps as a share of the most possible, from 0 to 100.
+    """
+
+    block: int
+    active_threads: int | None = None
+    active_warps: int | None = None
+    active_blocks: int | None = None
+    percent: float | None = None

@@ -1,0 +1,118 @@
+"""Records that describe a device to the core."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """What a device allows. The core refuses anything beyond, so that backends need not.
+
+    Attributes:
+        max_threads: Most work-items in one block.
+        max_block: Most work-items along each axis of a block, x first.
+        max_grid: Most blocks along each axis of a launch.
+        max_shared: Most bytes of local (CUDA: shared) memory for one block, static and dynamic.
+        max_allocation: Most bytes in one buffer.
+        max_texture: Greatest width and height of an image; zeros without the `texture` flag.
+        offset_alignment: A kernel's buffer argument must start at a multiple of this many bytes.
+            The core stages a copy of any view that does not.
+        preferred_threads: The block size to start from when `anydev_occupancy` is absent.
+        warp_size: Work-items that run in lockstep, if known.
+        compute_units: Multiprocessors or cores, if known.
+    """
+
+    max_threads: int = 1024
+    max_block: tuple[int, int, int] = (1024, 1024, 1024)
+    max_grid: tuple[int, int, int] = (2**31 - 1, 2**31 - 1, 2**31 - 1)
+    max_shared: int = 32 * 1024
+    max_allocation: int = 2**31
+    max_texture: tuple[int, int] = (0, 0)
+    offset_alignment: int = 1
+    preferred_threads: int = 256
+    warp_size: int | None = None
+    compute_units: int | None = None
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of code that a device loads, or that a compiler is asked to write.
+
+    Attributes:
+        name: A binary format (`cpu-object`, `shared-library`, `cubin`, `fatbin`, `spirv`,
+            `opencl-binary`, or your own), or a language that the backend loads as text (`ptx`,
+            `opencl-c`, `wgsl`).
+        arch: The machine to write it for: `sm_90`, `x86-64-linux`. Empty if any will do.
+        features: What the code may use beyond that baseline: `avx2`, `avx512`, `fp64`, `debug`.
+    """
+
+    name: str
+    arch: str = ""
+    features: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceInfo:
+    """One device, as `anydev_devices` reports it.
+
+    Attributes:
+        name: The product's name, for people.
+        handle: Anything. It is the `device` of every other hook, unless `anydev_open` replaces it.
+        features: Lower-case flags that the device meets: `gpu` or `cpu`, `fp64`, `fp16`,
+            `texture`, a vendor, its own `sm_90`, or new ones. The core adds the language flags.
+            A device with `debug` is chosen only by a target that says `debug`.
+        formats: What `anydev_load_module` takes, best first.
+        limits: What the core must enforce.
+        apis: Which of the plugin's API flags select this device, its own name first. Leave it
+            empty when all do.
+        rank: Among backends that could serve a target with no API flag, GPUs come first and then
+            the highest rank. Shipped: cuda 90, host 80, opencl 50, sycl 40, wgpu 30.
+        driver: The driver's version. It is part of the compile cache's key, as `name` is.
+        scopes: The scopes that `anydev_malloc` takes.
+        pointers: Memory handles are integer addresses, so the core may add offsets to them, split
+            allocations and wrap foreign pointers.
+        host_memory: Those addresses are this process's own, so kernels use NumPy arrays in place.
+        staged_transfers: Large copies of ordinary host memory are faster through pinned chunks
+            filled by several threads, so the core should do that.
+        dlpack: The DLPack device type and id of its memory. Needs `pointers`. For device types
+            that have DLPack streams, `int(stream)` must be that stream.
+        fork_safe: The backend works in a child forked after it was used.
+    """
+
+    name: str
+    handle: Any = field(default=None, compare=False, repr=False)
+    features: frozenset[str] = frozenset()
+    formats: tuple[Format, ...] = ()
+    limits: Limits = Limits()
+    apis: tuple[str, ...] = ()
+    rank: int = 0
+    driver: str = ""
+    scopes: tuple[str, ...] = ("global",)
+    pointers: bool = False
+    host_memory: bool = False
+    staged_transfers: bool = False
+    dlpack: tuple[int, int] | None = None
+    fork_safe: bool = False
+
+
+class Probe(Protocol):
+    """An observer's window on the device that a hook runs for. Its calls pass no observer."""
+
+    @property
+    def target(self) -> str:
+        """The target string that reopens the device."""
+
+    @property
+    def info(self) -> DeviceInfo:
+        """The device as its backend described it."""
+
+    def mark(self, stream: Any) -> Any:
+        """Queue a timestamp on `stream`, the handle that the hook was given."""
+
+    def reached(self, mark: Any) -> bool:
+        """Tell, without waiting, whether the device has passed a mark."""
+
+    def seconds(self, start: Any, end: Any) -> float:
+        """Wait for two marks and return the device's time between them."""

@@ -1,0 +1,215 @@
+"""Records that describe memory and the work queued on it."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from anydev.plugin.code import KernelInfo
+
+HostBytes: TypeAlias = NDArray[np.uint8]
+"""Host memory: a contiguous array of bytes with one axis. A source may be read-only."""
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """A run of bytes inside one allocation.
+
+    Attributes:
+        handle: What `anydev_malloc` returned or, on a device with `pointers`, a foreign address.
+        offset: Where the run starts, in bytes. Only kernel arguments promise any alignment.
+        nbytes: Its length; never 0.
+    """
+
+    handle: Any
+    offset: int
+    nbytes: int
+
+    @property
+    def address(self) -> int:
+        """The first byte's address, on a device with `pointers`."""
+        return int(self.handle) + self.offset
+
+
+@dataclass(frozen=True, slots=True)
+class Pitched:
+    """One side of a rectangular copy.
+
+    Attributes:
+        memory: From the rectangle's first byte to its last.
+        row_pitch: Bytes from one row to the next: at least the width, and less than 2**31.
+        slice_pitch: Bytes from one slice to the next: `row_pitch` times at least the height.
+    """
+
+    memory: Region | HostBytes
+    row_pitch: int
+    slice_pitch: int
+
+
+@dataclass(frozen=True, slots=True)
+class ImageRegion:
+    """A rectangle of RGBA pixels in an image. As a kernel argument it is the whole image.
+
+    Attributes:
+        handle: What `anydev_image_alloc` returned.
+        x: Its first column.
+        y: Its first row.
+        width: Its columns; never 0.
+        height: Its rows; never 0.
+        dtype: The type of each of a pixel's four channels.
+    """
+
+    handle: Any
+    x: int
+    y: int
+    width: int
+    height: int
+    dtype: np.dtype[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class LocalMemory:
+    """The argument for a `local` pointer.
+
+    Attributes:
+        offset: Where it lies in the launch's `shared` bytes, aligned for its pointee.
+        nbytes: Its length; never 0.
+    """
+
+    offset: int
+    nbytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sampler:
+    """How a kernel reads an image: the argument for a `sampler_t` parameter.
+
+    Attributes:
+        normalized: Coordinates run from 0 to 1, not over pixels.
+        addressing: What lies outside the image.
+        filter: Whether to interpolate between pixels.
+    """
+
+    normalized: bool = False
+    addressing: Literal["none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat"] = "clamp"
+    filter: Literal["nearest", "linear"] = "nearest"
+
+    def __int__(self) -> int:
+        """The sampler as OpenCL C's `CLK_` bits."""
+        modes = ("none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat")
+        filters = {"nearest": 0x10, "linear": 0x20}
+        return bool(self.normalized) | modes.index(self.addressing) << 1 | filters[self.filter]
+
+
+Argument: TypeAlias = bytes | Region | LocalMemory | ImageRegion | Sampler | None
+"""A checked argument. A value is its exact bytes. None is a null pointer or an empty buffer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """One checked run of a kernel.
+
+    Attributes:
+        kernel: The kernel's handle.
+        info: Its description.
+        grid: Blocks along x, y and z; each at least 1.
+        block: Work-items in a block along x, y and z; each at least 1.
+        dims: How many axes the user gave: OpenCL's `get_work_dim()`.
+        shared: Dynamic shared bytes: the user's `shared=` and every `LocalMemory` together.
+        args: One for each parameter, in order.
+    """
+
+    kernel: Any
+    info: KernelInfo
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    dims: int
+    shared: int
+    args: tuple[Argument, ...]
+
+    def packed(self) -> list[bytes]:
+        """Lay the arguments out as native code takes them, on a device with `pointers`.
+
+        A value is its bytes. A buffer is two 64-bit words, address and length (zeros for null),
+        and local memory is its offset and length. An image is the word `int(handle)` and a
+        sampler is the word `int(sampler)`. One more item follows the last argument: `dims`, as a
+        word. `cuLaunchKernel` and CPU objects both take an array of pointers to these items.
+        """
+        return [*map(_pack, self.args), _WORDS.pack(self.dims, 0)]
+
+
+_WORDS = struct.Struct("=QQ")
+
+
+def _pack(arg: Argument) -> bytes:
+    if isinstance(arg, bytes):
+        return arg
+    if isinstance(arg, Region):
+        return _WORDS.pack(arg.address, arg.nbytes)
+    if isinstance(arg, LocalMemory):
+        return _WORDS.pack(arg.offset, arg.nbytes)
+    if isinstance(arg, ImageRegion):
+        return _WORDS.pack(int(arg.handle), 0)
+    return _WORDS.pack(0 if arg is None else int(arg), 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A graph's step that copies between two regions of one length that do not overlap."""
+
+    dst: Region
+    src: Region
+
+
+@dataclass(frozen=True, slots=True)
+class Fill:
+    """A graph's step that does what `anydev_fill` does."""
+
+    dst: Region
+    pattern: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class NativeLaunch:
+    """A C function through which the core's native launcher starts one kernel.
+
+    Its prototype is `int launch(void *context, void *stream, const uint64_t shape[8], void
+    **args)`. `shape` is the grid, the block, `dims` and `shared`. `stream` is `int(stream)`.
+    `args` points at the items of `Launch.packed`, each aligned to 16 bytes and valid until the
+    function returns. On a device without `pointers`, a buffer's first word is `int(handle)` and
+    its offset is always 0. It is called from any thread, several at once, without the GIL. It
+    returns 0 once the work is queued. Any other result must mean that nothing was queued: the
+    core then repeats the launch through `anydev_launch`, which reports the error.
+
+    Attributes:
+        function: The function's address.
+        context: Its first argument.
+        owner: Whatever must stay alive while those two are in use.
+    """
+
+    function: int
+    context: int
+    owner: Any = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArrayLayout:
+    """An array in the memory of a device with `pointers`.
+
+    Attributes:
+        address: The address of the element at index 0.
+        shape: Its shape.
+        strides: Its strides in bytes.
+        dtype: Its element type.
+        readonly: It must not be written.
+    """
+
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: np.dtype[Any]
+    readonly: bool = False
