@@ -1,0 +1,38 @@
+import ctypes
+import os
+import shutil
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        return  # xdist's workers share the cache of the process that started them
+    folder = tempfile.mkdtemp(prefix="anydev-tests-")
+    config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    os.environ["ANYDEV_CACHE_DIR"] = folder
+    os.environ.pop("ANYDEV_TARGET", None)
+
+
+def has_nvidia_driver():
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_nvidia_driver():
+        pytest.skip("needs an NVIDIA GPU")
