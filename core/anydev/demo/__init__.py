@@ -1,0 +1,1 @@
+"""What `anydev demo` runs: three image filters on a device, and the same in NumPy."""
