@@ -1,0 +1,69 @@
+"""The two devices, `host` and `host-debug`, and the formats that a bundle carries for them."""
+
+from __future__ import annotations
+
+from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl
+from anydev_host import machine, runtime
+
+_ALWAYS = frozenset({"fp64", "texture"})
+_DLPACK_CPU = (1, 0)
+
+
+@hookimpl
+def anydev_devices() -> list[DeviceInfo]:
+    arch = machine.architecture()
+    cpu = machine.processor()
+    limits = Limits(
+        max_threads=1024,
+        max_block=(1024, 1024, 1024),
+        # Small enough that the number of groups fits in 63 bits.
+        max_grid=(2**31 - 1, 2**16 - 1, 2**16 - 1),
+        max_shared=2**20,
+        max_allocation=machine.memory()[1] // 256 * 256,
+        max_texture=(2**16, 2**16),
+        preferred_threads=256,
+        compute_units=machine.threads(),
+    )
+    return [
+        DeviceInfo(
+            name=name,
+            features=_ALWAYS | cpu.extensions | cpu.vendor | mode | {"cpu"},
+            formats=(
+                Format("cpu-object", arch, _ALWAYS | cpu.extensions | mode),
+                Format("shared-library", arch),
+            ),
+            limits=limits,
+            rank=80,
+            pointers=True,
+            host_memory=True,
+            dlpack=_DLPACK_CPU,
+            fork_safe=True,
+            handle=bool(mode),
+        )
+        for name, mode in ((cpu.name, set()), (f"{cpu.name} (debug)", {"debug"}))
+    ]
+
+
+class Device:
+    """An open device. On a `debug` one, a launch waits for its kernel and raises its fault."""
+
+    def __init__(self, debug: bool) -> None:
+        self.debug = debug
+        self.runtime = runtime.shared()
+
+
+@hookimpl
+def anydev_open(info: DeviceInfo) -> Device:
+    return Device(debug=info.handle)
+
+
+@hookimpl
+def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
+    named = [arch for arch in machine.ARCHITECTURES.values() if arch in flags]
+    arch = named[0] if named else machine.architecture()
+    features = flags & {"avx2", "avx512", "debug"}
+    if "avx512" in features:
+        features |= {"avx2"}
+    if "avx2" in features and not arch.startswith("x86-64"):
+        raise TargetError(f"avx2 and avx512 are x86-64 flags, and the target is {arch}")
+    return [Format("cpu-object", arch, _ALWAYS | features)]

@@ -1,0 +1,118 @@
+"""Kernel handles and their launches."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import struct
+from ctypes import c_bool, c_double, c_uint64, c_void_p
+
+from anydev.plugin import (
+    KernelInfo,
+    Launch,
+    LaunchError,
+    ModuleError,
+    NativeLaunch,
+    Occupancy,
+    Parameter,
+    Resources,
+    hookimpl,
+)
+from anydev_host import runtime, streams
+from anydev_host.devices import Device
+from anydev_host.modules import Module
+from anydev_host.streams import Stream
+
+_SHAPE = struct.Struct("=8Q")
+_PADDING = [bytes(-size % 16) for size in range(16)]
+_WORDS = 16
+
+
+class _Kernel(ctypes.Structure):
+    _fields_ = (
+        ("run", c_void_p),
+        ("scratch", c_void_p),
+        ("cost", c_double),
+        ("argument_count", c_uint64),
+        ("argument_sizes", ctypes.POINTER(c_uint64)),
+        ("prints", c_bool),
+    )
+
+
+def _packed_size(parameter: Parameter) -> int:
+    if parameter.space == "private" and not parameter.pointer and parameter.dtype is not None:
+        return parameter.dtype.itemsize
+    return parameter.size or _WORDS
+
+
+class Kernel:
+    """A kernel that runs work-groups, and the record of it that the runtime reads."""
+
+    def __init__(self, module: Module, info: KernelInfo) -> None:
+        if info.parameters is None:
+            raise ModuleError(
+                f"the parameters of kernel {info.name!r} are unknown; give signatures="
+            )
+        symbol = info.symbol or info.name
+        sizes = [*map(_packed_size, info.parameters), _WORDS]
+        cost = info.extra.get("cost")
+        self.info = info
+        self.address = module.address(symbol)
+        self.record = _Kernel(
+            run=self.address,
+            scratch=module.address(f"{symbol}_scratch"),
+            cost=math.inf if cost is None else max(cost, 1),
+            argument_count=len(sizes),
+            argument_sizes=(c_uint64 * len(sizes))(*sizes),
+            prints=bool(info.extra.get("printf")),
+        )
+        self.context = ctypes.addressof(self.record)
+
+    def __int__(self) -> int:
+        return self.address
+
+
+@hookimpl
+def anydev_get_kernel(module: Module, info: KernelInfo) -> Kernel:
+    return Kernel(module, info)
+
+
+@hookimpl
+def anydev_launch(device: Device, launch: Launch, stream: Stream) -> bytes | None:
+    parts = [_SHAPE.pack(*launch.grid, *launch.block, launch.dims, launch.shared)]
+    for item in launch.packed():
+        parts += item, _PADDING[len(item) % 16]
+    args = (device.runtime.launch_packed, launch.kernel.context, stream.address, b"".join(parts))
+    if not device.debug:
+        runtime.submit(*args, None)
+        return None
+    report = streams.new_event(device)
+    try:
+        runtime.submit(*args, report)
+        streams.anydev_event_sync(device, report)
+        if fault := device.runtime.event_fault(report):
+            raise LaunchError(fault.decode(errors="replace"))
+    finally:
+        device.runtime.event_release(report)
+    return None
+
+
+@hookimpl
+def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
+    if device.debug or not isinstance(kernel, Kernel):
+        return None
+    function = ctypes.cast(device.runtime.launch, c_void_p).value
+    assert function is not None
+    return NativeLaunch(function=function, context=kernel.context, owner=kernel)
+
+
+@hookimpl
+def anydev_resources(kernel: Kernel) -> Resources:
+    return Resources(shared_bytes=kernel.info.shared_bytes, max_threads=1024)
+
+
+@hookimpl
+def anydev_occupancy(kernel: Kernel, block: int | None) -> Occupancy:
+    # A core runs one work-group at a time, whatever its size.
+    block = block or (math.prod(kernel.info.block) if kernel.info.block else 256)
+    return Occupancy(block=block, active_threads=block, active_blocks=1)

@@ -1,0 +1,101 @@
+"""Shared libraries, through the system's own loader, so that debuggers and unwinders see them."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import c_char_p, c_int, c_void_p
+from typing import Any
+
+from anydev.plugin import ModuleError
+
+_RTLD_DI_LINKMAP = 2
+
+_serials = itertools.count(1)
+
+
+@functools.cache
+def system_function(name: str, *prototype: Any) -> Any:
+    """Return a function of the C library, given its result type and parameter types."""
+    return ctypes.CFUNCTYPE(*prototype)((name, ctypes.CDLL(None)))
+
+
+def _open(name: str, flags: int = 0) -> int | None:
+    system_function("dlerror", c_char_p)()  # Looked up first, as doing so would clear the error.
+    dlopen = system_function("dlopen", c_void_p, c_char_p, c_int)
+    handle: int | None = dlopen(os.fsencode(name), os.RTLD_NOW | os.RTLD_LOCAL | flags)
+    return handle
+
+
+def _find(handle: int | None, symbol: str) -> int | None:
+    dlsym = system_function("dlsym", c_void_p, c_void_p, c_char_p)
+    address: int | None = dlsym(handle, os.fsencode(symbol))
+    return address
+
+
+def _close(handle: int) -> None:
+    system_function("dlclose", c_int, c_void_p)(handle)
+
+
+@functools.cache
+def locate(name: str) -> str | None:
+    """Return the file of a system library, which stays loaded, or None if there is none."""
+    if not (handle := _open(name)):
+        return None
+    link_map = ctypes.POINTER(c_char_p)()
+    dlinfo = system_function("dlinfo", c_int, c_void_p, c_int, c_void_p)
+    dlinfo(handle, _RTLD_DI_LINKMAP, ctypes.byref(link_map))
+    return os.fsdecode(link_map[1])
+
+
+def unresolved(symbols: list[str], needed: list[str]) -> list[str]:
+    """Return the symbols that loading would fail on, as far as can be told without running code."""
+    handles = [_open(name, os.RTLD_NOLOAD) for name in needed]
+    try:
+        if not all(handles):
+            return []
+        return [s for s in symbols if not any(_find(handle, s) for handle in [*handles, None])]
+    finally:
+        for handle in filter(None, handles):
+            _close(handle)
+
+
+@contextmanager
+def _private_file(data: bytes) -> Iterator[str]:
+    """Offer bytes under a path that the loader has not seen. It needs no writable folder."""
+    with open(os.memfd_create("anydev-module"), "wb") as file:
+        file.write(data)
+        file.flush()
+        # The loader hands back a library that it knows by name, and descriptors get reused. So a
+        # serial number is spelt out in steps that lead nowhere.
+        detour = f"{next(_serials):b}".replace("0", "/").replace("1", "./")
+        yield f"/proc/self/fd/{detour}{file.fileno()}"
+
+
+class Library:
+    """A private copy of a shared library, with its own variables. Loading runs constructors."""
+
+    def __init__(self, data: bytes, label: str) -> None:
+        self._label = label
+        try:
+            with _private_file(data) as path:
+                handle = _open(path)
+                reason = b"" if handle else system_function("dlerror", c_char_p)() or b""
+        except OSError as error:
+            raise ModuleError(f"cannot load {label}: {error}") from error
+        if not handle:
+            detail = reason.decode(errors="replace").replace(f"{path}: ", "")
+            raise ModuleError(f"cannot load {label}: {detail}")
+        self._handle = handle
+
+    def address(self, symbol: str) -> int:
+        if not (address := _find(self._handle, symbol)):
+            raise ModuleError(f"{self._label} does not define {symbol!r}")
+        return address
+
+    def close(self) -> None:
+        _close(self._handle)

@@ -1,0 +1,111 @@
+"""Allocations, copies and fills."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+import mmap
+import struct
+from ctypes import c_int, c_long, c_size_t, c_void_p
+
+from anydev.plugin import HostBytes, OutOfMemoryError, Pitched, Region, hookimpl
+from anydev_host import machine, runtime
+from anydev_host.devices import Device
+from anydev_host.libraries import system_function
+from anydev_host.streams import Stream
+
+_HUGE_PAGE = 2 << 20
+_MADV_HUGEPAGE = 14
+_MAP_FAILED = c_void_p(-1).value
+# Arrays that all start on a huge page compete for the same cache sets, so each is shifted a little.
+_SHIFTS = itertools.cycle(range(0, 16 * 4352, 4352))
+_BOX = struct.Struct("=9Q")
+
+_mappings: dict[int, tuple[int, int]] = {}
+
+
+def allocate(nbytes: int) -> int:
+    """Return the address of `nbytes`, a multiple of 256, aligned to 256."""
+    if nbytes >= _HUGE_PAGE:
+        return _map(nbytes)
+    address = system_function("aligned_alloc", c_void_p, c_size_t, c_size_t)(256, nbytes)
+    if not address:
+        raise OutOfMemoryError(f"the system refused {nbytes:,} bytes")
+    return int(address)
+
+
+def _map(nbytes: int) -> int:
+    # Linux grants more than it has and kills the process later, so ask first.
+    free, total = machine.memory()
+    held = sum(length for _, length in list(_mappings.values()))
+    if nbytes > (room := max(min(free, total - held), 0)):
+        raise OutOfMemoryError(f"{nbytes:,} bytes do not fit: the host has {room:,} left")
+    shift = next(_SHIFTS)
+    length = nbytes + shift + _HUGE_PAGE
+    start = system_function("mmap", c_void_p, c_void_p, c_size_t, c_int, c_int, c_int, c_long)(
+        None, length, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON, -1, 0
+    )
+    if start == _MAP_FAILED:
+        raise OutOfMemoryError(f"the system refused {nbytes:,} bytes; see ulimit -v")
+    aligned = int(start + -start % _HUGE_PAGE)
+    system_function("madvise", c_int, c_void_p, c_size_t, c_int)(
+        aligned, shift + nbytes, _MADV_HUGEPAGE
+    )
+    _mappings[aligned + shift] = start, length
+    return aligned + shift
+
+
+def release(address: int) -> None:
+    if mapping := _mappings.pop(address, None):
+        system_function("munmap", c_int, c_void_p, c_size_t)(*mapping)
+    else:
+        system_function("free", None, c_void_p)(address)
+
+
+def address_of(memory: Region | HostBytes) -> int:
+    if isinstance(memory, Region):
+        return memory.address
+    if memory.flags.writeable:  # Several times quicker than `ctypes.data`.
+        return ctypes.addressof(ctypes.c_char.from_buffer(memory.data))
+    return memory.ctypes.data
+
+
+def copy_box(device: Device, stream: Stream, *box: int) -> None:
+    """Copy a box, given each side's address, row pitch and slice pitch, and then the extent."""
+    runtime.submit(device.runtime.copy, stream.address, _BOX.pack(*box))
+
+
+@hookimpl
+def anydev_malloc(nbytes: int) -> int:
+    return allocate(nbytes)
+
+
+@hookimpl
+def anydev_free(memory: int) -> None:
+    release(memory)
+
+
+@hookimpl
+def anydev_memory_info() -> tuple[int, int]:
+    return machine.memory()
+
+
+@hookimpl
+def anydev_copy(
+    device: Device, dst: Region | HostBytes, src: Region | HostBytes, stream: Stream
+) -> None:
+    copy_box(device, stream, address_of(dst), 0, 0, address_of(src), 0, 0, dst.nbytes, 1, 1)
+
+
+@hookimpl
+def anydev_copy_rect(
+    device: Device, dst: Pitched, src: Pitched, extent: tuple[int, int, int], stream: Stream
+) -> None:
+    sides = [(address_of(side.memory), side.row_pitch, side.slice_pitch) for side in (dst, src)]
+    copy_box(device, stream, *sides[0], *sides[1], *extent)
+
+
+@hookimpl
+def anydev_fill(device: Device, dst: Region, pattern: bytes, stream: Stream) -> None:
+    repeated = pattern * (16 // len(pattern))
+    runtime.submit(device.runtime.fill, stream.address, dst.address, dst.nbytes, repeated)

@@ -1,0 +1,130 @@
+"""Streams and events, and what becomes of their work at a fork and at exit."""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import os
+import time
+from typing import Any
+
+from anydev.plugin import ArgumentError, LaunchError, OutOfMemoryError, hookimpl
+from anydev_host import runtime
+from anydev_host.devices import Device
+
+_FAULT_BYTES = 1024
+# A kernel may be waiting for this very thread, so neither wait can be endless.
+_FORK_SECONDS = 10.0
+_EXIT_SECONDS = 1.0
+
+
+class Stream:
+    """An in-order queue. `unsettled` is zero when it is idle and has no fault to report."""
+
+    __slots__ = ("address", "unsettled")
+
+    def __init__(self, address: int) -> None:
+        self.address = address
+        self.unsettled = ctypes.c_uint32.from_address(address)
+
+    def __int__(self) -> int:
+        return self.address
+
+
+_streams: set[Stream] = set()
+
+
+def _made(address: int | None) -> int:
+    if not address:
+        raise OutOfMemoryError("there is no memory left for a stream or event on the host")
+    return address
+
+
+def new_event(device: Device) -> int:
+    return _made(device.runtime.event_create())
+
+
+@hookimpl
+def anydev_stream_create(device: Device, native: Any) -> Stream:
+    if native is not None:
+        raise ArgumentError("the host has no foreign streams to borrow; leave out native=")
+    stream = Stream(_made(device.runtime.stream_create()))
+    _streams.add(stream)
+    return stream
+
+
+@hookimpl
+def anydev_stream_destroy(device: Device, stream: Stream) -> None:
+    _streams.discard(stream)
+    device.runtime.stream_destroy(stream.address)
+
+
+@hookimpl
+def anydev_sync(device: Device, stream: Stream) -> None:
+    if not stream.unsettled.value:
+        return
+    # An event, since other threads may keep the stream from ever being idle.
+    event = anydev_event_record(device, stream)
+    try:
+        anydev_event_sync(device, event)
+    finally:
+        device.runtime.event_release(event)
+    if stream.unsettled.value:
+        message = ctypes.create_string_buffer(_FAULT_BYTES + 1)
+        if device.runtime.stream_take_fault(stream.address, message):
+            raise LaunchError(message.value.decode(errors="replace"))
+
+
+@hookimpl
+def anydev_event_record(device: Device, stream: Stream) -> int:
+    event = new_event(device)
+    try:
+        runtime.submit(device.runtime.stream_record, stream.address, event)
+    except BaseException:
+        device.runtime.event_release(event)
+        raise
+    return event
+
+
+@hookimpl
+def anydev_event_done(device: Device, event: int) -> bool:
+    return bool(device.runtime.event_done(event))
+
+
+@hookimpl
+def anydev_event_sync(device: Device, event: int) -> None:
+    while not device.runtime.event_wait(event):
+        pass
+
+
+@hookimpl
+def anydev_event_wait(device: Device, stream: Stream, event: int) -> None:
+    runtime.submit(device.runtime.stream_wait, stream.address, event)
+
+
+@hookimpl
+def anydev_event_elapsed(device: Device, start: int, end: int) -> float:
+    return float(device.runtime.event_time(end) - device.runtime.event_time(start)) / 1e9
+
+
+@hookimpl
+def anydev_event_destroy(device: Device, event: int) -> None:
+    device.runtime.event_release(event)
+
+
+def _drain(seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for stream in list(_streams):
+        while stream in _streams and stream.unsettled.value and time.monotonic() < deadline:
+            time.sleep(0.001)
+
+
+def _restart_in_child() -> None:
+    runtime.restart()
+    for stream in _streams:
+        runtime.shared().stream_reset(stream.address)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=lambda: _drain(_FORK_SECONDS), after_in_child=_restart_in_child)
+atexit.register(_drain, _EXIT_SECONDS)
