@@ -1,0 +1,77 @@
+"""One builder for each key among threads and processes. A lock only saves work: none is needed."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+
+from anydev.cache import disk
+
+# A holder that is stopped, rather than dead, keeps its lock. After this long, build without it.
+PATIENCE_SECONDS = 120.0
+
+_guard = threading.Lock()
+_held: weakref.WeakValueDictionary[str, threading.RLock] = weakref.WeakValueDictionary()
+
+
+@contextlib.contextmanager
+def building(key: str) -> Iterator[None]:
+    """Wait until nobody else is building `key`, as far as that can be known."""
+    with _guard:
+        lock = _held.setdefault(key, threading.RLock())
+    with lock:
+        folder = disk.writable_folder()
+        path = os.path.join(folder or "", f"{key}.lock")
+        descriptor = _lock_file(path) if folder else None
+        try:
+            yield
+        finally:
+            if descriptor is not None:
+                with contextlib.suppress(OSError):
+                    os.unlink(path)
+                os.close(descriptor)
+
+
+def _lock_file(path: str) -> int | None:
+    """Lock a file and return its descriptor, or None where that fails or takes too long.
+
+    These are POSIX record locks: they end with their process, a forked child does not inherit
+    them, and NFS knows them.
+    """
+    if sys.platform == "win32":
+        return None
+    import fcntl
+
+    start = time.monotonic()
+    while (waited := time.monotonic() - start) < PATIENCE_SECONDS:
+        try:
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError:
+            return None
+        try:
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # Each holder removes the file, so the one just locked may be gone already.
+            if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+                return descriptor
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EAGAIN, errno.ENOENT):
+                os.close(descriptor)
+                return None
+        os.close(descriptor)
+        time.sleep(min(0.002 + waited / 20, 0.1))
+    return None
+
+
+def _forget_other_threads() -> None:
+    global _guard, _held
+    _guard, _held = threading.Lock(), weakref.WeakValueDictionary()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_other_threads)
