@@ -1,0 +1,52 @@
+/* Math on NVIDIA GPUs: libdevice, and the hardware's approximations where the bounds allow. */
+
+FOR(real: acos acosh asin asinh atan atanh cbrt cos cosh cospi erf erfc exp exp2 exp10 expm1
+    lgamma log log2 log10 log1p rsqrt sin sinh sinpi tan tanh tgamma)
+T NAME(T x) {
+    T NV(NAME)(T);
+    return NV(NAME)(x);
+}
+
+FOR(real: atan2 fmod hypot remainder) T NAME(T x, T y) {
+    T NV(NAME)(T, T);
+    return NV(NAME)(x, y);
+}
+
+/* Squares are common, and a constant exponent leaves only the product. */
+FOR(real) T pow(T x, T y) {
+    T NV(pow)(T, T);
+    return y == 2 ? x * x : NV(pow)(x, y);
+}
+
+FOR(real) T sincos(T x, T* cosine) {
+    void NV(sincos)(T, T*, T*);
+    T sine;
+    NV(sincos)(x, &sine, cosine);
+    return sine;
+}
+
+FOR(real) T max(T x, T y) { return fmax(x, y); }
+FOR(real) T min(T x, T y) { return fmin(x, y); }
+FOR(long) T mul_hi(T x, T y) { return (__int128)x * y >> 64; }
+FOR(ulong) T mul_hi(T x, T y) { return (unsigned __int128)x * y >> 64; }
+
+FOR(float) T sqrt(T x) { return __nvvm_sqrt_approx_f(x); }
+FOR(float) T rsqrt(T x) { return __nvvm_rsqrt_approx_f(x); }
+
+/* These flush subnormal numbers to zero, which saves scaling around the instruction. */
+FOR(float: native_sqrt half_sqrt) T NAME(T x) { return __nvvm_sqrt_approx_ftz_f(x); }
+FOR(float: native_rsqrt half_rsqrt) T NAME(T x) { return __nvvm_rsqrt_approx_ftz_f(x); }
+FOR(float: native_exp2 half_exp2) T NAME(T x) { return __nvvm_ex2_approx_ftz_f(x); }
+FOR(float: native_exp half_exp) T NAME(T x) { return native_exp2(x * M_LOG2E_F); }
+FOR(float: native_exp10 half_exp10) T NAME(T x) { return native_exp2(x * 3.3219280949); }
+
+/* The error of these is absolute, which is too much near a zero for the half_ functions. */
+FOR(float) T native_recip(T x) { return __nvvm_rcp_approx_ftz_f(x); }
+FOR(float) T native_divide(T x, T y) { return __nvvm_div_approx_ftz_f(x, y); }
+FOR(float) T native_log2(T x) { return __nvvm_lg2_approx_ftz_f(x); }
+FOR(float) T native_log(T x) { return native_log2(x) * M_LN2_F; }
+FOR(float) T native_log10(T x) { return native_log2(x) * 0.30102999566; }
+FOR(float) T native_powr(T x, T y) { return native_exp2(y * native_log2(x)); }
+FOR(float) T native_sin(T x) { return __nvvm_sin_approx_ftz_f(x); }
+FOR(float) T native_cos(T x) { return __nvvm_cos_approx_ftz_f(x); }
+FOR(float) T native_tan(T x) { return native_divide(native_sin(x), native_cos(x)); }
