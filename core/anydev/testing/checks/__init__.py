@@ -1,0 +1,25 @@
+"""The tests. Each module is a capability, and each of its `check_` functions is one test."""
+
+CAPABILITIES = (
+    "device",
+    "buffers",
+    "views",
+    "copies",
+    "launch",
+    "arguments",
+    "types",
+    "language",
+    "modules",
+    "streams",
+    "lifetime",
+    "pools",
+    "mirror",
+    "textures",
+    "texture_pool",
+    "image_kernels",
+    "exchange",
+    "graphs",
+    "threads",
+    "process",
+    "large",
+)

@@ -1,0 +1,263 @@
+"""Sharing memory and streams with other libraries, without a copy."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import importlib.util
+import weakref
+from typing import Any
+
+import numpy as np
+
+import anydev
+from anydev.testing.expect import Unsupported, raises, same
+from anydev.testing.rig import Rig
+
+_N = 5000
+_DLPACK_CPU = 1
+
+
+class _Foreign:
+    """Hides what an array is, so that only DLPack can reach it."""
+
+    def __init__(self, array: Any) -> None:
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
+class _Legacy(_Foreign):
+    """A producer from before DLPack 1.0, which knows only `stream`."""
+
+    def __init__(self, array: Any) -> None:
+        super().__init__(array)
+        self.__dlpack__ = lambda stream=None: array.__dlpack__(stream=stream)
+
+
+def _need_dlpack(rig: Rig) -> None:
+    if rig.info.dlpack is None:
+        raise Unsupported("the device has no DLPack type")
+
+
+def _need_numpy_to_share(rig: Rig) -> None:
+    _need_dlpack(rig)
+    if rig.info.dlpack != (_DLPACK_CPU, 0):
+        raise Unsupported("NumPy cannot reach the device's memory")
+
+
+def _peers(rig: Rig) -> list[Any]:
+    """Import the array libraries that share this device's memory."""
+    _need_dlpack(rig)
+    names = [*rig.peers, *(["numpy"] if rig.info.dlpack == (_DLPACK_CPU, 0) else [])]
+    if not names:
+        raise Unsupported("name an array library for this device with --peer")
+    return [importlib.import_module(name) for name in names]
+
+
+def _in_use(rig: Rig) -> int:
+    rig.settle()
+    return rig.dev.memory_stats().in_use
+
+
+def check_dlpack_claim_tells_the_truth(rig: Rig) -> None:
+    buffer = rig.dev.zeros(4, "float32")
+    if rig.info.dlpack is None:
+        with raises((BufferError, anydev.UnsupportedError)):
+            buffer.__dlpack__()
+    else:
+        assert tuple(buffer.__dlpack_device__()) == rig.info.dlpack
+        assert "dltensor_versioned" in repr(buffer.__dlpack__(max_version=(1, 0)))
+        assert '"dltensor"' in repr(buffer.__dlpack__())
+    with raises(anydev.ArgumentError):
+        anydev.from_dlpack([1, 2, 3])
+
+
+def check_round_trip_shares_memory(rig: Rig) -> None:
+    _need_dlpack(rig)
+    for producer in (_Foreign, _Legacy):
+        for dtype in ("?", "u1", "i2", "f2", "f4", "i8", "c8"):
+            model = rig.data((5, 6), dtype)
+            buffer = rig.dev.upload(model)
+            for index in (np.s_[1:], np.s_[1::2, 3:], np.s_[2, 2], np.s_[:0]):
+                twin = anydev.from_dlpack(producer(buffer[index]), device=rig.dev)
+                assert (twin.device, twin.dtype) == (rig.dev, model.dtype)
+                same(twin, model[index], index)
+                twin.fill(0)
+                model[index] = 0
+                rig.dev.sync()
+                same(buffer, model, index)
+
+
+def check_import_follows_pending_work(rig: Rig) -> None:
+    _need_dlpack(rig)
+    work = rig.stall(rig.dev.stream())
+    same(anydev.from_dlpack(_Foreign(work.state), device=rig.dev), work.expected)
+
+
+def check_exports_keep_memory_until_dropped(rig: Rig) -> None:
+    _need_dlpack(rig)
+    values, before = rig.data(_N), _in_use(rig)
+    buffer = rig.dev.upload(values)
+    twin = anydev.from_dlpack(_Foreign(buffer), device=rig.dev)
+    capsules = [buffer.__dlpack__(), buffer.__dlpack__(max_version=(1, 0))]
+    buffer.free()
+    rig.scribble(_N)
+    same(twin, values)
+    del twin
+    while capsules:
+        assert _in_use(rig) > before, "an unconsumed capsule must keep its memory"
+        capsules.pop()
+    assert _in_use(rig) == before
+
+
+def check_dlpack_arguments(rig: Rig) -> None:
+    _need_dlpack(rig)
+    saxpy, values = rig.kernel("saxpy"), rig.data(_N)
+    x, y = rig.dev.upload(values), rig.dev.zeros(_N, "float32")
+    saxpy(_Foreign(y[1:]), _Legacy(x[2:]), 2.0, _N - 2, cover=_N - 2)
+    same(y[1:-1], 2 * values[2:])
+    for wrong in (x[::2], x.view(dtype="int32")):
+        with raises(anydev.ArgumentError, "saxpy", "x"):
+            saxpy(y, _Foreign(wrong), 2.0, 8, cover=8)
+
+
+def check_imports_let_go_exactly_once(rig: Rig) -> None:
+    _need_numpy_to_share(rig)
+    array, y = np.ones(_N, "float32"), rig.dev.zeros(_N, "float32")
+    alive = weakref.ref(array)
+    first, second = (anydev.from_dlpack(array, device=rig.dev) for _ in range(2))
+    del array
+    first.free()
+    first.free()
+    del first
+    rig.settle()
+    assert alive() is not None
+    rig.stall()
+    rig.kernel("saxpy")(y, second, 2.0, _N, cover=_N)
+    del second
+    rig.scribble(_N)
+    same(y, 2)
+    rig.settle()
+    assert alive() is None
+
+
+def check_failed_import_lets_go(rig: Rig) -> None:
+    array = np.ones(8, "int64")
+    alive, y = weakref.ref(array), rig.dev.zeros(8, "float32")
+    with raises(anydev.ArgumentError):
+        rig.kernel("saxpy")(y, _Foreign(array), 2.0, 8, cover=8)
+    del array
+    rig.settle()
+    assert alive() is None
+
+
+def check_read_only_imports(rig: Rig) -> None:
+    _need_numpy_to_share(rig)
+    array = np.ones(8, "float32")
+    array.flags.writeable = False
+    frozen, y = anydev.from_dlpack(array, device=rig.dev), rig.dev.zeros(8, "float32")
+    rig.kernel("saxpy")(y, frozen, 2.0, 8, cover=8)
+    with raises(anydev.ArgumentError):
+        rig.kernel("saxpy")(frozen, y, 2.0, 8, cover=8)
+    with raises(anydev.ArgumentError):
+        frozen[1:].fill(0)
+    with raises(anydev.ArgumentError):
+        anydev.copy(frozen, y)
+    assert not np.from_dlpack(frozen).flags.writeable
+    same(array, 1)
+
+
+def check_peers_share_memory(rig: Rig) -> None:
+    for peer in _peers(rig):
+        model = rig.data((5, 6))
+        buffer = rig.dev.upload(model)
+        theirs = peer.from_dlpack(buffer[1:, 1::2])
+        theirs += 1
+        model[1:, 1::2] += 1
+        same(anydev.from_dlpack(theirs[1:], device=rig.dev), model[2:, 1::2], peer.__name__)
+        same(buffer, model, peer.__name__)
+        buffer.free()
+        rig.scribble((5, 6))
+        same(theirs.tolist(), model[1:, 1::2], peer.__name__)
+
+
+def check_peers_wait_for_our_work(rig: Rig) -> None:
+    for peer in _peers(rig):
+        work = rig.stall(rig.dev.stream())
+        theirs = peer.from_dlpack(work.state.view(dtype="int32")[:8])
+        same(np.array(theirs.tolist()) % 2**32, work.expected, peer.__name__)
+
+
+def check_peer_arguments_are_ordered_both_ways(rig: Rig) -> None:
+    count = 2**20
+    for peer in _peers(rig):
+        theirs = peer.from_dlpack(rig.dev.zeros(count, "float32")) + 0  # now in their own memory
+        rig.stall()
+        for _ in range(20):
+            theirs += 1
+        rig.kernel("saxpy")(_Foreign(theirs), _Foreign(theirs + 0), 2.0, count, cover=count)
+        theirs *= 2
+        assert (float(theirs.min()), float(theirs.max())) == (120, 120), peer.__name__
+
+
+def check_wrapped_pointers(rig: Rig) -> None:
+    backing = rig.dev.zeros(_N, "float32")
+    if not rig.info.pointers:
+        with raises(anydev.UnsupportedError, rig.dev.backend):
+            rig.dev.wrap(4096, _N, "float32", owner=backing)
+        return
+    if not isinstance(backing.native, int):
+        raise Unsupported("a buffer's native handle is not its address")
+    owner = _Foreign(backing)
+    alive = weakref.ref(owner)
+    rig.dev.sync()
+    wrapped = rig.dev.wrap(backing.native + 4, _N - 1, "float32", owner=owner)
+    del owner
+    rig.kernel("saxpy")(wrapped, np.ones(_N, "float32"), 2.0, _N - 1, cover=_N - 1)
+    gc.collect()
+    assert alive() is not None
+    wrapped.free()
+    rig.settle()
+    assert alive() is None
+    same(backing, 2 * (np.arange(_N) > 0))
+
+
+def check_borrowed_streams(rig: Rig) -> None:
+    own = rig.dev.stream()
+    if own.native is None:
+        raise Unsupported("the backend has no native streams")
+    try:
+        borrowed = rig.dev.stream(native=own.native)
+    except anydev.UnsupportedError as error:
+        raise Unsupported(str(error)) from error
+    work = rig.slow_work()
+    seen = rig.dev.zeros(work.state.shape, "uint32")
+    rig.dev.sync()
+    anydev.copy(seen, work.start(own).state, stream=borrowed)
+    same(seen, work.expected)
+    del borrowed
+    rig.settle()
+    same(work.start(own).state, work.expected)
+
+
+def check_array_interfaces(rig: Rig) -> None:
+    buffer = rig.dev.zeros((4, 6), "float32")[1:]
+    for protocol in ("__cuda_array_interface__", "__sycl_usm_array_interface__"):
+        if (interface := getattr(buffer, protocol, None)) is not None:
+            assert (tuple(interface["shape"]), interface["typestr"][1:]) == ((3, 6), "f4")
+            assert interface["data"][0] and not interface["data"][1]
+            return
+    raise Unsupported("the backend exports no array interface")
+
+
+def check_bfloat16(rig: Rig) -> None:
+    if importlib.util.find_spec("ml_dtypes") is None:
+        raise Unsupported("ml_dtypes is not installed")
+    values = rig.data(9).astype(importlib.import_module("ml_dtypes").bfloat16)
+    buffer = rig.dev.upload(values)
+    buffer[:3].fill(1.5)
+    values[:3] = 1.5
+    if rig.info.dlpack:
+        buffer = anydev.from_dlpack(_Foreign(buffer), device=rig.dev)
+    assert buffer.dtype == values.dtype == rig.dev.empty(1, "bfloat16").dtype
+    same(buffer, values)

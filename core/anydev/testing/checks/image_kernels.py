@@ -1,0 +1,116 @@
+"""Textures as `image2d_t`, with samplers, against the OpenCL specification's formulas."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import anydev
+from anydev.testing.checks.textures import DTYPES, LAYOUTS, SCOPE
+from anydev.testing.expect import close, raises, same
+from anydev.testing.rig import Rig
+
+_Array = NDArray[Any]
+_HEIGHT, _WIDTH = 4, 8
+
+_MODES: tuple[tuple[bool, Any], ...] = (
+    (False, "clamp"),
+    (False, "clamp_to_edge"),
+    (True, "clamp"),
+    (True, "clamp_to_edge"),
+    (True, "repeat"),
+    (True, "mirrored_repeat"),
+)
+
+
+def _kernel(rig: Rig, name: str) -> anydev.Kernel:
+    rig.need("texture")
+    return rig.portable("images", name)
+
+
+def _texels(image: _Array, x: _Array, y: _Array, addressing: str) -> _Array:
+    """Read whole pixels, which may lie outside the image."""
+    modes: dict[str, Any] = {"clamp": "constant", "clamp_to_edge": "edge", "repeat": "wrap"}
+    margin = 4 * _WIDTH
+    padded = np.pad(image, [(margin, margin)] * 2 + [(0, 0)], modes.get(addressing, "symmetric"))
+    return np.asarray(padded[y.astype(int) + margin, x.astype(int) + margin])
+
+
+def _sampled(rig: Rig, image: _Array, points: _Array, sampler: anydev.Sampler) -> anydev.Buffer:
+    kernel, out = _kernel(rig, "sample"), rig.dev.zeros((len(points), 4), "float32")
+    given = points / (_WIDTH, _HEIGHT) if sampler.normalized else points
+    texture = rig.dev.upload(image, scope=SCOPE)
+    kernel(out, texture, sampler, given.astype("float32"), size=len(points))
+    return out
+
+
+def _points(rig: Rig) -> _Array:
+    """Choose points in and around the image, never on a pixel's edge or centre."""
+    return np.asarray(rig.rng.integers(-20, 36, (64, 2)) / 2 + 0.25)
+
+
+def check_read_and_write(rig: Rig) -> None:
+    for dtype in DTYPES:
+        kind = np.dtype(dtype).kind
+        twice = _kernel(rig, f"twice_{kind}")
+        values = rig.data((5, 7, 4), dtype) // 2 - (0 if kind == "u" else 25)
+        out = rig.dev.empty(values.shape, dtype, scope=SCOPE)
+        twice(out, rig.dev.upload(values, scope=SCOPE), size=(7, 5))
+        same(out, 2 * values + 1, dtype)
+
+
+def check_kernels_see_the_layout(rig: Rig) -> None:
+    for scope, shape, (height, width) in LAYOUTS:
+        kernel, values = _kernel(rig, "sample"), rig.data(shape)
+        points = np.stack([rig.rng.integers(0, side, 64) for side in (width, height)], -1)
+        out, texture = rig.dev.zeros((64, 4), "float32"), rig.dev.upload(values, scope=scope)
+        kernel(out, texture, anydev.Sampler(), points.astype("float32") + 0.5, size=64)
+        same(out, values.reshape(height, width, 4)[points[:, 1], points[:, 0]], scope)
+
+
+def check_nearest_sampling(rig: Rig) -> None:
+    image, points = rig.data((_HEIGHT, _WIDTH, 4)), _points(rig)
+    x, y = np.floor(points).T
+    for normalized, addressing in _MODES:
+        sampler = anydev.Sampler(normalized, addressing, "nearest")
+        same(_sampled(rig, image, points, sampler), _texels(image, x, y, addressing), sampler)
+
+
+def check_linear_sampling(rig: Rig) -> None:
+    image, points = rig.data((_HEIGHT, _WIDTH, 4)), _points(rig)
+    (x, y), (a, b) = np.floor(points - 0.5).T, ((points - 0.5) % 1).T[..., None]
+    for normalized, addressing in _MODES:
+        expected = sum(
+            (a if right else 1 - a)
+            * (b if below else 1 - b)
+            * _texels(image, x + right, y + below, addressing)
+            for right in (0, 1)
+            for below in (0, 1)
+        )
+        sampler = anydev.Sampler(normalized, addressing, "linear")
+        close(_sampled(rig, image, points, sampler), expected, 1e-3, sampler)
+
+
+def check_a_corner_view_passes_the_whole_image(rig: Rig) -> None:
+    measure, out = _kernel(rig, "measure"), rig.dev.zeros(2, "int32")
+    texture = rig.dev.zeros((9, 14, 4), "float32", scope=SCOPE)
+    measure(out, texture.view(shape=(5, 7, 4)), size=1)
+    same(out, [9, 14])
+    source = rig.dev.zeros((5, 7, 4), "float32", scope=SCOPE)
+    _kernel(rig, "twice_f")(texture.view(shape=(5, 7, 4)), source, size=(7, 5))
+    same(texture, np.pad(np.ones((5, 7, 4)), [(0, 4), (0, 7), (0, 0)]))
+
+
+def check_wrong_arguments_raise(rig: Rig) -> None:
+    sample, out = _kernel(rig, "sample"), rig.dev.zeros((1, 4), "float32")
+    texture, points = rig.dev.zeros((2, 2, 4), "float32", scope=SCOPE), rig.dev.zeros(2, "float32")
+    for image in (rig.dev.zeros((2, 2, 4), "float32"), None, 0):
+        with raises(anydev.ArgumentError, "sample", "in"):
+            sample(out, image, anydev.Sampler(), points, size=1)
+    for sampler in (None, texture, "nearest"):
+        with raises(anydev.ArgumentError, "sample", "sampler"):
+            sample(out, texture, sampler, points, size=1)
+    with raises(anydev.ArgumentError):
+        sample(out, texture[1:], anydev.Sampler(), points, size=1)

@@ -1,0 +1,173 @@
+"""Scenes that need a process of their own: `python -m anydev.testing.child SCENE BACKEND TARGET`.
+
+Standard input holds a pickle from the test that started the process.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import anydev
+from anydev.testing import manifest
+from anydev.testing.expect import Unsupported, raises, same
+from anydev.testing.rig import Rig
+
+UNSUPPORTED = 77
+
+_PATIENCE_SECONDS = 60
+_PROMPT_SECONDS = 0.5
+
+_kept_until_exit: list[Any] = []
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a scene is told. The device is not open yet."""
+
+    backend: str
+    target: str
+    manifest_path: Path | None
+    pickled: bytes
+
+    def open(self) -> Rig:
+        """Open the device."""
+        return Rig(anydev.device(self.target), self.manifest_path)
+
+
+def exit_untidily(stage: Stage) -> None:
+    """Use a kernel and a buffer from another process, then leave everything lying about."""
+    saxpy, x = pickle.loads(stage.pickled)
+    rig = stage.open()
+    dev, y = rig.dev, rig.dev.zeros(100, "float32")
+    saxpy(y, x, 2.0, 100, cover=100)
+    same(y, 2 * x.numpy())
+    with dev.capture() as graph:
+        y.fill(0)
+    graph.replay()
+    stream, busy = dev.stream(), threading.Event()
+    cycle: list[Any] = [dev.zeros(100, "float32"), dev.pinned(100, "float32"), stream.record()]
+    cycle.append(cycle)
+    if rig.info.dlpack:
+        _kept_until_exit.extend([x.__dlpack__(), anydev.from_dlpack(y, device=dev)])
+
+    def keep_working() -> None:
+        own = dev.stream()
+        while True:
+            result = dev.zeros(100, "float32")
+            saxpy(result, x, 2.0, 100, cover=100, stream=own)
+            result.numpy()
+            busy.set()
+
+    work = rig.slow_work(0.2)
+    threading.Thread(target=keep_working, daemon=True).start()
+    assert busy.wait(_PATIENCE_SECONDS), "the daemon thread got nothing done"
+    _kept_until_exit.extend([graph, stream, work.start(stream)])
+
+
+def _in_a_fork(what: str, act: Callable[[], object]) -> None:
+    """Expect a forked child to do something and then go through a normal exit."""
+    if not (pid := os.fork()):
+        signal.alarm(_PATIENCE_SECONDS)
+        act()
+        sys.exit(0)
+    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    ending = "hung" if status == -signal.SIGALRM else f"ended with status {status}"
+    assert status == 0, f"a child {what} {ending}"
+
+
+def fork(stage: Stage) -> None:
+    """Fork before the device's first use, and after."""
+    warnings.filterwarnings("ignore", "This process.*multi-threaded", DeprecationWarning)
+    for entry in manifest.entry_points(stage.backend):
+        entry.load()
+    _in_a_fork("forked after only the import", lambda: stage.open().confirm_usable())
+
+    rig = stage.open()
+    fork_safe, values = rig.info.fork_safe, rig.data(100)
+    rig.confirm_usable()
+    buffer, work = rig.dev.upload(values), rig.stall()
+    same(work.state, work.expected)
+
+    def carry_on() -> None:
+        same(buffer, values)
+        same(work.start().state, work.expected)
+        rig.confirm_usable()
+
+    def be_refused() -> None:
+        for use in (buffer.numpy, work.start, rig.dev.sync, rig.confirm_usable):
+            with raises(anydev.Error, "spawn"):
+                use()
+
+    _in_a_fork("that used the device", carry_on if fork_safe else be_refused)
+    pending = rig.stall()
+    _in_a_fork("that never touched the device", lambda: None)
+    same(pending.state, pending.expected)
+    carry_on()
+
+
+def _interrupted_after(wait: Callable[[], object]) -> float | None:
+    """Return how long Ctrl-C took to end a wait; None if the wait ended first."""
+    sent: list[float] = []
+
+    def press() -> None:
+        sent.append(time.perf_counter())
+        os.kill(os.getpid(), signal.SIGINT)
+
+    timer, ended = threading.Timer(0.02, press), float("inf")
+    try:
+        timer.start()
+        wait()
+        ended = time.perf_counter()
+        time.sleep(_PATIENCE_SECONDS)
+    except KeyboardInterrupt:
+        return None if ended < sent[0] else time.perf_counter() - sent[0]
+    raise AssertionError("Ctrl-C was swallowed")
+
+
+def interrupt(stage: Stage) -> None:
+    """Interrupt each kind of wait. A loaded machine gets further tries, with longer work."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    rig = stage.open()
+    stream, waited_for = rig.dev.stream(), False
+    for seconds in (0.8, 1.6, 4.8):
+        work, began = rig.slow_work(seconds), time.perf_counter()
+        work.start(stream)
+        queueing = time.perf_counter() - began
+        delays = [_interrupted_after(w) for w in (stream.sync, rig.dev.sync, work.state.numpy)]
+        if None not in delays:
+            # Recording an event may itself be the wait, on a backend that has none.
+            delays.append(_interrupted_after(lambda: stream.record().sync()))
+        resumed = time.perf_counter()
+        same(work.state, work.expected, "after Ctrl-C")
+        remaining = time.perf_counter() - resumed
+        if all(d is not None and d < _PROMPT_SECONDS for d in delays) and remaining > 0.1:
+            return
+        waited_for |= delays[0] is not None
+        if not waited_for and queueing > seconds / 4:
+            raise Unsupported("a launch returns only when it has ended, so there is no wait")
+    raise AssertionError(f"seconds from Ctrl-C to the end of each wait: {delays}")
+
+
+def main() -> None:
+    """Play the scene that the command line names."""
+    scene, backend, target = sys.argv[1:]
+    scenes = {each.__name__: each for each in (exit_untidily, fork, interrupt)}
+    try:
+        scenes[scene](Stage(backend, target, *pickle.load(sys.stdin.buffer)))
+    except Unsupported as missing:
+        print(missing)
+        sys.exit(UNSUPPORTED)
+
+
+if __name__ == "__main__":
+    main()

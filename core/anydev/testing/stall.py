@@ -1,0 +1,77 @@
+"""Slow work with a known result, to keep a stream busy while a test acts.
+
+Its length decides only how likely a fault is to show. A correct backend passes at any length.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass
+
+import anydev
+
+_MEASURABLE_SECONDS = 0.004
+_WIDEST = 2**20
+
+
+@dataclass(frozen=True)
+class Pace:
+    """One launch of `spin`, and the time that it takes."""
+
+    rounds: int
+    width: int
+    seconds: float
+
+
+def measure(dev: anydev.Device, spin: anydev.Kernel, longest_loop: int) -> Pace:
+    """Find a launch that is slow enough to time: longer loops first, then more of them."""
+    rounds, width = min(4096, longest_loop), 64
+    while True:
+        state = dev.zeros(width, "uint32")
+        seconds = math.inf
+        for _ in range(3):
+            start = time.perf_counter()
+            spin(state, rounds, width, cover=width)
+            state[:1].numpy()
+            seconds = min(seconds, time.perf_counter() - start)
+        if seconds > _MEASURABLE_SECONDS or (rounds, width) == (longest_loop, _WIDEST):
+            return Pace(rounds, width, seconds)
+        if rounds < longest_loop:
+            rounds = min(rounds * 4, longest_loop)
+        else:
+            width *= 4
+
+
+class Stall:
+    """Work that takes about `seconds`, in as few launches as the device allows.
+
+    Attributes:
+        state: The buffer that it works on.
+        expected: The value of each of its elements once all that was started has ended.
+    """
+
+    def __init__(
+        self, dev: anydev.Device, spin: anydev.Kernel, pace: Pace, seconds: float, longest_loop: int
+    ) -> None:
+        rounds = max(1, int(pace.rounds * seconds / pace.seconds))
+        self._launches = -(-rounds // longest_loop)
+        self._rounds = rounds // self._launches
+        self._spin = spin
+        self._width = pace.width
+        self.state = dev.zeros(pace.width, "uint32")
+        self.expected = 0
+
+    def start(self, stream: anydev.Stream | None = None) -> Stall:
+        """Queue the work."""
+        for _ in range(self._launches):
+            self._spin(self.state, self._rounds, self._width, cover=self._width, stream=stream)
+        self.expected = spun(self.expected, self._rounds * self._launches)
+        return self
+
+
+def spun(value: int, rounds: int) -> int:
+    """Work out what `spin` makes of a value, by the closed form of its recurrence."""
+    factor, step, modulus = 1664525, 1013904223, 2**32
+    power = pow(factor, rounds, modulus * (factor - 1))
+    return (power * value + (power - 1) // (factor - 1) * step) % modulus
