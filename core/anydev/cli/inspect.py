@@ -1,0 +1,84 @@
+"""`anydev inspect`: print a module's kernels, signatures and resources."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+import anydev
+from anydev.cli import build, compile_options
+from anydev.cli.table import render
+from anydev.modules import bundles, formats
+from anydev.plugin.code import Code, KernelInfo, Parameter
+
+if TYPE_CHECKING:
+    from anydev.modules import Module
+
+_COLUMNS = (
+    "kernel", "registers", "shared", "local", "constant", "max threads", "best block",
+    "blocks/MP", "warps/MP", "threads/MP", "occupancy",
+)  # fmt: skip
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments."""
+    parser.add_argument("file", metavar="FILE", help="a source, a binary or a bundle")
+    parser.add_argument("-t", "--target", help="the device (default: ANYDEV_TARGET, else auto)")
+    parser.add_argument("--format", help="the language or format, where FILE does not tell")
+    compile_options.configure(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Load the file on a device and report on it."""
+    device = anydev.device(args.target)
+    module = device.load(args.file, args.format, **compile_options.keywords(args))
+    content = module._recipe.content
+    if isinstance(content, Code) and content.format == formats.BUNDLE:
+        print(build.contents(bundles.read(content.data, args.file)), end="\n\n")
+    if module.log.strip():
+        print(module.log.strip(), file=sys.stderr)
+    print(f"{args.file} as {module.format} on {device.target} ({device.name})\n")
+    print("\n".join(map(_declaration, module._infos)) or "No kernels are known.")
+    rows = [_resources(module, info) for info in module._infos if not info.function]
+    if rows:
+        print(f"\n{render(_COLUMNS, rows)}")
+    if module.globals:
+        variables = [(name, b.dtype, b.shape, b.nbytes) for name, b in module.globals.items()]
+        print(f"\n{render(('variable', 'dtype', 'shape', 'bytes'), variables)}")
+    return 0
+
+
+def _declaration(info: KernelInfo) -> str:
+    result = _type(info.returns) if info.returns else "void"
+    parameters = "?"
+    if info.parameters is not None:
+        parameters = ", ".join(f"{_type(item)} {item.name}" for item in info.parameters)
+    block = f"  // block {info.block}" if info.block else ""
+    return f"{result if info.function else 'kernel'} {info.name}({parameters}){block}"
+
+
+def _type(parameter: Parameter) -> str:
+    if parameter.space == "unknown":
+        return f"<{parameter.size} bytes>"
+    spelling = parameter.type_name
+    if not spelling:
+        base = "void" if parameter.dtype is None else str(parameter.dtype)
+        opaque = parameter.space in ("image", "sampler")
+        spelling = parameter.space if opaque else base + "*" * parameter.pointer
+    if parameter.pointer and parameter.const and "const" not in spelling:
+        spelling = spelling if parameter.space == "constant" else f"const {spelling}"
+    if parameter.space in ("local", "constant") and parameter.space not in spelling:
+        spelling = f"{parameter.space} {spelling}"
+    return spelling
+
+
+def _resources(module: Module, info: KernelInfo) -> list[object]:
+    kernel = module[info.symbol or info.name]
+    used, best = kernel.resources, kernel.occupancy()
+    cells = (
+        used.registers, used.shared_bytes, used.local_bytes, used.constant_bytes, used.max_threads,
+        best.block, best.active_blocks, best.active_warps, best.active_threads,
+        None if best.percent is None else f"{best.percent:.0f}%",
+    )  # fmt: skip
+    return [info.name, *("-" if cell is None else cell for cell in cells)]

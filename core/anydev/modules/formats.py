@@ -1,0 +1,105 @@
+"""Tells what a file holds from its suffix and its content.
+
+These tables are conveniences. A plugin's own language or format needs no line here: its name works
+as `format=` and as a suffix.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Literal
+
+PORTABLE = "opencl-c"
+BUNDLE = "bundle"
+BUNDLE_MAGIC = b"\x89anydev\n"
+
+_LANGUAGE_SUFFIXES = {
+    "opencl-c": ("cl", "ocl", "clc"),
+    "cuda": ("cu",),
+    "ptx": (),
+    "c": (),
+    "c++": ("cpp", "cxx", "cc"),
+    "llvm-ir": ("ll", "bc"),
+    "sycl": (),
+    "wgsl": (),
+    "glsl": ("comp",),
+}
+_BINARY_SUFFIXES = {
+    "cpu-object": ("o", "obj"),
+    "shared-library": ("so", "dylib", "dll"),
+    "cubin": (),
+    "fatbin": (),
+    "spirv": ("spv",),
+    BUNDLE: ("anydev",),
+}
+LANGUAGES = frozenset(_LANGUAGE_SUFFIXES)
+BINARIES = frozenset(_BINARY_SUFFIXES)
+SUFFIXES = {
+    suffix: name
+    for name, suffixes in (_LANGUAGE_SUFFIXES | _BINARY_SUFFIXES).items()
+    for suffix in (*suffixes, name)
+}
+_SPELLINGS = {"opencl": "opencl-c", "llvm": "llvm-ir", "spir-v": "spirv", "cuda-c++": "cuda"}
+
+# In these, `float3` is three floats. Everywhere else it takes four slots, as in OpenCL C.
+PACKED_VECTORS = frozenset({"cuda", "ptx", "cubin", "fatbin"})
+
+_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_MAGICS = {
+    BUNDLE_MAGIC: BUNDLE,
+    b"\x50\xed\x55\xba": "fatbin",
+    b"\x03\x02\x23\x07": "spirv",
+    b"\x07\x23\x02\x03": "spirv",
+}
+_ELF_CUDA = 190
+_ELF_TYPES = {1: "cpu-object", 3: "shared-library"}
+_MACH_O_TYPES = {1: "cpu-object", 6: "shared-library", 8: "shared-library"}
+
+# In order: the first that matches wins.
+_TELLTALES = {
+    "ptx": r"^[ \t]*\.target[ \t]+sm_",
+    "llvm-ir": r"^define [^\n@]{0,400}@",
+    "wgsl": r"@compute\b",
+    "glsl": r"^[ \t]*#[ \t]*version[ \t]+\d",
+    "cuda": r"\b__global__\b",
+    "sycl": r"\bsycl::|[<\"/]sycl\.hpp",
+    "opencl-c": r"\b(?:__)?kernel\s+(?:void|__attribute__)\b|\bvoid\s+(?:__)?kernel\b",
+}
+
+
+def canonical(name: str) -> str:
+    """Resolve another spelling of a language or format, such as `OpenCL_C` or `.cu`."""
+    word = name.strip().lower().removeprefix(".").replace("_", "-").replace(" ", "-")
+    return SUFFIXES.get(word) or _SPELLINGS.get(word) or name.strip()
+
+
+def suffix(path: str) -> str:
+    """A file's suffix without its dot: `so` for `libm.so.6`."""
+    name = re.sub(r"(?<=\.so)(\.\d+)+$", "", os.path.basename(path))
+    return os.path.splitext(name)[1][1:].lower()
+
+
+def is_bitcode(data: bytes) -> bool:
+    """Tell whether `data` is LLVM IR in its binary form."""
+    return data.startswith(_BITCODE)
+
+
+def by_magic(data: bytes) -> str | None:
+    """Name the binary format that `data` announces in its first bytes."""
+    if is_bitcode(data):
+        return "llvm-ir"
+    if data.startswith(b"\x7fELF") and len(data) >= 20:
+        order: Literal["big", "little"] = "big" if data[5] == 2 else "little"
+        if int.from_bytes(data[18:20], order) == _ELF_CUDA:
+            return "cubin"
+        return _ELF_TYPES.get(int.from_bytes(data[16:18], order))
+    if data.startswith(b"\xcf\xfa\xed\xfe"):
+        return _MACH_O_TYPES.get(int.from_bytes(data[12:16], "little"))
+    return next((name for magic, name in _MAGICS.items() if data.startswith(magic)), None)
+
+
+def by_telltale(text: str) -> str | None:
+    """Name the language that `text` gives away. Plain C and C++ have no such sign."""
+    code = re.sub(r"(?s)//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text)
+    return next((name for name, sign in _TELLTALES.items() if re.search(sign, code, re.M)), None)

@@ -1,0 +1,119 @@
+"""Finds the files that a source may include, without running a preprocessor.
+
+Drivers do not say what they read, and no compiler says what it looked for and did not find. So the
+cache's key covers every file that an include could name, in every folder that could be searched and
+in every branch of `#if`. Too many files cost a needless rebuild; too few would run stale code.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from anydev.modules import text
+from anydev.plugin.code import Source
+
+_GAP = r"(?:[ \t]|/\*.{0,200}?\*/)*"
+_INCLUDE = (
+    rf"(?:#{_GAP}(?:include_next|include|import|embed)\b|__has_(?:include|embed)\w*{_GAP}\()"
+    rf"""{_GAP}(?:"([^"\n]{{1,4096}})"|<([^>\n]{{1,4096}})>|(?=\w))"""
+)
+_FOLDER_OPTION = r"(?:-I|-i(?:system|quote|dirafter)|--include-(?:path|directory))=?(.*)"
+_FILE_OPTION = r"(?:--?include|-imacros|--pre-include|@)=?(.*)"
+_PATH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+
+
+def scan(source: Source) -> dict[str, str]:
+    """Map each file that `source` may include to the digest of its content."""
+    forced = list(_option_values(source, _FILE_OPTION))
+    if not forced and not any(word in source.data for word in (b"include", b"import", b"embed")):
+        return {}
+    folders = search_path(source)
+    found: dict[str, str] = {}
+    tried: set[str] = set()
+    seen: set[tuple[str, str]] = set()
+    texts = [source.data.decode(errors="replace")]
+    pending = [(texts[0], folders)]
+    macros = [*source.options, *(value for _, value in source.defines)]
+    computed = False
+
+    def visit(names: Iterable[str], places: list[str]) -> None:
+        for path in (os.path.join(place, name) for name in names for place in places):
+            if path in tried:
+                continue
+            tried.add(path)
+            if (data := read(path)) is None:
+                continue
+            real = os.path.realpath(path)
+            found[real] = _digest(data)
+            # Quoted names are relative to the folder that a link lies in, not its target's.
+            home = os.path.realpath(os.path.dirname(path))
+            if (real, home) not in seen:
+                seen.add((real, home))
+                texts.append(text.decode(data) or "")
+                pending.append((texts[-1], [home, *folders]))
+
+    visit(forced, folders)
+    while pending:
+        content, places = pending.pop()
+        content = content.replace("\\\n", "")
+        names = [quoted or angled for quoted, angled in re.findall(_INCLUDE, content)]
+        visit(filter(None, names), places)
+        computed = computed or "" in names
+        if computed and not pending:
+            # `#include MACRO`: any word of any macro or include line could be the file's name.
+            lines = re.findall(r"(?m)^[ \t]*#.*", "".join(texts).replace("\\\n", ""))
+            joined = "\n".join([*macros, *lines])
+            words = {*re.findall(r"[\w./+-]+", joined), *re.findall(r'"([^"\n]+)"', joined)}
+            visit(sorted(words), list({*folders, *(home for _, home in seen)}))
+    return found
+
+
+def unscanned(source: Source, reported: Iterable[str], scanned: Iterable[str]) -> list[str]:
+    """List what a compiler reported and `scan` missed, and where each could be shadowed."""
+    known = set(scanned)
+    missed = [path for path in reported if os.path.realpath(path) not in known]
+    folders = [os.path.join(folder, "") for folder in search_path(source)]
+    names = {path[len(top) :] for path in missed for top in folders if path.startswith(top)}
+    return sorted({*missed, *(folder + name for folder in folders for name in names)})
+
+
+def digest(path: str) -> str:
+    """Digest a file's content; empty for a file that is absent."""
+    data = read(path)
+    return "" if data is None else _digest(data)
+
+
+def read(path: str) -> bytes | None:
+    """Read a regular file, or return None."""
+    if not os.path.isfile(path):
+        return None
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return None
+
+
+def search_path(source: Source) -> list[str]:
+    """Every folder of the user's that a compiler may search. Some search the working directory."""
+    folders = [*source.include_dirs, *_option_values(source, _FOLDER_OPTION)]
+    for variable in _PATH_VARIABLES:
+        folders += filter(None, os.environ.get(variable, "").split(os.pathsep))
+    try:
+        return list(dict.fromkeys(map(os.path.abspath, [*folders, os.curdir])))
+    except OSError:  # the working directory has been deleted
+        return [folder for folder in folders if os.path.isabs(folder)]
+
+
+def _option_values(source: Source, pattern: str) -> Iterator[str]:
+    """Find an option's values, whether joined to it or in the next word."""
+    for word, following in zip(source.options, (*source.options[1:], ""), strict=False):
+        if match := re.fullmatch(pattern, word):
+            yield match[1].strip() or following
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,202 @@
+"""Checks what a user hands to `compile` or `load`, and turns it into a `Source` or a `Code`."""
+
+from __future__ import annotations
+
+import numbers
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from anydev.errors import ArgumentError, ModuleError
+from anydev.modules import formats, text
+from anydev.plugin.code import Code, Source
+
+MAX_SOURCE = 64 * 2**20
+MAX_BINARY = 512 * 2**20
+
+UNKNOWN = ""
+"""The `Code.format` of a file that neither its suffix nor its content identifies."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """The bytes that a user gave, and the name to call them by."""
+
+    data: bytes
+    name: str
+    path: str | None = None
+
+
+def settings(
+    defines: Any = None,
+    include_dirs: Any = (),
+    options: Any = (),
+    names: Any = (),
+    optimize: Any = True,
+) -> Source:
+    """Check the compile keywords, and return them as a `Source` that has no text yet."""
+    if not isinstance(optimize, bool | np.bool_) and optimize not in (0, 1):
+        raise ArgumentError(f"optimize must be True or False, not {optimize!r}")
+    return Source(
+        language="",
+        data=b"",
+        defines=_defines(defines),
+        include_dirs=tuple(map(os.path.abspath, _strings("include_dirs", include_dirs))),
+        options=_strings("options", _split(options) if isinstance(options, str) else options),
+        names=_strings("names", names),
+        optimize=bool(optimize),
+    )
+
+
+def for_compile(source: Any, language: Any, base: Source) -> Source:
+    """Make the `Source` for `dev.compile`."""
+    language = _format_name("language", language)
+    if isinstance(source, str):
+        if len(source) < 4096 and "\n" not in source and os.path.isfile(source):
+            raise ArgumentError(
+                f"compile() takes source text, but {source!r} is the name of a file; use load()"
+            )
+        _check_size("the source", len(source), MAX_SOURCE)
+        given = Input(source.encode(errors="replace"), base.name)
+    else:
+        given = read(source, base.name, MAX_SOURCE)
+    return as_source(given, language, base)
+
+
+def for_load(item: Any, format: Any, base: Source, offered: Collection[str]) -> Source | Code:
+    """Make what `dev.load` was given. `offered` names the plugins' languages and formats."""
+    name = None if format is None else _format_name("format", format)
+    suffix = formats.suffix(os.fsdecode(item)) if isinstance(item, str | os.PathLike) else ""
+    hinted = name or (suffix if suffix in offered else formats.SUFFIXES.get(suffix))
+    given = read(item, "<bytes>", MAX_SOURCE if hinted in formats.LANGUAGES else MAX_BINARY)
+    if not given.data:
+        raise ModuleError(f"{given.name} is empty")
+    magic = formats.by_magic(given.data)
+    if hinted in formats.LANGUAGES | formats.BINARIES or hinted is None:
+        if name and magic and magic != name:
+            raise ModuleError(f"{given.name} was to be loaded as {name}, but it holds {magic}")
+        hinted = magic or hinted
+    if hinted in formats.LANGUAGES:
+        return as_source(given, hinted, base)
+    if hinted not in formats.BINARIES and len(given.data) <= MAX_SOURCE:
+        # A plugin's own name may stand for a language or for a binary: the content decides.
+        decoded = text.decode(given.data)
+        if decoded is not None and (language := hinted or formats.by_telltale(decoded)):
+            return as_source(given, language, base)
+    return Code(format=hinted or UNKNOWN, data=given.data, path=given.path)
+
+
+def format_of(content: Source | Code) -> str:
+    """Name the language or format of what `for_load` returned."""
+    return content.language if isinstance(content, Source) else content.format
+
+
+def read(item: Any, name: str, limit: int) -> Input:
+    """Take the bytes of a path or a bytes-like object; `name` is for the latter."""
+    if isinstance(item, bytes | bytearray | memoryview):
+        _check_size(name, memoryview(item).nbytes, limit)
+        return Input(bytes(item), name)
+    if not isinstance(item, str | os.PathLike):
+        raise ArgumentError(f"expected text, bytes or a path, not {type(item).__name__}")
+    path = os.fsdecode(item)
+    try:
+        with open(path, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            _check_size(path, size, limit)
+            data = file.read(size + 1)
+            if len(data) > size:  # a pipe or a device, which tells no size
+                data += file.read(limit - size)
+    except (OSError, ValueError) as error:
+        if re.search(r"[\n{;]", path):
+            raise ArgumentError(
+                "load() takes a path or bytes, but this looks like source text; use compile()"
+            ) from None
+        raise ModuleError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+    _check_size(path, len(data), limit)
+    return Input(data, path, os.path.abspath(path))
+
+
+def as_source(given: Input, language: str, base: Source) -> Source:
+    """Tidy the text of `given`, and join it to the settings in `base`."""
+    data = given.data
+    _check_size(given.name, len(data), MAX_SOURCE)
+    if not (language == "llvm-ir" and formats.is_bitcode(data)):
+        decoded = text.decode(data)
+        if decoded is None:
+            kind = formats.by_magic(data) or "binary data"
+            raise ModuleError(f"{given.name} should be {language} text, but it holds {kind}")
+        if decoded.isspace():
+            raise ModuleError(f"{given.name} is empty")
+        data = decoded.encode()
+    own = (os.path.dirname(given.path),) if given.path else ()
+    # The absolute path, so that every working directory shares one cache entry.
+    name = given.path or given.name
+    return replace(
+        base, language=language, data=data, name=name, include_dirs=own + base.include_dirs
+    )
+
+
+def _check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        kind = "source text" if limit == MAX_SOURCE else "a binary or a bundle"
+        raise ModuleError(f"{name} is too large: the limit for {kind} is {limit >> 20} MiB")
+
+
+def _format_name(keyword: str, name: Any) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise ArgumentError(f"{keyword} must be a name such as 'opencl-c' or 'ptx', not {name!r}")
+    return formats.canonical(name)
+
+
+def _defines(defines: Any) -> tuple[tuple[str, str], ...]:
+    if defines is None:
+        return ()
+    if not isinstance(defines, Mapping):
+        raise ArgumentError(f"defines must be a dict such as {{'TILE': 16}}, not {defines!r}")
+    for name in defines:
+        if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
+            raise ArgumentError(f"a macro's name must be an identifier, not {name!r}")
+    return tuple((name, _macro_value(name, defines[name])) for name in sorted(defines))
+
+
+def _macro_value(name: str, value: Any) -> str:
+    if value is None:
+        return "1"  # as for a bare -DNAME
+    if isinstance(value, bool | np.bool_ | numbers.Integral):
+        return str(int(value))
+    if isinstance(value, numbers.Real) and np.isfinite(float(value)):
+        return repr(float(value))
+    if isinstance(value, str) and not re.search(r"[\n\r\0\ud800-\udfff]|\\\s*$", value):
+        return value
+    raise ArgumentError(
+        f"macro {name} must be a finite number or one line of text that does not end in a "
+        f"backslash, not {value!r}"
+    )
+
+
+def _split(options: str) -> list[str]:
+    import shlex
+
+    try:
+        return shlex.split(options)
+    except ValueError as error:
+        raise ArgumentError(f"cannot split options {options!r} into words: {error}") from None
+
+
+def _strings(keyword: str, value: Any) -> tuple[str, ...]:
+    """Take nothing, one string or path, or several."""
+    if value is None:
+        return ()
+    one = isinstance(value, str | bytes | os.PathLike) or not isinstance(value, Iterable)
+    words = []
+    for item in [value] if one else value:
+        word = os.fsdecode(item) if isinstance(item, os.PathLike) else item
+        if not isinstance(word, str) or "\0" in word:
+            raise ArgumentError(f"{keyword} must hold strings without NUL, not {item!r}")
+        if word:
+            words.append(word)
+    return tuple(words)

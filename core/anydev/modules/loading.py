@@ -1,0 +1,206 @@
+"""Gets a source or a binary onto a device, through the compilers and the cache."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import anydev
+from anydev.cache import chain
+from anydev.errors import CompileError, ModuleError, UnsupportedError
+from anydev.modules import formats, includes, inputs, records, toolchain
+from anydev.plugin.code import Code, Loaded, Source
+
+if TYPE_CHECKING:
+    from anydev.context import Context, Resource
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Code that a device has loaded.
+
+    Attributes:
+        resource: Owns the backend's module.
+        code: Its fastest form to load again, with all that is known of its kernels and variables.
+    """
+
+    resource: Resource
+    code: Code
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """What the cache keeps of a build.
+
+    Attributes:
+        code: What to load.
+        reloaded: It is a loader's own binary. A loader may know less of that than it did of the
+            input, so the kernels recorded here prevail.
+        files: Digests of the dependencies that the key does not cover.
+    """
+
+    code: Code
+    reloaded: bool
+    files: dict[str, str]
+
+    def write(self) -> bytes:
+        record = records.write_code(self.code)
+        manifest = {"code": record, "reloaded": self.reloaded, "files": self.files}
+        return records.pack(manifest, [self.code.data])
+
+    @classmethod
+    def read(cls, payload: bytes) -> _Entry:
+        with records.reading("a cache entry"):
+            manifest, (data,) = records.unpack(payload)
+            code = records.read_code(manifest["code"], data)
+            return cls(code, bool(manifest["reloaded"]), records.typed(dict, manifest["files"]))
+
+
+def from_source(context: Context, source: Source) -> Placed:
+    """Compile and load a source, or load what an earlier compile left in the cache."""
+    route = _route(context, source)
+    if route is None:
+        raise UnsupportedError(
+            f"{context.device.target} cannot compile {source.language!r}; "
+            + toolchain.refusal(context.plugin, context.info.formats)
+        )
+    scanned = includes.scan(source)
+    settings = ascii((replace(source, data=b""), sorted(scanned.items())))
+    key = _key(context, *route.identity(), settings, source.data)
+
+    def build() -> tuple[Placed, bytes | None]:
+        started = time.time()
+        if route.compiles:
+            code = _with_source(route.compile(source), source)
+            placed, reloaded = _place(context, code)
+        else:
+            code, placed, reloaded = _build_text(context, route, source)
+        others = includes.unscanned(source, placed.code.dependencies, scanned)
+        files = {path: includes.digest(path) for path in others}
+        if includes.scan(source) != scanned or any(_changed(path, started) for path in others):
+            return placed, None  # edited meanwhile: nobody knows which version the compiler read
+        return placed, _Entry(placed.code if reloaded else code, reloaded, files).write()
+
+    return chain.obtain(key, lambda payload: _reuse(context, payload, source), build)
+
+
+def from_binary(context: Context, code: Code, name: str) -> Placed:
+    """Load a binary as the format that it claims or, failing that, as one we cannot recognise."""
+    takes = [format.name for format in context.info.formats]
+    if code.format in takes:
+        try:
+            return _load_binary(context, code)
+        except ModuleError as error:
+            raise ModuleError(f"cannot load {name}: {error}") from error
+    reasons = []
+    for format in dict.fromkeys(takes):
+        if format not in formats.LANGUAGES | formats.BINARIES and code.format == inputs.UNKNOWN:
+            try:
+                return _load_binary(context, replace(code, format=format))
+            except (ModuleError, CompileError) as error:
+                reasons.append(f". As {format}: {error}")
+    target = context.device.target
+    if code.format == inputs.UNKNOWN:
+        problem = f"cannot tell what {name} holds, so pass format=. As for {target},"
+    else:
+        problem = f"{name} holds {code.format}, which {target} cannot load;"
+    refusal = toolchain.refusal(context.plugin, context.info.formats)
+    raise ModuleError(f"{problem} {refusal}{''.join(reasons)}")
+
+
+def _route(context: Context, source: Source) -> toolchain.Route | None:
+    route = next(toolchain.routes(context.plugin, source.language, context.info.formats), None)
+    if route is not None and not route.compiles:
+        features = route.format.features | context.info.features
+        return replace(route, format=replace(route.format, features=features))
+    return route
+
+
+def _build_text(
+    context: Context, route: toolchain.Route, source: Source
+) -> tuple[Code, Placed, bool]:
+    code = Code(format=source.language, data=source.data, source=source)
+    complaint = None
+    try:
+        if description := route.describe(source):
+            code = replace(code, kernels=description.kernels, dependencies=description.dependencies)
+    except CompileError as error:
+        complaint = error  # the driver may know extensions that the describer does not
+    try:
+        return code, *_place(context, code)
+    except CompileError as error:
+        if complaint is None or error.log.strip():
+            raise
+        raise CompileError(error.args[0], complaint.log) from error
+
+
+def _load_binary(context: Context, code: Code) -> Placed:
+    """Load a binary. It enters the cache only if the driver builds something quicker from it."""
+    if code.format in formats.LANGUAGES:
+        code = _with_source(code, Source(language="", data=b""))
+    key = _key(context, ascii(records.write_code(code)), code.data)
+    placed = chain.find(key, lambda payload: _reuse(context, payload, None), [])
+    if placed is None:
+        placed, reloaded = _place(context, code)
+        if reloaded:
+            chain.store(key, _Entry(placed.code, True, {}).write())
+    return placed
+
+
+def _reuse(context: Context, payload: bytes, source: Source | None) -> Placed | None:
+    """Load a cache entry, unless it is stale or the driver refuses it."""
+    with contextlib.suppress(ModuleError, CompileError):
+        entry = _Entry.read(payload)
+        takes = any(format.name == entry.code.format for format in context.info.formats)
+        if takes and all(includes.digest(path) == old for path, old in entry.files.items()):
+            code = _with_source(entry.code, source or Source(language="", data=b""))
+            placed, _ = _place(context, code)
+            if entry.reloaded and code.kernels is not None:
+                return Placed(placed.resource, code)
+            return placed
+    return None
+
+
+def _place(context: Context, code: Code) -> tuple[Placed, bool]:
+    """Load code. Also tell whether the loader gave a binary of its own to keep in its place."""
+    loaded: Loaded = context.hooks.load_module(code)
+    resource = context.own(loaded.handle, "unload_module")
+    best = loaded.binary or code
+    kernels = (k for k in (loaded.kernels, code.kernels, best.kernels) if k is not None)
+    known = replace(
+        best,
+        kernels=next(kernels, None),
+        variables=code.variables or best.variables
+        if loaded.variables is None
+        else loaded.variables,
+        log=best.log or code.log,
+        dependencies=code.dependencies or best.dependencies,
+    )
+    return Placed(resource, known), loaded.binary is not None
+
+
+def _with_source(code: Code, source: Source) -> Code:
+    """Give text the `Source` that its loader expects: the user's, or a bare one for our output."""
+    if code.format == source.language:
+        return replace(code, source=source)
+    if code.format in formats.LANGUAGES and code.source is None:
+        bare = Source(language=code.format, data=code.data, optimize=source.optimize)
+        return replace(code, source=bare)
+    return code
+
+
+def _key(context: Context, *parts: str | bytes) -> str:
+    info = context.info
+    features = " ".join(sorted(info.features))
+    device = (context.plugin.name, info.name, info.driver, features)
+    return chain.make_key(["module", anydev.__version__, *device, *parts])
+
+
+def _changed(path: str, since: float) -> bool:
+    try:
+        return since <= os.stat(path).st_mtime <= time.time()
+    except OSError:
+        return False

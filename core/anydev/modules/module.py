@@ -1,0 +1,212 @@
+"""The `Module` that users hold: loaded code, and its kernels and variables by name."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from anydev.errors import ArgumentError, ModuleError, ReleasedError
+from anydev.modules import formats, inputs, loading, signatures, toolchain
+from anydev.plugin.code import Code, KernelInfo, Source
+
+if TYPE_CHECKING:
+    from anydev.context import Context, Resource
+    from anydev.hardware import Device
+    from anydev.launch.kernel import Kernel
+    from anydev.memory.buffer import Buffer
+
+_NAMES_IN_REPR = 6
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """All that it takes to make a module again in another process."""
+
+    content: Source | Code
+    signatures: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.content, Source):
+            return self.content.name
+        return self.content.path or "<bytes>"
+
+
+class Module:
+    """Code loaded on one device, from `Device.compile` or `Device.load`.
+
+    It is unloaded once it and its kernels are unreferenced and their launches have ended. It
+    pickles as its source or binary, and the copy has fresh global variables.
+
+    Attributes:
+        device: The device that it is loaded on.
+    """
+
+    def __init__(self, context: Context, recipe: _Recipe) -> None:
+        content, declared = recipe.content, recipe.signatures
+        format = inputs.format_of(content)
+        parsed = signatures.parse(declared, format)  # before a long compile, to fail early
+        if isinstance(content, Source):
+            placed = loading.from_source(context, content)
+        elif format == formats.BUNDLE:
+            from anydev.modules import variants
+
+            placed, variant = variants.load(context, content.data, recipe.name)
+            parsed = signatures.parse(variant.signatures | declared, variant.origin)
+        else:
+            placed = loading.from_binary(context, content, recipe.name)
+        self.device: Device = context.device
+        self._context = context
+        self._recipe = recipe
+        self._code = placed.code
+        self._infos = signatures.apply(placed.code.kernels, parsed, recipe.name)
+        self._resource: Resource | None = placed.resource
+        # Weak, because a kernel holds its module, and a cycle would put off the unloading.
+        self._made: weakref.WeakValueDictionary[KernelInfo, Kernel] = weakref.WeakValueDictionary()
+        self._by_name: weakref.WeakValueDictionary[str, Kernel] = weakref.WeakValueDictionary()
+
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        """The names of its kernels and host functions."""
+        return tuple(info.name for info in self._infos)
+
+    @property
+    def globals(self) -> Mapping[str, Buffer]:
+        """Its global variables by name, each as a `Buffer` over the variable's own memory."""
+        return _Globals(self)
+
+    @property
+    def binary(self) -> bytes:
+        """The code as the device loads it. `load` takes it back on a device of the same kind."""
+        return self._code.data
+
+    @property
+    def format(self) -> str:
+        """The name of the format that `binary` is in."""
+        return self._code.format
+
+    @property
+    def log(self) -> str:
+        """The compiler's warnings."""
+        return self._code.log
+
+    def unload(self) -> None:
+        """Unload it once its queued launches have ended. Its kernels then raise `ReleasedError`."""
+        self._resource = None
+        for reference in self._made.valuerefs():
+            if (kernel := reference()) is not None:
+                kernel._unload()
+
+    def __getitem__(self, name: str) -> Kernel:
+        """Return a kernel by its name in the source. Spacing in a C++ name does not matter."""
+        self._live()
+        kernel = self._by_name.get(_checked(name))
+        if kernel is not None:
+            return kernel
+        from anydev.launch.kernel import Kernel
+
+        if self._code.kernels is None and name not in self.kernels:
+            info = KernelInfo(name=name)  # only the backend can tell whether it exists
+        else:
+            info = signatures.find(self._infos, name, "kernel", self._recipe.name)
+        kernel = self._made.get(info)
+        if kernel is None:
+            made = Kernel(self, info)
+            kernel = self._made.setdefault(info, made)
+        self._by_name[name] = kernel
+        if self._resource is None:  # another thread unloaded the module meanwhile
+            kernel._unload()
+        return kernel
+
+    def __contains__(self, name: object) -> bool:
+        try:
+            signatures.find(self._infos, _checked(name), "kernel", "")
+        except (ArgumentError, ModuleError):
+            return False
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.kernels)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._live()
+        return self.device.load, (self._recipe,)
+
+    def __repr__(self) -> str:
+        names = list(self.kernels)
+        if len(names) > _NAMES_IN_REPR:
+            names[_NAMES_IN_REPR:] = [f"and {len(names) - _NAMES_IN_REPR} more"]
+        state = "unloaded" if self._resource is None else ", ".join(names) or "no known kernels"
+        return f"<Module {self._recipe.name} on {self.device.target}: {state}>"
+
+    def _live(self) -> Resource:
+        resource = self._resource
+        if resource is None:
+            raise ReleasedError(f"{self._recipe.name} was unloaded; compile or load it again")
+        self._context.check()
+        return resource
+
+
+class _Globals(Mapping[str, "Buffer"]):
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._variables = module._code.variables
+
+    def __getitem__(self, name: str) -> Buffer:
+        from anydev.memory.buffer import borrow
+
+        module = self._module
+        resource = module._live()
+        variable = signatures.find(self._variables, _checked(name), "variable", module._recipe.name)
+        region = module._context.hooks.get_global(resource.handle, variable)
+        dtype = np.dtype("uint8") if variable.dtype is None else variable.dtype
+        shape = (region.nbytes // dtype.itemsize,) if variable.shape is None else variable.shape
+        return borrow(module._context, region, (*shape, *dtype.shape), dtype.base, resource)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        if name not in self:  # `Mapping.get` expects a KeyError, and ours is a ModuleError
+            return default
+        return self[name]
+
+    def __contains__(self, name: object) -> bool:
+        return any(name == variable.name for variable in self._variables)
+
+    def __iter__(self) -> Iterator[str]:
+        return (variable.name for variable in self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+    def __repr__(self) -> str:
+        return f"<globals {', '.join(self) or '(none)'}>"
+
+
+def compile_module(context: Context, source: Any, language: str, **keywords: Any) -> Module:
+    """Do the work of `Device.compile`."""
+    declared = signatures.check(keywords.pop("signatures", None))
+    content = inputs.for_compile(source, language, inputs.settings(**keywords))
+    return Module(context, _Recipe(content, declared))
+
+
+def load_module(context: Context, item: Any, format: str | None, **keywords: Any) -> Module:
+    """Do the work of `Device.load`."""
+    if isinstance(item, _Recipe):
+        return Module(context, item)
+    declared = signatures.check(keywords.pop("signatures", None))
+    settings = inputs.settings(**keywords)
+    offered = toolchain.accepted(context.plugin, context.info.formats)
+    recipe = _Recipe(inputs.for_load(item, format, settings, offered), declared)
+    # Ignoring `names` or `optimize` changes no result, but ignoring a define would.
+    if isinstance(recipe.content, Code) and settings.defines:
+        raise ArgumentError(f"{recipe.name} is already built, so defines= cannot change it")
+    return Module(context, recipe)
+
+
+def _checked(name: object) -> str:
+    if not isinstance(name, str) or "\0" in name:
+        raise ArgumentError(f"kernels and variables are found by name, not by {name!r}")
+    return name
