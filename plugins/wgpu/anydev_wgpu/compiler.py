@@ -1,0 +1,95 @@
+"""Takes a user's code to a shader that is known to compile, or says what is wrong with it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+from anydev.plugin import Code, CompileError, Error, ModuleError, UnsupportedError
+from anydev_wgpu import errors, trial
+from anydev_wgpu.context import Context
+from anydev_wgpu.shaders import glsl, spirv, wgsl
+from anydev_wgpu.shaders.model import Entry, Shader, UnreadableError
+
+_LANGUAGES = {"wgsl": (wgsl.prepare, wgsl.read), "glsl": (glsl.prepare, glsl.read)}
+# The readers expect valid code, and leave it to wgpu to say what is wrong with the rest.
+_MISREAD = (
+    UnreadableError, LookupError, ValueError, TypeError, ArithmeticError, AssertionError,
+    RecursionError,
+)  # fmt: skip
+
+
+def checked(device: Context, code: Code, overrides: Mapping[str, str], only: str = "") -> Shader:
+    """Read and try the code, or `only` one entry point of it. `overrides` add to its defines."""
+    if code.source and code.source.options:
+        raise UnsupportedError(
+            f"{code.format} takes no compiler options, but got {' '.join(code.source.options)}. "
+            "Set constants with defines="
+        )
+    shader = Shader(code.data)
+    try:
+        try:
+            if code.format in _LANGUAGES:
+                prepare, read = _LANGUAGES[code.format]
+                defines = {**dict(code.source.defines if code.source else ()), **overrides}
+                shader = Shader(code.data.decode())
+                shader = prepare(code.data.decode(), defines)
+                shader = read(shader, defines)
+            else:
+                shader = spirv.read(code.data)
+            shader = replace(
+                shader, entries=tuple(e for e in shader.entries if only in ("", e.name))
+            )
+            for entry in shader.entries:
+                _check_limits(entry, device.limits)
+        except _MISREAD as error:
+            raise _unreadable(device, code, shader, error) from error
+        trial.check(device.index, shader)
+    except trial.RefusedError as error:
+        log = errors.compiler_log(str(error), shader, _name(code))
+        raise _refusal(code, log) from error
+    return shader
+
+
+def _name(code: Code) -> str:
+    return code.source.name if code.source else "<source>"
+
+
+def _refusal(code: Code, log: str) -> Error:
+    if code.format in _LANGUAGES:
+        return CompileError(f"{_name(code)} does not compile as {code.format.upper()}:", log)
+    return ModuleError(log)
+
+
+def _unreadable(device: Context, code: Code, shader: Shader, error: Exception) -> Error:
+    known = isinstance(error, UnreadableError)
+    if code.format not in _LANGUAGES:
+        return _refusal(code, str(error) if known else "it is damaged")
+    if not isinstance(error, UnreadableError) or not error.certain:
+        trial.check(device.index, Shader(shader.code, inserted=shader.inserted))
+    line = errors.users_line(shader, getattr(error, "line", 0))
+    text = str(error) if known else f"cannot read its declarations ({error!r})"
+    return _refusal(code, f"{_name(code)}{f':{line}' if line else ''}: error: {text}")
+
+
+def _check_limits(entry: Entry, limits: Mapping[str, int]) -> None:
+    """Refuse what wgpu lets through to the driver, or refuses without naming the kernel."""
+    threads = math.prod(side for side in entry.block if isinstance(side, int))
+    groups = max((binding.group + 1 for binding in entry.bindings), default=0)
+    uniform = max((b.type.size for b in entry.bindings if b.kind == "uniform"), default=0)
+    for needed, what, limit in (
+        (threads, "work-items in a block", "max-compute-invocations-per-workgroup"),
+        (
+            entry.shared_bytes or 0,
+            "bytes of workgroup memory",
+            "max-compute-workgroup-storage-size",
+        ),
+        (groups, "bind groups", "max-bind-groups"),
+        (uniform, "bytes in one uniform", "max-uniform-buffer-binding-size"),
+    ):
+        if needed > limits[limit]:
+            raise UnreadableError(
+                f"{entry.name} needs {needed:,} {what}, and this device allows {limits[limit]:,}",
+                certain=True,
+            )

@@ -1,0 +1,132 @@
+"""An open device."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from anydev.plugin import Error, OutOfMemoryError
+from anydev_wgpu import adapters
+from anydev_wgpu.errors import translated
+from anydev_wgpu.worker import Job, Worker
+
+_T = TypeVar("_T")
+
+SCRATCH_BYTES = 8 << 20
+_STORAGE = "STORAGE|COPY_SRC|COPY_DST"
+_SUBMITS_IN_FLIGHT = 256
+_EXIT_SECONDS = 5
+
+
+class Memory:
+    """An allocation. Only the worker touches `buffer`, and it drops it when the memory is freed."""
+
+    def __init__(self, buffer: Any) -> None:
+        self.buffer = buffer
+
+
+class Context:
+    """A `GPUDevice` and its one queue. Methods other than `post` and `call` are the worker's."""
+
+    def __init__(self, index: int, worker: Worker) -> None:
+        self.index = index
+        self.adapter = adapters.find()[index]
+        self.limits: dict[str, int] = self.adapter.limits
+        self.owned: set[object] = set()  # whatever holds wgpu's objects, so that they are `KEPT`
+        self.builtins: dict[str, Any] = {}
+        self._worker = worker
+        self._failure: Error | None = None
+        self._submits = 0
+        self._exiting = False
+        self._process = os.getpid()
+        self.call(self._open)
+
+    def call(self, work: Callable[[], _T]) -> _T:
+        """Run `work` on the worker, after all that is queued, and wait for it."""
+        return self.start(work).result()
+
+    def start(self, work: Callable[[], _T]) -> Job[_T]:
+        """Queue `work`, for a caller that will ask for its result."""
+        if self._exiting and threading.current_thread().daemon:
+            time.sleep(_EXIT_SECONDS)  # a driver that is busy as the process ends may crash
+        return self._worker.post(work)
+
+    def post(self, work: Callable[[], object]) -> None:
+        """Queue `work`. If it fails, the next `finish` raises its error."""
+
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self._failure = self._failure or translated(error.with_traceback(None))
+
+        self.start(guarded)
+
+    def allocate(self, nbytes: int) -> Memory:
+        """Make a zeroed buffer that kernels and copies can use."""
+        import wgpu
+
+        try:
+            memory = Memory(self.gpu.create_buffer(size=nbytes, usage=_STORAGE))
+        except wgpu.GPUError as error:  # the size is within the limits, so memory has run out
+            raise OutOfMemoryError(f"wgpu cannot allocate {nbytes:,} bytes") from error
+        self.owned.add(memory)
+        return memory
+
+    def free(self, memory: Memory) -> None:
+        """Free a buffer, once the work submitted so far has ended."""
+        self.owned.remove(memory)
+        memory.buffer.destroy()
+        memory.buffer = None
+
+    @contextmanager
+    def commands(self) -> Iterator[Any]:
+        """Yield a command encoder, and submit what it recorded."""
+        encoder = self.gpu.create_command_encoder()
+        yield encoder
+        self.gpu.queue.submit([encoder.finish()])
+        self._submits += 1
+        if self._submits >= _SUBMITS_IN_FLIGHT:
+            self.drain()
+
+    def drain(self) -> None:
+        """Wait until the device is idle."""
+        if self._submits:
+            self._submits = 0
+            self.gpu.queue.on_submitted_work_done_sync()
+
+    def finish(self) -> None:
+        """Wait until the device is idle, and raise what posted work failed with."""
+        self.drain()
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def close(self) -> None:
+        """Drop the device."""
+        atexit.unregister(self._before_exit)
+        adapters.KEPT.remove(self)
+        self.drain()
+        self.builtins.clear()
+        self.owned.clear()
+        del self.scratch, self.readback, self.uniforms, self.gpu
+
+    def _open(self) -> None:
+        self.gpu = adapters.request_device(self.adapter)
+        self.scratch = self.allocate(SCRATCH_BYTES)
+        self.readback = self.gpu.create_buffer(size=SCRATCH_BYTES, usage="MAP_READ|COPY_DST")
+        # One launch's uniforms. A write to it is ordered after the launches submitted before.
+        self.uniforms = self.gpu.create_buffer(size=1 << 20, usage="UNIFORM|COPY_DST")
+        adapters.KEPT.add(self)
+        atexit.register(self._before_exit)
+
+    def _before_exit(self) -> None:
+        if os.getpid() == self._process:
+            self._exiting = True
+            with suppress(Error, KeyboardInterrupt):
+                self.call(self.drain)

@@ -1,0 +1,106 @@
+"""Lists wgpu's adapters, and opens them."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl
+from anydev_wgpu import adapters
+from anydev_wgpu.context import Context
+from anydev_wgpu.worker import Worker
+
+# SPIR-V for Vulkan and for OpenCL share nothing but their encoding; `arch` tells them apart.
+FORMATS = (Format("wgsl"), Format("spirv", "vulkan"), Format("glsl"))
+
+_APIS = {
+    "Metal": ("metal",),
+    "Vulkan": ("vulkan",),
+    "D3D12": ("d3d12compute",),
+    "OpenGL": ("opengl", "openglcompute"),
+    "OpenGLES": ("opengl", "openglcompute"),
+}
+_VENDORS = {0x10DE: "nvidia", 0x1002: "amd", 0x8086: "intel", 0x106B: "apple"}
+FLAGS = {
+    "shader-f64": "fp64",
+    "shader-f16": "fp16",
+    "shader-int64": "int64",
+    "subgroup": "subgroups",
+}
+_NO_ADAPTER = (
+    "wgpu found no Vulkan, Metal, Direct3D 12 or OpenGL driver. Install your GPU's driver or, for "
+    "Mesa's software ones on Debian and Ubuntu: apt install mesa-vulkan-drivers libvulkan1 libegl1 "
+    "libegl-mesa0 libgl1-mesa-dri libgles2"
+)
+
+
+@hookimpl
+def anydev_devices() -> list[DeviceInfo]:
+    """List each adapter that runs compute shaders: GPUs first, and OpenGL after the other APIs."""
+    try:
+        found = adapters.find()
+    except (ImportError, OSError, RuntimeError) as error:
+        raise TargetError(f"wgpu does not load ({error}). Run: pip install -U wgpu") from error
+    usable = [
+        _describe(index, adapter)
+        for index, adapter in enumerate(found)
+        if adapter.info["backend_type"] in _APIS
+        and adapter.limits["max-compute-invocations-per-workgroup"]
+    ]
+    if not usable:
+        raise TargetError(_NO_ADAPTER)
+    return sorted(usable, key=lambda info: ("cpu" in info.features, "opengl" in info.apis))
+
+
+@hookimpl
+def anydev_open(info: DeviceInfo) -> Context:
+    """Open an adapter."""
+    return Context(info.handle, _worker(info.handle))
+
+
+@hookimpl
+def anydev_release(device: Context) -> None:
+    """Drop the wgpu device."""
+    device.call(device.close)
+
+
+@hookimpl
+def anydev_native(device: Context, kind: str, item: Any) -> Any:
+    """Return wgpu's `GPUDevice`, `GPUQueue`, `GPUBuffer` or `GPUComputePipeline`."""
+    if kind == "memory":
+        return item.handle.buffer
+    if kind == "kernel":
+        return item.native
+    return device.gpu.queue if kind == "stream" else device.gpu
+
+
+@functools.cache
+def _worker(index: int) -> Worker:
+    """Devices opened on one adapter share its OpenGL context, so they share a thread."""
+    return Worker()
+
+
+def _describe(index: int, adapter: Any) -> DeviceInfo:
+    info, limits = adapter.info, adapter.limits
+    features = {flag for feature, flag in FLAGS.items() if feature in adapter.features}
+    features.add("cpu" if info["adapter_type"] == "CPU" else "gpu")
+    features |= {name for vendor, name in _VENDORS.items() if vendor == info["vendor_id"]}
+    x, y, z = (limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz")
+    groups = limits["max-compute-workgroups-per-dimension"]
+    return DeviceInfo(
+        name=info["device"],
+        handle=index,
+        features=frozenset(features),
+        formats=FORMATS,
+        limits=Limits(
+            max_threads=limits["max-compute-invocations-per-workgroup"],
+            max_block=(x, y, z),
+            max_grid=(groups, groups, groups),
+            max_shared=limits["max-compute-workgroup-storage-size"],
+            max_allocation=limits["max-buffer-size"] // 256 * 256,
+            offset_alignment=limits["min-storage-buffer-offset-alignment"],
+        ),
+        apis=(*_APIS[info["backend_type"]], "webgpu"),
+        rank=30,
+        driver=f"{info['backend_type']} {info['description']}",
+    )

@@ -1,0 +1,52 @@
+"""Turns wgpu's errors into anydev's."""
+
+from __future__ import annotations
+
+import re
+
+from anydev.plugin import Error, LaunchError, OutOfMemoryError
+from anydev_wgpu.shaders.model import Shader
+
+_PREAMBLE = re.compile(r"\A\s*Validation Error\s*Caused by:\s*In wgpu\w+(, label = '.*')?\s*")
+_PLACE = re.compile(r"┌─ \w+:(\d+):(\d+)")
+_GUTTER = re.compile(r"^( *\d+)(?= │)", re.MULTILINE)
+_GLSL_ERROR = re.compile(r"Error \{ kind: (.*?), meta: Span \{ start: (\d+), end: \d+ \} \}")
+
+
+def reason(error: BaseException) -> str:
+    """Return wgpu's message without its preamble."""
+    return _PREAMBLE.sub("", str(getattr(error, "message", error))).strip()
+
+
+def translated(error: Exception) -> Error:
+    """Return the anydev error for a failure of queued work."""
+    if isinstance(error, Error):
+        return error
+    text = reason(error)
+    spent = isinstance(error, MemoryError) or re.search("(?i)out of memory|not enough memory", text)
+    result = (OutOfMemoryError if spent else LaunchError)(f"wgpu: {text or type(error).__name__}")
+    result.__cause__ = error
+    return result
+
+
+def users_line(shader: Shader, line: int) -> int:
+    """Return a line's number in the user's file. An inserted one counts as the one before."""
+    return line - sum(inserted <= line for inserted in shader.inserted)
+
+
+def compiler_log(message: str, shader: Shader, name: str) -> str:
+    """Put the user's file and lines into the shader compiler's message."""
+    if isinstance(shader.code, bytes):
+        return message
+    code = shader.code.encode()
+
+    def glsl_error(found: re.Match[str]) -> str:
+        before = code[: int(found[2])].decode(errors="replace").split("\n")
+        text = code.decode().split("\n")[len(before) - 1]
+        place = f"{name}:{users_line(shader, len(before))}:{len(before[-1]) + 1}"
+        return f"{place}: error: {found[1]}\n{text}\n"
+
+    message = re.sub(r"\AShader ('\w*' )?", "", message)
+    message = _GUTTER.sub(lambda m: str(users_line(shader, int(m[1]))).rjust(len(m[1])), message)
+    message = _PLACE.sub(lambda m: f"┌─ {name}:{users_line(shader, int(m[1]))}:{m[2]}", message)
+    return _GLSL_ERROR.sub(glsl_error, message).rstrip()

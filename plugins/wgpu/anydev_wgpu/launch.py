@@ -1,0 +1,112 @@
+"""Binds a launch's arguments and dispatches it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+
+from anydev.plugin import Argument, ArgumentError, Launch, Region, hookimpl
+from anydev_wgpu import boxes
+from anydev_wgpu.boxes import Place
+from anydev_wgpu.context import Context
+from anydev_wgpu.shaders.model import Binding, round_up
+from anydev_wgpu.signatures import values_in
+
+
+@dataclass(frozen=True)
+class _Temporary:
+    """A buffer that stands in for an argument: a copy of `source`, or zeros."""
+
+    nbytes: int
+    source: Region | None = None
+
+
+@dataclass
+class _Arguments:
+    """What to bind. A region with no handle lies in the launch's `uniforms`."""
+
+    ranges: list[Region | _Temporary] = field(default_factory=list)
+    uniforms: bytearray = field(default_factory=bytearray)
+    immediates: bytes = b""
+
+
+@hookimpl
+def anydev_launch(device: Context, launch: Launch) -> None:
+    """Check what WebGPU asks beyond the core's checks, and queue the launch."""
+    entry = launch.kernel.prepare(device, launch.block)
+    arguments, given = _Arguments(), iter(launch.args)
+    written = set()
+    for binding in entry.bindings:
+        if binding.kind == "immediate":
+            arguments.immediates = _values(binding, given, 4)
+        elif binding.kind == "uniform":
+            data = _values(binding, given, device.limits["min-uniform-buffer-offset-alignment"])
+            arguments.ranges.append(Region(None, len(arguments.uniforms), len(data)))
+            arguments.uniforms += data
+        else:
+            storage = _storage(device, launch, binding, next(given))
+            arguments.ranges.append(storage)
+            if binding.kind == "storage" and isinstance(storage, Region):
+                written.add(storage.handle)
+    # WebGPU refuses one buffer bound both read-only and writable, even in disjoint ranges.
+    for index, (binding, item) in enumerate(zip(entry.bindings, arguments.ranges, strict=False)):
+        if binding.kind != "storage" and isinstance(item, Region) and item.handle in written:
+            arguments.ranges[index] = _Temporary(item.nbytes, item)
+    run = partial(_dispatch, device, launch, arguments)
+    if any(isinstance(item, _Temporary) for item in arguments.ranges):
+        device.call(run)  # so that running out of memory is this call's error
+    else:
+        device.post(run)
+
+
+def _values(binding: Binding, given: Iterator[Argument], multiple: int) -> bytes:
+    data = bytearray(round_up(binding.type.size, multiple))
+    for member in values_in(binding):
+        value = next(given)
+        assert isinstance(value, bytes)
+        # A vector of three comes with a fourth slot, where the next member may lie.
+        data[member.offset : member.offset + member.type.size] = value[: member.type.size]
+    return bytes(data)
+
+
+def _storage(
+    device: Context, launch: Launch, binding: Binding, given: Argument
+) -> Region | _Temporary:
+    least, most = binding.type.size, device.limits["max-storage-buffer-binding-size"]
+    if not isinstance(given, Region):
+        return _Temporary(round_up(least, 4))  # WebGPU has no null or empty binding
+    if not least <= given.nbytes <= most:
+        rule = f"its type, {binding.type.name}, needs {least:,}"
+        if given.nbytes > most:
+            rule = f"this device binds at most {most:,}. Pass slices of it to several launches"
+        raise ArgumentError(
+            f"{launch.info.name}: the buffer for {binding.name} has {given.nbytes:,} bytes, "
+            f"but {rule}"
+        )
+    return Region(given.handle, given.offset, round_up(given.nbytes, 4))
+
+
+def _dispatch(device: Context, launch: Launch, arguments: _Arguments) -> None:
+    kernel = launch.kernel
+    pipeline = kernel.pipelines[launch.block]
+    with ExitStack() as cleanup:
+        ranges = []
+        for item in arguments.ranges:
+            if isinstance(item, Region):
+                buffer = item.handle.buffer if item.handle else device.uniforms
+                ranges.append((buffer, item.offset, item.nbytes))
+                continue
+            memory = device.allocate(item.nbytes)
+            cleanup.callback(device.free, memory)
+            if item.source:
+                source = Place(item.source.handle.buffer, item.source.offset)
+                boxes.copy(device, Place(memory.buffer, 0), source, (item.nbytes, 1, 1))
+            ranges.append((memory.buffer, 0, item.nbytes))
+        if kernel.last_bound[0] != (pipeline, ranges):
+            kernel.last_bound = (pipeline, ranges), pipeline.bind(device.gpu, ranges)
+        if arguments.uniforms:
+            device.gpu.queue.write_buffer(device.uniforms, 0, arguments.uniforms)
+        with device.commands() as encoder:
+            pipeline.dispatch(encoder, kernel.last_bound[1], launch.grid, arguments.immediates)

@@ -1,0 +1,87 @@
+"""Modules and their kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from anydev.plugin import Code, Format, LaunchError, Loaded, Resources, hookimpl
+from anydev_wgpu import compiler, pipelines, signatures
+from anydev_wgpu.context import Context
+from anydev_wgpu.devices import FORMATS
+from anydev_wgpu.pipelines import Pipeline
+from anydev_wgpu.shaders.model import Entry, Shader
+
+Block = tuple[int | str, ...]
+
+
+class Kernel:
+    """An entry point. One whose block is open has a pipeline for each block that it was given."""
+
+    def __init__(self, code: Code, entry: Entry) -> None:
+        self.code, self.entry = code, entry
+        self.pipelines: dict[Block, Pipeline] = {}
+        self.last_bound: tuple[object, list[Any]] = (None, [])
+
+    @property
+    def native(self) -> Any:
+        """The newest `GPUComputePipeline`, if there is one yet."""
+        return next((pipeline.native for pipeline in reversed(self.pipelines.values())), None)
+
+    def prepare(self, device: Context, block: tuple[int, int, int]) -> Entry:
+        """See that there is a pipeline for a block, and return the entry point that it runs."""
+        if block not in self.pipelines:
+            sides = list(zip(self.entry.block, block, strict=True))
+            sizes = {name: size for name, size in sides if isinstance(name, str)}
+            if any(sizes.get(str(declared), declared) != size for declared, size in sides):
+                raise LaunchError(
+                    f"{self.entry.name} cannot run blocks of {block}: pass a block= that fits its "
+                    f"@workgroup_size({', '.join(map(str, self.entry.block))})"
+                )
+            overrides = {name: str(size) for name, size in sizes.items()}
+            shader = compiler.checked(device, self.code, overrides, self.entry.name)
+            _build(device, shader, {self.entry.name: self})
+        return self.pipelines[block].entry
+
+
+@hookimpl
+def anydev_load_module(device: Context, code: Code) -> Loaded:
+    """Compile WGSL, GLSL or SPIR-V."""
+    shader = compiler.checked(device, code, {})
+    kernels = {entry.name: Kernel(code, entry) for entry in shader.entries}
+    _build(device, shader, kernels)
+    return Loaded(handle=kernels, kernels=tuple(map(signatures.describe, shader.entries)))
+
+
+@hookimpl
+def anydev_unload_module(device: Context, module: Mapping[str, Kernel]) -> None:
+    """Drop a module's pipelines."""
+
+    def unload() -> None:
+        for kernel in module.values():
+            device.owned.discard(kernel)
+            kernel.pipelines.clear()
+            kernel.last_bound = (None, [])
+
+    device.post(unload)
+
+
+@hookimpl
+def anydev_resources(kernel: Kernel) -> Resources:
+    """Report workgroup memory. wgpu tells nothing of registers."""
+    return Resources(shared_bytes=kernel.entry.shared_bytes)
+
+
+@hookimpl
+def anydev_bundle_formats() -> tuple[Format, ...]:
+    """Every adapter loads the same formats."""
+    return FORMATS
+
+
+def _build(device: Context, shader: Shader, kernels: Mapping[str, Kernel]) -> None:
+    def build() -> None:
+        for name, pipeline in pipelines.build(device.gpu, shader).items():
+            kernels[name].pipelines[pipeline.entry.block] = pipeline
+            device.owned.add(kernels[name])
+
+    device.call(build)

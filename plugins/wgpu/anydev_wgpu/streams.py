@@ -1,0 +1,44 @@
+"""Waits and events. WebGPU has one queue, so there are no streams to create."""
+
+from __future__ import annotations
+
+import time
+
+from anydev.plugin import hookimpl
+from anydev_wgpu.context import Context
+from anydev_wgpu.worker import Job
+
+
+@hookimpl
+def anydev_sync(device: Context) -> None:
+    """Wait for all queued work."""
+    device.call(device.finish)
+
+
+@hookimpl
+def anydev_event_record(device: Context) -> Job[float]:
+    """Have the worker wait for the device and read the clock, while the caller goes on."""
+
+    def reach() -> float:
+        device.drain()
+        return time.perf_counter()
+
+    return device.start(reach)
+
+
+@hookimpl
+def anydev_event_done(event: Job[float]) -> bool:
+    """Tell whether the worker has got there."""
+    return event.done
+
+
+@hookimpl
+def anydev_event_sync(event: Job[float]) -> None:
+    """Wait until it has."""
+    event.result()
+
+
+@hookimpl
+def anydev_event_elapsed(start: Job[float], end: Job[float]) -> float:
+    """Return the time between two readings."""
+    return end.result() - start.result()

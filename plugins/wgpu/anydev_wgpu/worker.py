@@ -1,0 +1,72 @@
+"""The thread that makes all of an adapter's wgpu calls.
+
+wgpu aborts the process if one thread waits a few seconds for the OpenGL context that another
+holds, and Mesa's OpenGL runs a whole kernel inside the call that submits it. With one thread in
+wgpu, neither matters: launches return at once, and Ctrl-C finds the caller waiting in Python.
+"""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from anydev_wgpu.errors import translated
+
+_T = TypeVar("_T")
+
+_BACKLOG = 1024
+_SIGNAL_SECONDS = 0.05  # on Windows, signals do not interrupt a wait for a lock
+
+
+class Job(Generic[_T]):
+    """A call that the worker will make."""
+
+    def __init__(self, work: Callable[[], _T]) -> None:
+        self.done = False
+        self._work: Callable[[], _T] | None = work
+        self._outcome: Any = None
+        self._failed = False
+        self._running = threading.Lock()
+        self._running.acquire()
+
+    def run(self) -> None:
+        """Make the call, and drop all that it held before anyone hears of it."""
+        assert self._work
+        try:
+            self._outcome = self._work()
+        except Exception as error:
+            # The frames in a traceback hold wgpu's objects, which this thread must finalize.
+            self._outcome, self._failed = translated(error.with_traceback(None)), True
+        self._work, self.done = None, True
+        self._running.release()
+
+    def result(self) -> _T:
+        """Wait for the call, and return or raise as it did."""
+        while not self.done:
+            if self._running.acquire(timeout=_SIGNAL_SECONDS):
+                self._running.release()
+        if self._failed:
+            raise self._outcome
+        return self._outcome  # type: ignore[no-any-return]
+
+
+class Worker:
+    """Runs jobs in order."""
+
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[Job[Any]] = queue.SimpleQueue()
+        threading.Thread(target=self._serve, name="anydev-wgpu", daemon=True).start()
+
+    def post(self, work: Callable[[], _T]) -> Job[_T]:
+        """Queue a call. A caller that has got far ahead waits for it."""
+        job = Job(work)
+        self._jobs.put(job)
+        if self._jobs.qsize() > _BACKLOG:
+            job.result()
+        return job
+
+    def _serve(self) -> None:
+        while True:
+            self._jobs.get().run()
