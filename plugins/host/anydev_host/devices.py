@@ -5,7 +5,10 @@ from __future__ import annotations
 from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl
 from anydev_host import machine, runtime
 
+MAX_THREADS = 1024
+PREFERRED_THREADS = 256
 _ALWAYS = frozenset({"fp64", "texture"})
+_LEVELS = frozenset({"avx2", "avx512"})
 _DLPACK_CPU = (1, 0)
 
 
@@ -14,14 +17,14 @@ def anydev_devices() -> list[DeviceInfo]:
     arch = machine.architecture()
     cpu = machine.processor()
     limits = Limits(
-        max_threads=1024,
-        max_block=(1024, 1024, 1024),
+        max_threads=MAX_THREADS,
+        max_block=(MAX_THREADS, MAX_THREADS, MAX_THREADS),
         # Small enough that the number of groups fits in 63 bits.
         max_grid=(2**31 - 1, 2**16 - 1, 2**16 - 1),
         max_shared=2**20,
         max_allocation=machine.memory()[1] // 256 * 256,
         max_texture=(2**16, 2**16),
-        preferred_threads=256,
+        preferred_threads=PREFERRED_THREADS,
         compute_units=machine.threads(),
     )
     return [
@@ -29,7 +32,7 @@ def anydev_devices() -> list[DeviceInfo]:
             name=name,
             features=_ALWAYS | cpu.extensions | cpu.vendor | mode | {"cpu"},
             formats=(
-                Format("cpu-object", arch, _ALWAYS | cpu.extensions | mode),
+                Format("cpu-object", arch, _ALWAYS | (cpu.extensions & _LEVELS) | mode),
                 Format("shared-library", arch),
             ),
             limits=limits,
@@ -61,7 +64,7 @@ def anydev_open(info: DeviceInfo) -> Device:
 def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
     named = [arch for arch in machine.ARCHITECTURES.values() if arch in flags]
     arch = named[0] if named else machine.architecture()
-    features = flags & {"avx2", "avx512", "debug"}
+    features = flags & (_LEVELS | {"debug"})
     if "avx512" in features:
         features |= {"avx2"}
     if "avx2" in features and not arch.startswith("x86-64"):

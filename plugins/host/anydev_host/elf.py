@@ -14,6 +14,7 @@ _SECTION = struct.Struct("<IIQQQQIIQQ")
 _SEGMENT = struct.Struct("<IIQQQQQQ")
 _SYMBOL = struct.Struct("<IBBHQQ")
 _DYNAMIC = struct.Struct("<qQ")
+_VERSION = struct.Struct("<H")
 
 _KINDS = {1: "cpu-object", 2: "an executable", 3: "shared-library", 4: "a core dump"}
 _MACHINES = {
@@ -21,16 +22,18 @@ _MACHINES = {
     243: "RISC-V", 190: "an NVIDIA GPU", 224: "an AMD GPU",
 }  # fmt: skip
 _OTHER_FILES = {
-    b"\xcf\xfa\xed\xfe": "a macOS binary", b"MZ": "a Windows binary", b"\x64\x86": "a Windows object",
+    b"\xcf\xfa\xed\xfe": "a macOS binary", b"MZ": "a Windows binary", b"\x64\x86": "a COFF object",
     b"!<arch>": "a static library", b"BC\xc0\xde": "LLVM bitcode", b"\x03\x02\x23\x07": "SPIR-V",
 }  # fmt: skip
 _SHT_SYMTAB, _SHT_DYNAMIC, _SHT_NOBITS, _SHT_DYNSYM = 2, 6, 8, 11
+_SHT_VERSIONS = 0x6FFFFFFF
 _SHF_WRITE = 1
 _SHN_COMMON = 0xFFF2
 _STT_OBJECT, _STT_FUNC, _STT_GNU_IFUNC = 1, 2, 10
 _STB_LOCAL, _STB_WEAK = 0, 2
 _STV_DEFAULT, _STV_PROTECTED = 0, 3
-_DT_NEEDED, _DT_RPATH, _DT_RUNPATH = 1, 15, 29
+_DT_NEEDED, _DT_RPATH, _DT_RUNPATH, _DT_FLAGS_1 = 1, 15, 29, 0x6FFFFFFB
+_DF_1_PIE = 0x8000000
 
 
 class _Section(NamedTuple):
@@ -53,35 +56,33 @@ class Contents:
     Attributes:
         functions: The functions that it exports.
         variables: The size of each writable variable that it exports.
-        undefined: The symbols that it must get from elsewhere.
+        defined: Every symbol that it offers a linker.
+        undefined: The symbols that it must get from elsewhere, unless a linker has found them.
         needed: The libraries that it depends on.
         search_path: Where it looks for those.
+        stateful: It has writable data or constructors, so two copies can be told apart.
     """
 
     functions: list[str]
     variables: dict[str, int]
+    defined: list[str]
     undefined: list[str]
     needed: list[str]
     search_path: list[str]
+    stateful: bool
 
 
-def read(data: bytes, kind: str, arch: str, label: str) -> Contents:
+def read(data: bytes, kind: str, arch: str) -> Contents:
     """Check that `data` is a whole `cpu-object` or `shared-library` for `arch`, and index it."""
     try:
         return _index(data, _sections(data, kind, arch), kind)
-    except _Refusal as refusal:
-        raise ModuleError(f"cannot load {label}: {refusal}") from None
     except (struct.error, IndexError, ValueError) as error:
-        raise ModuleError(f"cannot load {label}: its tables are damaged; build it again") from error
-
-
-class _Refusal(Exception):
-    pass
+        raise ModuleError("its tables are damaged; build it again") from error
 
 
 def _part(data: bytes, offset: int, size: int) -> memoryview:
     if offset + size > len(data):
-        raise _Refusal(
+        raise ModuleError(
             f"it is truncated: it has {len(data):,} bytes and needs at least {offset + size:,}"
         )
     return memoryview(data)[offset : offset + size]
@@ -89,11 +90,11 @@ def _part(data: bytes, offset: int, size: int) -> memoryview:
 
 def _sections(data: bytes, kind: str, arch: str) -> list[_Section]:
     if not data:
-        raise _Refusal("it is empty")
+        raise ModuleError("it is empty")
     if not data.startswith(b"\x7fELF"):
         known = [name for magic, name in _OTHER_FILES.items() if data.startswith(magic)]
         actual = f"{known[0]}, not" if known else "not"
-        raise _Refusal(f"it is {actual} an ELF object or shared library for {arch}")
+        raise ModuleError(f"it is {actual} an ELF object or shared library for {arch}")
     ident, type_, cpu, _, _, segments_at, sections_at, _, _, _, segments, _, count, _ = (
         _HEADER.unpack(_part(data, 0, _HEADER.size))
     )
@@ -101,15 +102,15 @@ def _sections(data: bytes, kind: str, arch: str) -> list[_Section]:
     if built_for == arch and ident[4:6] != b"\2\1":
         built_for = "a 32-bit or big-endian machine"
     if built_for != arch:
-        raise _Refusal(f"it was built for {built_for}, and this machine is {arch}")
+        raise ModuleError(f"it was built for {built_for}, and this machine is {arch}")
     if (actual := _KINDS.get(type_, "of an unknown kind")) != kind:
         if " " in actual:
-            raise _Refusal(f"it is {actual}; the host loads objects and shared libraries")
-        raise _Refusal(f"its format is {actual!r}, not {kind!r}")
+            raise ModuleError(f"it is {actual}; the host loads objects and shared libraries")
+        raise ModuleError(f"its format is {actual!r}, not {kind!r}")
     for segment in _SEGMENT.iter_unpack(_part(data, segments_at, segments * _SEGMENT.size)):
         _part(data, segment[2], segment[5])
     if not sections_at:
-        raise _Refusal("its section table has been removed, so its functions cannot be listed")
+        raise ModuleError("its section table has been removed, so its functions cannot be listed")
     # A count too large for the header is in the first section.
     count = count or _Section(*_SECTION.unpack(_part(data, sections_at, _SECTION.size))).size
     table = _part(data, sections_at, count * _SECTION.size)
@@ -137,35 +138,42 @@ def _string(data: bytes, strings: _Section, offset: int) -> str:
 
 
 def _index(data: bytes, sections: list[_Section], kind: str) -> Contents:
-    contents = Contents([], {}, [], [], [])
+    writable = {i for i, section in enumerate(sections) if _writable(data, sections, section)}
+    contents = Contents([], {}, [], [], [], [], stateful=bool(writable))
+    versions = (version for (version,), _ in _entries(data, sections, _SHT_VERSIONS, _VERSION))
     table = _SHT_SYMTAB if kind == "cpu-object" else _SHT_DYNSYM
     for (at, info, other, home, _, size), strings in _entries(data, sections, table, _SYMBOL):
         binding, type_ = divmod(info, 16)
+        versioned = next(versions, 0) > 1
+        contents.stateful |= home == _SHN_COMMON
         if binding == _STB_LOCAL:
             continue
         name = _string(data, strings, at)
         if not home:
-            if binding != _STB_WEAK:
+            if binding != _STB_WEAK and not versioned:
                 contents.undefined.append(name)
-        elif other & 3 not in (_STV_DEFAULT, _STV_PROTECTED):
             continue
-        elif type_ in (_STT_FUNC, _STT_GNU_IFUNC):
+        contents.defined.append(name)
+        if other & 3 not in (_STV_DEFAULT, _STV_PROTECTED):
+            continue
+        if type_ in (_STT_FUNC, _STT_GNU_IFUNC):
             contents.functions.append(name)
-        elif type_ == _STT_OBJECT and size and _writable(data, sections, home):
+        elif type_ == _STT_OBJECT and size and (home in writable or home == _SHN_COMMON):
             contents.variables[name] = size
     for (tag, at), strings in _entries(data, sections, _SHT_DYNAMIC, _DYNAMIC):
         if tag == _DT_NEEDED:
             contents.needed.append(_string(data, strings, at))
         elif tag in (_DT_RPATH, _DT_RUNPATH):
             contents.search_path += _string(data, strings, at).split(":")
+        elif tag == _DT_FLAGS_1 and at & _DF_1_PIE:
+            raise ModuleError("it is an executable; the host loads objects and shared libraries")
     return contents
 
 
-def _writable(data: bytes, sections: list[_Section], index: int) -> bool:
-    if index >= len(sections):
-        return index == _SHN_COMMON
-    names = _HEADER.unpack_from(data)[-1]
-    names = names if names < len(sections) else sections[0].link
-    # The loader makes this section read-only once it has relocated it.
-    protected = _string(data, sections[names], sections[index].name).startswith(".data.rel.ro")
-    return bool(sections[index].flags & _SHF_WRITE) and not protected
+def _writable(data: bytes, sections: list[_Section], section: _Section) -> bool:
+    if not (section.flags & _SHF_WRITE and section.size):
+        return False
+    index = _HEADER.unpack_from(data)[-1]
+    names = sections[index if index < len(sections) else sections[0].link]
+    # The loader makes this one read-only once it has relocated it.
+    return not _string(data, names, section.name).startswith(".data.rel.ro")

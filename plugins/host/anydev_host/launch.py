@@ -11,7 +11,6 @@ from anydev.plugin import (
     KernelInfo,
     Launch,
     LaunchError,
-    ModuleError,
     NativeLaunch,
     Occupancy,
     Parameter,
@@ -19,7 +18,8 @@ from anydev.plugin import (
     hookimpl,
 )
 from anydev_host import runtime, streams
-from anydev_host.devices import Device
+from anydev_host.devices import MAX_THREADS, PREFERRED_THREADS, Device
+from anydev_host.functions import Function
 from anydev_host.modules import Module
 from anydev_host.streams import Stream
 
@@ -46,43 +46,49 @@ def _packed_size(parameter: Parameter) -> int:
 
 
 class Kernel:
-    """A kernel that runs work-groups, and the record of it that the runtime reads."""
+    """A kernel that runs work-groups. `record` is None while its arguments' sizes are unknown."""
 
     def __init__(self, module: Module, info: KernelInfo) -> None:
-        if info.parameters is None:
-            raise ModuleError(
-                f"the parameters of kernel {info.name!r} are unknown; give signatures="
-            )
         symbol = info.symbol or info.name
-        sizes = [*map(_packed_size, info.parameters), _WORDS]
-        cost = info.extra.get("cost")
         self.info = info
         self.address = module.address(symbol)
-        self.record = _Kernel(
-            run=self.address,
-            scratch=module.address(f"{symbol}_scratch"),
-            cost=math.inf if cost is None else max(cost, 1),
-            argument_count=len(sizes),
-            argument_sizes=(c_uint64 * len(sizes))(*sizes),
-            prints=bool(info.extra.get("printf")),
-        )
-        self.context = ctypes.addressof(self.record)
+        self._scratch = module.address(f"{symbol}_scratch")
+        self.record: _Kernel | None = None
+        if info.parameters is not None:
+            self.record = self.describe([*map(_packed_size, info.parameters), _WORDS])
 
     def __int__(self) -> int:
         return self.address
 
+    def describe(self, sizes: list[int]) -> _Kernel:
+        cost = self.info.extra.get("cost")
+        return _Kernel(
+            run=self.address,
+            scratch=self._scratch,
+            cost=math.inf if cost is None else max(cost, 1),
+            argument_count=len(sizes),
+            argument_sizes=(c_uint64 * len(sizes))(*sizes),
+            prints=bool(self.info.extra.get("printf", not self.info.extra)),
+        )
+
 
 @hookimpl
-def anydev_get_kernel(module: Module, info: KernelInfo) -> Kernel:
-    return Kernel(module, info)
+def anydev_get_kernel(module: Module, info: KernelInfo) -> Kernel | Function:
+    return Function(module, info) if info.function else Kernel(module, info)
 
 
 @hookimpl
 def anydev_launch(device: Device, launch: Launch, stream: Stream) -> bytes | None:
+    kernel: Kernel | Function = launch.kernel
+    if isinstance(kernel, Function):
+        streams.anydev_sync(device, stream)
+        return kernel.call(launch)
+    items = launch.packed()
+    record = kernel.record or kernel.describe([len(item) for item in items])
     parts = [_SHAPE.pack(*launch.grid, *launch.block, launch.dims, launch.shared)]
-    for item in launch.packed():
+    for item in items:
         parts += item, _PADDING[len(item) % 16]
-    args = (device.runtime.launch_packed, launch.kernel.context, stream.address, b"".join(parts))
+    args = (device.runtime.launch_packed, ctypes.addressof(record), stream.address, b"".join(parts))
     if not device.debug:
         runtime.submit(*args, None)
         return None
@@ -98,21 +104,23 @@ def anydev_launch(device: Device, launch: Launch, stream: Stream) -> bytes | Non
 
 
 @hookimpl
-def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
-    if device.debug or not isinstance(kernel, Kernel):
+def anydev_native_launch(device: Device, kernel: Kernel | Function) -> NativeLaunch | None:
+    if device.debug or isinstance(kernel, Function) or kernel.record is None:
         return None
     function = ctypes.cast(device.runtime.launch, c_void_p).value
     assert function is not None
-    return NativeLaunch(function=function, context=kernel.context, owner=kernel)
+    return NativeLaunch(function=function, context=ctypes.addressof(kernel.record), owner=kernel)
 
 
 @hookimpl
-def anydev_resources(kernel: Kernel) -> Resources:
-    return Resources(shared_bytes=kernel.info.shared_bytes, max_threads=1024)
+def anydev_resources(kernel: Kernel | Function) -> Resources:
+    if isinstance(kernel, Function):
+        return Resources()
+    return Resources(shared_bytes=kernel.info.shared_bytes, max_threads=MAX_THREADS)
 
 
 @hookimpl
-def anydev_occupancy(kernel: Kernel, block: int | None) -> Occupancy:
+def anydev_occupancy(kernel: Kernel | Function, block: int | None) -> Occupancy:
     # A core runs one work-group at a time, whatever its size.
-    block = block or (math.prod(kernel.info.block) if kernel.info.block else 256)
+    block = block or (math.prod(kernel.info.block) if kernel.info.block else PREFERRED_THREADS)
     return Occupancy(block=block, active_threads=block, active_blocks=1)

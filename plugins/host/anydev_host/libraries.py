@@ -41,6 +41,23 @@ def _close(handle: int) -> None:
     system_function("dlclose", c_int, c_void_p)(handle)
 
 
+def demangle(symbol: str) -> str:
+    """Return a C++ symbol as the source would spell it, and any other unchanged."""
+    if not symbol.startswith("_Z") or not (demangler := _demangler()):
+        return symbol
+    if not (text := demangler(os.fsencode(symbol), None, None, None)):
+        return symbol
+    spelt = ctypes.string_at(text).decode(errors="replace")
+    system_function("free", None, c_void_p)(text)
+    return spelt
+
+
+@functools.cache
+def _demangler() -> Any:
+    address = _find(_open("libstdc++.so.6"), "__cxa_demangle")
+    return address and ctypes.CFUNCTYPE(c_void_p, c_char_p, c_void_p, c_void_p, c_void_p)(address)
+
+
 @functools.cache
 def locate(name: str) -> str | None:
     """Return the file of a system library, which stays loaded, or None if there is none."""

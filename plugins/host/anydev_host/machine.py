@@ -13,11 +13,27 @@ from anydev.plugin import TargetError
 
 _V3 = {"avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe", "xsave"}
 _V4 = _V3 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
+# Each flag, and what /proc/cpuinfo must list for it. Only the first two change the generated code;
+# the rest are in Halide's usual target strings.
+_EXTENSIONS = {
+    "avx2": _V3,
+    "avx512": _V4,
+    "avx512_skylake": _V4,
+    "sse41": {"sse4_1"},
+    "avx": {"avx"},
+    "f16c": {"f16c"},
+    "fma": {"fma"},
+}
 _VENDORS = {
-    "GenuineIntel": "intel", "AuthenticAMD": "amd", "0x41": "arm", "0x4e": "nvidia", "0x61": "apple",
-}  # fmt: skip
+    "GenuineIntel": "intel",
+    "AuthenticAMD": "amd",
+    "0x41": "arm",
+    "0x4e": "nvidia",
+    "0x61": "apple",
+}
 _MOST_THREADS = 1024
 
+FLAGS = frozenset({*_EXTENSIONS, *_VENDORS.values()})
 ARCHITECTURES = {"x86_64": "x86-64-linux", "aarch64": "aarch64-linux"}
 
 
@@ -50,7 +66,7 @@ def processor() -> Processor:
     return Processor(
         name=f"{os.uname().machine} CPU" if name == "unknown" else name,
         vendor=frozenset([vendor] if vendor else []),
-        extensions=frozenset(n for n, needs in (("avx2", _V3), ("avx512", _V4)) if needs <= flags),
+        extensions=frozenset(n for n, needs in _EXTENSIONS.items() if needs <= flags),
     )
 
 

@@ -1,27 +1,132 @@
-"""Loads objects and shared libraries."""
+"""Modules: checked and linked when they are made, and mapped into the process on first use."""
 
 from __future__ import annotations
 
-from anydev.plugin import Code, Loaded, cached, hookimpl
-from anydev_host import elf, libraries, machine, toolchain
+import hashlib
+import os
+import re
+import threading
+import weakref
+from collections.abc import Sequence
+
+from anydev.plugin import (
+    Code,
+    Loaded,
+    ModuleError,
+    Region,
+    Variable,
+    hookimpl,
+)
+from anydev_host import elf, libraries, linking, machine, symbols
+
+_MOST_LISTED = 8
+
+
+class _Copy:
+    """One copy of a shared library. It is unloaded when the last module that uses it goes."""
+
+    def __init__(self, data: bytes, neighbours: Sequence[str], label: str) -> None:
+        self._data, self._neighbours, self._label = data, neighbours, label
+        self._lock = threading.Lock()
+        self._library: libraries.Library | None = None
+        self._addresses: dict[str, int] = {}
+
+    def address(self, symbol: str) -> int:
+        if symbol not in self._addresses:
+            with self._lock:
+                self._library = self._library or self._open()
+                self._addresses[symbol] = self._library.address(symbol)
+        return self._addresses[symbol]
+
+    def _open(self) -> libraries.Library:
+        bridge = None
+        if self._neighbours:
+            bridge = libraries.Library(linking.link_needing(self._neighbours), self._label)
+        try:
+            library = libraries.Library(self._data, self._label)
+        finally:
+            if bridge:
+                bridge.close()
+        # Not at exit, when a kernel may still be running.
+        weakref.finalize(self, library.close).atexit = False
+        self._data = b""
+        return library
+
+
+# Code with no variables is the same in every module, so those with one hash share a copy.
+_stateless: weakref.WeakValueDictionary[bytes, _Copy] = weakref.WeakValueDictionary()
 
 
 class Module:
-    def __init__(self, data: bytes, label: str) -> None:
-        self.library = libraries.Library(data, label)
+    def __init__(self, copy: _Copy, variables: dict[str, int]) -> None:
+        self.copy: _Copy | None = copy
+        self.variables = variables
 
     def address(self, symbol: str) -> int:
-        return self.library.address(symbol)
+        if (copy := self.copy) is None:
+            raise ModuleError("the module was unloaded; compile or load it again")
+        return copy.address(symbol)
 
 
 @hookimpl
 def anydev_load_module(code: Code) -> Loaded:
-    label = code.path or "the module"
-    elf.read(code.data, code.format, machine.architecture(), label)
-    key = ["host", "link", toolchain.link_version(), code.data]
-    return Loaded(handle=Module(cached(key, lambda: toolchain.link([code.data], label)), label))
+    given = linked = elf.read(code.data, code.format, machine.architecture())
+    data, neighbours = code.data, []
+    if code.format == "cpu-object":
+        data = linking.link_object(data, given.undefined, _link_options(code))
+        linked = linking.index_library(data)
+    elif code.path:
+        neighbours = _neighbours(given, code.path)
+    _check_symbols(linked)
+    copy = _Copy(data, neighbours, code.path or "the module")
+    if not (given.stateful or neighbours):
+        copy = _stateless.setdefault(hashlib.sha256(data).digest(), copy)
+    module = Module(copy, linked.variables)
+    if code.kernels is not None:
+        return Loaded(handle=module)
+    return Loaded(handle=module, kernels=symbols.kernels(given), variables=symbols.variables(given))
 
 
 @hookimpl
 def anydev_unload_module(module: Module) -> None:
-    module.library.close()
+    module.copy = None
+
+
+@hookimpl
+def anydev_get_global(module: Module, variable: Variable) -> Region:
+    symbol = variable.symbol or variable.name
+    if symbol not in module.variables:
+        raise ModuleError(f"{variable.name} is read-only or not exported, so it has no buffer")
+    return Region(module.address(symbol), 0, module.variables[symbol])
+
+
+def _link_options(code: Code) -> list[str]:
+    folders = [word for folder in code.extra.get("library_dirs", ()) for word in ("-L", folder)]
+    return [*folders, *(f"-l:{name}" for name in code.extra.get("libraries", ()))]
+
+
+def _neighbours(contents: elf.Contents, path: str) -> list[str]:
+    """Find the libraries that it names relative to itself, which a copy in memory could not."""
+    origin = os.path.dirname(os.path.abspath(path))
+    folders = [
+        re.sub(r"\$ORIGIN|\$\{ORIGIN\}", lambda _: origin, entry)
+        for entry in contents.search_path
+        if "ORIGIN" in entry
+    ]
+    paths = (
+        next(filter(os.path.isfile, (os.path.join(folder, name) for folder in folders)), None)
+        for name in contents.needed
+    )
+    return [path for path in paths if path]
+
+
+def _check_symbols(contents: elf.Contents) -> None:
+    if not contents.undefined:
+        return
+    if missing := libraries.unresolved(contents.undefined, contents.needed):
+        names = ", ".join(libraries.demangle(symbol) for symbol in missing[:_MOST_LISTED])
+        more = f" and {len(missing) - _MOST_LISTED} more" if len(missing) > _MOST_LISTED else ""
+        raise ModuleError(
+            f"unresolved symbol: the module uses {names}{more}, which neither it nor a library "
+            "of this process defines. Define it, or name its library with options=['-lNAME']"
+        )

@@ -6,16 +6,14 @@ import functools
 import importlib.util
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from anydev.plugin import CompileError, ModuleError
-from anydev_host import libraries, machine
+from anydev.plugin import CompileError
+from anydev_host import machine
 
-# Where a module's undefined symbols are looked for. Any process with NumPy has all but the last
-# two, which glibc 2.34 merged into libc.
-_SYSTEM_LIBRARIES = ("libc.so.6", "libm.so.6", "libgcc_s.so.1", "libpthread.so.0", "libdl.so.2")
+PACKAGE = Path(__file__).parent
 _CLANG_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
 
 
@@ -37,15 +35,22 @@ def version() -> str:
         return f"zig {os.fstat(file.fileno()).st_size} {zlib.crc32(file.read(4096)):x}"
 
 
-@functools.cache
-def link_version() -> str:
-    """Identify the linker and the system that it links against."""
-    libc = os.confstr("CS_GNU_LIBC_VERSION") if "CS_GNU_LIBC_VERSION" in os.confstr_names else ""
-    return f"{version()} {machine.architecture()} {libc} {zlib.crc32(Path(__file__).read_bytes())}"
+def fingerprint(*patterns: str) -> str:
+    """Identify the compiler together with those files of this package that shape its output."""
+    files = sorted(file for pattern in patterns for file in PACKAGE.glob(pattern))
+    return f"{version()} {zlib.crc32(b''.join(file.read_bytes() for file in files)):x}"
 
 
-def triple(arch: str) -> str:
-    return next(f"{cpu}-linux-gnu" for cpu, name in machine.ARCHITECTURES.items() if name == arch)
+def target(arch: str, features: Collection[str] = ()) -> list[str]:
+    """Return clang's options for position-independent code that needs no more than `features`."""
+    cpu = next((cpu for cpu, name in machine.ARCHITECTURES.items() if name == arch), None)
+    if cpu is None:
+        known = " and ".join(machine.ARCHITECTURES.values())
+        raise CompileError(f"the host backend compiles for {known}, not for {arch!r}")
+    level = "-v4" if "avx512" in features else "-v3" if "avx2" in features else ""
+    # Outlined atomics are only in a static library of the compiler's, which is not linked.
+    tuning = f"-march=x86-64{level}" if cpu == "x86_64" else "-mno-outline-atomics"
+    return ["-target", f"{cpu}-linux-gnu", tuning, "-fPIC", "-Wno-unused-command-line-argument"]
 
 
 @contextmanager
@@ -62,7 +67,7 @@ def workspace() -> Iterator[Path]:
         yield Path(folder)
 
 
-def run(tool: str, args: Sequence[str | Path], folder: Path) -> tuple[bool, str]:
+def run(tool: str, args: Sequence[str | Path], folder: Path | None = None) -> tuple[bool, str]:
     """Run `clang` or `ld.lld` in a folder. Return whether it succeeded, and what it said."""
     import subprocess
 
@@ -81,34 +86,18 @@ def run(tool: str, args: Sequence[str | Path], folder: Path) -> tuple[bool, str]
     return result.returncode == 0, result.stdout.decode(errors="replace").strip()
 
 
-def build_support(sources: Sequence[Path]) -> list[bytes]:
-    """Compile C files of our own, which need no libc headers, for any CPU of this architecture."""
-    options = [
-        "-target", triple(machine.architecture()), "-std=gnu23", "-O2", "-fPIC", "-c",
-        "-fvisibility=hidden", "-nostdinc", "-isystem", str(home() / "lib" / "include"),
-        "-mno-outline-atomics", "-Wno-unused-command-line-argument",
-    ]  # fmt: skip
+def build_support(source: Path | str, *options: str) -> bytes:
+    """Compile a file, or C text, for any CPU of this machine's architecture."""
     with workspace() as folder:
-        built, log = run("clang", [*options, *sources], folder)
-        if not built:
-            raise CompileError("cannot build the host backend's own C code", log)
-        return [(folder / f"{source.stem}.o").read_bytes() for source in sources]
-
-
-def link(objects: Sequence[bytes], label: str, options: Sequence[str] = ()) -> bytes:
-    """Link objects into a shared library whose own definitions win over the process's."""
-    # Naming the real libraries binds each symbol to its current version, not its oldest.
-    system = [path for name in _SYSTEM_LIBRARIES if (path := libraries.locate(name))]
-    with workspace() as folder:
-        inputs = [f"module{index or ''}.o" for index in range(len(objects))]
-        for name, data in zip(inputs, objects, strict=True):
-            (folder / name).write_bytes(data)
+        if isinstance(source, str):
+            (folder / "generated.c").write_text(source)
+            source = folder / "generated.c"
         args = [
-            "-shared", "-Bsymbolic", "--eh-frame-hdr", "-z", "noexecstack", "--threads=1",
-            "-o", "module.so", *inputs, *options, "--as-needed", *system,
+            *target(machine.architecture()), "-O2", "-fvisibility=hidden", "-nostdinc",
+            "-std=gnu23" if source.suffix == ".c" else "-std=gnu++23", *options,
+            "-isystem", str(home() / "lib" / "include"), "-c", str(source), "-o", "support.o",
         ]  # fmt: skip
-        linked, log = run("ld.lld", args, folder)
-        if not linked:
-            hint = "\nBuild the object with -fPIC." if "-fPIC" in log else ""
-            raise ModuleError(f"cannot link {label}:\n{log[:2000]}{hint}")
-        return (folder / "module.so").read_bytes()
+        built, log = run("clang", args, folder)
+        if not built:
+            raise CompileError(f"the host backend cannot build its {source.name}", log)
+        return (folder / "support.o").read_bytes()

@@ -5,11 +5,10 @@ from __future__ import annotations
 import ctypes
 import threading
 from ctypes import c_bool, c_char_p, c_int, c_int64, c_uint32, c_uint64, c_void_p
-from pathlib import Path
 from typing import Any
 
-from anydev.plugin import LaunchError, OutOfMemoryError, cached
-from anydev_host import libraries, machine, toolchain
+from anydev.plugin import LaunchError, OutOfMemoryError
+from anydev_host import linking, machine
 
 _AGAIN, _NO_MEMORY = 1, 2
 
@@ -38,29 +37,13 @@ class Runtime:
     """Has each `host_NAME` of the C code as `NAME`. A call releases the GIL. Never unloaded."""
 
     def __init__(self) -> None:
-        library = libraries.Library(_shared_library(), "the host runtime")
+        library = linking.support_library("runtime/*.[ch]")
         for name, prototype in _PROTOTYPES.items():
             setattr(self, name, ctypes.CFUNCTYPE(*prototype)(library.address(f"host_{name}")))
         self.start(machine.threads())
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"the host runtime has no function {name!r}")
-
-
-def _shared_library() -> bytes:
-    files = sorted(Path(__file__).parent.glob("*.[ch]"))
-
-    def build() -> bytes:
-        sources = [file for file in files if file.suffix == ".c"]
-        return toolchain.link(toolchain.build_support(sources), "the host runtime")
-
-    key: list[str | bytes] = [
-        "host",
-        "runtime",
-        toolchain.link_version(),
-        *(file.read_bytes() for file in files),
-    ]
-    return cached(key, build)
 
 
 _opening = threading.Lock()

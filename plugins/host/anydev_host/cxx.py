@@ -1,0 +1,124 @@
+"""The C and C++ standard libraries: the ziglang wheel's headers, and its libc++ built on demand.
+
+Building all of libc++ takes about a minute, so a module gets only the source files that its
+undefined symbols point to. Exceptions, `new` and type information come from the system's libstdc++,
+which libc++ supports as its ABI library, so one handler catches what any module throws.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from anydev.plugin import ModuleError, cached
+from anydev_host import elf, libraries, machine, toolchain
+
+_CONFIGURATION = [
+    f"-D_LIBCPP_{setting}"
+    for setting in """
+        ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=1 HAS_MONOTONIC_CLOCK=1 HAS_TERMINAL=1
+        HAS_MUSL_LIBC=0 HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0 HAS_FILESYSTEM=1 HAS_RANDOM_DEVICE=1
+        HAS_LOCALIZATION=1 HAS_UNICODE=1 HAS_WIDE_CHARACTERS=1 HAS_TIME_ZONE_DATABASE=0
+        PSTL_BACKEND_SERIAL DISABLE_VISIBILITY_ANNOTATIONS
+        HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE
+        ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE
+    """.split()  # noqa: SIM905
+]
+# The oldest glibc that NumPy's wheels run on, so that a bundle works wherever they do.
+_GLIBC = "-D__GLIBC_MINOR__=28"
+
+# The source file that defines a symbol. The first match wins; with none, everything is built.
+_SOURCES = {
+    r"^_ZN?K?St(11logic|13runtime)_error": "stdexcept",
+    r"bad_array_new_length|bad_alloc|exception_ptr|nested_exception|bad_cast|bad_typeid"
+    r"|uncaught_exception|current_exception|rethrow_": "exception new_helpers",
+    r"^_ZN?K?St3__1(12basic_string|\d+to_w?string|\d+sto[a-z]+E|pl)": "string",
+    r"^_ZNSt3__16__sort": "algorithm",
+    r"__next_prime|__hash_memory": "hash",
+    r"__shared_(weak_)?count|bad_weak_ptr|__get_sp_mut|3__15align": "memory",
+    r"verbose_abort": "verbose_abort",
+    r"bad_function_call": "functional",
+    r"bad_optional_access": "optional",
+    r"bad_variant_access": "variant",
+    r"bad_any_cast": "any",
+    r"__call_once": "call_once",
+    r"random_device": "random",
+    r"(system|steady)_clock": "chrono",
+    r"^_ZN?K?St3__1\dw?c(out|err|log|in)E|ios_base4Init": "iostream",
+    r"^_Z(T\w+?_?)?N?K?St3__1\d+basic_\w*(stream|buf|ios)": "ios.instantiations",
+    r"ios_base|iostream_category": "ios",
+    r"^_Z(T\w)?N?K?St3__1\d+(locale|ctype|codecvt|num_|numpunct|collate|money|time_)": "locale",
+    r"system_error|error_c(ode|ategory|ondition)|__do_message|(system|generic)_category": (
+        "system_error error_category"
+    ),
+    r"condition_variable": "condition_variable condition_variable_destructor",
+    r"St3__1\d+(recursive_|timed_)?mutex": "mutex mutex_destructor",
+    r"St3__1\d+(thread|this_thread|__thread_)": "thread",
+    r"future|__assoc_sub_state|St3__17promise": "future",
+    r"to_chars|from_chars": "charconv ryu/d2fixed ryu/d2s ryu/f2s",
+}
+# These would replace parts of the ABI library.
+_LEFT_OUT = {"new", "new_handler", "typeinfo"}
+
+
+def header_options(arch: str, plus: bool) -> list[str]:
+    """Return clang's options for the standard headers of C or, with `plus`, of C++."""
+    cpu = "x86" if arch.startswith("x86") else "aarch64"
+    systems = (f"{cpu}-linux-gnu", "generic-glibc", f"{cpu}-linux-any", "any-linux-any")
+    folders = ["include", *(f"libc/include/{name}" for name in systems)]
+    if plus:
+        folders = ["libcxx/include", "libcxxabi/include", *folders]
+    paths = [f"-isystem{toolchain.home() / 'lib' / folder}" for folder in folders]
+    return ["-nostdinc", _GLIBC, *(_CONFIGURATION if plus else ()), *paths]
+
+
+def library_objects(needs: Sequence[str]) -> list[bytes]:
+    """Return the objects of libc++ that define the undefined symbols `needs`, and theirs."""
+    built: dict[str, bytes] = {}
+    undefined, defined = set(needs), set[str]()
+    while wanted := _sources_for(undefined - defined, built):
+        with ThreadPoolExecutor(machine.threads()) as pool:
+            for name, data in zip(wanted, pool.map(_build, wanted), strict=True):
+                built[name] = data
+                contents = elf.read(data, "cpu-object", machine.architecture())
+                undefined.update(contents.undefined)
+                defined.update(contents.defined)
+    return [built[name] for name in sorted(built)]
+
+
+def _sources_for(symbols: Collection[str], built: Collection[str]) -> list[str]:
+    mangled = [symbol for symbol in symbols if symbol.startswith("_Z")]
+    missing = libraries.unresolved(mangled, ["libstdc++.so.6"] if mangled else [])
+    ours = [symbol for symbol in missing if re.match(r"_Z(T\w+?)?N?K?St", symbol)]
+    guesses = (
+        next((names for pattern, names in _SOURCES.items() if re.search(pattern, symbol)), "")
+        for symbol in ours
+    )
+    wanted = {name for names in guesses for name in names.split()}.difference(built)
+    if ours and not wanted:
+        root = toolchain.home() / "lib" / "libcxx" / "src"
+        files = [
+            file for folder in ("", "ryu", "filesystem") for file in root.glob(f"./{folder}/*.cpp")
+        ]
+        wanted = {str(file.relative_to(root).with_suffix("")) for file in files}
+        wanted = wanted.difference(built, _LEFT_OUT)
+    return sorted(wanted)
+
+
+def _build(name: str) -> bytes:
+    arch = machine.architecture()
+    root = toolchain.home() / "lib" / "libcxx"
+    source = root / "src" / f"{name}.cpp"
+
+    def build() -> bytes:
+        if not source.exists():
+            raise ModuleError(f"the module needs libc++, and this ziglang lacks {source}")
+        options = [
+            "-w", "-ffunction-sections", "-fdata-sections", "-DNDEBUG", "-D_LIBCPP_BUILDING_LIBRARY",
+            "-DLIBSTDCXX", "-D__GLIBCXX__", "-DLIBC_NAMESPACE=__llvm_libc_common_utils",
+            f"-I{root / 'src'}", f"-I{root / 'libc'}", *header_options(arch, plus=True),
+        ]  # fmt: skip
+        return toolchain.build_support(source, *options)
+
+    return cached(["host", "libc++", toolchain.fingerprint("cxx.py"), arch, name], build)
