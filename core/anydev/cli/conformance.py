@@ -20,6 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="run only this capability, test or glob; may be repeated",
     )  # fmt: skip
     add("--skip", action="append", default=[], metavar="TESTS", help="leave these out")
+    add(
+        "--require", action="append", default=[], metavar="TESTS",
+        help="fail if these are unsupported",
+    )  # fmt: skip
     add("--large", action="store_true", help="include the tests that allocate several GiB")
     add("--other", metavar="TARGET", help="the second device for copies (default: the CPU)")
     add(
@@ -56,6 +60,7 @@ def run(args: argparse.Namespace) -> int:
             args.target,
             only=args.only,
             skip=args.skip,
+            require=args.require,
             large=args.large,
             other=args.other,
             peers=args.peer,

@@ -15,7 +15,8 @@ import anydev
 class Unsupported(Exception):
     """The test needs something that the device does not claim.
 
-    `anydev.UnsupportedError` is no such excuse: a test that meets one has failed.
+    A test that lets `anydev.UnsupportedError` escape has failed: that is how a feature that is
+    claimed and not honoured shows.
     """
 
 

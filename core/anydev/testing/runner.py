@@ -70,6 +70,7 @@ def run(
     *,
     only: Sequence[str] = (),
     skip: Sequence[str] = (),
+    require: Sequence[str] = (),
     large: bool = False,
     other: str | None = None,
     peers: Sequence[str] = (),
@@ -82,6 +83,7 @@ def run(
         target: The device to test.
         only: Capabilities, test names or globs to run. Default: all.
         skip: Capabilities, test names or globs to leave out.
+        require: Capabilities, test names or globs for which unsupported counts as failed.
         large: Include the tests that allocate several GiB.
         other: The second device, for copies between devices. Default: the CPU backend.
         peers: Array libraries with a `from_dlpack` to exchange memory with, by import name.
@@ -91,6 +93,7 @@ def run(
     if not __debug__:
         raise anydev.UnsupportedError("the suite needs assert statements: run Python without -O")
     tests = choose(_words(only), _words(skip), large)
+    required = _matching(_words(require), all_tests())
     dev = anydev.device(target)
     rig = Rig(dev, None if manifest is None else Path(manifest).resolve(), other, _words(peers))
     _matching([known.test for known in rig.manifest.expected_failures], all_tests())
@@ -100,7 +103,12 @@ def run(
     for name, test in tests.items():
         if starting:
             starting(name)
-        results.append(_against_expectations(_attempt(name, test, rig), rig))
+        result = _attempt(name, test, rig)
+        if result.outcome is Outcome.UNSUPPORTED and name in required:
+            result = replace(
+                result, outcome=Outcome.FAILED, reason=f"required, but {result.reason}"
+            )
+        results.append(_against_expectations(result, rig))
     return Report(f"{dev.target}: {dev.name}", tuple(results))
 
 

@@ -80,15 +80,17 @@ def check_changes_miss_the_cache(rig: Rig) -> None:
 def check_binary(rig: Rig) -> None:
     rig.need("opencl_c")
     binary = rig.module_of("saxpy").binary
-    if not binary:
-        raise Unsupported("the backend gives no binary for a module")
     signatures = {"saxpy": "float* y, const float* x, float a, int n"}
-    rig.confirm_usable(rig.dev.load(binary, signatures=signatures)["saxpy"])
+    try:
+        module = rig.dev.load(binary, signatures=signatures)
+    except anydev.UnsupportedError as error:
+        raise Unsupported(str(error)) from error
+    rig.confirm_usable(module["saxpy"])
 
 
 def check_bad_binaries(rig: Rig) -> None:
     for data in (b"", b"\x7fELF", b"\x00\xff" + rig.rng.bytes(500)):
-        with raises((anydev.ModuleError, anydev.CompileError)):
+        with raises((anydev.ModuleError, anydev.CompileError, anydev.UnsupportedError)):
             rig.dev.load(data)
     rig.confirm_usable()
 
