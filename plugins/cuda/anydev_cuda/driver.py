@@ -1,0 +1,85 @@
+"""Reaching the driver, and calling it in a device's context."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from anydev.plugin import Error, LaunchError
+from anydev_cuda.errors import translate
+
+
+class _Bindings:
+    """`cuda.bindings.driver`, imported on first use: it takes as long as NumPy does."""
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(importlib.import_module("cuda.bindings.driver"), name)
+        setattr(self, name, value)
+        return value
+
+
+cu: Any = _Bindings()
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """The driver's shared library. Raises `OSError` where there is none."""
+    return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+
+
+def call(function: Callable[..., Any], *args: Any, error: type[Error] = LaunchError) -> Any:
+    """Call the driver and return its output, or a tuple if there are several.
+
+    A failure raises `error`, unless it is out-of-memory or the loss of the device.
+    """
+    result = function(*args)
+    if result[0]:
+        raise translate(result[0], function.__name__, error)
+    return result[1] if len(result) == 2 else result[1:]
+
+
+class Device:
+    """An open GPU. It uses the primary context, which PyTorch and CuPy share.
+
+    Inside `with device:` that context is the thread's current one.
+    """
+
+    def __init__(self, ordinal: int) -> None:
+        self.handle = call(cu.cuDeviceGet, ordinal)
+        self.context = call(cu.cuDevicePrimaryCtxRetain, self.handle)
+        self.sm = compute_capability(self.handle)
+
+    def __enter__(self) -> None:
+        call(cu.cuCtxPushCurrent, self.context)
+
+    def __exit__(self, *exception: object) -> None:
+        cu.cuCtxPopCurrent()
+
+    def call(
+        self, function: Callable[..., Any], *args: Any, error: type[Error] = LaunchError
+    ) -> Any:
+        """Make one `call` in this device's context."""
+        with self:
+            return call(function, *args, error=error)
+
+
+def attribute(handle: Any, name: str) -> int:
+    """Read `CU_DEVICE_ATTRIBUTE_<name>` of a `CUdevice`."""
+    which = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+    return int(call(cu.cuDeviceGetAttribute, which, handle))
+
+
+def compute_capability(handle: Any) -> int:
+    """Return a `CUdevice`'s NN of `sm_NN`."""
+    major, minor = (attribute(handle, f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))
+    return major * 10 + minor
+
+
+def cuda_version() -> str:
+    """Return the newest CUDA release that the driver supports, such as `13.0`."""
+    version = call(cu.cuDriverGetVersion)
+    return f"{version // 1000}.{version % 1000 // 10}"

@@ -1,0 +1,64 @@
+"""What PTX or a cubin holds, in the terms that users know: source names and typed parameters."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from anydev.plugin import KernelInfo, Parameter, Variable
+from anydev_cuda.formats.mangling import demangle
+
+# Including a CUDA header defines hundreds of variables, and a string literal is one too.
+_NOT_THE_USERS = re.compile(
+    r"[$.]|__|_Z|_\$_|(cuda|cooperative_groups|cub|thrust|std|nv|nvcuda|nvstd)::"
+)
+
+
+def untyped(index: int, size: int, name: str = "") -> Parameter:
+    """A parameter of which only the size is known."""
+    return Parameter(name=name or f"arg{index}", space="unknown", size=size)
+
+
+def size_of(parameter: Parameter) -> int:
+    """The bytes that a parameter takes among a kernel's arguments."""
+    if parameter.pointer:
+        return 8
+    return parameter.size if parameter.dtype is None else parameter.dtype.itemsize
+
+
+def retyped(kernel: KernelInfo, declared: Sequence[Parameter] | None) -> KernelInfo:
+    """Take each declared parameter that has the size which the code expects."""
+    if declared is None or kernel.parameters is None or len(declared) != len(kernel.parameters):
+        return kernel
+    parameters = tuple(
+        new if size_of(new) == size_of(old) else replace(old, name=new.name)
+        for old, new in zip(kernel.parameters, declared, strict=True)
+    )
+    return replace(kernel, parameters=parameters)
+
+
+def name_kernels(kernels: Sequence[KernelInfo]) -> tuple[KernelInfo, ...]:
+    """Give kernels that are named by symbol the names and types that their manglings hold.
+
+    Overloads are told apart by their parameters, as in `scale(float*, int)`.
+    """
+    symbols = [demangle(kernel.name) for kernel in kernels]
+    uses = Counter(symbol.name for symbol in symbols)
+    named = {}
+    for kernel, symbol in zip(kernels, symbols, strict=True):
+        name, types = symbol.name, symbol.parameters
+        if types is not None:
+            kernel = retyped(kernel, [each.parameter(f"arg{at}") for at, each in enumerate(types)])
+        if uses[name] > 1:
+            name = kernel.name if types is None else f"{name}({', '.join(t.name for t in types)})"
+        name = kernel.name if name in named else name
+        named[name] = replace(kernel, name=name, symbol=kernel.name)
+    return tuple(named.values())
+
+
+def name_variables(variables: Sequence[Variable]) -> tuple[Variable, ...]:
+    """Give variables that are named by symbol their source names, and drop the compiler's own."""
+    named = (replace(it, name=demangle(it.name).name, symbol=it.name) for it in variables)
+    return tuple(it for it in named if not _NOT_THE_USERS.match(it.name))

@@ -1,0 +1,155 @@
+"""Checking and reading cubins, which are ELF files.
+
+The driver is given no length and trusts every offset, so it would read past a truncated one.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from anydev.plugin import KernelInfo, ModuleError, Variable
+
+_HEADER = struct.Struct("<4sBBxxB7xHH12xQQI2xHHHHH")
+_SECTION = struct.Struct("<IIQ8xQQI4x16x")
+_SEGMENT = struct.Struct("<8xQ16xQ16x")
+_SYMBOL = struct.Struct("<IBBH8xQ")
+
+_CUDA_MACHINE = 190
+_RELOCATABLE = 1
+_SYMBOL_TABLE, _NO_BITS = 2, 8
+_OBJECT, _FUNCTION, _CUDA_OBJECT = 1, 2, 13
+_ENTRY = 0x10
+# Attributes in a kernel's .nv.info section
+_SIZED, _REQUIRED_BLOCK, _PARAMETER, _LARGE_PARAMETER, _BARRIERS = 4, 0x10, 0x17, 0x45, 0x4C
+# Sections of these names have a size and no bytes, under several type codes.
+_UNBACKED = (".nv.shared", ".nv.local", ".nv.global")
+
+
+class _Section(NamedTuple):
+    name_offset: int
+    kind: int
+    flags: int
+    offset: int
+    size: int
+    link: int
+
+
+def runs_on(built_for: int, sm: int) -> bool:
+    """Machine code runs on its own generation alone, from its own revision on."""
+    return built_for // 10 == sm // 10 and built_for <= sm
+
+
+class Cubin:
+    """A cubin whose tables lie within it. Anything else raises `ModuleError`."""
+
+    def __init__(self, data: bytes) -> None:
+        if not data.startswith(b"\x7fELF"):
+            problem = "it does not start like an ELF file" if data else "it is empty"
+            raise ModuleError(f"this is not a cubin: {problem}. Build one with nvcc -cubin.")
+        self._data = data
+        header = _HEADER.unpack(self._slice(0, _HEADER.size))
+        _, word_size, order, abi, kind, machine, segments_at, sections_at, flags = header[:9]
+        segment_size, segments, section_size, sections, names_index = header[9:]
+        if (word_size, order, machine) != (2, 1, _CUDA_MACHINE):
+            raise ModuleError(
+                f"this is not a cubin but an ELF file for another processor (machine {machine}). "
+                "Build one with nvcc -cubin."
+            )
+        if section_size != _SECTION.size or (segments and segment_size != _SEGMENT.size):
+            raise _damaged("its tables have entries of the wrong size")
+        self.sm: int = (flags >> 8 if abi >= 8 else flags) & 0xFF
+        self.relocatable: bool = kind == _RELOCATABLE
+        for offset, size in _SEGMENT.iter_unpack(self._slice(segments_at, segments * segment_size)):
+            self._require(offset, size)
+        table = self._slice(sections_at, sections * section_size)
+        self._sections = [_Section(*fields) for fields in _SECTION.iter_unpack(table)]
+        self._names = [self._string(names_index, each.name_offset) for each in self._sections]
+        self._by_name = dict(zip(self._names, self._sections, strict=True))
+        for name, each in zip(self._names, self._sections, strict=True):
+            unbacked = any(part in name for part in _UNBACKED) and not name.endswith(".init")
+            if each.kind != _NO_BITS and not unbacked:
+                self._require(each.offset, each.size)
+
+    def describe(self) -> tuple[tuple[KernelInfo, ...], tuple[Variable, ...]]:
+        """List the kernels and variables."""
+        # Not needed for a cubin that comes from the cache with its description.
+        from anydev_cuda.formats.contents import name_kernels, name_variables
+
+        kernels, variables = [], []
+        try:
+            for name, kind, other, section, size in self._symbols():
+                if kind == _FUNCTION and other & _ENTRY and section:
+                    kernels.append(self._kernel(name))
+                elif kind in (_OBJECT, _CUDA_OBJECT) and size and _holds_variables(section):
+                    variables.append(Variable(name=name))
+        except (struct.error, LookupError) as error:
+            raise _damaged("its symbols cannot be read") from error
+        return name_kernels(kernels), name_variables(variables)
+
+    def _symbols(self) -> Iterator[tuple[str, int, int, str, int]]:
+        for table in self._sections:
+            if table.kind == _SYMBOL_TABLE:
+                entries = _SYMBOL.iter_unpack(self._slice(table.offset, table.size))
+                for name, info, other, index, size in entries:
+                    section = self._names[index] if index < len(self._names) else ""
+                    yield self._string(table.link, name), info & 0xF, other, section, size
+
+    def _kernel(self, symbol: str) -> KernelInfo:
+        from anydev_cuda.formats.contents import untyped
+
+        sizes = {}
+        block = None
+        # Older compilers count barriers in the flags of the code's section.
+        barriers = self._by_name[f".text.{symbol}"].flags >> 20 & 0x1F
+        for attribute, value in self._attributes(symbol):
+            if attribute in (_PARAMETER, _LARGE_PARAMETER):
+                ordinal, word = struct.unpack("<4xH2xI", value)
+                sizes[ordinal] = word >> 18 if attribute == _PARAMETER else word & 0xFFFF
+            elif attribute == _REQUIRED_BLOCK:
+                block = struct.unpack("<3I", value)
+            elif attribute == _BARRIERS:
+                barriers = value[0]
+        shared = self._by_name.get(f".nv.shared.{symbol}")
+        reserved = 1024 if self.sm >= 90 else 0
+        return KernelInfo(
+            name=symbol,
+            parameters=tuple(untyped(index, sizes[index]) for index in range(len(sizes))),
+            block=block,
+            cooperative=bool(barriers or (shared and shared.size > reserved)),
+        )
+
+    def _attributes(self, symbol: str) -> Iterator[tuple[int, bytes]]:
+        section = self._by_name[f".nv.info.{symbol}"]
+        data = self._slice(section.offset, section.size)
+        at = 0
+        while at < len(data):
+            form, attribute, length = struct.unpack_from("<BBH", data, at)
+            start, at = (at + 4, at + 4 + length) if form == _SIZED else (at + 2, at + 4)
+            yield attribute, data[start:at]
+
+    def _string(self, table: int, offset: int) -> str:
+        if table >= len(self._sections):
+            raise _damaged("its table of names is missing")
+        section = self._sections[table]
+        end = self._data.find(0, section.offset + offset, section.offset + section.size)
+        if end < 0:
+            raise _damaged("a name lies outside its table")
+        return self._data[section.offset + offset : end].decode(errors="replace")
+
+    def _slice(self, offset: int, size: int) -> bytes:
+        self._require(offset, size)
+        return self._data[offset : offset + size]
+
+    def _require(self, offset: int, size: int) -> None:
+        if size and offset + size > len(self._data):
+            raise _damaged(f"it has {len(self._data)} bytes and needs at least {offset + size}")
+
+
+def _holds_variables(section: str) -> bool:
+    return section.startswith(".nv.global") or section == ".nv.constant3"
+
+
+def _damaged(reason: str) -> ModuleError:
+    return ModuleError(f"the cubin is truncated or damaged: {reason}. Copy or build it again.")

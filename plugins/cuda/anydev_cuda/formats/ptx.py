@@ -1,0 +1,137 @@
+"""Reading the kernels and variables that PTX text declares. The driver judges the rest."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from anydev.plugin import KernelInfo, Parameter, Variable
+from anydev_cuda.formats.contents import name_kernels, name_variables, untyped
+
+_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.DOTALL)
+_WORD = r"[A-Za-z_$%][\w$]*"
+_COUNT = r"(?:0[xX][0-9a-fA-F]{1,12}|\d{1,12})"
+_HEADER = re.compile(
+    rf"\.(entry|func)\b\s*(?:\([^()]*\)\s*)?({_WORD})\s*(?:\(([^()]*)\))?"
+    r"((?:\.pragma\s*;|[^{};])*)"
+)
+_DECLARATOR = re.compile(
+    rf"(?:\.v([248])\s*)?\.([bsuf])(8|16|32|64|128)(x2)?\b(.*?)(?<![\w.$])({_WORD})\s*"
+    rf"((?:\[\s*{_COUNT}?\s*\]\s*)*)(?:=|$)",
+    re.DOTALL,
+)
+_VARIABLE = re.compile(r"(\.extern\s+)?\.(?:global|const)\s([^;={}]*)")
+_BLOCK = re.compile(rf"\.reqntid\s+({_COUNT}(?:\s*,\s*{_COUNT}){{0,2}})")
+_BARRIER = re.compile(r"\bbar(?:rier)?\.(?!warp)")
+
+
+@dataclass(frozen=True)
+class _Function:
+    is_kernel: bool
+    parameters: str
+    directives: str
+    body: str
+
+
+def describe(text: str) -> tuple[tuple[KernelInfo, ...], tuple[Variable, ...]]:
+    """List a module's kernels and variables."""
+    functions, outside = _split(_COMMENT_OR_STRING.sub(" ", text))
+    kernels = [_kernel(name, functions) for name, each in functions.items() if each.is_kernel]
+    return name_kernels(kernels), name_variables(list(_variables(outside)))
+
+
+def _split(text: str) -> tuple[dict[str, _Function], str]:
+    """Separate the functions that have bodies from everything else."""
+    functions = {}
+    outside = []
+    at = 0
+    while header := _HEADER.search(text, at):
+        outside.append(text[at : header.start()])
+        at = header.end()
+        if text.startswith("{", at):
+            start, at = at, _block_end(text, at)
+            kind, name, parameters, directives = header.groups("")
+            functions[name] = _Function(kind == "entry", parameters, directives, text[start:at])
+    return functions, "\n".join([*outside, text[at:]])
+
+
+def _block_end(text: str, start: int) -> int:
+    depth = 0
+    for brace in re.compile(r"[{}]").finditer(text, start):
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            return brace.end()
+    return len(text)
+
+
+def _kernel(symbol: str, functions: dict[str, _Function]) -> KernelInfo:
+    function = functions[symbol]
+    code = "".join(functions[name].body for name in _reachable(symbol, functions))
+    barrier = bool(_BARRIER.search(code))
+    block = None
+    if match := _BLOCK.search(function.directives):
+        x, y, z = (*_counts(match[1]), 1, 1)[:3]
+        block = x, y, z
+    return KernelInfo(
+        name=symbol,
+        parameters=_parameters(symbol, function.parameters),
+        block=block,
+        cooperative=barrier or ".shared" in code,
+        # A grid's barrier counts arrivals in a workspace whose address is in these registers.
+        extra={"grid_sync": True} if barrier and "%envreg1" in code and "atom." in code else {},
+    )
+
+
+def _reachable(symbol: str, functions: dict[str, _Function]) -> list[str]:
+    found = [symbol]
+    for name in found:
+        body = functions[name].body
+        if "call" in body:
+            found += (set(re.findall(_WORD, body)) & functions.keys()).difference(found)
+    return found
+
+
+def _parameters(symbol: str, text: str) -> tuple[Parameter, ...] | None:
+    parameters = []
+    for index, declaration in enumerate(text.split(",") if text.strip() else []):
+        match = _DECLARATOR.search(declaration.strip())
+        if not match:
+            return None
+        lanes, kind, bits, pair, attributes, name, dimensions = match.groups("")
+        size = (
+            int(bits) // 8 * int(lanes or 1) * (2 if pair else 1) * math.prod(_counts(dimensions))
+        )
+        name = f"arg{index}" if name == f"{symbol}_param_{index}" else name
+        # Compilers write every pointer as .u64, and .b says nothing at all.
+        vague = kind == "b" or (kind == "u" and size == 8) or bits == "128" or kind + bits == "f8"
+        if ".ptr" in attributes and size == 8:
+            parameters.append(Parameter(name=name, pointer=True, space="global", type_name="void*"))
+        elif vague or lanes or pair or dimensions:
+            parameters.append(untyped(index, size, name))
+        else:
+            dtype = np.dtype(f"{kind.replace('s', 'i')}{size}")
+            parameters.append(Parameter(name=name, dtype=dtype, type_name=f".{kind}{bits}"))
+    return tuple(parameters)
+
+
+def _variables(text: str) -> Iterator[Variable]:
+    for extern, declaration in _VARIABLE.findall(text):
+        match = _DECLARATOR.search(declaration.strip())
+        if extern or not match:
+            continue
+        lanes, kind, bits, pair, _, name, dimensions = match.groups("")
+        if kind == "b" or pair or bits == "128" or kind + bits == "f8":
+            yield Variable(name=name)
+        else:
+            shape = (*_counts(dimensions), *_counts(lanes))
+            dtype = np.dtype(f"{kind.replace('s', 'i')}{int(bits) // 8}")
+            sized = dimensions.count("[") == len(_counts(dimensions))
+            yield Variable(name=name, dtype=dtype, shape=shape if sized else None)
+
+
+def _counts(text: str) -> list[int]:
+    return [int(word, 16 if "x" in word.lower() else 10) for word in re.findall(_COUNT, text)]

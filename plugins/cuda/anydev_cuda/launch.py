@@ -1,0 +1,117 @@
+"""Kernels: launching them, and reporting what they use."""
+
+from __future__ import annotations
+
+import ctypes
+from dataclasses import dataclass
+from typing import Any
+
+from anydev.plugin import (
+    KernelInfo,
+    Launch,
+    LaunchError,
+    ModuleError,
+    NativeLaunch,
+    Occupancy,
+    Resources,
+    hookimpl,
+)
+from anydev_cuda.driver import Device, attribute, call, cu, library
+from anydev_cuda.streams import Stream
+
+# In the order of `struct kernel` in _native.c.
+_ENTRY_POINTS = ("cuLaunchKernel", "cuCtxGetCurrent", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2")
+
+
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    """A `CUfunction`. One that synchronises its whole grid needs a cooperative launch."""
+
+    native: Any
+    grid_sync: bool
+
+
+def function_attribute(function: Any, name: str) -> int:
+    """Read `CU_FUNC_ATTRIBUTE_<name>`, in the current context."""
+    which = getattr(cu.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{name}")
+    return int(call(cu.cuFuncGetAttribute, which, function))
+
+
+@hookimpl
+def anydev_get_kernel(device: Device, module: Any, info: KernelInfo) -> Kernel:
+    symbol = (info.symbol or info.name).encode()
+    with device:
+        function = call(cu.cuModuleGetFunction, module, symbol, error=ModuleError)
+        # Without this a launch gets at most 48 KiB. It reserves nothing.
+        most = attribute(device.handle, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
+        dynamic = most - function_attribute(function, "SHARED_SIZE_BYTES")
+        which = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        call(cu.cuFuncSetAttribute, function, which, dynamic, error=ModuleError)
+    return Kernel(function, bool(info.extra.get("grid_sync")))
+
+
+def argument_pointers(launch: Launch) -> ctypes.Array[ctypes.c_char_p]:
+    """Make the driver's array of pointers to arguments. It keeps them alive."""
+    items = launch.packed()
+    return (ctypes.c_char_p * len(items))(*items)
+
+
+@hookimpl
+def anydev_launch(device: Device, launch: Launch, stream: Stream) -> None:
+    pointers = argument_pointers(launch)
+    args = (launch.kernel.native, *launch.grid, *launch.block, launch.shared, stream.native)
+    try:
+        if launch.kernel.grid_sync:
+            device.call(cu.cuLaunchCooperativeKernel, *args, ctypes.addressof(pointers))
+        else:
+            device.call(cu.cuLaunchKernel, *args, ctypes.addressof(pointers), 0)
+    except LaunchError as error:
+        raise LaunchError(
+            f"CUDA refused to launch {launch.info.name} with grid={launch.grid}, "
+            f"block={launch.block} and shared={launch.shared}: {error}"
+        ) from error.__cause__
+
+
+@hookimpl
+def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
+    try:
+        from anydev_cuda._native import launch_address
+    except ImportError:
+        return None
+    if kernel.grid_sync:
+        return None
+    entries = (ctypes.cast(getattr(library(), name), ctypes.c_void_p) for name in _ENTRY_POINTS)
+    words = (*entries, int(device.context), int(kernel.native))
+    context = (ctypes.c_void_p * len(words))(*words)
+    return NativeLaunch(function=launch_address(), context=ctypes.addressof(context), owner=context)
+
+
+@hookimpl
+def anydev_resources(device: Device, kernel: Kernel) -> Resources:
+    with device:
+        return Resources(
+            registers=function_attribute(kernel.native, "NUM_REGS"),
+            shared_bytes=function_attribute(kernel.native, "SHARED_SIZE_BYTES"),
+            local_bytes=function_attribute(kernel.native, "LOCAL_SIZE_BYTES"),
+            constant_bytes=function_attribute(kernel.native, "CONST_SIZE_BYTES"),
+            max_threads=function_attribute(kernel.native, "MAX_THREADS_PER_BLOCK"),
+        )
+
+
+@hookimpl
+def anydev_occupancy(device: Device, kernel: Kernel, block: int | None, shared: int) -> Occupancy:
+    with device:
+        if block is None:
+            _, block = call(cu.cuOccupancyMaxPotentialBlockSize, kernel.native, None, shared, 0)
+        if not block:
+            raise LaunchError(f"no block fits on a multiprocessor with shared={shared}; use less")
+        blocks = call(cu.cuOccupancyMaxActiveBlocksPerMultiprocessor, kernel.native, block, shared)
+    warp = attribute(device.handle, "WARP_SIZE")
+    warps = blocks * -(-block // warp)
+    return Occupancy(
+        block=block,
+        active_threads=blocks * block,
+        active_warps=warps,
+        active_blocks=blocks,
+        percent=100 * warps * warp / attribute(device.handle, "MAX_THREADS_PER_MULTIPROCESSOR"),
+    )

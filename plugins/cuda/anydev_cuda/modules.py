@@ -1,0 +1,97 @@
+"""Loading cubins, fatbins and PTX."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from anydev.plugin import Code, Loaded, ModuleError, Region, Variable, hookimpl
+from anydev_cuda import linker
+from anydev_cuda.driver import Device, cu
+from anydev_cuda.formats import fatbin
+from anydev_cuda.formats.cubin import Cubin, runs_on
+
+
+@hookimpl
+def anydev_load_module(device: Device, code: Code) -> Loaded:
+    image = code.data
+    if code.format == "ptx":
+        code = _with_ptx_description(code)
+        image = linker.assemble(device, code)
+        cubin, built = Cubin(image), True
+    elif code.format == "fatbin":
+        image, cubin = _unpack(device, image)
+        built = image is not code.data
+    else:
+        cubin, built = Cubin(image), False
+        if not runs_on(cubin.sm, device.sm):
+            raise _wrong_gpu(f"the cubin is for sm_{cubin.sm}", device)
+        if cubin.relocatable:
+            image, built = linker.link(device, "CUBIN", image), True
+    if code.kernels is None:
+        kernels, variables = cubin.describe()
+        code = replace(code, kernels=kernels, variables=variables)
+    binary = replace(code, format="cubin", data=image, arch=f"sm_{device.sm}", source=None)
+    return Loaded(
+        handle=_load(device, image),
+        kernels=code.kernels,
+        variables=code.variables,
+        binary=binary if built else None,
+    )
+
+
+def _with_ptx_description(code: Code) -> Code:
+    if code.kernels is not None:
+        return code
+    from anydev_cuda.formats import ptx
+
+    kernels, variables = ptx.describe(code.data.decode("ascii", "replace"))
+    return replace(code, kernels=kernels, variables=variables)
+
+
+def _unpack(device: Device, data: bytes) -> tuple[bytes, Cubin]:
+    """Return what to load for a fatbin, and a cubin that describes it."""
+    members = fatbin.members(data)
+    fitting = [
+        member
+        for member in members
+        if (runs_on(member.sm, device.sm) if member.kind == "cubin" else member.sm <= device.sm)
+    ]
+    if not fitting:
+        held = ", ".join(f"{member.kind} for sm_{member.sm}" for member in members)
+        raise _wrong_gpu(f"the fatbin holds {held or 'nothing'}", device)
+    cubins = [Cubin(each.data) for each in fitting if each.kind == "cubin" and each.data]
+    if cubins and not any(cubin.relocatable for cubin in cubins):
+        return data, max(cubins, key=lambda cubin: cubin.sm)
+    # The linker hands back as a plain cubin what is compressed or still PTX.
+    image = linker.link(device, "FATBINARY", data)
+    return image, Cubin(image)
+
+
+def _load(device: Device, image: bytes) -> Any:
+    try:
+        return device.call(cu.cuModuleLoadData, image, error=ModuleError)
+    except ModuleError as error:
+        raise ModuleError(
+            f"the CUDA driver refused the module ({error}). Build it again for sm_{device.sm}, "
+            "with a toolkit whose major version is not newer than the driver's."
+        ) from error.__cause__
+
+
+def _wrong_gpu(what: str, device: Device) -> ModuleError:
+    return ModuleError(
+        f"{what}, and this GPU is sm_{device.sm}. Build it again with nvcc -arch=sm_{device.sm}, "
+        "or load PTX for an older GPU, which every newer one runs."
+    )
+
+
+@hookimpl
+def anydev_unload_module(device: Device, module: Any) -> None:
+    device.call(cu.cuModuleUnload, module, error=ModuleError)
+
+
+@hookimpl
+def anydev_get_global(device: Device, module: Any, variable: Variable) -> Region:
+    symbol = (variable.symbol or variable.name).encode()
+    address, nbytes = device.call(cu.cuModuleGetGlobal, module, symbol, error=ModuleError)
+    return Region(int(address), 0, nbytes)
