@@ -25,7 +25,10 @@ from anydev.plugin.code import (
 )
 from anydev.plugin.devices import DeviceInfo, Format, Limits, Probe
 from anydev.plugin.hookspecs import API_VERSION, hookimpl
-from anydev.plugin.services import cached, wait_until
+from anydev.plugin.opencl import driver_input, intel_cpu_runtime
+from anydev.plugin.services import cached, wait_blocking, wait_until
+from anydev.plugin.spirv import describe_spirv
+from anydev.plugin.trial import try_in_child
 from anydev.plugin.work import (
     Argument,
     ArrayLayout,
@@ -47,5 +50,6 @@ __all__ = [
     "ImageRegion", "KernelInfo", "Launch", "LaunchError", "Limits", "Loaded", "LocalMemory",
     "ModuleError", "NativeLaunch", "Occupancy", "OutOfMemoryError", "Parameter", "Pitched", "Probe",
     "Region", "Resources", "Sampler", "Source", "TargetError", "UnsupportedError", "Variable",
-    "cached", "hookimpl", "wait_until",
+    "cached", "describe_spirv", "driver_input", "hookimpl", "intel_cpu_runtime", "try_in_child",
+    "wait_blocking", "wait_until",
 ]  # fmt: skip

@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
+import _thread
+import contextlib
+import os
+import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from queue import SimpleQueue
+
+    _Inbox: TypeAlias = SimpleQueue[tuple[Callable[[], None], SimpleQueue[Exception | None]]]
 
 _SPIN_SECONDS = 2e-3
 _LONGEST_NAP = 5e-3
+_POLL_SECONDS = 100e-6
+_SIGNAL_SECONDS = 0.05
+
+_idle_waiters: list[_Inbox] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle_waiters.clear)
 
 
 def wait_until(done: Callable[[], bool]) -> None:
@@ -22,6 +39,55 @@ def wait_until(done: Callable[[], bool]) -> None:
         waited = time.perf_counter() - start
         if waited > _SPIN_SECONDS:
             time.sleep(min(waited / 50, _LONGEST_NAP))
+
+
+def wait_blocking(done: Callable[[], bool], block: Callable[[], None]) -> None:
+    """Wait in `block`, a driver's call that releases the GIL, in a way that Ctrl-C interrupts.
+
+    Prefer it to `wait_until` for a driver that puts the waiting thread to work, as Intel's CPU
+    runtime does. The main thread polls `done` for a moment and then leaves `block` to another
+    thread, where it may still be running after an interruption.
+    """
+    if threading.get_ident() != threading.main_thread().ident or sys.is_finalizing():
+        return block()  # no signal handler runs here
+    deadline = time.perf_counter() + _POLL_SECONDS
+    while not done():
+        if time.perf_counter() > deadline:
+            return _delegate(block)
+
+
+def _delegate(block: Callable[[], None]) -> None:
+    from queue import Empty, SimpleQueue
+
+    if _idle_waiters:
+        inbox = _idle_waiters.pop()
+    else:
+        inbox = SimpleQueue()
+        try:
+            _thread.start_new_thread(_serve, (inbox,))
+        except RuntimeError:  # at exit, or past the system's limit on threads
+            return block()
+    outcome: SimpleQueue[Exception | None] = SimpleQueue()
+    inbox.put((block, outcome))
+    while True:
+        with contextlib.suppress(Empty):
+            error = outcome.get(timeout=_SIGNAL_SECONDS)
+            break
+    if error is not None:
+        raise error
+
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        block, outcome = inbox.get()
+        failure = None
+        try:
+            block()
+        except Exception as error:
+            failure = error
+        del block
+        _idle_waiters.append(inbox)
+        outcome.put(failure)
 
 
 def cached(key: Sequence[str | bytes], build: Callable[[], bytes]) -> bytes:

@@ -1,0 +1,105 @@
+"""What backends that hand OpenCL C to a driver have in common."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from anydev.plugin.code import Source
+
+_DRIVERS = "OCL_ICD_FILENAMES"
+
+
+@contextmanager
+def intel_cpu_runtime() -> Iterator[str | None]:
+    """Give the path of pip's Intel CPU runtime, if any, and show it to an ICD loader that starts.
+
+    The wheel registers itself nowhere. A loader reads the environment once, at its first call, so
+    the environment is put back afterwards and child processes see no change.
+    """
+    from importlib import metadata
+
+    try:
+        files = metadata.files("intel-opencl-rt") or []
+    except metadata.PackageNotFoundError:
+        files = []
+    names = ("libintelocl.so", "intelocl64.dll")
+    path = next(
+        (os.path.normpath(str(file.locate())) for file in files if file.name in names), None
+    )
+    before = os.environ.get(_DRIVERS)
+    # A user who has set up a copy of this runtime, as oneAPI's scripts do, keeps that one.
+    if path is None or os.path.basename(path) in (before or ""):
+        yield path
+        return
+    os.environ[_DRIVERS] = os.pathsep.join(filter(None, (before, path)))
+    try:
+        yield path
+    finally:
+        if before is None:
+            os.environ.pop(_DRIVERS, None)
+        else:
+            os.environ[_DRIVERS] = before
+
+
+class DriverInput(NamedTuple):
+    """An OpenCL C source as `clBuildProgram` takes it.
+
+    Attributes:
+        text: The source after its defines, with its own name and line numbers.
+        options: The build options, one word each.
+        aliases: Paths that stand in for the user's include folders, and those folders.
+    """
+
+    text: str
+    options: tuple[str, ...]
+    aliases: tuple[tuple[str, str], ...]
+
+    @property
+    def option_line(self) -> str:
+        """The options as one string."""
+        return " ".join(f'"{word}"' if " " in word else word for word in self.options)
+
+    def readable(self, log: bytes) -> str:
+        """Decode a build log and put the user's own folders back in it."""
+        text = log.decode(errors="replace").strip("\0\n ")
+        for alias, folder in self.aliases:
+            text = text.replace(alias + os.sep, os.path.join(folder, ""))
+        return text
+
+
+@contextmanager
+def driver_input(source: Source) -> Iterator[DriverInput]:
+    """Prepare an OpenCL C source for a driver's compiler, which must finish inside the block.
+
+    Every driver splits its option string in its own way, so defines go into the text and include
+    folders go by links with plain names. A new name each time also defeats drivers' caches that
+    overlook a changed header.
+    """
+    import tempfile
+
+    defines = "".join(f"#define {name} {value}\n" for name, value in source.defines)
+    name = re.sub(r"[\x00-\x1f\ud800-\udfff]", "?", source.name)
+    name = name.replace("\\", "\\\\").replace('"', "\\042")
+    options = ["-cl-kernel-arg-info"]
+    if not any(word.startswith("-cl-std=") for word in source.options):
+        options.append("-cl-std=CL1.2")
+    if not source.optimize:
+        options.append("-cl-opt-disable")
+    aliases = []
+    with ExitStack() as stack:
+        if source.include_dirs and b"include" in source.data:
+            links = stack.enter_context(tempfile.TemporaryDirectory(prefix="anydev-"))
+            for index, folder in enumerate(source.include_dirs):
+                alias = os.path.join(links, str(index))
+                try:
+                    os.symlink(folder, alias, target_is_directory=True)
+                except OSError:  # Windows allows few users to make links
+                    alias = folder
+                aliases.append((alias, folder))
+                options += ["-I", alias]
+        text = f'{defines}#line 1 "{name}"\n{source.text}'
+        yield DriverInput(text, (*options, *source.options), tuple(aliases))

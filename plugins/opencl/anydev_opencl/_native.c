@@ -1,0 +1,102 @@
+/* The function that anydev's native launcher calls to start an OpenCL kernel.
+ *
+ * Python hands over the two entry points, so this builds with no OpenCL headers or library.
+ */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdint.h>
+
+typedef int32_t (*SetKernelArg)(void *kernel, uint32_t index, size_t size, const void *value);
+typedef int32_t (*EnqueueNDRangeKernel)(void *queue, void *kernel, uint32_t dims,
+                                        const size_t *offset, const size_t *size,
+                                        const size_t *block, uint32_t n_events,
+                                        const void *events, void *event);
+
+enum { GRID = 0, BLOCK = 3, DIMS = 6 }; /* places in a launch's shape */
+enum { LOCAL = 0 };                     /* the size that stands for a local pointer */
+
+typedef struct {
+    SetKernelArg set_arg;
+    EnqueueNDRangeKernel enqueue;
+    void *kernel;
+    PyThread_type_lock lock; /* the kernel holds the arguments until it is queued */
+    uint32_t count;
+    size_t sizes[];
+} Plan;
+
+static int launch(void *context, void *queue, const uint64_t shape[8], void **args) {
+    Plan *plan = context;
+    size_t size[3], block[3];
+    for (int axis = 0; axis < 3; axis++) {
+        block[axis] = shape[BLOCK + axis];
+        size[axis] = shape[GRID + axis] * block[axis];
+    }
+
+    int32_t status = 0;
+    PyThread_acquire_lock(plan->lock, WAIT_LOCK);
+    for (uint32_t i = 0; i < plan->count && status == 0; i++) {
+        if (plan->sizes[i] == LOCAL) /* its item is an offset and a length */
+            status = plan->set_arg(plan->kernel, i, ((const uint64_t *)args[i])[1], NULL);
+        else
+            status = plan->set_arg(plan->kernel, i, plan->sizes[i], args[i]);
+    }
+    if (status == 0)
+        status = plan->enqueue(queue, plan->kernel, (uint32_t)shape[DIMS], NULL, size, block, 0,
+                               NULL, NULL);
+    PyThread_release_lock(plan->lock);
+    return status;
+}
+
+static void free_plan(PyObject *owner) {
+    Plan *plan = PyCapsule_GetPointer(owner, NULL);
+    if (plan->lock)
+        PyThread_free_lock(plan->lock);
+    PyMem_RawFree(plan);
+}
+
+static PyObject *make_plan(PyObject *Py_UNUSED(module), PyObject *args) {
+    unsigned long long set_arg, enqueue, kernel;
+    PyObject *sizes;
+    if (!PyArg_ParseTuple(args, "KKKO!", &set_arg, &enqueue, &kernel, &PyTuple_Type, &sizes))
+        return NULL;
+
+    Py_ssize_t count = PyTuple_GET_SIZE(sizes);
+    Plan *plan = PyMem_RawCalloc(1, sizeof(Plan) + count * sizeof(size_t));
+    if (!plan)
+        return PyErr_NoMemory();
+    PyObject *owner = PyCapsule_New(plan, NULL, free_plan);
+    if (!owner) {
+        PyMem_RawFree(plan);
+        return NULL;
+    }
+
+    plan->set_arg = (SetKernelArg)(uintptr_t)set_arg;
+    plan->enqueue = (EnqueueNDRangeKernel)(uintptr_t)enqueue;
+    plan->kernel = (void *)(uintptr_t)kernel;
+    plan->count = (uint32_t)count;
+    plan->lock = PyThread_allocate_lock();
+    if (!plan->lock)
+        PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
+        plan->sizes[i] = PyLong_AsSize_t(PyTuple_GET_ITEM(sizes, i));
+    if (PyErr_Occurred()) {
+        Py_DECREF(owner);
+        return NULL;
+    }
+    return Py_BuildValue("NKK", owner, (unsigned long long)(uintptr_t)launch,
+                         (unsigned long long)(uintptr_t)plan);
+}
+
+static PyMethodDef methods[] = {
+    {"make_plan", make_plan, METH_VARARGS,
+     "make_plan(set_arg, enqueue, kernel, sizes) -> (owner, function, context)"},
+    {NULL, NULL, 0, NULL},
+};
+
+static struct PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "anydev_opencl._native",
+    .m_methods = methods,
+};
+
+PyMODINIT_FUNC PyInit__native(void) { return PyModuleDef_Init(&definition); }

@@ -1,0 +1,3 @@
+def make_plan(
+    set_arg: int, enqueue: int, kernel: int, sizes: tuple[int, ...], /
+) -> tuple[object, int, int]: ...

@@ -1,0 +1,112 @@
+"""Describing and opening devices."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyopencl as cl
+
+from anydev.plugin import DeviceInfo, Format, Limits, Sampler, TargetError, hookimpl
+from anydev_opencl.errors import status_name
+from anydev_opencl.handles import Handle
+from anydev_opencl.platforms import find_devices, is_cpu, vendor_flags
+
+
+@dataclass(frozen=True, eq=False)
+class Device:
+    """An open device.
+
+    Attributes:
+        info: As `anydev_devices` gave it. Its `handle` is the `pyopencl.Device`.
+        context: A context of this device alone.
+        service: A queue for the backend's own short commands, which never wait for a user's.
+        samplers: Those made so far.
+        pinned: The buffer and the mapping behind each pinned array, by the array's address.
+    """
+
+    info: DeviceInfo
+    context: Handle
+    service: Handle
+    samplers: dict[Sampler, Handle] = field(default_factory=dict)
+    pinned: dict[int, Handle] = field(default_factory=dict)
+
+
+@hookimpl
+def anydev_devices() -> list[DeviceInfo]:
+    devices = find_devices()
+    if not devices:
+        raise TargetError(
+            "no OpenCL driver reports a device. Install your GPU's OpenCL driver, or one for the "
+            "CPU with: pip install 'pyopencl[pocl]'"
+        )
+    return [_describe(device) for device in devices]
+
+
+@hookimpl
+def anydev_open(info: DeviceInfo) -> Device:
+    try:
+        context = cl.Context([info.handle])
+        service = cl.CommandQueue(context)
+    except cl.Error as error:
+        raise TargetError(
+            f"the OpenCL driver could not open {info.name}: {status_name(error.code)}"
+        ) from error
+    return Device(info, Handle(context), Handle(service))
+
+
+@hookimpl
+def anydev_release(device: Device) -> None:
+    for handle in (*device.samplers.values(), device.service, device.context):
+        handle.close()
+
+
+def _describe(device: Any) -> DeviceInfo:
+    extensions = device.extensions.split()
+    has = {
+        "gpu": device.type & cl.device_type.GPU,
+        "cpu": is_cpu(device),
+        "accelerator": device.type & cl.device_type.ACCELERATOR,
+        "fp64": "cl_khr_fp64" in extensions,
+        "fp16": "cl_khr_fp16" in extensions,
+        "texture": device.image_support,
+    }
+    features = frozenset(vendor_flags(device) | {flag for flag, present in has.items() if present})
+    loads = {"opencl-c": device.compiler_available, "opencl-binary": True}
+    loads["spirv"] = "SPIR-V" in _optional(device, "il_version", "")
+    return DeviceInfo(
+        name=device.name.strip(),
+        handle=device,
+        features=features,
+        formats=tuple(Format(name, features=features) for name, ok in loads.items() if ok),
+        limits=_limits(device, features),
+        rank=50,
+        driver=f"{device.platform.name} {device.driver_version}",
+    )
+
+
+def _limits(device: Any, features: frozenset[str]) -> Limits:
+    x, y, z = (*device.max_work_item_sizes, 1, 1)[:3]
+    images = (device.image2d_max_width, device.image2d_max_height)
+    nvidia = "nvidia" in features
+    return Limits(
+        max_threads=device.max_work_group_size,
+        max_block=(x, y, z),
+        # OpenCL has no query for it. NVIDIA's driver has the limits of CUDA.
+        max_grid=(2**31 - 1, 65535, 65535) if nvidia else Limits().max_grid,
+        max_shared=device.local_mem_size,
+        max_allocation=device.max_mem_alloc_size // 256 * 256,
+        max_texture=images if "texture" in features else (0, 0),
+        offset_alignment=device.mem_base_addr_align // 8,
+        preferred_threads=min(256, device.max_work_group_size),
+        warp_size=_optional(device, "warp_size_nv", None) if nvidia else None,
+        compute_units=device.max_compute_units,
+    )
+
+
+def _optional(device: Any, name: str, default: Any) -> Any:
+    """Read a property that older drivers lack."""
+    try:
+        return getattr(device, name)
+    except (cl.Error, AttributeError):
+        return default

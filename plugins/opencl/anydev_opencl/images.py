@@ -1,0 +1,92 @@
+"""Images and samplers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from pyopencl import _cl
+
+from anydev.plugin import HostBytes, ImageRegion, Region, Sampler, hookimpl
+from anydev_opencl import loader
+from anydev_opencl.devices import Device
+from anydev_opencl.errors import check, translated
+from anydev_opencl.handles import Handle
+from anydev_opencl.memory import commit
+
+_CHANNEL_TYPES = {
+    "float32": cl.channel_type.FLOAT,
+    "float16": cl.channel_type.HALF_FLOAT,
+    "int8": cl.channel_type.SIGNED_INT8,
+    "int16": cl.channel_type.SIGNED_INT16,
+    "int32": cl.channel_type.SIGNED_INT32,
+    "uint8": cl.channel_type.UNSIGNED_INT8,
+    "uint16": cl.channel_type.UNSIGNED_INT16,
+    "uint32": cl.channel_type.UNSIGNED_INT32,
+}
+
+
+@hookimpl
+@translated("allocate an image")
+def anydev_image_alloc(device: Device, width: int, height: int, dtype: np.dtype[Any]) -> Handle:
+    layout = cl.ImageFormat(cl.channel_order.RGBA, _CHANNEL_TYPES[dtype.name])
+    image = cl.create_image(device.context.native, cl.mem_flags.READ_WRITE, layout, (width, height))
+    return commit(device, image)
+
+
+@hookimpl
+def anydev_image_free(image: Handle) -> None:
+    image.close()
+
+
+@hookimpl
+@translated("copy an image")
+def anydev_image_copy(
+    dst: ImageRegion | Region | HostBytes, src: ImageRegion | Region | HostBytes, stream: Handle
+) -> None:
+    queue = stream.native
+    match dst, src:
+        case ImageRegion() as to, ImageRegion() as of:
+            _cl._enqueue_copy_image(
+                queue, of.handle.native, to.handle.native, _origin(of), _origin(to), _extent(of)
+            )
+        case ImageRegion() as to, Region() as rows:
+            _cl._enqueue_copy_buffer_to_image(
+                queue, rows.handle.native, to.handle.native, rows.offset, _origin(to), _extent(to)
+            )
+        case Region() as rows, ImageRegion() as of:
+            _cl._enqueue_copy_image_to_buffer(
+                queue, of.handle.native, rows.handle.native, _origin(of), _extent(of), rows.offset
+            )
+        case ImageRegion() as to, np.ndarray() as host:
+            _transfer(loader.write_image, to, host, stream)
+        case np.ndarray() as host, ImageRegion() as of:
+            _transfer(loader.read_image, of, host, stream)
+
+
+def _transfer(command: Any, pixels: ImageRegion, host: HostBytes, stream: Handle) -> None:
+    where = (loader.Triple(*_origin(pixels)), loader.Triple(*_extent(pixels)), 0, 0)
+    status = command(
+        stream.address, pixels.handle.address, False, *where, host.ctypes.data, *loader.NO_EVENTS
+    )
+    check(status, "copy an image")
+
+
+def _origin(pixels: ImageRegion) -> tuple[int, int, int]:
+    return pixels.x, pixels.y, 0
+
+
+def _extent(pixels: ImageRegion) -> tuple[int, int, int]:
+    return pixels.width, pixels.height, 1
+
+
+def sampler_for(device: Device, wanted: Sampler) -> Any:
+    """The device's one `pyopencl.Sampler` with these settings."""
+    if wanted not in device.samplers:
+        addressing = getattr(cl.addressing_mode, wanted.addressing.upper())
+        mode = getattr(cl.filter_mode, wanted.filter.upper())
+        made = Handle(cl.Sampler(device.context.native, wanted.normalized, addressing, mode))
+        if device.samplers.setdefault(wanted, made) is not made:
+            made.close()
+    return device.samplers[wanted].native

@@ -1,0 +1,177 @@
+"""Buffers, pinned memory, copies and fills."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from pyopencl import _cl
+
+from anydev.plugin import HostBytes, OutOfMemoryError, Pitched, Region, UnsupportedError, hookimpl
+from anydev_opencl import loader
+from anydev_opencl.devices import Device
+from anydev_opencl.errors import check, status_name, translated
+from anydev_opencl.handles import Handle
+
+_TOO_BIG = (cl.status_code.OUT_OF_RESOURCES, cl.status_code.INVALID_BUFFER_SIZE)
+
+
+class _Mapping(Handle):
+    """A buffer in host memory that stays mapped."""
+
+    __slots__ = ("array",)
+    array: HostBytes  # dropping it would unmap it
+
+
+@hookimpl
+@translated("allocate a buffer")
+def anydev_malloc(device: Device, nbytes: int) -> Handle:
+    return commit(device, cl.Buffer(device.context.native, cl.mem_flags.READ_WRITE, nbytes))
+
+
+def commit(device: Device, memory: Any) -> Handle:
+    """Take memory now. GPU drivers wait for its first use, where failing is too late to retry."""
+    if "cpu" not in device.info.features:
+        try:
+            cl.enqueue_migrate_mem_objects(
+                device.service.native, [memory], cl.mem_migration_flags.CONTENT_UNDEFINED
+            )
+        except cl.Error as error:
+            if error.code not in _TOO_BIG:
+                raise
+            raise OutOfMemoryError(f"the device is full: {status_name(error.code)}") from error
+        check(loader.finish(device.service.address), "allocate memory")
+    return Handle(memory)
+
+
+@hookimpl
+def anydev_free(memory: Handle) -> None:
+    memory.close()
+
+
+@hookimpl
+def anydev_memory_info(device: Device) -> tuple[None, int]:
+    return None, device.info.handle.global_mem_size
+
+
+@hookimpl
+@translated("allocate pinned memory")
+def anydev_pinned_alloc(device: Device, nbytes: int) -> HostBytes:
+    if nbytes > device.info.limits.max_allocation:
+        raise OutOfMemoryError(
+            f"{nbytes} bytes of pinned memory were asked for, and the OpenCL driver allows "
+            f"{device.info.limits.max_allocation} in one piece"
+        )
+    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+    buffer = cl.Buffer(device.context.native, flags, nbytes)
+    access = cl.map_flags.READ | cl.map_flags.WRITE
+    mapped, _ = cl.enqueue_map_buffer(
+        device.service.native, buffer, access, 0, (nbytes,), np.uint8, is_blocking=False
+    )
+    check(loader.finish(device.service.address), "map pinned memory")
+    mapping = device.pinned[mapped.ctypes.data] = _Mapping(buffer)
+    array: HostBytes = mapped
+    mapping.array = array
+    return array
+
+
+@hookimpl
+@translated("free pinned memory")
+def anydev_pinned_free(device: Device, array: HostBytes) -> None:
+    array.base.release(device.service.native)  # type: ignore[union-attr]
+    check(loader.finish(device.service.address), "unmap pinned memory")
+    device.pinned.pop(array.ctypes.data).close()
+
+
+@hookimpl
+@translated("copy")
+def anydev_copy(dst: Region | HostBytes, src: Region | HostBytes, stream: Handle) -> None:
+    if not isinstance(src, Region):
+        assert isinstance(dst, Region)
+        _transfer(loader.write_buffer, dst, src, stream)
+    elif not isinstance(dst, Region):
+        _transfer(loader.read_buffer, src, dst, stream)
+    else:
+        _cl._enqueue_copy_buffer(
+            stream.native, src.handle.native, dst.handle.native, src.nbytes, src.offset, dst.offset
+        )
+
+
+def _transfer(command: Any, region: Region, host: HostBytes, stream: Handle) -> None:
+    where = (region.handle.address, False, region.offset, region.nbytes)
+    check(command(stream.address, *where, host.ctypes.data, *loader.NO_EVENTS), "copy")
+
+
+@hookimpl
+@translated("copy a rectangle")
+def anydev_copy_rect(
+    dst: Pitched, src: Pitched, extent: tuple[int, int, int], stream: Handle
+) -> None:
+    if not isinstance(src.memory, Region):
+        _transfer_rect(loader.write_rect, dst, src, extent, stream)
+    elif not isinstance(dst.memory, Region):
+        _transfer_rect(loader.read_rect, src, dst, extent, stream)
+    elif src.memory.handle is dst.memory.handle and _pitches(src) != _pitches(dst):
+        raise UnsupportedError("OpenCL copies a box within one buffer only at equal pitches")
+    else:
+        _cl._enqueue_copy_buffer_rect(
+            stream.native,
+            src.memory.handle.native,
+            dst.memory.handle.native,
+            (src.memory.offset, 0, 0),
+            (dst.memory.offset, 0, 0),
+            extent,
+            _pitches(src),
+            _pitches(dst),
+        )
+
+
+def _transfer_rect(
+    command: Any, side: Pitched, host: Pitched, extent: tuple[int, int, int], stream: Handle
+) -> None:
+    assert isinstance(side.memory, Region) and not isinstance(host.memory, Region)
+    status = command(
+        stream.address,
+        side.memory.handle.address,
+        False,
+        loader.Triple(side.memory.offset),
+        loader.Triple(),
+        loader.Triple(*extent),
+        *_pitches(side),
+        *_pitches(host),
+        host.memory.ctypes.data,
+        *loader.NO_EVENTS,
+    )
+    check(status, "copy a rectangle")
+
+
+def _pitches(side: Pitched) -> tuple[int, int]:
+    return side.row_pitch, side.slice_pitch
+
+
+@hookimpl
+@translated("fill")
+def anydev_fill(dst: Region, pattern: bytes, stream: Handle) -> None:
+    _cl._enqueue_fill_buffer(stream.native, dst.handle.native, pattern, dst.offset, dst.nbytes)
+
+
+def buffer_at(region: Region) -> Any:
+    """A `pyopencl.Buffer` that starts where the region does: OpenCL has no pointer arithmetic."""
+    whole = region.handle.native
+    return whole.get_sub_region(region.offset, region.nbytes) if region.offset else whole
+
+
+@hookimpl
+def anydev_native(device: Device, kind: str, item: Any) -> Any:
+    if kind == "device":
+        return device.context.native
+    if kind != "memory":
+        return item.native
+    alignment = device.info.limits.offset_alignment
+    if item.offset % alignment:
+        raise UnsupportedError(
+            f"this view starts {item.offset} bytes into its buffer, and an OpenCL sub-buffer must "
+            f"start at a multiple of {alignment}. Copy it into a buffer of its own."
+        )
+    return buffer_at(item)

@@ -1,0 +1,83 @@
+"""Finding every OpenCL device."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import pyopencl as cl
+
+from anydev.plugin import intel_cpu_runtime
+
+_VENDORS = {
+    "nvidia": ("nvidia",),
+    "amd": ("advanced micro devices", "amd"),
+    "intel": ("intel",),
+    "apple": ("apple",),
+    "arm": ("arm",),
+    "qualcomm": ("qualcomm",),
+}
+
+
+def vendor_flags(device: Any) -> set[str]:
+    """Name who makes the device. On a CPU that is the driver's maker, as all drivers share it."""
+    flags = {"pocl"} if "Portable Computing Language" in device.platform.name else set()
+    maker = (device.platform.vendor if is_cpu(device) else device.vendor).lower()
+    return flags | {flag for flag, names in _VENDORS.items() if maker.startswith(names)}
+
+
+def is_cpu(device: Any) -> bool:
+    return bool(device.type & cl.device_type.CPU)
+
+
+def find_devices() -> list[Any]:
+    """List each device once: GPUs first, then by platform, then in the driver's own order."""
+    with intel_cpu_runtime() as runtime:
+        devices = _devices_of(_platforms())
+    if runtime and not any(is_cpu(each) and "intel" in vendor_flags(each) for each in devices):
+        devices += _devices_of(_platforms_in(runtime))
+    # Intel's CPU runtime goes last, so that installing it changes no other device's index.
+    return sorted(
+        devices,
+        key=lambda device: (
+            not device.type & cl.device_type.GPU,
+            is_cpu(device) and "intel" in vendor_flags(device),
+            device.platform.name,
+            device.platform.version,
+        ),
+    )
+
+
+def _platforms() -> list[Any]:
+    try:
+        return list(cl.get_platforms())
+    except cl.Error:
+        return []  # which is how a loader says that it found no driver
+
+
+def _platforms_in(path: str) -> list[Any]:
+    """Ask a driver itself, since the loader was started without it or is too old to be told."""
+    try:
+        driver = ctypes.CDLL(path)
+    except OSError:
+        return []
+    # Under version 2 of cl_khr_icd, only a loader can make a driver's objects usable.
+    if driver.clGetExtensionFunctionAddress(b"clIcdSetPlatformDispatchDataKHR"):
+        return []
+    platform = ctypes.c_void_p()
+    if driver.clGetPlatformIDs(1, ctypes.byref(platform), None):
+        return []
+    return [cl.Platform.from_int_ptr(platform.value)]
+
+
+def _devices_of(platforms: list[Any]) -> list[Any]:
+    # A driver that is registered twice, or installed in two places, is listed twice.
+    found: dict[tuple[str, str, tuple[str, ...]], list[Any]] = {}
+    for platform in platforms:
+        try:
+            devices = [device for device in platform.get_devices() if device.available]
+            names = tuple(device.name for device in devices)
+            found.setdefault((platform.name, platform.version, names), devices)
+        except cl.Error:
+            continue  # a driver whose hardware is absent must not hide the others
+    return [device for devices in found.values() for device in devices]

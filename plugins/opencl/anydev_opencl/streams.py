@@ -1,0 +1,110 @@
+"""Queues, events and waiting."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import pyopencl as cl
+from pyopencl import _cl
+
+from anydev.plugin import ArgumentError, hookimpl, wait_blocking
+from anydev_opencl import loader
+from anydev_opencl.devices import Device
+from anydev_opencl.errors import fault, translated
+from anydev_opencl.handles import Handle
+
+_PROFILING = cl.command_queue_properties.PROFILING_ENABLE
+_STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
+
+
+@hookimpl
+@translated("make a queue")
+def anydev_stream_create(device: Device, native: Any) -> Handle:
+    if native is None:
+        return Handle(cl.CommandQueue(device.context.native, properties=_PROFILING))
+    if not isinstance(native, cl.CommandQueue):
+        raise ArgumentError(
+            f"an OpenCL stream borrows a pyopencl.CommandQueue, not {type(native).__name__}"
+        )
+    if native.context != device.context.native:
+        raise ArgumentError(
+            "this queue belongs to another OpenCL context, which cannot reach the device's "
+            "buffers. Make it with pyopencl.CommandQueue(dev.native)."
+        )
+    if native.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
+        raise ArgumentError("this queue runs its commands out of order, and a stream must not")
+    return Handle(native)
+
+
+@hookimpl
+def anydev_stream_destroy(stream: Handle) -> None:
+    stream.close()
+
+
+@hookimpl
+@translated("wait for a queue")
+def anydev_sync(stream: Handle) -> None:
+    _wait(_mark(stream.native))
+
+
+@hookimpl
+@translated("record an event")
+def anydev_event_record(device: Device, stream: Handle, timed: bool) -> Handle:
+    event = _mark(stream.native)
+    if timed and not stream.native.properties & _PROFILING:
+        # A borrowed queue that keeps no times: a queue that does takes note when this one is done.
+        event = _mark(cl.CommandQueue(device.context.native, properties=_PROFILING), [event])
+    return Handle(event)
+
+
+@hookimpl
+@translated("query an event")
+def anydev_event_done(event: Handle) -> bool:
+    return _done(event.native)
+
+
+@hookimpl
+@translated("wait for an event")
+def anydev_event_sync(event: Handle) -> None:
+    _wait(event.native)
+
+
+@hookimpl
+@translated("make a queue wait")
+def anydev_event_wait(stream: Handle, event: Handle) -> None:
+    _cl._enqueue_barrier_with_wait_list(stream.native, [event.native])
+
+
+@hookimpl
+@translated("read an event's time")
+def anydev_event_elapsed(start: Handle, end: Handle) -> float:
+    first, last = (each.native.get_profiling_info(cl.profiling_info.END) for each in (start, end))
+    return float(last - first) / 1e9
+
+
+@hookimpl
+def anydev_event_destroy(event: Handle) -> None:
+    event.close()
+
+
+def _mark(queue: Any, after: list[Any] | None = None) -> Any:
+    event = _cl._enqueue_marker_with_wait_list(queue, after)
+    queue.flush()  # or it might never start, for all that we poll it or another queue waits for it
+    return event
+
+
+def _done(event: Any) -> bool:
+    status: int = event.get_info(_STATUS)
+    if status < 0:
+        raise fault(status)
+    return status == 0
+
+
+def _wait(event: Any) -> None:
+    def block() -> None:
+        status = loader.wait_for_events(1, ctypes.byref(ctypes.c_void_p(event.int_ptr)))
+        if status:
+            raise fault(status)
+
+    wait_blocking(lambda: _done(event), block)

@@ -1,0 +1,120 @@
+"""Finding and opening devices."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from dataclasses import dataclass, field
+from typing import Any
+
+import dpctl
+
+from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl, intel_cpu_runtime
+from anydev_sycl import bridge, capi
+
+_VENDORS = {"intel": "intel", "nvidia": "nvidia", "amd": "amd", "advanced micro": "amd"}
+
+
+@dataclass(eq=False)
+class Device:
+    """An open device.
+
+    Attributes:
+        info: As `anydev_devices` gave it. Its `handle` is the `dpctl.SyclDevice`.
+        context: The platform's default context, so that other libraries can use our memory.
+        service: A queue to allocate through. Nothing is queued on it.
+        box_copier: The module and kernel for rectangular copies, once one has been made.
+    """
+
+    info: DeviceInfo
+    context: Any
+    service: int = 0
+    box_copier: tuple[Any, Any] | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def new_queue(self, properties: int) -> int:
+        """Make an in-order queue, for `capi.queue_delete` to end."""
+        refs = self.context.addressof_ref(), self.info.handle.addressof_ref()
+        queue = capi.queue_create(
+            *refs, bridge.address("bridge_handler"), capi.IN_ORDER | properties
+        )
+        if not queue:
+            raise TargetError(f"the SYCL runtime could not make a queue on {self.info.name}")
+        return int(queue)
+
+
+@hookimpl
+def anydev_devices() -> list[DeviceInfo]:
+    if sys.platform != "linux":
+        raise TargetError("the SYCL backend runs on Linux only. Use the OpenCL backend here.")
+    with intel_cpu_runtime() as runtime:
+        listed = dpctl.get_devices()
+    # SYCL lists every OpenCL driver, but those without unified memory, such as PoCL, are no use.
+    devices = [_describe(each) for each in listed if each.has_aspect_usm_device_allocations]
+    if not devices:
+        raise TargetError(
+            "SYCL reports no device with unified shared memory. "
+            + (
+                "Intel's CPU runtime is installed, so either ONEAPI_DEVICE_SELECTOR hides it or "
+                f"dpctl looked for devices before anydev did. Then set OCL_ICD_FILENAMES={runtime}"
+                if runtime
+                else "Install your GPU's driver, or one for the CPU: pip install intel-opencl-rt"
+            )
+        )
+    # The sort is stable. A GPU appears once for each API, and OpenCL's takes portable kernels.
+    return sorted(devices, key=lambda d: ("gpu" not in d.features, "via_opencl" not in d.features))
+
+
+@hookimpl
+def anydev_open(info: DeviceInfo) -> Device:
+    device = Device(info, info.handle.sycl_platform.default_context)
+    device.service = device.new_queue(0)
+    return device
+
+
+@hookimpl
+def anydev_release(device: Device) -> None:
+    if device.box_copier is not None:
+        device.box_copier[0].close()
+    capi.queue_delete(device.service)
+
+
+def _describe(device: Any) -> DeviceInfo:
+    api = device.backend.name
+    has = {
+        "gpu": device.is_gpu,
+        "cpu": device.is_cpu,
+        "accelerator": device.is_accelerator,
+        "fp64": device.has_aspect_fp64,
+        "fp16": device.has_aspect_fp16,
+    }
+    vendors = {flag for name, flag in _VENDORS.items() if device.vendor.lower().startswith(name)}
+    features = frozenset({f"via_{api}", *vendors, *(flag for flag in has if has[flag])})
+    formats = {
+        "opencl": ("opencl-c", "sycl-binary", "spirv"),
+        "level_zero": ("opencl-c", "spirv"),
+    }.get(api, ())
+    scopes = {
+        "global": True,
+        "shared": device.has_aspect_usm_shared_allocations,
+        "host": device.has_aspect_usm_host_allocations,
+    }
+    z, y, x = device.max_work_item_sizes3d
+    return DeviceInfo(
+        name=device.name.strip(),
+        handle=device,
+        features=features,
+        formats=tuple(map(Format, (*formats, "shared-library"))),
+        limits=Limits(
+            max_threads=device.max_work_group_size,
+            max_block=(x, y, z),
+            max_shared=device.local_mem_size,
+            max_allocation=device.max_mem_alloc_size // 256 * 256,
+            preferred_threads=min(256, device.max_work_group_size),
+            compute_units=device.max_compute_units,
+        ),
+        rank=40,
+        driver=f"{api} {device.driver_version}",
+        scopes=tuple(scope for scope in scopes if scopes[scope]),
+        pointers=True,
+    )

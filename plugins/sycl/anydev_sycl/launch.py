@@ -1,0 +1,85 @@
+"""Queueing a kernel or calling a library's function, both by way of the bridge."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+
+from anydev.plugin import (
+    Argument,
+    ArgumentError,
+    Launch,
+    LaunchError,
+    LocalMemory,
+    NativeLaunch,
+    Region,
+    hookimpl,
+)
+from anydev_sycl import bridge
+from anydev_sycl.libraries import Function
+from anydev_sycl.programs import Kernel
+from anydev_sycl.streams import Stream, refusal
+
+_SHAPE = struct.Struct("=8Q")
+
+
+@hookimpl
+def anydev_launch(launch: Launch, stream: Stream) -> None:
+    kernel, name = launch.kernel, launch.info.name
+    if isinstance(kernel, Function):
+        return _call(kernel, launch, stream)
+    if len(launch.args) != kernel.count:  # the core cannot count for a binary with no signatures
+        raise ArgumentError(f"{name} takes {kernel.count} arguments, not {len(launch.args)}")
+    if _run(bridge.kernel_plan(kernel.ref, [_size(arg) for arg in launch.args]), launch, stream):
+        raise LaunchError(refusal(f"to launch {name} in blocks of {launch.block[: launch.dims]}"))
+
+
+def _call(function: Function, launch: Launch, stream: Stream) -> None:
+    name = launch.info.name
+    if launch.shared:
+        raise ArgumentError(f"{name} is a SYCL library's, which asks for its own local memory")
+    threw, plan = bridge.library().bridge_threw, ctypes.byref(function.plan)
+    # The core comes here when a native launch has failed, and the function must not run twice.
+    if not threw(plan):
+        if not _run(function.plan, launch, stream):
+            return
+        threw(plan)
+    raise LaunchError(f"the SYCL function {name} threw: {bridge.reason()}")
+
+
+def _size(arg: Argument) -> int:
+    if isinstance(arg, bytes):
+        return len(arg)
+    if isinstance(arg, LocalMemory):
+        return bridge.IS_LOCAL
+    if arg is None or isinstance(arg, Region):
+        return bridge.IS_POINTER
+    raise ArgumentError("SYCL devices take no images or samplers. Use the OpenCL backend.")
+
+
+def _run(plan: bridge.Plan, launch: Launch, stream: Stream) -> int:
+    # CPython aligns the content of `bytes` to 16, as the bridge expects.
+    items = launch.packed()
+    pointers = (ctypes.c_char_p * len(items))(*items)
+    shape = _SHAPE.pack(*launch.grid, *launch.block, launch.dims, launch.shared)
+    return int(bridge.library().bridge_launch(ctypes.byref(plan), stream.ref, shape, pointers))
+
+
+@hookimpl
+def anydev_native_launch(kernel: Kernel | Function) -> NativeLaunch | None:
+    parameters = kernel.info.parameters
+    if parameters is None:
+        return None
+    sizes = []
+    for parameter in parameters:
+        if parameter.pointer:
+            sizes.append(bridge.IS_LOCAL if parameter.space == "local" else bridge.IS_POINTER)
+        elif parameter.dtype is None:
+            return None
+        else:
+            sizes.append(parameter.dtype.itemsize)
+    if isinstance(kernel, Function) and bridge.IS_LOCAL in sizes:
+        return None
+    plan = kernel.plan if isinstance(kernel, Function) else bridge.kernel_plan(kernel.ref, sizes)
+    function = bridge.address("bridge_launch")
+    return NativeLaunch(function=function, context=ctypes.addressof(plan), owner=plan)

@@ -1,0 +1,84 @@
+"""Unified shared memory: allocation, copies, fills and export."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from anydev.plugin import ArrayLayout, HostBytes, OutOfMemoryError, Region, hookimpl
+from anydev_sycl import capi
+from anydev_sycl.devices import Device
+from anydev_sycl.streams import Stream, anydev_sync, queued
+
+_ALIGNMENT = 256
+
+
+@hookimpl
+def anydev_malloc(device: Device, nbytes: int, scope: str) -> int:
+    address = capi.allocators[scope](_ALIGNMENT, nbytes, device.service)
+    if not address:
+        raise OutOfMemoryError(f"SYCL could not allocate {nbytes} bytes in the scope {scope!r}")
+    return int(address)
+
+
+@hookimpl
+def anydev_free(device: Device, memory: int) -> None:
+    capi.free(memory, device.service)
+
+
+@hookimpl
+def anydev_memory_info(device: Device) -> tuple[None, int]:
+    return None, device.info.handle.global_mem_size
+
+
+@hookimpl
+def anydev_pinned_alloc(device: Device, nbytes: int) -> HostBytes:
+    address = anydev_malloc(device, nbytes, "host")
+    return np.ctypeslib.as_array((ctypes.c_uint8 * nbytes).from_address(address))
+
+
+@hookimpl
+def anydev_pinned_free(device: Device, array: HostBytes) -> None:
+    anydev_free(device, array.ctypes.data)
+
+
+@hookimpl
+def anydev_copy(dst: Region | HostBytes, src: Region | HostBytes, stream: Stream) -> None:
+    queued(capi.memcpy(stream.ref, _address(dst), _address(src), src.nbytes), "a copy")
+
+
+def _address(side: Region | HostBytes) -> int:
+    return side.address if isinstance(side, Region) else side.ctypes.data
+
+
+@hookimpl
+def anydev_fill(dst: Region, pattern: bytes, stream: Stream) -> None:
+    size = len(pattern)
+    value = pattern if size == 16 else int.from_bytes(pattern, "little")
+    queued(capi.fills[size](stream.ref, dst.address, value, dst.nbytes // size), "a fill")
+
+
+@hookimpl
+def anydev_export_array(
+    protocol: str, layout: ArrayLayout, stream: Stream
+) -> dict[str, Any] | None:
+    if protocol != "__sycl_usm_array_interface__":
+        return None
+    size = layout.dtype.itemsize
+    if any(stride % size for stride in layout.strides):
+        return None  # the protocol counts strides in elements
+    anydev_sync(stream)  # it has no way to order a consumer after us
+    # `data` is the lowest address, since consumers size the memory from there.
+    reach = zip(layout.shape, layout.strides, strict=True)
+    before = sum((1 - length) * stride for length, stride in reach if stride < 0 and length)
+    return {
+        "version": 1,
+        "data": (layout.address - before, not layout.readonly),  # dpctl reads it as "writable"
+        "offset": before // size,
+        "shape": layout.shape,
+        "strides": tuple(stride // size for stride in layout.strides),
+        "typestr": layout.dtype.str,
+        "syclobj": stream.native,
+    }

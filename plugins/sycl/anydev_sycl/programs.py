@@ -1,0 +1,177 @@
+"""Modules of device code: SPIR-V through dpctl, and OpenCL C through the driver beneath SYCL.
+
+dpctl can build OpenCL C too, but it drops the log and the binary and never frees the program.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+from abc import ABC, abstractmethod
+from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
+from dataclasses import dataclass
+from typing import Any
+
+from anydev.plugin import CompileError, KernelInfo, ModuleError, Source, driver_input
+from anydev_sycl import bridge, capi
+from anydev_sycl.devices import Device
+
+_BUILD_LOG, _BINARY_SIZES, _BINARIES, _KERNEL_NAMES = 0x1183, 0x1165, 0x1166, 0x1168
+_LOCAL_MEM_SIZE = 0x11B2
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A `sycl::kernel`, with how many parameters it has and, if known, its static local bytes."""
+
+    ref: int
+    info: KernelInfo
+    count: int
+    shared_bytes: int | None
+
+
+class Program(ABC):
+    """Device code, and the kernels handed out from it."""
+
+    def __init__(self) -> None:
+        self._kernels: list[int] = []
+
+    def kernel(self, info: KernelInfo) -> Kernel:
+        ref, shared_bytes = self._make((info.symbol or info.name).encode())
+        if not ref:
+            raise ModuleError(f"the SYCL runtime finds no kernel named {info.name} in this module")
+        self._kernels.append(ref)
+        count = capi.kernel_count(ref)
+        if info.parameters is not None and len(info.parameters) != count:
+            raise ModuleError(
+                f"the signature of {info.name} has {len(info.parameters)} parameters, but the "
+                f"driver built it with {count}"
+            )
+        return Kernel(ref, info, count, info.shared_bytes if shared_bytes is None else shared_bytes)
+
+    def close(self) -> None:
+        for ref in self._kernels:
+            capi.kernel_delete(ref)
+
+    @abstractmethod
+    def _make(self, name: bytes) -> tuple[int | None, int | None]:
+        """Return a new `sycl::kernel`, or None, and its static local bytes."""
+
+
+class SpirvProgram(Program):
+    """A `sycl::kernel_bundle` built from SPIR-V."""
+
+    def __init__(self, device: Device, data: bytes) -> None:
+        super().__init__()
+        refs = device.context.addressof_ref(), device.info.handle.addressof_ref()
+        self._bundle = capi.bundle_from_spirv(*refs, data, len(data), b"")
+        if not self._bundle:
+            raise ModuleError(
+                f"the driver of {device.info.name} refused this SPIR-V module. It may need a "
+                "newer version of SPIR-V or an extension that the driver lacks."
+            )
+
+    def _make(self, name: bytes) -> tuple[int | None, None]:
+        return capi.bundle_kernel(self._bundle, name), None
+
+    def close(self) -> None:
+        super().close()
+        capi.bundle_delete(self._bundle)
+
+
+@functools.cache
+def _opencl() -> ctypes.CDLL:
+    """The ICD loader that SYCL has loaded, which is not the one inside pyopencl."""
+    loader = ctypes.CDLL("libOpenCL.so.1", os.RTLD_NOLOAD)
+    for name in ("clCreateProgramWithSource", "clCreateProgramWithBinary", "clCreateKernel"):
+        getattr(loader, name).restype = c_void_p
+    return loader
+
+
+def _native(item: Any, getter: str) -> c_void_p:
+    """The OpenCL handle beneath one of dpctl's objects, retained for the caller."""
+    function = ctypes.CFUNCTYPE(c_void_p, c_void_p)(capi.address(getter))
+    return c_void_p(function(item.addressof_ref()))
+
+
+def _query(function: Any, *subject: Any) -> bytes:
+    size = c_size_t()
+    function(*subject, c_size_t(0), None, byref(size))
+    answer = ctypes.create_string_buffer(size.value)
+    function(*subject, size, answer, None)
+    return answer.raw
+
+
+class OpenCLProgram(Program):
+    """A `cl_program` in the context beneath SYCL's, from source or from an earlier `binary()`."""
+
+    def __init__(self, device: Device, content: Source | bytes) -> None:
+        super().__init__()
+        self._context = device.context
+        self._device = _native(device.info.handle, "_ZNK4sycl3_V16device9getNativeEv")
+        context = _native(device.context, "_ZNK4sycl3_V17context9getNativeEv")
+        try:
+            if isinstance(content, Source):
+                self._compile(context, content)
+            else:
+                self._reload(context, content)
+        finally:
+            _opencl().clReleaseContext(context)
+
+    def _compile(self, context: c_void_p, source: Source) -> None:
+        cl = _opencl()
+        with driver_input(source) as given:
+            text = given.text.encode()
+            made = cl.clCreateProgramWithSource(
+                context, 1, byref(c_char_p(text)), byref(c_size_t(len(text))), None
+            )
+            status = self._build(made, os.fsencode(given.option_line))
+        self.log = given.readable(
+            _query(cl.clGetProgramBuildInfo, self._program, self._device, _BUILD_LOG)
+        )
+        if status:
+            self.close()
+            raise CompileError(f"the driver beneath SYCL could not compile {source.name}", self.log)
+
+    def _reload(self, context: c_void_p, binary: bytes) -> None:
+        content = byref(c_size_t(len(binary))), byref(c_char_p(binary))
+        made = _opencl().clCreateProgramWithBinary(
+            context, 1, byref(self._device), *content, None, None
+        )
+        if status := self._build(made, b""):
+            self.close()
+            raise ModuleError(f"the driver beneath SYCL refused this binary with status {status}")
+
+    def _build(self, program: int | None, options: bytes) -> int:
+        self._program = c_void_p(program)
+        return int(
+            _opencl().clBuildProgram(self._program, 1, byref(self._device), options, None, None)
+        )
+
+    def names(self) -> list[str]:
+        listed = _query(_opencl().clGetProgramInfo, self._program, _KERNEL_NAMES)
+        return [name for name in listed.rstrip(b"\0").decode().split(";") if name]
+
+    def binary(self) -> bytes:
+        """The driver's binary. A context may hold several devices, of which only ours has one."""
+        ask = _opencl().clGetProgramInfo
+        sizes = memoryview(_query(ask, self._program, _BINARY_SIZES)).cast("Q")
+        buffers = [ctypes.create_string_buffer(size) for size in sizes]
+        addresses = (c_void_p * len(buffers))(*map(ctypes.addressof, buffers))
+        ask(self._program, _BINARIES, c_size_t(ctypes.sizeof(addresses)), addresses, None)
+        return max(buffers, key=len).raw
+
+    def _make(self, name: bytes) -> tuple[int | None, int | None]:
+        cl = _opencl()
+        kernel = c_void_p(cl.clCreateKernel(self._program, name, byref(c_int())))
+        if not kernel:
+            return None, None
+        local = _query(cl.clGetKernelWorkGroupInfo, kernel, self._device, _LOCAL_MEM_SIZE)
+        ref = bridge.library().bridge_adopt(self._context.addressof_ref(), self._program, kernel)
+        cl.clReleaseKernel(kernel)
+        return ref, int.from_bytes(local, "little")
+
+    def close(self) -> None:
+        super().close()
+        _opencl().clReleaseProgram(self._program)

@@ -1,0 +1,143 @@
+"""Queues, events and waiting."""
+
+from __future__ import annotations
+
+import ctypes
+from dataclasses import dataclass
+from typing import Any
+
+import dpctl
+
+from anydev.plugin import ArgumentError, DeviceLostError, LaunchError, hookimpl, wait_blocking
+from anydev_sycl import bridge, capi
+from anydev_sycl.devices import Device
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """An in-order queue.
+
+    Attributes:
+        ref: The address of our own `sycl::queue`, which keeps the queue alive until it is deleted.
+        native: The `dpctl.SyclQueue` for it.
+        borrowed: It is another library's, whose errors are its own to collect.
+    """
+
+    ref: int
+    native: Any
+    borrowed: bool
+
+    def __int__(self) -> int:
+        return self.ref
+
+
+def refusal(what: str) -> str:
+    return f"the SYCL runtime refused {what}. Set DPCTL_VERBOSITY=error to have it print why."
+
+
+def queued(event: int | None, what: str) -> None:
+    """Drop the event of a command, or raise if there is none."""
+    if not event:
+        raise LaunchError(refusal(what))
+    capi.event_delete(event)
+
+
+@hookimpl
+def anydev_stream_create(device: Device, native: Any) -> Stream:
+    if native is None:
+        ref = device.new_queue(capi.PROFILING)
+        return Stream(
+            ref, capi.wrap(dpctl._sycl_queue, "SyclQueue_Make", ctypes.c_void_p(ref)), False
+        )
+    if not isinstance(native, dpctl.SyclQueue):
+        raise ArgumentError(f"a SYCL stream borrows a dpctl.SyclQueue, not {type(native).__name__}")
+    ours = native.sycl_device == device.info.handle and native.sycl_context == device.context
+    if not ours or not native.is_in_order:
+        raise ArgumentError(
+            "a SYCL stream must be in order, and on this device in its default context. Make it "
+            "with dpctl.SyclQueue(dev.native, property='in_order')."
+        )
+    return Stream(capi.queue_copy(native.addressof_ref()), native, True)
+
+
+@hookimpl
+def anydev_stream_destroy(stream: Stream) -> None:
+    capi.queue_delete(stream.ref)
+
+
+@hookimpl
+def anydev_sync(stream: Stream) -> None:
+    event = _mark(stream.ref)
+    try:
+        anydev_event_sync(event)
+    finally:
+        capi.event_delete(event)
+    if not stream.borrowed and bridge.library().bridge_work_threw(stream.ref):
+        raise LaunchError(f"work queued on this SYCL stream threw: {bridge.reason()}")
+
+
+@hookimpl
+def anydev_event_record(device: Device, stream: Stream, timed: bool) -> int:
+    event = _mark(stream.ref)
+    if not timed or stream.native.has_enable_profiling:
+        return event
+    # This queue keeps no times, so one that does takes note when it is done.
+    clock = device.new_queue(capi.PROFILING)
+    try:
+        return _mark(clock, event)
+    finally:
+        capi.event_delete(event)
+        capi.queue_delete(clock)
+
+
+@hookimpl
+def anydev_event_done(event: int) -> bool:
+    status = capi.event_status(event)
+    if status == capi.UNKNOWN_STATUS:
+        raise DeviceLostError(
+            "queued work failed on the SYCL device, most often because a kernel read or wrote out "
+            "of bounds. Run it on the target 'host-debug' to find where."
+        )
+    return bool(status == capi.COMPLETE)
+
+
+@hookimpl
+def anydev_event_sync(event: int) -> None:
+    def block() -> None:
+        capi.event_wait(copy.ref)
+
+    # After Ctrl-C the wait may outlast the event, so it has a copy that lives as long as it does.
+    copy = _EventCopy(event)
+    wait_blocking(lambda: anydev_event_done(event), block)
+    anydev_event_done(event)  # dpctl's wait hides failures
+
+
+class _EventCopy:
+    def __init__(self, event: int) -> None:
+        self.ref = capi.event_copy(event)
+        self.delete = capi.event_delete  # a module's names may be gone by the time of `__del__`
+
+    def __del__(self) -> None:
+        self.delete(self.ref)
+
+
+@hookimpl
+def anydev_event_wait(stream: Stream, event: int) -> None:
+    capi.event_delete(_mark(stream.ref, event))
+
+
+@hookimpl
+def anydev_event_elapsed(start: int, end: int) -> float:
+    return float(capi.event_end(end) - capi.event_end(start)) / 1e9
+
+
+@hookimpl
+def anydev_event_destroy(event: int) -> None:
+    capi.event_delete(event)
+
+
+def _mark(queue: int, *after: int) -> int:
+    event = capi.barrier(queue, (ctypes.c_void_p * len(after))(*after), len(after))
+    if not event:
+        raise LaunchError(refusal("a barrier"))
+    return int(event)
