@@ -1,6 +1,6 @@
 """The C and C++ standard libraries: the ziglang wheel's headers, and its libc++ built on demand.
 
-Building all of libc++ takes about a minute, so a module gets only the source files that its
+Building all of libc++ takes half a minute, so a module gets only the source files that its
 undefined symbols point to. Exceptions, `new` and type information come from the system's libstdc++,
 which libc++ supports as its ABI library, so one handler catches what any module throws.
 """
@@ -30,15 +30,16 @@ _GLIBC = "-D__GLIBC_MINOR__=28"
 
 # The source file that defines a symbol. The first match wins; with none, everything is built.
 _SOURCES = {
-    r"^_ZN?K?St(11logic|13runtime)_error": "stdexcept",
+    r"^_ZN?K?St(11logic|13runtime)_error|__throw_runtime_error": "stdexcept",
     r"bad_array_new_length|bad_alloc|exception_ptr|nested_exception|bad_cast|bad_typeid"
-    r"|uncaught_exception|current_exception|rethrow_": "exception new_helpers",
+    r"|uncaught_exception|current_exception|rethrow_": "exception",
     r"^_ZN?K?St3__1(12basic_string|\d+to_w?string|\d+sto[a-z]+E|pl)": "string",
     r"^_ZNSt3__16__sort": "algorithm",
-    r"__next_prime|__hash_memory": "hash",
+    r"__next_prime": "hash",
     r"__shared_(weak_)?count|bad_weak_ptr|__get_sp_mut|3__15align": "memory",
+    r"^_ZN?K?St3__1\d+(regex_|__get_classname|__get_collation|__match_any)|regex_error": "regex",
     r"verbose_abort": "verbose_abort",
-    r"bad_function_call": "functional",
+    r"bad_function_call|__hash_memory": "functional",
     r"bad_optional_access": "optional",
     r"bad_variant_access": "variant",
     r"bad_any_cast": "any",
@@ -52,9 +53,9 @@ _SOURCES = {
     r"system_error|error_c(ode|ategory|ondition)|__do_message|(system|generic)_category": (
         "system_error error_category"
     ),
+    r"^_ZN?K?St3__1\d+(thread|this_thread|__thread_)": "thread",
     r"condition_variable": "condition_variable condition_variable_destructor",
     r"St3__1\d+(recursive_|timed_)?mutex": "mutex mutex_destructor",
-    r"St3__1\d+(thread|this_thread|__thread_)": "thread",
     r"future|__assoc_sub_state|St3__17promise": "future",
     r"to_chars|from_chars": "charconv ryu/d2fixed ryu/d2s ryu/f2s",
 }
@@ -115,8 +116,8 @@ def _build(name: str) -> bytes:
         if not source.exists():
             raise ModuleError(f"the module needs libc++, and this ziglang lacks {source}")
         options = [
-            "-w", "-ffunction-sections", "-fdata-sections", "-DNDEBUG", "-D_LIBCPP_BUILDING_LIBRARY",
-            "-DLIBSTDCXX", "-D__GLIBCXX__", "-DLIBC_NAMESPACE=__llvm_libc_common_utils",
+            "-w", "-ffunction-sections", "-fdata-sections", "-DNDEBUG", "-DLIBSTDCXX",
+            "-D__GLIBCXX__", "-D_LIBCPP_BUILDING_LIBRARY", "-DLIBC_NAMESPACE=anydev_libc",
             f"-I{root / 'src'}", f"-I{root / 'libc'}", *header_options(arch, plus=True),
         ]  # fmt: skip
         return toolchain.build_support(source, *options)

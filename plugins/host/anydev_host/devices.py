@@ -62,11 +62,10 @@ def anydev_open(info: DeviceInfo) -> Device:
 
 @hookimpl
 def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
-    named = [arch for arch in machine.ARCHITECTURES.values() if arch in flags]
-    arch = named[0] if named else machine.architecture()
+    arch = machine.architecture()
     features = flags & (_LEVELS | {"debug"})
     if "avx512" in features:
         features |= {"avx2"}
     if "avx2" in features and not arch.startswith("x86-64"):
-        raise TargetError(f"avx2 and avx512 are x86-64 flags, and the target is {arch}")
-    return [Format("cpu-object", arch, _ALWAYS | features)]
+        raise TargetError(f"avx2 and avx512 are x86-64 flags, and this machine is {arch}")
+    return [Format("cpu-object", arch, _ALWAYS | features), Format("shared-library", arch)]

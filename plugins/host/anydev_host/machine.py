@@ -18,7 +18,6 @@ _V4 = _V3 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
 _EXTENSIONS = {
     "avx2": _V3,
     "avx512": _V4,
-    "avx512_skylake": _V4,
     "sse41": {"sse4_1"},
     "avx": {"avx"},
     "f16c": {"f16c"},

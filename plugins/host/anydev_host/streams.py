@@ -13,6 +13,7 @@ from anydev_host import runtime
 from anydev_host.devices import Device
 
 _FAULT_BYTES = 1024
+_FAULTED = 1 << 30
 # A kernel may be waiting for this very thread, so neither wait can be endless.
 _FORK_SECONDS = 10.0
 _EXIT_SECONDS = 1.0
@@ -69,7 +70,7 @@ def anydev_sync(device: Device, stream: Stream) -> None:
         anydev_event_sync(device, event)
     finally:
         device.runtime.event_release(event)
-    if stream.unsettled.value:
+    if stream.unsettled.value >= _FAULTED:
         message = ctypes.create_string_buffer(_FAULT_BYTES + 1)
         if device.runtime.stream_take_fault(stream.address, message):
             raise LaunchError(message.value.decode(errors="replace"))
@@ -115,7 +116,9 @@ def anydev_event_destroy(device: Device, event: int) -> None:
 def _drain(seconds: float) -> None:
     deadline = time.monotonic() + seconds
     for stream in list(_streams):
-        while stream in _streams and stream.unsettled.value and time.monotonic() < deadline:
+        while stream in _streams and stream.unsettled.value % _FAULTED:
+            if time.monotonic() > deadline:
+                return
             time.sleep(0.001)
 
 

@@ -1,4 +1,4 @@
-"""Compiles in two steps: source to unoptimised IR, and then that IR with its thunks to an object."""
+"""Compiles in two steps: source to unoptimised IR, then that IR and its thunks to an object."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def compile_object(source: Source, format: Format) -> Code:
                 text = text.replace("emissionKind: FullDebug", "emissionKind: NoDebug")
         if missing := set(source.names).difference(kernel.name for kernel in found.kernels):
             raise CompileError(
-                f"names= asks for {min(missing)!r}, which {source.name} does not define as a function"
+                f"names= asks for {min(missing)!r}, but {source.name} defines no such function"
             )
         (folder / "whole.ll").write_text(text + found.added, encoding="utf-8")
         args = ["-x", "ir", *common, *filter(_BACK_END.fullmatch, options), "-c"]
@@ -85,7 +85,8 @@ def _front_end(source: Source, format: Format, folder: Path) -> list[str]:
     plus = source.language == "c++"
     return [
         "-x", source.language, "-std=gnu++20" if plus else "-std=gnu17", "-fno-math-errno",
-        "-fstandalone-debug", "-fdebug-compilation-dir=.", "-MMD", "-MF", str(folder / "anydev-deps"),
+        "-fstandalone-debug", "-fdebug-compilation-dir=.",
+        "-MMD", "-MF", str(folder / "anydev-deps"),
         *(f"-D{name}={value}" for name, value in source.defines),
         *(f"-I{path}" for path in source.include_dirs),
         *cxx.header_options(format.arch, plus),

@@ -123,12 +123,16 @@ def _from_debug(function: ir.Function, debug: DebugInfo) -> _Entry | None:
         places = _match(function.parameters, typed)
     parameters = tuple(t.parameter for t in typed)
     return _Entry(
-        debug.name(function.debug), function, parameters, result and result.parameter, places
+        debug.name(function.debug),
+        function,
+        parameters,
+        result.parameter if result else None,
+        places,
     )
 
 
 def _match(lowered: Sequence[ir.Value], typed: Sequence[Typed]) -> list[Place] | str:
-    """Trace the parameters that the ABI made back to the source's, by the names clang gives them."""
+    """Trace the ABI's parameters back to the source's, by the names that clang gives them."""
     halves = {i + 1 for i, value in enumerate(lowered) if re.search(r"\.coerce0\d*$", value.name)}
     wholes = [v for i, v in enumerate(lowered) if i not in halves and not v.pointee("sret")]
     passed = list(range(len(typed)))

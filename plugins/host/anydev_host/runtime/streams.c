@@ -1,7 +1,7 @@
 /* Streams and events. A stream has a thread of its own only while it has had work lately. */
 #include "runtime.h"
 
-enum { QUEUE_BYTES = 4 << 20, KEPT_SCRATCH = 1 << 20 };
+enum { QUEUE_BYTES = 4 << 20, KEPT_SCRATCH = 1 << 20, FAULTED = 1 << 30 };
 #define STREAM_SPIN (100 * MICROSECOND)
 #define STREAM_LINGER (500 * MILLISECOND)
 #define CALLER_SPIN (30 * MICROSECOND)
@@ -9,7 +9,7 @@ enum { QUEUE_BYTES = 4 << 20, KEPT_SCRATCH = 1 << 20 };
 #define CALLER_PATIENCE (50 * MILLISECOND)
 
 struct stream {
-    /* Unfinished tasks, and one more for an unreported fault. Python reads it directly. */
+    /* Unfinished tasks, plus FAULTED while `fault` is set. Python reads it directly. */
     _Atomic uint32_t unsettled;
     lock lock;
     bool running; /* Some thread is running a task, and owns `scratch`. */
@@ -62,12 +62,9 @@ static void complete(struct event *event) {
 /* Called with the lock held, by the thread that set `running`. */
 static void finish(struct stream *stream, char *fault) {
     stream->running = false;
-    if (fault && !stream->fault) {
-        stream->fault = fault; /* It takes over the task's count in `unsettled`. */
-    } else {
-        free(fault);
-        stream->unsettled--;
-    }
+    if (fault && !stream->fault) stream->fault = fault, stream->unsettled |= FAULTED;
+    else free(fault);
+    stream->unsettled--;
 }
 
 static char *run_task(struct stream *stream, struct task *task) {
@@ -197,18 +194,18 @@ EXPORT void host_stream_destroy(struct stream *stream) {
 
 /* In a forked child. The queue and the scratch may be half changed, so they are let go. */
 EXPORT void host_stream_reset(struct stream *stream) {
-    bool cut_short = stream->unsettled > (stream->fault != NULL);
+    bool cut_short = stream->unsettled % FAULTED;
     char *fault = cut_short ? strdup("the process forked while this stream was still running, "
                                      "so the child's results are incomplete; sync before forking")
                             : stream->fault;
-    *stream = (struct stream){.fault = fault, .unsettled = fault != NULL};
+    *stream = (struct stream){.fault = fault, .unsettled = fault ? FAULTED : 0};
 }
 
 /* Moves the stream's fault, if it has one, into `message`. */
 EXPORT bool host_stream_take_fault(struct stream *stream, char message[FAULT_BYTES]) {
     acquire(&stream->lock);
     char *fault = stream->fault;
-    if (fault) stream->fault = NULL, stream->unsettled--;
+    if (fault) stream->fault = NULL, stream->unsettled -= FAULTED;
     release(&stream->lock);
     if (!fault) return false;
     memcpy(message, fault, min(__builtin_strlen(fault) + 1, FAULT_BYTES));
