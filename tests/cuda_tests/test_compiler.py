@@ -143,7 +143,7 @@ def test_the_user_may_choose_the_architecture():
 @pytest.mark.parametrize(
     ("settings", "said"),
     [
-        ({"name": "é.cu", "defines": (("int", "nonsense"),)}, r"é\.cu\(2\): error"),
+        ({"name": "é.cu", "defines": (("NUMBER", "nonsense"),)}, r"é\.cu\(2\): error"),
         ({"options": ("--no-such-option",)}, "no-such-option"),
         ({"options": ("-dlto",)}, "makes no cubin"),
         ({"names": ("missing<float>",)}, "missing"),
@@ -152,7 +152,7 @@ def test_the_user_may_choose_the_architecture():
 )
 def test_failures_say_why(settings, said):
     with pytest.raises(CompileError, match=said):
-        build("\n__global__ void k(int n) {}\n", **settings)
+        build("\n__global__ void k(NUMBER n) {}\n", **{"defines": (("NUMBER", "int"),), **settings})
 
 
 def test_the_version_names_nvrtc_without_loading_it():

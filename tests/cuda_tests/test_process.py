@@ -83,7 +83,8 @@ def test_another_current_context_stays_current():
 
 def test_printf_appears_by_the_end_of_a_wait():
     program = r"""
-        say = dev.compile('__global__ void say(int n) { printf("kernel %d\\n", n); }', "cuda")["say"]
+        source = '__global__ void say(int n) { printf("kernel %d\\n", n); }'
+        say = dev.compile(source, "cuda")["say"]
         for n, wait in enumerate([dev.sync, lambda: dev.default_stream.record().sync()]):
             say(n, size=1)
             wait()

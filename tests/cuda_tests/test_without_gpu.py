@@ -30,14 +30,15 @@ def test_asking_for_cuda_says_what_is_missing():
 
 
 def test_a_bundle_carries_a_cubin_and_ptx(tmp_path):
+    path = tmp_path / "k.anydev"
     program = f"""
         from anydev.cli import main
-        assert not main(["build", BASICS, "--target", "cuda-sm_80", "-o", {str(tmp_path / "k.anydev")!r}])
+        assert not main(["build", BASICS, "--target", "cuda-sm_80", "-o", {str(path)!r}])
     """
     printed = run_python(program, env=os.environ | NO_GPU)
     assert "cubin" in printed
     assert "ptx" in printed
-    assert (tmp_path / "k.anydev").stat().st_size > BASICS.stat().st_size
+    assert path.stat().st_size > BASICS.stat().st_size
 
 
 def test_a_bundle_needs_an_architecture():

@@ -37,7 +37,8 @@ def _version() -> str:
             ]
     # Whether it is there decides how bfloat16 parameters are described.
     parts.append(f"ml_dtypes:{find_spec('ml_dtypes') is not None}")
-    ours = [_PACKAGE / "nvrtc.py", _PACKAGE / "standard.h", *_PACKAGE.glob("formats/*.py")]
+    ours = [_PACKAGE / name for name in ("nvrtc.py", "headers.py", "standard.h")]
+    ours += _PACKAGE.glob("formats/*.py")
     checksum = zlib.crc32(b"".join(path.read_bytes() for path in sorted(ours)))
     return " ".join([f"{checksum:08x}", *sorted(parts)])
 

@@ -80,8 +80,8 @@ def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
         return None
     if kernel.grid_sync:
         return None
-    entries = (ctypes.cast(getattr(library(), name), ctypes.c_void_p) for name in _ENTRY_POINTS)
-    words = (*entries, int(device.context), int(kernel.native))
+    entries = (ctypes.cast(library()[name], ctypes.c_void_p).value for name in _ENTRY_POINTS)
+    words = [*entries, int(device.context), int(kernel.native)]
     context = (ctypes.c_void_p * len(words))(*words)
     return NativeLaunch(function=launch_address(), context=ctypes.addressof(context), owner=context)
 

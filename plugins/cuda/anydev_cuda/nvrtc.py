@@ -13,22 +13,15 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 from anydev.plugin import Code, CompileError, Format, KernelInfo, Source, Variable
+from anydev_cuda import headers
 from anydev_cuda.formats import ptx
 from anydev_cuda.formats.contents import retyped
 from anydev_cuda.formats.dwarf import Declarations
 
-_STANDARD_HEADERS = (
-    "assert.h", "cassert", "cfloat", "climits", "cmath", "cstddef", "cstdint", "cstdio", "float.h",
-    "limits.h", "math.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h",
-)  # fmt: skip
 _ARCH_OPTION = re.compile(r"(?:-arch|--gpu-architecture)=(?:sm|compute)_(\w+)")
-_FOLDER_OPTION = re.compile(r"(?:-I=?|--include-path=)(.+)")
-_FILE_OPTION = re.compile(r"(?:-include=?|--pre-include=)(.+)")
-_FILE_NAME = re.compile(rb'"([^"\n\0]+)"|<([^<>\n\0]+)>')
 
 _logger = logging.getLogger("anydev")
 _Named = TypeVar("_Named", KernelInfo, Variable)
@@ -48,19 +41,12 @@ def compile_source(source: Source, format: Format) -> Code:
     asked = [match[1] for each in source.options if (match := _ARCH_OPTION.fullmatch(each))]
     sm = asked[-1] if asked else format.arch.removeprefix("sm_")
     _check_architecture(sm)
-    options = _options(source)
-    real = [f"-arch={'sm' if format.name == 'cubin' else 'compute'}_{sm}", *options]
-    debug = [f"-arch=compute_{sm}", *options, "-G", "-w"]
-
-    described: list[_Output] = []
-    helper = threading.Thread(target=lambda: described.append(_run(source, debug)), daemon=True)
-    helper.start()
-    try:
-        output = _run(source, real if source.optimize else [*real, "-G"])
-    finally:
-        helper.join()
+    files = headers.user_files(source)
+    with headers.without_marks(source, files) as (clean, prefix):
+        output, debug = _run_both(clean, sm, format.name)
+    log = output.log.replace(prefix, "")
     if not output.ok:
-        raise CompileError(f"NVRTC could not compile {source.name}", output.log)
+        raise CompileError(f"NVRTC could not compile {source.name}", log)
     data = output.cubin if format.name == "cubin" else output.ptx
     if not data:
         raise CompileError(
@@ -69,7 +55,7 @@ def compile_source(source: Source, format: Format) -> Code:
 
     kernels, variables = ptx.describe(output.ptx.decode("ascii", "replace"))
     try:
-        declarations = Declarations(described[0].ptx.decode("ascii", "replace"))
+        declarations = Declarations(debug.ptx.decode("ascii", "replace"))
         kernels = tuple(retyped(it, declarations.parameters(it.symbol)) for it in kernels)
         variables = tuple(_typed(it, declarations) for it in variables)
     except (ValueError, LookupError, TypeError):
@@ -80,10 +66,24 @@ def compile_source(source: Source, format: Format) -> Code:
         arch=format.arch,
         kernels=tuple(_as_asked(kernels, output.symbols)),
         variables=tuple(_as_asked(variables, output.symbols)),
-        log=output.log,
-        dependencies=_dependencies(source),
+        log=log,
+        dependencies=tuple(sorted(files)),
         extra={"any_ptx_version": True} if format.name == "ptx" else {},
     )
+
+
+def _run_both(source: Source, sm: str, format: str) -> tuple[_Output, _Output]:
+    options = _options(source)
+    real = [f"-arch={'sm' if format == 'cubin' else 'compute'}_{sm}", *options]
+    debug = [f"-arch=compute_{sm}", *options, "-G", "-w"]
+    outputs = [_Output(False, "")]
+    helper = threading.Thread(target=lambda: outputs.append(_run(source, debug)))
+    helper.start()
+    try:
+        output = _run(source, real if source.optimize else [*real, "-G"])
+    finally:
+        helper.join()
+    return output, outputs[-1]
 
 
 def _typed(variable: Variable, declarations: Declarations) -> Variable:
@@ -124,14 +124,6 @@ def _check_architecture(sm: str) -> None:
         )
 
 
-@functools.cache
-def _toolkit_headers() -> list[str]:
-    from cuda.pathfinder import find_nvidia_header_directory
-
-    folders = (find_nvidia_header_directory(part) for part in ("cudart", "cccl"))
-    return list(dict.fromkeys(filter(None, folders)))
-
-
 def _options(source: Source) -> list[str]:
     return [
         # NVRTC's own cache would start the driver.
@@ -139,7 +131,7 @@ def _options(source: Source) -> list[str]:
         *(f"-D{name}={value}" for name, value in source.defines),
         *(f"-I{folder}" for folder in source.include_dirs),
         *(option for option in source.options if not _ARCH_OPTION.fullmatch(option)),
-        *(f"-I{folder}" for folder in _toolkit_headers()),
+        *(f"-I{folder}" for folder in headers.toolkit_folders()),
     ]
 
 
@@ -152,16 +144,11 @@ def _run(source: Source, options: list[str]) -> _Output:
             getattr(nvrtc, f"nvrtcGet{what}")(program, buffer)
         return bytes(buffer)
 
-    folders = _search_path(source)
-    stand_ins = [
-        name.encode()
-        for name in _STANDARD_HEADERS
-        if not any(os.path.isfile(os.path.join(folder, name)) for folder in folders)
-    ]
-    contents = [Path(__file__).with_name("standard.h").read_bytes()] * len(stand_ins)
-    name = source.name.encode(errors="replace")
+    stand_ins = headers.stand_ins(source)
+    # NVRTC does not escape the name when it writes it into PTX.
+    name = re.sub(rb'["\n\0]', b"_", source.name.encode(errors="replace"))
     status, program = nvrtc.nvrtcCreateProgram(
-        source.data, name, len(stand_ins), contents, stand_ins
+        source.data, name, len(stand_ins), [*stand_ins.values()], [*stand_ins]
     )
     if status:
         return _Output(False, status.name)
@@ -170,6 +157,7 @@ def _run(source: Source, options: list[str]) -> _Output:
             nvrtc.nvrtcAddNameExpression(program, expression.encode())
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [*map(os.fsencode, options)])
         log = fetch("ProgramLog").rstrip(b"\0").decode(errors="replace").strip()
+        log = log.replace(name.decode(), source.name)
         if status:
             return _Output(False, log or status.name)
         symbols = {
@@ -179,32 +167,3 @@ def _run(source: Source, options: list[str]) -> _Output:
         return _Output(True, log, fetch("PTX").rstrip(b"\0"), fetch("CUBIN"), symbols)
     finally:
         nvrtc.nvrtcDestroyProgram(program)
-
-
-def _search_path(source: Source) -> list[str]:
-    """The user's folders. NVRTC also looks beside the name that the source is given."""
-    extra = [match[1] for each in source.options if (match := _FOLDER_OPTION.fullmatch(each))]
-    folders = [os.path.dirname(source.name), *source.include_dirs, *extra]
-    return [os.path.abspath(folder) for folder in folders]
-
-
-def _dependencies(source: Source) -> tuple[str, ...]:
-    """Find the user's headers, which NVRTC does not report.
-
-    Every file that an `#include` or a macro could name counts: one too many only costs a rebuild.
-    """
-    folders = _search_path(source)
-    forced = [match[1] for each in source.options if (match := _FILE_OPTION.fullmatch(each))]
-    words = [*(f'"{name}"' for name in forced), *source.options, *(it for _, it in source.defines)]
-    command_line = os.fsencode("".join(f"#define {word}\n" for word in words))
-    pending = [(command_line + source.data, folders[0])]
-    found: set[str] = set()
-    for text, here in pending:
-        lines = re.findall(rb"#[ \t]*(?:include|define)\b.*", text.replace(b"\\\n", b""))
-        for quoted, angled in _FILE_NAME.findall(b"\n".join(lines)):
-            for folder in (here, *folders):
-                path = os.path.abspath(os.path.join(folder, os.fsdecode(quoted or angled)))
-                if path not in found and os.path.isfile(path) and os.access(path, os.R_OK):
-                    found.add(path)
-                    pending.append((Path(path).read_bytes(), os.path.dirname(path)))
-    return tuple(sorted(found))

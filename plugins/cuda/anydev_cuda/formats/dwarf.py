@@ -90,11 +90,13 @@ class Declarations:
         if node.tag == _ENUM and size:
             signed = any(child.attributes.get(_VALUE, 0) < 0 for child in node.children)
             return scalar(name, f"{'i' if signed else 'u'}{size}")
-        if node.tag in (_STRUCT, _CLASS, _UNION) and size:
+        if node.tag in (_STRUCT, _CLASS, _UNION):
             known = library_type(name)
-            if known and known.dtype is not None and known.dtype.itemsize == size:
+            # A type that is only ever pointed at may have no size here.
+            if known and known.dtype is not None and size in (0, known.dtype.itemsize):
                 return known
-            return self._record(node, name, size)
+            if size:
+                return self._record(node, name, size)
         return Type(name)
 
     def _record(self, node: _Node, name: str, size: int) -> Type:

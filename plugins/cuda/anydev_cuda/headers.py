@@ -1,0 +1,95 @@
+"""The files that CUDA C++ includes: the toolkit's, the C library's and the user's."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import tempfile
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from anydev.plugin import Source
+
+_STANDARD = (
+    "assert.h", "cassert", "cfloat", "climits", "cmath", "cstddef", "cstdint", "cstdio", "float.h",
+    "limits.h", "math.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h",
+)  # fmt: skip
+_FOLDER_OPTION = re.compile(r"(?:-I=?|--include-path=)(.+)")
+_FILE_OPTION = re.compile(r"(?:-include=?|--pre-include=)(.+)")
+_FILE_NAME = re.compile(rb'"([^"\n\0]+)"|<([^<>\n\0]+)>')
+
+
+@functools.cache
+def toolkit_folders() -> list[str]:
+    from cuda.pathfinder import find_nvidia_header_directory
+
+    folders = (find_nvidia_header_directory(part) for part in ("cudart", "cccl"))
+    return list(dict.fromkeys(filter(None, folders)))
+
+
+def stand_ins(source: Source) -> dict[bytes, bytes]:
+    """The C library's headers by name. They would hide any of the user's that share a name."""
+    text = Path(__file__).with_name("standard.h").read_bytes()
+    folders = _search_path(source)
+    return {
+        name.encode(): text
+        for name in _STANDARD
+        if not any(os.path.isfile(os.path.join(folder, name)) for folder in folders)
+    }
+
+
+def user_files(source: Source) -> dict[str, bytes]:
+    """Read the user's headers, which NVRTC does not report.
+
+    Every file that an `#include` or a macro could name counts.
+    """
+    folders = _search_path(source)
+    forced = [match[1] for each in source.options if (match := _FILE_OPTION.fullmatch(each))]
+    words = [*(f'"{name}"' for name in forced), *source.options, *(it for _, it in source.defines)]
+    command_line = os.fsencode("".join(f"#define {word}\n" for word in words))
+    pending = [(command_line + source.data, folders[0])]
+    found: dict[str, bytes] = {}
+    for text, here in pending:
+        lines = re.findall(rb"#[ \t]*(?:include|define)\b.*", text.replace(b"\\\n", b""))
+        for quoted, angled in _FILE_NAME.findall(b"\n".join(lines)):
+            for folder in (here, *folders):
+                path = os.path.abspath(os.path.join(folder, os.fsdecode(quoted or angled)))
+                if path not in found and os.path.isfile(path) and os.access(path, os.R_OK):
+                    found[path] = Path(path).read_bytes()
+                    pending.append((found[path], os.path.dirname(path)))
+    return found
+
+
+@contextmanager
+def without_marks(source: Source, files: dict[str, bytes]) -> Iterator[tuple[Source, str]]:
+    """NVRTC refuses a byte order mark, so if a header has one, point the source at clean copies.
+
+    This also yields the text that the copies' paths have in front of the real ones.
+    """
+    if not any(data.startswith(BOM_UTF8) for data in files.values()):
+        yield source, ""
+        return
+    with tempfile.TemporaryDirectory(prefix="anydev-") as root:
+
+        def mirror(folder: str) -> str:
+            copy = root + os.path.splitdrive(folder)[1]
+            os.makedirs(copy, exist_ok=True)
+            return copy
+
+        for path, data in files.items():
+            folder, name = os.path.split(path)
+            Path(mirror(folder), name).write_bytes(data.removeprefix(BOM_UTF8))
+        copies = tuple(map(mirror, _search_path(source)))
+        name = os.path.join(copies[0], os.path.basename(source.name))
+        yield replace(source, name=name, include_dirs=copies[1:] + source.include_dirs), root
+
+
+def _search_path(source: Source) -> list[str]:
+    """The user's folders. NVRTC looks first beside the name that the source is given."""
+    extra = [match[1] for each in source.options if (match := _FOLDER_OPTION.fullmatch(each))]
+    folders = [os.path.dirname(source.name), *source.include_dirs, *extra]
+    return [os.path.abspath(folder) for folder in folders]
