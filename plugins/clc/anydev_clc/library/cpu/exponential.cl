@@ -127,12 +127,12 @@ FOR(real) T log10(T x) {
 
 FOR(real) T asinh(T x) {
     T a = fabs(x), near = a + a * a / (1 + sqrt(1 + a * a));
-    return copysign(log1p(a > 0x1p28 ? a : near) + (a > 0x1p28 ? (T)M_LN2 : 0.0), x);
+    return copysign(log1p(a > 0x1p28 ? a - 1 : near) + (a > 0x1p28 ? (T)M_LN2 : 0.0), x);
 }
 
 FOR(real) T acosh(T x) {
     T t = x - 1, near = t + sqrt(t * t + 2 * t);
-    T result = log1p(x > 0x1p28 ? x : near) + (x > 0x1p28 ? (T)M_LN2 : 0.0);
+    T result = log1p(x > 0x1p28 ? t : near) + (x > 0x1p28 ? (T)M_LN2 : 0.0);
     return x < 1 ? NAN : result;
 }
 
@@ -180,25 +180,21 @@ FOR(real) T hypot(T x, T y) {
 FOR(double) T rsqrt(T x) { return 1 / sqrt(x); }
 
 /* Halving the exponent gives a guess; two refinements cost less than a root and a division. */
+FOR(float) T rsqrt_of_normal(T x) {
+    T y = AS(T, 0x5f3759df - (AS(U, x) >> 1));
+    y *= 1.5008789 - 0.5 * x * y * y;
+    T e = 1 - x * y * y;
+    return y + y * e * (0.5 + 0.375 * e);
+}
+
 FOR(float) T rsqrt(T x) {
-    bool tiny = x < T_NORMAL;
-    T a = tiny ? x * 0x1p60 : x, y = AS(T, 0x5f3759df - (AS(U, a) >> 1));
-    y *= 1.5008789 - 0.5 * (a * y * y);
-    T e = 1 - a * y * y;
-    y += y * e * (0.5 + 0.375 * e);
+    bool tiny = x < 2 * T_NORMAL;
+    T y = rsqrt_of_normal(tiny ? x * 0x1p60 : x);
     T special = x >= 0 ? AS(T, AS(U, x) ^ 0x7f800000) : NAN; /* swaps zero and infinity */
     return (x > 0) & (x < INFINITY) ? (tiny ? y * 0x1p30 : y) : special;
 }
 
-/* This lets LLVM use the processor's estimate, which would make a NaN of zero. */
-FOR(float) T rsqrt_estimate(T x) {
-#pragma float_control(precise, off)
-    return 1 / __builtin_elementwise_sqrt(x);
-}
-FOR(float) T native_rsqrt(T x) {
-    T estimate = rsqrt_estimate(x);
-    return fabs(x) < T_NORMAL ? INFINITY : x == INFINITY ? 0.0 : estimate;
-}
+FOR(float) T native_rsqrt(T x) { return x < T_NORMAL ? INFINITY : rsqrt_of_normal(x); }
 
 FOR(float) T erf(T x) {
     T a = min(fabs(x), 4), small = a + a * erf_series(a * a);

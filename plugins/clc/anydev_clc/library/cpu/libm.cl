@@ -12,7 +12,8 @@ FOR(real: lgamma tgamma) T NAME(T x) {
 
 FOR(real) T remainder(T x, T y) {
     LIBM(remainder, double, double);
-    return libm_remainder(x, y);
+    T rest = libm_remainder(x, y);
+    return rest == 0 ? copysign(0, x) : rest; /* glibc can give a zero the wrong sign */
 }
 
 /* Periodic boundaries put fmod in inner loops. While the quotient is a small integer, rounding
