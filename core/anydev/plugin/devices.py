@@ -42,8 +42,8 @@ class Format:
 
     Attributes:
         name: A binary format (`cpu-object`, `shared-library`, `cubin`, `fatbin`, `spirv`,
-            `opencl-binary`, or your own), or a language that the backend loads as text (`ptx`,
-            `opencl-c`, `wgsl`).
+            `opencl-binary`, or your own ending in `-binary`), or a language that the backend loads
+            as text (`ptx`, `opencl-c`, `wgsl`).
         arch: The machine to write it for: `sm_90`, `x86-64-linux`. Empty if any will do.
         features: What the code may use beyond that baseline: `avx2`, `avx512`, `fp64`, `debug`.
     """
@@ -71,8 +71,8 @@ class DeviceInfo:
             the highest rank. Shipped: cuda 90, host 80, opencl 50, sycl 40, wgpu 30.
         driver: The driver's version. It is part of the compile cache's key, as `name` is.
         scopes: The scopes that `anydev_malloc` takes.
-        pointers: Memory handles are integer addresses, so the core may add offsets to them, split
-            allocations and wrap foreign pointers.
+        pointers: Memory handles are integer addresses, so the core may add offsets to them and
+            wrap foreign pointers.
         host_memory: Those addresses are this process's own, so kernels use NumPy arrays in place.
         staged_transfers: Large copies of ordinary host memory are faster through pinned chunks
             filled by several threads, so the core should do that.

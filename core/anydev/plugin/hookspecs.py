@@ -5,6 +5,8 @@ These rules hold for every hook.
 - An implementation is a function or method marked `@hookimpl`. It names only the parameters that
   it wants, in any order. Hooks only ever gain parameters, so an older plugin keeps loading.
 - A plugin may set `anydev_api_version` to the `API_VERSION` that it was written for.
+- A backend may set `anydev_flags` to every flag of its own that its devices can have. A target that
+  asks for one then finds no device on a machine without it, instead of an unknown flag.
 - The core has checked the input: sizes, bounds, types and limits. Backends trust it.
 - Any thread may call, and several at once. The core makes no device current: a backend that needs
   one does so in each call, and leaves the thread's current device as it found it.
@@ -202,6 +204,14 @@ def anydev_export_array(
     """Return a buffer's value for a protocol such as `__cuda_array_interface__`, or None.
 
     All work queued on the buffer so far is ordered before the present end of `stream`.
+    """
+
+
+@_spec
+def anydev_sync_foreign(device: Any, probe: Probe) -> None:
+    """Wait for the work that other libraries have queued on this device. Default: do nothing.
+
+    Called before memory that was exported to them is reused or freed.
     """
 
 

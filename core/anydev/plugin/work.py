@@ -9,10 +9,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from anydev.errors import ArgumentError
 from anydev.plugin.code import KernelInfo
 
 HostBytes: TypeAlias = NDArray[np.uint8]
 """Host memory: a contiguous array of bytes with one axis. A source may be read-only."""
+
+_ADDRESSING = ("none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat")
+_FILTERS = ("nearest", "linear")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,11 +102,19 @@ class Sampler:
     addressing: Literal["none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat"] = "clamp"
     filter: Literal["nearest", "linear"] = "nearest"
 
+    def __post_init__(self) -> None:
+        if self.addressing not in _ADDRESSING or self.filter not in _FILTERS:
+            raise ArgumentError(
+                f"a sampler's addressing is one of {_ADDRESSING} and its filter one of {_FILTERS}; "
+                f"not {self.addressing!r} and {self.filter!r}"
+            )
+        if "repeat" in self.addressing and not self.normalized:
+            raise ArgumentError(f"the addressing {self.addressing!r} needs normalized=True")
+
     def __int__(self) -> int:
         """The sampler as OpenCL C's `CLK_` bits."""
-        modes = ("none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat")
-        filters = {"nearest": 0x10, "linear": 0x20}
-        return bool(self.normalized) | modes.index(self.addressing) << 1 | filters[self.filter]
+        addressing, filter = _ADDRESSING.index(self.addressing), _FILTERS.index(self.filter)
+        return bool(self.normalized) | addressing << 1 | 0x10 << filter
 
 
 Argument: TypeAlias = bytes | Region | LocalMemory | ImageRegion | Sampler | None

@@ -1,0 +1,55 @@
+"""What the benchmarks share: a result's record, and timing beside a peer."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import anydev
+
+
+@dataclass(frozen=True)
+class Row:
+    """One comparison. Times are in seconds, and the goal is on `ours / theirs`."""
+
+    work: str
+    target: str
+    peer: str
+    ours: float
+    theirs: float
+    goal: float | None = None
+
+    @property
+    def ratio(self) -> float:
+        return self.ours / self.theirs
+
+    @property
+    def met(self) -> bool | None:
+        return None if self.goal is None else self.ratio <= self.goal
+
+
+def find(target: str) -> anydev.Device | None:
+    """Return a target's first device, or None where this machine has none."""
+    return next(iter(anydev.devices(target)), None)
+
+
+def timed(work: Callable[[], object]) -> Callable[[], float]:
+    """Make a function that does some work and returns the seconds that it took."""
+
+    def measure() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return measure
+
+
+def medians(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """Take turns, so that a noisy moment hits all alike. A first round warms up and is dropped."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds + 1):
+        for name, measure in contenders.items():
+            times[name].append(measure())
+    return {name: statistics.median(values[1:]) for name, values in times.items()}

@@ -1,0 +1,70 @@
+"""Run every benchmark that this machine can, print a table and write JSON.
+
+python benchmarks/run.py [NAME ...] [--json FILE]
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import os
+import platform
+import sys
+import traceback
+from dataclasses import asdict
+from pathlib import Path
+
+from harness import Row
+
+import anydev
+
+BENCHMARKS = ("launches", "memory", "startup", "wave", "portable")
+
+
+def seconds(value: float) -> str:
+    for unit, name in ((1.0, "s"), (1e-3, "ms")):
+        if value >= unit:
+            return f"{value / unit:.3g} {name}"
+    return f"{value * 1e6:.3g} µs"
+
+
+def line(row: Row) -> str:
+    goal = "" if row.goal is None else f"goal {row.goal:.3g}: {'met' if row.met else 'MISSED'}"
+    return (
+        f"{row.work:42} {row.target:14} {seconds(row.ours):>9}  {row.peer:24}"
+        f"{seconds(row.theirs):>9}  {row.ratio:6.2f}x  {goal}"
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--json", type=Path, default=Path(__file__).with_name("latest.json"))
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(BENCHMARKS):
+        parser.error(
+            f"no benchmark {', '.join(sorted(unknown))}; there are {', '.join(BENCHMARKS)}"
+        )
+    rows, failed = [], []
+    for name in args.names or BENCHMARKS:
+        try:
+            for row in importlib.import_module(name).run():
+                print(line(row), flush=True)
+                rows.append({"benchmark": name, **asdict(row), "ratio": row.ratio, "met": row.met})
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+    machine = {
+        "python": platform.python_version(),
+        "cores": os.cpu_count(),
+        "devices": {str(dev.target): dev.name for dev in anydev.devices()},
+    }
+    args.json.write_text(json.dumps({"machine": machine, "rows": rows}, indent=1) + "\n")
+    if failed:
+        print(f"failed: {', '.join(failed)}", file=sys.stderr)
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,59 @@
+"""`anydev devices`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from dataclasses import asdict
+
+from anydev import registry, routing
+from anydev.cli import table
+from anydev.errors import TargetError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, with each device's limits")
+
+
+def _problems(known: dict[str, str]) -> list[tuple[list[str], str]]:
+    """Add the backends that are not installed, and join aliases that fail for one reason."""
+    problems = dict(known)
+    for api in sorted(registry.SHIPPED.difference(registry.installed())):
+        try:
+            registry.backend(api)
+        except TargetError as error:
+            problems[api] = str(error)
+    grouped: dict[str, list[str]] = {}
+    for name, reason in (problems | registry.failures()).items():
+        grouped.setdefault(reason.removeprefix(f"the {name} backend "), []).append(name)
+    return [(names, reason) for reason, names in grouped.items()]
+
+
+def run(args: argparse.Namespace) -> int:
+    survey = routing.survey()
+    problems = _problems(survey.problems)
+    if args.json:
+        devices = [
+            {
+                "target": str(dev.target),
+                "backend": dev.backend,
+                "name": dev.name,
+                "features": sorted(dev.features),
+                "languages": sorted(dev.languages),
+                "limits": asdict(dev.limits),
+            }
+            for dev in survey.devices
+        ]
+        unusable = {name: reason for names, reason in problems for name in names}
+        print(json.dumps({"devices": devices, "unusable": unusable}, indent=2))
+        return 0
+    rows = [
+        (dev.target, dev.name, " ".join(sorted(dev.features - {dev.backend})))
+        for dev in survey.devices
+    ]
+    print(table.render(("target", "device", "flags"), rows))
+    if problems:
+        print("\nUnusable:")
+    for names, reason in problems:
+        print(f"  {', '.join(names)}: {reason}")
+    return 0

@@ -1,0 +1,321 @@
+"""One opening of a device, from first use to `release`: its hooks, streams and resources."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+import time
+from array import array
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
+
+from anydev import observers
+from anydev.binding import Binding, Hooks
+from anydev.errors import DeviceLostError, Error, ReleasedError, UnsupportedError
+from anydev.lifetime import Claim, Export, Lease, Loan, Queue
+from anydev.memory.pools import Pools
+from anydev.plugin.services import wait_until
+from anydev.stream import Stream
+
+if TYPE_CHECKING:
+    from anydev.hardware import Device
+    from anydev.launch.graph import Graph
+    from anydev.memory.mirror import Mirror
+
+Resource = Lease
+
+_EXIT_SECONDS = 10.0
+_open: set[Context] = set()
+
+
+class Context:
+    """Everything that `Device.release` drops.
+
+    Attributes:
+        obstacle: None while all is well. Otherwise every call runs it first, telling whether it is
+            inside a hook's guard, and it raises.
+        calls: One item for each hook call in progress.
+        gate: For the native launcher: whether it must leave launches to Python, and how many of
+            its calls are in progress.
+        dropped: Claims that nobody holds any more.
+        captures: The graph that each capturing thread records into.
+        helpers: The core's own kernels and staging buffers on this device, made on first use.
+    """
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.plugin = device._plugin
+        self.info = device._info
+        self.obstacle: Callable[[bool], None] | None = None
+        self.calls: list[None] = []
+        self.gate = array("q", [0, 0])
+        self.dropped: list[Claim] = []
+        self.captures: dict[int, Graph] = {}
+        self.helpers: dict[str, Any] = {}
+        self.exports: WeakSet[Export] = WeakSet()
+        self.mirrors: WeakSet[Mirror] = WeakSet()
+        self.queues: tuple[Queue, ...] = ()
+        self.several_streams = False
+        self.lock = threading.RLock()
+        self._live: dict[Claim, None] = {}
+        self._waiting: list[Claim] = []
+        self._collecting = False
+        opens = self.plugin.has("open")
+        self.handle = self.plugin.call("open", self.info) if opens else self.info.handle
+        self.binding = Binding(self.plugin.functions, self.handle, self.info, str(device.target))
+        self.binding.hold = self.hold
+        self.hooks = Hooks(self)
+        self.pools = Pools(self)
+        try:
+            self.default_stream = Stream(self)
+        except BaseException:
+            self._end("release")
+            raise
+        _open.add(self)
+        # Anew each time, so that it runs before any handler that the driver's package registered.
+        atexit.unregister(_at_exit)
+        atexit.register(_at_exit)
+        self.refresh()
+
+    def check(self) -> None:
+        """Raise if the context was released or lost, or belongs to a parent process."""
+        if self.obstacle is not None:
+            self.obstacle(False)
+
+    def refresh(self) -> None:
+        """Open or shut the paths that skip the guards."""
+        self.gate[0] = bool(self.obstacle or observers.wrapped or self.captures)
+        if self.obstacle:
+            self.device._plans.clear()
+
+    def word(self, handle: Any) -> int:
+        """Turn a memory or stream handle into what the native launcher passes."""
+        return int(handle or 0) if self.plugin.has("native_launch") else 0
+
+    def refuse_capture(self, what: str) -> None:
+        """Raise if the calling thread is capturing a graph."""
+        if self.captures and threading.get_ident() in self.captures:
+            raise UnsupportedError(
+                f"{what} cannot be captured: a graph holds only launches, fills and copies within "
+                "the device. Do it before or after the `with dev.capture()` block."
+            )
+
+    # Resources
+
+    def track(self, claim: Claim) -> None:
+        """Have `release` destroy a claim, if nothing does so sooner."""
+        self._live[claim] = None
+
+    def hold(self, handle: Any, destroy: str) -> Lease:
+        """Lease a handle, to be destroyed once it is unreferenced and its work has ended."""
+        claim = Claim(handle, destroy)
+        self.track(claim)
+        return Lease(claim, self.dropped)
+
+    def own(self, handle: Any, destroy: str) -> Lease:
+        """`hold`, and destroy what was dropped, so that a loop of makes and drops stays flat."""
+        lease = self.hold(handle, destroy)
+        self.collect()
+        return lease
+
+    def borrow(self, handle: Any, owner: object) -> Lease:
+        """Lease a caller's object, to be kept alive while queued work uses it."""
+        return Loan(Claim(handle, None, owner), self.dropped)
+
+    def destroy(self, claim: Claim) -> None:
+        """End an idle claim now."""
+        if self._live.pop(claim, True) is None and claim.destroy:
+            if isinstance(claim.owner, Queue):
+                claim.owner.close()
+                self.set_queues([queue for queue in self.queues if queue is not claim.owner])
+            self._end(claim.destroy, claim.handle)
+
+    def _end(self, hook: str, *args: Any) -> None:
+        try:
+            self.binding.call(hook, *args)
+        except DeviceLostError as error:
+            self.lose(error)
+        except Exception:
+            import logging
+
+            logging.getLogger("anydev").debug("anydev_%s failed", hook, exc_info=True)
+
+    def set_queues(self, queues: list[Queue]) -> None:
+        """Replace the list of streams. The caller holds `lock`."""
+        self.queues = tuple(queues)
+        self.several_streams = len(queues) > 1
+
+    def collect(self) -> None:
+        """Destroy, or return to the pools, what was dropped and is no longer in use."""
+        with self.lock:
+            if self._collecting or self.obstacle is not None:
+                return
+            try:
+                self._collecting = True
+                self._collect()
+            finally:
+                self._collecting = False
+
+    def _collect(self) -> None:
+        self.pools.collect()
+        for queue in self.queues:
+            if queue.fences:
+                queue.poll()
+        while self.dropped:
+            self._waiting.append(claim := self.dropped.pop())
+            claim.finished()  # records the events that will tell when it is
+        if self._waiting:
+            waiting = []
+            for claim in self._waiting:
+                if claim.uses():
+                    waiting.append(claim)
+                else:
+                    self.destroy(claim)
+            self._waiting = waiting
+
+    def tidy(self) -> None:
+        """`collect` after a wait, if there may be anything to collect."""
+        if self.dropped or self._waiting or self.device._pool_limit is not None:
+            self.collect()
+
+    def sync(self) -> None:
+        """Wait for every stream."""
+        self.check()
+        for queue in self.queues:
+            if (stream := queue.owner()) is not None:
+                stream._queue.sync()
+            else:
+                queue.wait(queue.used)
+
+    # Endings
+
+    def _block(self, error: Callable[[], Error], cause: Exception | None = None) -> None:
+        def obstacle(in_hook: bool) -> None:
+            raise error() from cause
+
+        self.obstacle = obstacle
+        self.refresh()
+
+    def lose(self, first: DeviceLostError) -> None:
+        """Make every later call cite a fault."""
+        if self.obstacle is None:
+            message = (
+                f"{self.device.target} is unusable until the process restarts, after an earlier "
+                f"fault: {first}"
+            )
+            self._block(lambda: DeviceLostError(message), first)
+
+    def _quiet(self) -> bool:
+        return not self.calls and not self.gate[1]
+
+    def release(self) -> None:
+        """Bring mirrors home, wait for all work, refuse any more, and destroy what can be."""
+        for mirror in list(self.mirrors):
+            mirror.device_free()
+        self.sync()
+        with self.lock:
+            self.check()
+            message = f"this object ended when {self.device.target} was released. Make a new one."
+            self._block(lambda: ReleasedError(message))
+        wait_until(self._quiet)
+        for queue in self.queues:
+            if queue.used > queue.done:  # other threads may have queued work since the wait
+                self._end("sync", queue.handle)
+            queue.close()
+        self.helpers.clear()
+        self._waiting.clear()
+
+    def finish(self) -> bool:
+        """After `release`, destroy all that is not exported. Tell whether that was everything."""
+        with self.lock:
+            kept = {export.lease.claim for export in list(self.exports)}
+            order = ("graph_destroy", "event_destroy", "unload_module", "image_free")
+            unwanted = [claim for claim in reversed(self._live) if claim not in kept]
+            if any(claim.shared for claim in unwanted):
+                self._end("sync_foreign")
+            for claim in sorted(unwanted, key=lambda claim: claim.destroy not in order):
+                self.destroy(claim)
+            self.dropped.clear()
+            self.pools.forget()
+            if not kept and self in _open:
+                _open.discard(self)
+                self._end("release")
+            return not kept
+
+    def _reset_locks(self) -> None:
+        self.lock = threading.RLock()
+        self._collecting = False
+        self.helpers.pop("staging", None)
+        for queue in self.queues:
+            queue.lock = threading.RLock()
+
+
+def fork_error(device: Device) -> UnsupportedError:
+    """Explain why a forked child cannot use a device."""
+    return UnsupportedError(
+        f"{device.target} cannot be used after a fork, because its driver was started in the "
+        "parent. Start processes with 'spawn': multiprocessing.get_context('spawn')."
+    )
+
+
+def _immortalize(thing: object) -> None:
+    """Keep a thing past the interpreter's end, so that no vendor's destructor runs on it."""
+    import ctypes
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))
+
+
+def _after_fork() -> None:
+    for context in list(_open):
+        context._reset_locks()
+        context.calls.clear()
+        context.gate[1] = 0
+        if not context.info.fork_safe:
+            _open.discard(context)
+            _immortalize(context)
+            context._block(partial(fork_error, context.device))
+
+
+def _at_exit() -> None:
+    """Let work end and stop daemon threads: drivers crash if unloaded under either."""
+    deadline = time.monotonic() + _EXIT_SECONDS
+    working = [context for context in list(_open) if context.obstacle is None]
+    for context in working:
+        context.obstacle = partial(_park_daemon, context)
+        context.refresh()
+    for context in working:
+        with suppress(Exception, KeyboardInterrupt):
+            _drain(context, deadline)
+    for context in list(_open):
+        _immortalize(context)
+
+
+def _drain(context: Context, deadline: float) -> None:
+    def wait(done: Callable[[], bool]) -> None:
+        wait_until(lambda: done() or time.monotonic() > deadline)
+
+    wait(context._quiet)
+    context._reset_locks()
+    for queue in context.queues:
+        wait(partial(queue.finished, queue.used))
+
+
+def _park_daemon(context: Context, in_hook: bool) -> None:
+    if threading.current_thread().daemon:
+        if in_hook:
+            context.calls.pop()
+        threading.Event().wait()
+
+
+def _refresh_all() -> None:
+    for context in list(_open):
+        context.refresh()
+
+
+observers.on_change.append(_refresh_all)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

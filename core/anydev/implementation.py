@@ -1,0 +1,121 @@
+"""Reading a plugin's hook implementations, and checking them against the specs."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator
+from operator import itemgetter
+from typing import Any
+
+import pluggy
+
+from anydev import observers
+from anydev.errors import TargetError
+from anydev.observers import PARAMETERS, PREFIX
+from anydev.plugin.hookspecs import API_VERSION
+from anydev.spelling import suggest
+
+_REQUIRED = ("devices", "malloc", "free", "copy", "sync", "load_module", "launch")
+_COMPANIONS = {
+    "event_record": ("event_done", "event_elapsed"),
+    "image_alloc": ("image_free", "image_copy"),
+    "pinned_alloc": ("pinned_free",),
+    "graph_create": ("graph_launch",),
+}
+
+
+class Plugin:
+    """A plugin whose implementations have been checked.
+
+    Attributes:
+        name: Its entry point's name, or the one it was registered under.
+        source: The module or object that holds the implementations.
+        functions: Its plain implementations, each taking all of its spec's parameters in order.
+        wrappers: Its wrappers, as it wrote them.
+    """
+
+    def __init__(self, name: str, source: object, package: Callable[[], str]) -> None:
+        self.name = name
+        self.source = source
+        self._package = package
+        self.functions: dict[str, Callable[..., Any]] = {}
+        self.wrappers: dict[str, Callable[..., Any]] = {}
+        version = getattr(source, "anydev_api_version", API_VERSION)
+        if not isinstance(version, int) or version > API_VERSION:
+            raise self.fault(
+                f"needs hook API version {version}, but this anydev has version {API_VERSION}. "
+                "Upgrade anydev."
+            )
+        self.flags = frozenset(getattr(source, "anydev_flags", ()))
+        for hook_name, implementation in _marked(source):
+            self._add(hook_name, implementation)
+        for hook in PARAMETERS.keys() - self.functions.keys() - self.wrappers.keys():
+            if inspect.isroutine(getattr(source, PREFIX + hook, None)):
+                raise self.fault(f"has {PREFIX}{hook}, but did not mark it with @hookimpl.")
+
+    def fault(self, problem: str) -> TargetError:
+        """Make the error for something that the plugin's author must mend."""
+        return TargetError(f"the plugin {self.name!r} from {self._package()} {problem}")
+
+    def _add(self, hook_name: str, implementation: pluggy.HookImpl) -> None:
+        hook = hook_name.removeprefix(PREFIX)
+        if hook not in PARAMETERS or hook == hook_name:
+            if implementation.optionalhook:
+                return
+            hint = suggest(hook_name, (PREFIX + known for known in PARAMETERS))
+            raise self.fault(f"implements {hook_name}, which is not a hook.{hint}")
+        parameters = inspect.signature(implementation.function).parameters
+        for name in parameters:
+            if name not in PARAMETERS[hook]:
+                raise self.fault(
+                    f"gives {hook_name} the parameter {name!r}, but the hook has only "
+                    f"({', '.join(PARAMETERS[hook])})."
+                )
+        if implementation.wrapper or implementation.hookwrapper:
+            if not inspect.isgeneratorfunction(implementation.function):
+                raise self.fault(f"marks {hook_name} as a wrapper, but it does not yield.")
+            self.wrappers[hook] = implementation.function
+        else:
+            self.functions[hook] = adapt(implementation.function, hook)
+
+    def check_backend(self) -> None:
+        """Raise unless the plugin has every hook that a backend needs."""
+        needed = [*_REQUIRED]
+        for hook, companions in _COMPANIONS.items():
+            needed += companions if self.has(hook) else ()
+        missing = [PREFIX + hook for hook in needed if not self.has(hook)]
+        if missing:
+            raise self.fault(f"lacks the required hook {' and '.join(missing)}.")
+
+    def has(self, hook: str) -> bool:
+        """Tell whether the plugin implements a hook, named without its prefix."""
+        return hook in self.functions
+
+    def call(self, hook: str, *args: Any) -> Any:
+        """Call a hook that belongs to no open device."""
+        if hook in observers.wrapped:
+            return observers.Call(hook, self.functions[hook], args).observed()
+        return self.functions[hook](*args)
+
+
+def _marked(source: object) -> Iterator[tuple[str, pluggy.HookImpl]]:
+    manager = pluggy.PluginManager("anydev")
+    manager.register(source, "candidate")
+    for caller in manager.get_hookcallers(source) or ():
+        for implementation in caller.get_hookimpls():
+            yield caller.name, implementation
+
+
+def adapt(function: Callable[..., Any], hook: str) -> Callable[..., Any]:
+    """Make a function that names some of a hook's parameters take all of them, in order."""
+    offered = PARAMETERS[hook]
+    parameters = inspect.signature(function).parameters
+    wanted = tuple(parameters)
+    places = [offered.index(name) for name in wanted]
+    if len(wanted) < 2 or any(p.kind is p.KEYWORD_ONLY for p in parameters.values()):
+        named = list(zip(wanted, places, strict=True))
+        return lambda *args: function(**{name: args[place] for name, place in named})
+    if wanted == offered:
+        return function
+    pick = itemgetter(*places)
+    return lambda *args: function(*pick(args))

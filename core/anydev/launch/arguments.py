@@ -1,0 +1,258 @@
+"""Checking a launch's arguments against the kernel's signature."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from anydev import values
+from anydev.errors import ArgumentError, ExchangeError, ReleasedError
+from anydev.launch import pointees
+from anydev.memory import textures
+from anydev.memory.buffer import Buffer
+from anydev.memory.layout import as_array_type, native
+from anydev.memory.mirror import Mirror
+from anydev.plugin.code import KernelInfo, Parameter
+from anydev.plugin.work import Sampler
+
+if TYPE_CHECKING:
+    from anydev.stream import Stream
+
+_POINTER_BYTES = 8
+
+
+class Local:
+    """The argument for a `local` pointer parameter: memory that each block gets for itself."""
+
+    __slots__ = ("dtype", "nbytes", "shape")
+
+    def __init__(self, shape: int | Sequence[int], dtype: DTypeLike) -> None:
+        self.shape, self.dtype = as_array_type(shape, dtype)
+        self.nbytes = prod(self.shape) * self.dtype.itemsize
+
+    def __repr__(self) -> str:
+        return f"Local({self.shape}, {str(self.dtype)!r})"
+
+
+@dataclass(frozen=True)
+class Param:
+    """A by-value argument that a graph or a bound launch can change by name."""
+
+    name: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """Another library's array, imported for one launch."""
+
+    buffer: Buffer
+
+
+def is_array(arg: object) -> bool:
+    """Tell whether an argument is memory to point at."""
+    return isinstance(arg, Buffer | Mirror | np.ndarray) or hasattr(arg, "__dlpack__")
+
+
+def spell(parameter: Parameter) -> str:
+    """Write a parameter as a declaration."""
+    if parameter.type_name:
+        star = "*" if parameter.pointer and "*" not in parameter.type_name else ""
+        return f"{parameter.type_name}{star} {parameter.name}"
+    if parameter.space == "unknown":
+        return f"{parameter.name} ({parameter.size} bytes)"
+    kind = "void" if parameter.dtype is None else values.describe(parameter.dtype)
+    kind = parameter.space if parameter.space in ("image", "sampler") else kind
+    return f"{kind}{'*' * parameter.pointer} {parameter.name}"
+
+
+def packer(parameter: Parameter) -> Callable[[Any], bytes]:
+    """Return the function that packs a by-value parameter, raising `ValueError` if it cannot."""
+    if parameter.dtype is not None:
+        return values.packer(parameter.dtype, parameter.lanes)
+
+    def untyped(value: Any) -> bytes:
+        if not isinstance(value, np.generic):
+            raise ValueError(
+                "its type is unknown, and a bare value has no width. Pass a NumPy scalar such as "
+                "np.float32(2), or load the module with signatures="
+            )
+        if parameter.size not in (0, value.dtype.itemsize):
+            raise ValueError(
+                f"a {value.dtype} has {value.dtype.itemsize} bytes, not {parameter.size}"
+            )
+        return value.tobytes()
+
+    return untyped
+
+
+def refusal(info: KernelInfo, index: int, reason: object) -> ArgumentError:
+    """Make the error for one argument."""
+    parameter = (info.parameters or ())[index]
+    kind = ExchangeError if isinstance(reason, ExchangeError) else ArgumentError
+    return kind(f"{info.name}: bad argument {index + 1}, for '{spell(parameter)}': {reason}")
+
+
+def in_order(info: KernelInfo, args: Sequence[Any]) -> tuple[KernelInfo, Sequence[Any]]:
+    """Put arguments in the parameters' order, making parameters up where none is known."""
+    parameters = info.parameters
+    by_name = len(args) == 1 and isinstance(args[0], Mapping)
+    if parameters is None:
+        if by_name:
+            raise ArgumentError(f"{info.name}: its parameters have no names. Give signatures=.")
+        return replace(info, parameters=tuple(map(_inferred, range(len(args)), args))), args
+    if by_name:
+        names = [parameter.name for parameter in parameters]
+        missing = [f"{name!r} is missing" for name in names if name not in args[0]]
+        unknown = [f"{name!r} is not a parameter" for name in args[0] if name not in names]
+        if missing or unknown:
+            raise ArgumentError(f"{declaration(info)}: {', '.join(missing + unknown)}")
+        return info, [args[0][name] for name in names]
+    if len(args) != len(parameters):
+        lacking = ", ".join(parameter.name for parameter in parameters[len(args) :])
+        raise ArgumentError(
+            f"{declaration(info)} takes {len(parameters)} arguments, not {len(args)}"
+            + (f"; missing: {lacking}" if lacking else "")
+        )
+    return info, args
+
+
+def declaration(info: KernelInfo) -> str:
+    """Write a kernel's name and parameters."""
+    parameters = "..." if info.parameters is None else ", ".join(map(spell, info.parameters))
+    return f"{info.name}({parameters})"
+
+
+def _inferred(index: int, arg: Any) -> Parameter:
+    value = arg.value if isinstance(arg, Param) else arg
+    if isinstance(value, np.generic) and value.dtype.kind != "O":
+        return Parameter(name=f"arg{index}", dtype=value.dtype)
+    if value is None or is_array(value):
+        return Parameter(name=f"arg{index}", pointer=True, space="global")
+    return Parameter(name=f"arg{index}", type_name="?")
+
+
+def check(info: KernelInfo, args: Sequence[Any], stream: Stream, recording: bool) -> list[Any]:
+    """Check every argument, before anything is queued.
+
+    Values become bytes and DLPack arrays become `Foreign`; the rest stay as they are.
+    """
+    checked = []
+    for index, (parameter, arg) in enumerate(zip(info.parameters or (), args, strict=True)):
+        try:
+            checked.append(_check(parameter, arg, stream, recording))
+        except ValueError as error:
+            raise refusal(info, index, error) from error.__cause__
+        except ReleasedError as error:
+            raise ReleasedError(f"{info.name}: argument {parameter.name!r}: {error}") from None
+    return checked
+
+
+def _check(parameter: Parameter, arg: Any, stream: Stream, recording: bool) -> Any:
+    space = parameter.space
+    if space == "private" and not parameter.pointer:
+        return packer(parameter)(arg.value if isinstance(arg, Param) else arg)
+    if space == "unknown":
+        if arg is not None and not is_array(arg):
+            return packer(parameter)(arg.value if isinstance(arg, Param) else arg)
+        if parameter.size != _POINTER_BYTES:
+            raise ValueError(f"a pointer has {_POINTER_BYTES} bytes, not {parameter.size}")
+    elif space == "local":
+        if not isinstance(arg, Local):
+            raise ValueError(f"it takes anydev.Local(shape, dtype), not {_kind(arg)}")
+        pointees.check(parameter, arg.shape, arg.dtype)
+        return arg
+    elif space == "sampler":
+        return _check_sampler(arg)
+    elif space == "image":
+        return _check_image(arg, stream)
+    if isinstance(arg, Buffer):
+        return _check_buffer(parameter, arg, stream)
+    if arg is None:
+        return None
+    if not is_array(arg):
+        raise ValueError(f"a pointer takes a buffer, an array or None, not {_kind(arg)}")
+    if not isinstance(arg, np.ndarray | Mirror):
+        from anydev.memory import importing
+
+        return Foreign(_check_buffer(parameter, importing.borrow(arg, stream), stream))
+    if recording:
+        raise ValueError(
+            f"{_kind(arg)} must be copied at each launch, so it cannot be bound or captured. "
+            "Upload it first"
+        )
+    array = arg.host if isinstance(arg, Mirror) else arg
+    pointees.check(parameter, array.shape, as_array_type((), native(array.dtype))[1])
+    if not parameter.const and not array.flags.writeable:
+        raise ValueError("the array is read-only, but the parameter is not const")
+    return arg
+
+
+def _kind(arg: object) -> str:
+    return "None" if arg is None else f"a value of type {type(arg).__name__}"
+
+
+def _check_owner(buffer: Buffer, stream: Stream) -> None:
+    buffer._live()
+    if buffer._layout.context is not stream._context:
+        raise ValueError(
+            f"the buffer is on {buffer.device.target}, but the kernel is on "
+            f"{stream.device.target}. Move it with .to()"
+        )
+
+
+def _check_buffer(parameter: Parameter, buffer: Buffer, stream: Stream) -> Buffer:
+    _check_owner(buffer, stream)
+    layout = buffer._layout
+    if layout.pitch:
+        raise ValueError("a texture goes to an image2d_t parameter, not to a pointer")
+    pointees.check(parameter, layout.shape, layout.dtype)
+    if not layout.dense:
+        raise ValueError(
+            f"the view has strides {layout.strides}, but a kernel needs contiguous memory. Copy it "
+            "with .to(dev)"
+        )
+    if layout.readonly and not parameter.const:
+        raise ValueError("the buffer is read-only, but the parameter is not const")
+    start = layout.offset + (
+        buffer._live().claim.handle or 0 if layout.context.info.pointers else 0
+    )
+    if layout.nbytes and start % (alignment := pointees.alignment(parameter)):
+        raise ValueError(
+            f"the view is misaligned: it starts {start % alignment} bytes past a multiple of "
+            f"{alignment}, the pointee's alignment"
+        )
+    return buffer
+
+
+def _check_image(arg: Any, stream: Stream) -> Buffer:
+    if not isinstance(arg, Buffer) or not arg._layout.pitch:
+        what = "a buffer in linear memory" if isinstance(arg, Buffer) else _kind(arg)
+        raise ValueError(f"an image takes a buffer made with scope='global.texture', not {what}")
+    _check_owner(arg, stream)
+    corner = textures.rectangle(arg._layout, arg._live().claim)
+    if corner is None or corner.x or corner.y:
+        raise ValueError("a kernel sees the whole image, so a view must be its top-left corner")
+    return arg
+
+
+def _check_sampler(arg: Any) -> Sampler:
+    if not isinstance(arg, Sampler):
+        raise ValueError(f"it takes an anydev.Sampler, not {_kind(arg)}")
+    return arg
+
+
+def returned(info: KernelInfo, data: bytes | None) -> Any:
+    """Read a host function's result: a number or an address as Python's, a struct as NumPy's."""
+    if info.returns is None or data is None:
+        return None
+    dtype = np.dtype(np.uintp) if info.returns.pointer else info.returns.dtype
+    if dtype is None:
+        return data
+    value = np.frombuffer(bytearray(data), dtype, 1)[0]
+    return value if dtype.kind == "V" else value.item()

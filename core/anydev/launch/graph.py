@@ -1,0 +1,86 @@
+"""Graphs: work captured once and replayed."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from anydev import observers
+from anydev.errors import ArgumentError, UnsupportedError
+from anydev.launch.recording import Recording
+from anydev.lifetime import Lease
+from anydev.plugin.work import Copy, Fill, Launch
+from anydev.stream import Stream, resolve
+from anydev.work import Work
+
+if TYPE_CHECKING:
+    from anydev.context import Context
+
+
+class Graph(Recording):
+    """The launches, fills and device copies of a `with dev.capture()` block, as one sequence.
+
+    It keeps its kernels and buffers alive, even past `free`.
+    """
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._state = "new"
+        self._native: Lease | None = None
+        self._updates: dict[int, Launch] = {}
+
+    def __enter__(self) -> Graph:
+        context = self._context
+        context.check()
+        context.refuse_capture("another capture")
+        if self._state != "new":
+            raise ArgumentError("a graph captures once. Call dev.capture() for another.")
+        self._state = "capturing"
+        context.captures[threading.get_ident()] = self
+        context.refresh()
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        context = self._context
+        del context.captures[threading.get_ident()]
+        context.refresh()
+        self._state = "failed"
+        if failure is not None:
+            self._steps.clear()
+            self._leases.clear()
+            return
+        self._seal()
+        if self._steps and all(isinstance(step, Launch | Copy | Fill) for step in self._steps):
+            with suppress(UnsupportedError):
+                handle = context.hooks.graph_create(tuple(self._steps))
+                self._native = context.own(handle, "graph_destroy")
+                self._native.claim.owner = tuple(self._leases)  # so that the graph ends first
+        self._state = "ready"
+
+    def replay(self, params: Mapping[str, Any] | None = None, stream: Stream | None = None) -> None:
+        """Queue the captured work. `params` sets `Param` arguments, for this and later replays."""
+        context = self._context
+        chosen = resolve(context, stream)
+        if self._state != "ready":
+            raise ArgumentError(
+                "a graph can be replayed only after its `with dev.capture()` block has ended "
+                "without an error"
+            )
+        with self._lock:
+            if params is not None:
+                self._updates.update(self._set(params))
+            work = Work(chosen)
+            # An observer of launches must see each one, and a capture must get the steps.
+            if self._native is None or work.graph is not None or "launch" in observers.wrapped:
+                self._run(chosen)
+                return
+            with work:
+                for lease in (self._native, *self._leases):
+                    work.use(lease)
+                context.hooks.graph_launch(self._native.handle, self._updates, work.queue.handle)
+                self._updates = {}
+
+    def __repr__(self) -> str:
+        return f"<anydev Graph of {len(self._steps)} steps on {self.device.target}, {self._state}>"

@@ -1,0 +1,185 @@
+"""From `size=`, `cover=`, `grid=` and `block=` to a grid of blocks that the device allows."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from math import prod
+from typing import Any, NamedTuple
+
+from anydev.errors import LaunchError
+from anydev.plugin.code import KernelInfo, Occupancy, Resources
+from anydev.plugin.devices import Limits
+
+Triple = tuple[int, int, int]
+_MOST_REMEMBERED = 256
+
+
+class LaunchShape(NamedTuple):
+    """A checked shape. A grid with a 0 in it launches nothing."""
+
+    grid: Triple
+    block: Triple
+    dims: int
+    shared: int
+
+
+class Shapes:
+    """The launch shapes of one kernel."""
+
+    def __init__(
+        self,
+        info: KernelInfo,
+        limits: Limits,
+        resources: Resources,
+        occupancy: Callable[[int | None, int], Occupancy] | None,
+    ) -> None:
+        self._info = info
+        self._limits = limits
+        self._occupancy = occupancy
+        self._static_shared = resources.shared_bytes or info.shared_bytes or 0
+        self.max_threads = min(limits.max_threads, resources.max_threads or limits.max_threads)
+        self._threads = 0
+        self._known: dict[tuple[Any, ...], LaunchShape] = {}
+
+    def _error(self, problem: str) -> LaunchError:
+        return LaunchError(f"{self._info.name}: {problem}")
+
+    def resolve(self, size: Any, cover: Any, grid: Any, block: Any, shared: Any) -> LaunchShape:
+        """Check a launch's keywords."""
+        given = [
+            (mode, value)
+            for mode, value in (("size", size), ("cover", cover), ("grid", grid))
+            if value is not None
+        ]
+        if self._info.function:
+            if given or block is not None or shared:
+                raise self._error("a host function is called once, so it takes no launch shape")
+            return LaunchShape((1, 1, 1), (1, 1, 1), 1, 0)
+        if len(given) != 1:
+            raise self._error(
+                "give exactly one of size= (that many work-items), cover= (at least that many, in "
+                "whole blocks) and grid= (that many blocks)"
+            )
+        mode, value = given[0]
+        extents = self.extents(mode, value, 0)
+        chosen = None if block is None else self.extents("block", block, 1)
+        key = mode, extents, chosen, self.dynamic_bytes(shared)
+        if (shape := self._known.get(key)) is None:
+            if len(self._known) >= _MOST_REMEMBERED:
+                self._known.clear()
+            shape = self._known[key] = self._resolve(*key)
+        return shape
+
+    def extents(self, keyword: str, value: Any, least: int) -> tuple[int, ...]:
+        """Read an integer, or one to three of them."""
+        if type(value) is int and value >= least:
+            return (value,)
+        try:
+            items = tuple(value) if hasattr(value, "__len__") else (value,)
+            extents = tuple(map(operator.index, items))
+        except TypeError:
+            items = extents = ()
+        if not 1 <= len(extents) <= 3 or min(extents) < least or bool in map(type, items):
+            raise self._error(
+                f"{keyword}= takes an integer from {least} up, or one to three of them with x "
+                f"first; not {value!r}"
+            )
+        return extents
+
+    def dynamic_bytes(self, shared: Any) -> int:
+        """Check dynamic shared bytes against what the kernel's static ones leave."""
+        if not hasattr(shared, "__index__") or getattr(shared, "ndim", 0) or shared < 0:
+            raise self._error(f"shared= takes a number of bytes, not {shared!r}")
+        if shared + self._static_shared > self._limits.max_shared:
+            raise self._error(
+                f"{shared} bytes of dynamic and {self._static_shared} of static local (shared) "
+                f"memory were asked, but the device allows {self._limits.max_shared} in all"
+            )
+        return operator.index(shared)
+
+    def _resolve(
+        self, mode: str, given: tuple[int, ...], chosen: tuple[int, ...] | None, shared: int
+    ) -> LaunchShape:
+        extents, declared = _triple(given), self._info.block
+        if chosen is not None:
+            block = _triple(chosen)
+            if declared not in (None, block):
+                raise self._error(f"block={chosen} was asked, but the kernel declares {declared}")
+        elif declared is not None:
+            block = declared
+        elif mode == "grid":
+            raise self._error("grid= counts blocks, so it needs block=")
+        elif self._info.cooperative or any(p.space == "local" for p in self._info.parameters or ()):
+            raise self._error(
+                "the kernel uses local memory or barriers and declares no block size, so it needs "
+                "block=: a guess could overrun its arrays"
+            )
+        else:
+            block = (1, 1, 1) if 0 in extents else self._choose(extents, exact=mode == "size")
+        self._check_block(block)
+        if mode == "size" and 0 not in extents and any(map(operator.mod, extents, block)):
+            raise self._error(
+                f"the block {block} does not divide size={given}. Use cover= if the kernel checks "
+                "its bounds."
+            )
+        grid = extents if mode == "grid" else _triple(tuple(map(_blocks, extents, block)))
+        if 0 not in grid and any(map(operator.gt, grid, self._limits.max_grid)):
+            raise self._error(
+                f"{mode}={given} needs a grid of {grid} blocks of {block}, but the device allows "
+                f"at most {self._limits.max_grid}"
+            )
+        dims = max(len(given), *(axis + 1 for axis in range(3) if block[axis] > 1), 1)
+        return LaunchShape(grid, block, dims, shared)
+
+    def _check_block(self, block: Triple) -> None:
+        if prod(block) > self.max_threads:
+            raise self._error(
+                f"the block {block} has {prod(block)} threads, but this kernel allows at most "
+                f"{self.max_threads} on this device"
+            )
+        if any(map(operator.gt, block, self._limits.max_block)):
+            raise self._error(
+                f"the block {block} is past the device's limits of {self._limits.max_block} for "
+                "each axis"
+            )
+
+    def best_threads(self) -> int:
+        """Return the threads in an automatic block."""
+        if not self._threads:
+            threads = min(self._limits.preferred_threads, self.max_threads)
+            if self._occupancy is not None:
+                # Of two sizes that fill a multiprocessor alike, the smaller leaves a shorter tail.
+                best, usual = self._occupancy(None, 0), self._occupancy(threads, 0)
+                if best.block < threads or (usual.active_threads or 0) < (best.active_threads or 1):
+                    threads = max(1, min(best.block, self.max_threads))
+            self._threads = threads
+        return self._threads
+
+    def _choose(self, extents: Triple, exact: bool) -> Triple:
+        """Give each axis what keeps the grid within limits, then the rest of the threads, x first."""
+
+        def first_fitting(axis: int, lengths: range) -> int | None:
+            return next((n for n in lengths if not exact or extents[axis] % n == 0), None)
+
+        limits = self._limits
+        longest = [min(side, self.max_threads) for side in limits.max_block]
+        block = [
+            first_fitting(axis, range(_blocks(n, limits.max_grid[axis]), longest[axis] + 1)) or 1
+            for axis, n in enumerate(extents)
+        ]
+        if prod(block) > self.max_threads:
+            return 1, 1, 1  # no block will do, so let the grid's check say why
+        for axis, extent in enumerate(extents):
+            room = min(self.best_threads() * block[axis] // prod(block), longest[axis], extent)
+            block[axis] = first_fitting(axis, range(room, block[axis], -1)) or block[axis]
+        return _triple(tuple(block))
+
+
+def _blocks(extent: int, length: int) -> int:
+    return -(-extent // length)
+
+
+def _triple(extents: tuple[int, ...]) -> Triple:
+    x, y, z = (*extents, 1, 1)[:3]
+    return x, y, z

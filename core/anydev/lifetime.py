@@ -1,0 +1,267 @@
+"""Knowing when the device has finished with something.
+
+Each stream counts epochs. Work stamps what it uses with the stream's current epoch, just after it
+is queued. A wait or an event closes the epoch, so one event answers for any amount of work, and a
+launch costs no event at all.
+
+`launch/_native.c` reads and writes the slots of these classes. A run of statements with no call in
+it is atomic under the GIL, which is what the stamps rely on.
+"""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from anydev.context import Context
+    from anydev.stream import Stream
+
+Use = tuple["Queue", int]
+
+
+class Queue:
+    """The core's record of one stream. It outlives the `Stream` until the work on it has ended.
+
+    Attributes:
+        epoch: The open epoch.
+        used: The last epoch in which anything was queued.
+        done: The last epoch known to have ended.
+        word: The handle as the native launcher passes it.
+        owner: Returns the `Stream`, while anybody holds it.
+        lender: The foreign stream that this borrows, kept alive.
+    """
+
+    __slots__ = (
+        "context", "done", "epoch", "fences", "handle", "lender", "lock", "owner", "used", "word",
+    )  # fmt: skip
+
+    def __init__(
+        self, context: Context, handle: Any, owner: Callable[[], Stream | None], lender: object
+    ) -> None:
+        self.lender = lender
+        self.context = context
+        self.handle = handle
+        self.word = context.word(handle)
+        self.owner = owner
+        self.epoch = 1
+        self.used = self.done = 0
+        self.fences: deque[tuple[int, Lease]] = deque()
+        self.lock = threading.RLock()
+
+    def record(self, timed: bool) -> Lease:
+        """Close the open epoch with an event."""
+        with self.lock:
+            epoch = self.epoch
+            self.epoch = epoch + 1
+            handle = self.context.hooks.event_record(self.handle, timed)
+            event = self.context.hold(handle, "event_destroy")
+            self.fences.append((epoch, event))
+            return event
+
+    def fence(self, epoch: int) -> Lease | None:
+        """Return the earliest event that follows an epoch's work, or None if that has ended."""
+        with self.lock:
+            if epoch <= self.done:
+                return None
+            earliest = None
+            for closed, event in reversed(self.fences):
+                if closed < epoch:
+                    break
+                earliest = event
+            return earliest or self.record(False)
+
+    def poll(self) -> None:
+        """Learn from the events how far the work has come."""
+        with self.lock:
+            while self.fences:
+                epoch, event = self.fences[0]
+                if epoch > self.done and not self.context.hooks.event_done(event.handle):
+                    return
+                self._reach(epoch)
+                self.fences.popleft()
+
+    def _reach(self, epoch: int) -> None:
+        if epoch > self.done:
+            self.done = epoch
+
+    def finished(self, epoch: int) -> bool:
+        """Tell, without waiting, whether an epoch's work has ended."""
+        if self.fence(epoch):
+            self.poll()
+        return epoch <= self.done
+
+    def sync(self) -> None:
+        """Wait for all work. The caller keeps the `Stream` alive."""
+        epoch = self.epoch
+        self.epoch = epoch + 1
+        self.context.hooks.sync(self.handle)
+        if epoch > self.done:
+            self.done = epoch
+
+    def wait(self, epoch: int) -> None:
+        """Wait for an epoch's work."""
+        if epoch <= self.done:
+            return
+        stream = self.owner()
+        if stream is not None and epoch == self.epoch:
+            self.sync()
+        elif event := self.fence(epoch):
+            self.context.hooks.event_sync(event.handle)
+            self._reach(epoch)
+
+    def follow(self, event: Lease | None) -> None:
+        """Make later work wait for an event."""
+        if event is not None:
+            self.context.hooks.event_wait(self.handle, event.handle)
+            self.used = self.epoch
+
+    def close(self) -> None:
+        """Note that the stream is idle for good."""
+        with self.lock:
+            self.done = sys.maxsize
+            self.fences.clear()
+
+
+class Claim:
+    """Something that a backend made or that a caller lent, and the work that uses it.
+
+    Attributes:
+        destroy: The hook that ends it; None if it is not ours to end.
+        owner: What must live as long as it does.
+        word: Memory's handle as the native launcher passes it.
+        queue: The stream that used it last, in `epoch`.
+        others: The last epoch of each other stream that used it.
+        ready: Work that any stream must follow before it uses this.
+        shared: Another library can reach this memory.
+        alias: Another claim whose work counts as work on this one.
+    """
+
+    __slots__ = (
+        "alias", "destroy", "epoch", "handle", "others", "owner", "queue", "ready", "shared", "word",
+    )  # fmt: skip
+
+    def __init__(self, handle: Any, destroy: str | None = None, owner: object = None) -> None:
+        self.handle = handle
+        self.destroy = destroy
+        self.owner = owner
+        self.word = 0
+        self.queue: Queue | None = None
+        self.epoch = 0
+        self.others: dict[Queue, int] | None = None
+        self.ready: tuple[Use, ...] = ()
+        self.shared = False
+        self.alias: Claim | None = None
+
+    def stamp(self, queue: Queue) -> None:
+        """Note that work just queued uses this."""
+        last = self.queue
+        if last is not queue and last is not None and self.epoch > last.done:
+            if self.others is None:
+                self.others = {}
+            self.others[last] = self.epoch
+        self.queue = queue
+        self.epoch = queue.used = queue.epoch
+        if last is not queue and (others := self.others):
+            for other, epoch in list(others.items()):
+                if epoch <= other.done and other in others and others[other] == epoch:
+                    del others[other]
+
+    def uses(self) -> list[Use]:
+        """List the work on this that is not known to have ended."""
+        uses = [] if self.queue is None else [(self.queue, self.epoch)]
+        if self.others:
+            uses += list(self.others.items())
+        if self.alias is not None:
+            uses += self.alias.uses()
+        return [use for use in uses if use[1] > use[0].done]
+
+    def finished(self) -> bool:
+        """Ask the device, without waiting, whether all work on this has ended."""
+        return all(queue.finished(epoch) for queue, epoch in self.uses())
+
+    def wait(self) -> None:
+        """Wait for all work on this."""
+        for queue, epoch in self.uses():
+            queue.wait(epoch)
+
+    def publish(self) -> None:
+        """Make every stream follow the work so far, without the user's asking."""
+        self.ready = tuple(self.uses())
+        for queue, epoch in self.ready:
+            if queue.context.several_streams:
+                queue.fence(epoch)  # now, or the event would follow later work too
+
+    def inherit(self) -> None:
+        """Prepare for a new holder while the last one's work may still be running."""
+        self.publish()
+        if self.others is not None:
+            # No one stream follows all of that work, so none may skip `Lease.enter`'s check.
+            self.others, self.queue = dict(reversed(self.ready)) or None, None
+
+
+class Lease:
+    """The right to use a claim. When the last reference goes, the claim goes to `home`.
+
+    The finalizer only appends to a list, since it may run on any thread, inside any lock.
+
+    Attributes:
+        exchange: While the holder has not used the claim, a function that swaps it for one that a
+            given stream can use without waiting.
+    """
+
+    __slots__ = ("claim", "exchange", "home")
+
+    def __init__(self, claim: Claim, home: list[Any]) -> None:
+        self.claim = claim
+        self.home = home
+        self.exchange: Callable[[Lease, Queue], None] | None = None
+
+    def __del__(self) -> None:
+        self.home.append(self.claim)
+
+    @property
+    def handle(self) -> Any:
+        return self.claim.handle
+
+    def enter(self, queue: Queue) -> Claim:
+        """Get the claim ready for work on a stream. Stamp it once that work is queued."""
+        if self.exchange is not None and self.claim.queue is not queue and self.claim.ready:
+            self.exchange(self, queue)
+        self.exchange = None
+        claim = self.claim
+        if claim.queue is not queue:
+            for other, epoch in claim.ready:
+                if other is not queue and epoch > other.done:
+                    queue.follow(other.fence(epoch))
+            if claim.ready and all(epoch <= other.done for other, epoch in claim.ready):
+                claim.ready = ()
+        return claim
+
+    def settle(self) -> Claim:
+        """Fix the claim for good, before its address is kept anywhere."""
+        self.exchange = None
+        return self.claim
+
+
+class Loan(Lease):
+    """A lease on a caller's object, which is let go at once if no work uses it."""
+
+    __slots__ = ()
+
+    def __del__(self) -> None:
+        if self.claim.uses():
+            self.home.append(self.claim)
+
+
+class Export:
+    """What another library holds while it can reach our memory, which then outlives `release`."""
+
+    def __init__(self, context: Context, lease: Lease, interface: dict[str, Any] | None) -> None:
+        self.context = context
+        self.lease = lease
+        self.__array_interface__ = interface
+        context.exports.add(self)

@@ -1,0 +1,1 @@
+"""Buffers, and the pools, copies and exchange behind them."""

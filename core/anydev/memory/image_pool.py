@@ -1,0 +1,92 @@
+"""The pool of images."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from anydev.lifetime import Lease
+from anydev.memory.pool import BasePool, Block
+
+if TYPE_CHECKING:
+    from anydev.memory.pools import Ledger, Pools
+
+# Images of unlike shapes cannot serve each other, so a steady loop needs more slack than in `Pool`.
+_MOST_IDLE = 32
+_BUDGET = 4
+
+
+class Image(Block):
+    """A pooled RGBA image."""
+
+    __slots__ = ("dtype", "height", "width")
+
+    dtype: np.dtype[Any]
+    height: int
+    width: int
+
+
+class ImagePool(BasePool):
+    """Free images, reused by size and dtype."""
+
+    def __init__(self, pools: Pools, ledger: Ledger) -> None:
+        super().__init__(pools, ledger)
+        self._free: list[Block] = []
+
+    def shelve(self, block: Block) -> None:
+        super().shelve(block)
+        self._free.append(block)
+
+    def unshelve(self, block: Block) -> None:
+        super().unshelve(block)
+        self._free.remove(block)
+
+    def allocate(self, height: int, width: int, dtype: np.dtype[Any], exact: bool) -> Lease:
+        """Lease an image of this size or, unless `exact`, one that has it as its corner."""
+        with self.context.lock:
+            self.context.check()
+            self.context.collect()
+            image = self._reuse(height, width, dtype, exact) or self._new(height, width, dtype)
+            return self.hand_out(image, height * width * 4 * dtype.itemsize)
+
+    def _reuse(self, height: int, width: int, dtype: np.dtype[Any], exact: bool) -> Image | None:
+        def added(image: Image) -> int:
+            grown = max(image.height, height) * max(image.width, width)
+            return grown - image.height * image.width
+
+        alike = [
+            image
+            for image in reversed(self._free)
+            if isinstance(image, Image)
+            and image.dtype == dtype
+            and (not exact or (image.height, image.width) == (height, width))
+        ]
+        best = min(alike, key=lambda image: (added(image), image.capacity), default=None)
+        if best is None or added(best) > height * width:
+            return None
+        grown = max(best.height, height), max(best.width, width)
+        if grown[0] * grown[1] * 4 * dtype.itemsize > self.context.info.limits.max_allocation:
+            return None
+        self.unshelve(best)
+        if not added(best):
+            return best
+        # Each side is one that passed the device's limit before, so the grown image does too.
+        self.context.dropped.append(best)
+        self.context.collect()
+        return self._new(*grown, dtype)
+
+    def _new(self, height: int, width: int, dtype: np.dtype[Any]) -> Image:
+        nbytes = height * width * 4 * dtype.itemsize
+        budget = _BUDGET * max(self.ledger.peak, nbytes)
+        while len(self._free) > _MOST_IDLE or sum(old.capacity for old in self._free) > budget:
+            self.context.dropped.append(oldest := self._free[0])
+            self.unshelve(oldest)
+        self.context.collect()
+        handle = self.pools.from_driver(
+            lambda: self.context.hooks.image_alloc(width, height, dtype), nbytes, self.ledger
+        )
+        image = Image(handle, "image_free", nbytes, self)
+        image.height, image.width, image.dtype = height, width, dtype
+        self.context.track(image)
+        return image

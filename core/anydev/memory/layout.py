@@ -1,0 +1,232 @@
+"""Where a buffer's elements lie in its allocation, and how views change that."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from anydev.errors import ArgumentError, IndexingError
+
+if TYPE_CHECKING:
+    from anydev.context import Context
+
+Shape = tuple[int, ...]
+_MOST_AXES = 32
+
+
+class Layout:
+    """An array's place in an allocation. It never changes, so buffers share it.
+
+    A texture is laid out as if its image were linear memory with rows `pitch` bytes apart.
+
+    Attributes:
+        offset: Bytes from the allocation's start to the element at index 0.
+        pitch: The bytes in a row of the image; 0 for linear memory.
+        dense: It is linear memory in C order, with no gaps.
+        plain: The dtype if the buffer can go to any kernel as it is, else None.
+    """
+
+    __slots__ = (
+        "context", "dense", "dtype", "nbytes", "offset", "pitch", "plain", "readonly", "scope",
+        "shape", "strides",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        context: Context,
+        shape: Shape,
+        dtype: np.dtype[Any],
+        scope: str = "global",
+        strides: Shape | None = None,
+        offset: int = 0,
+        pitch: int = 0,
+        readonly: bool = False,
+    ) -> None:
+        self.context = context
+        self.shape = shape
+        self.dtype = dtype
+        self.scope = scope
+        self.offset = offset
+        self.pitch = pitch
+        self.readonly = readonly
+        self.nbytes = prod(shape) * dtype.itemsize
+        packed = c_strides(shape, dtype.itemsize)
+        self.strides = packed if strides is None else strides
+        self.dense = not pitch and (
+            self.strides == packed
+            or not self.nbytes
+            or all(n == 1 or a == b for n, a, b in zip(shape, self.strides, packed, strict=True))
+        )
+        self.plain = dtype if self.dense and not readonly else None
+
+    def derive(
+        self, shape: Shape, strides: Shape | None, offset: int, dtype: np.dtype[Any] | None = None
+    ) -> Layout:
+        """Describe other elements of the same allocation."""
+        dtype = self.dtype if dtype is None else dtype
+        return Layout(
+            self.context, shape, dtype, self.scope, strides, offset, self.pitch, self.readonly
+        )
+
+    def span(self) -> tuple[int, int]:
+        """Return the offsets of the first byte and of one past the last."""
+        low, high = reach(self.shape, self.strides, self.dtype.itemsize)
+        return self.offset + low, self.offset + high
+
+    def index(self, key: Any) -> Layout:
+        """Apply integers, slices, `...` and None, as NumPy does."""
+        items = list(key) if isinstance(key, tuple) else [key]
+        dots = [place for place, item in enumerate(items) if item is Ellipsis]
+        spare = len(self.shape) - sum(item is not None for item in items) + len(dots)
+        if spare < 0 or len(dots) > 1:
+            raise IndexingError(f"too many indices in {key!r} for the shape {self.shape}")
+        place = dots[0] if dots else len(items)
+        items[place : place + 1] = [slice(None)] * spare
+        axes = zip(self.shape, self.strides, strict=True)
+        shape, strides, offset = [], [], self.offset
+        for item in items:
+            length, stride = (1, 0) if item is None else next(axes)
+            if item is None or isinstance(item, slice):
+                chosen = _slice(item or slice(None), length)
+                shape.append(len(chosen))
+                strides.append(stride * chosen.step if len(chosen) > 1 else stride)
+                offset += stride * chosen.start if chosen else 0
+            else:
+                offset += stride * _position(item, length)
+        return self.derive(tuple(shape), tuple(strides), offset)
+
+    def reshape(self, shape: Any) -> Layout:
+        """Give the same elements another shape, in which one extent may be -1."""
+        self._need_dense("reshaped")
+        extents, size = as_shape(shape, unknown=True), prod(self.shape)
+        known = prod(n for n in extents if n != -1)
+        if extents.count(-1) == 1 and known:
+            extents = tuple(size // known if n == -1 else n for n in extents)
+        if -1 in extents or prod(extents) != size:
+            raise ArgumentError(f"cannot reshape {self.shape}, of {size} elements, to {shape}")
+        return self.derive(extents, None, self.offset)
+
+    def view(self, shape: Any, dtype: DTypeLike | None) -> Layout:
+        """Read the leading bytes as another shape or dtype."""
+        self._need_dense("viewed with another shape or dtype")
+        lanes, element = as_array_type((), self.dtype if dtype is None else dtype)
+        if shape is not None:
+            view = self.derive(as_shape(shape) + lanes, None, self.offset, element)
+            if view.nbytes > self.nbytes:
+                raise ArgumentError(
+                    f"a view of shape {view.shape} and dtype {element} needs {view.nbytes} bytes, "
+                    f"but the buffer has {self.nbytes}"
+                )
+            return view
+        itemsize = prod(lanes) * element.itemsize
+        if itemsize == self.dtype.itemsize:
+            return self.derive(self.shape + lanes, None, self.offset, element)
+        last = prod(self.shape[-1:]) * self.dtype.itemsize
+        if last % itemsize:
+            raise ArgumentError(
+                f"cannot view {self.dtype} of shape {self.shape} as {element}: the last axis has "
+                f"{last} bytes, which is not a multiple of {itemsize}"
+            )
+        return self.derive((*self.shape[:-1], last // itemsize, *lanes), None, self.offset, element)
+
+    def _need_dense(self, verb: str) -> None:
+        if not self.dense:
+            kind = "texture" if self.pitch else "strided view"
+            raise ArgumentError(f"a {kind} cannot be {verb}. Copy it to a new buffer first.")
+
+
+def _slice(item: slice, length: int) -> range:
+    try:
+        return range(length)[item]
+    except (TypeError, ValueError) as error:
+        raise IndexingError(f"bad slice {item!r}: {error}") from None
+
+
+def _position(item: Any, length: int) -> int:
+    try:
+        position = operator.index(None if isinstance(item, bool) else item)  # type: ignore[arg-type]
+    except TypeError:
+        raise IndexingError(
+            f"a buffer's index is integers, slices, ... and None, not {type(item).__name__}"
+        ) from None
+    if not -length <= position < length:
+        raise IndexingError(f"the index {position} is outside an axis of length {length}")
+    return position % length
+
+
+def c_strides(shape: Shape, unit: int) -> Shape:
+    """Return the strides of C order, for a last axis whose stride is `unit`."""
+    strides = []
+    for extent in reversed(shape):
+        strides.append(unit)
+        unit *= extent or 1
+    return tuple(reversed(strides))
+
+
+def reach(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
+    """Return how far an array's bytes extend below and above its element at index 0."""
+    if 0 in shape:
+        return 0, 0
+    steps = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
+    return sum(s for s in steps if s < 0), sum(s for s in steps if s > 0) + itemsize
+
+
+def as_shape(shape: Any, unknown: bool = False) -> Shape:
+    """Check a user's shape."""
+    try:
+        extents = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    except TypeError:
+        raise ArgumentError(f"a shape is an integer or a tuple of them, not {shape!r}") from None
+    if min(extents, default=0) < -unknown or len(extents) > _MOST_AXES:
+        raise ArgumentError(f"a shape has at most {_MOST_AXES} extents from 0 up, unlike {shape!r}")
+    return extents
+
+
+def as_array_type(shape: Any, dtype: DTypeLike) -> tuple[Shape, np.dtype[Any]]:
+    """Check a user's shape and dtype. The dtype becomes native, and its own axes join the shape."""
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        dtype = bfloat16()
+    try:
+        if dtype is None:
+            raise TypeError("NumPy would take it for float64")
+        found = np.dtype(dtype)
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"{dtype!r} is not a dtype: {error}") from None
+    if found.hasobject or not found.itemsize:
+        raise ArgumentError(
+            f"a device cannot hold the dtype {found}: it needs numbers or structs of a fixed size"
+        )
+    return as_shape(shape) + found.shape, native(found.base)
+
+
+def native(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return a dtype in this machine's byte order."""
+    if dtype.isnative and dtype.names is None:
+        return dtype
+    swapped = dtype.newbyteorder("=")
+    return dtype if swapped == dtype else swapped
+
+
+def bfloat16() -> np.dtype[Any]:
+    """Return the bfloat16 dtype, which NumPy gets from ml_dtypes."""
+    try:
+        import ml_dtypes
+    except ImportError as error:
+        raise ArgumentError("bfloat16 needs ml_dtypes: pip install ml_dtypes") from error
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def pieces(shape: Shape, itemsize: int, limit: int) -> Iterator[tuple[Any, ...]]:
+    """Yield indices that cut an array into parts of at most `limit` bytes, or single elements."""
+    if not shape or prod(shape) * itemsize <= limit:
+        yield (...,)
+    elif rows := limit // (prod(shape[1:]) * itemsize):
+        yield from ((slice(start, start + rows),) for start in range(0, shape[0], rows))
+    else:
+        for row in range(shape[0]):
+            yield from ((row, *rest) for rest in pieces(shape[1:], itemsize, limit))

@@ -1,0 +1,147 @@
+"""A host array with a twin on a device."""
+
+from __future__ import annotations
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from anydev.errors import ArgumentError
+from anydev.memory.buffer import Buffer
+from anydev.memory.copies import copy
+from anydev.memory.layout import as_array_type
+
+if TYPE_CHECKING:
+    from anydev.hardware import Device
+    from anydev.target import Target
+
+
+class Mirror:
+    """A NumPy array, a device twin, and a note of which side has newer data.
+
+    A copy happens only when its source is dirty. The host counts as dirty until a twin has its
+    data. As a kernel argument a mirror is uploaded if need be, and becomes device-dirty unless the
+    parameter is const. After writing to `host` yourself, call `set_host_dirty`.
+    """
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        if not isinstance(array, np.ndarray):
+            raise ArgumentError(f"a Mirror holds a NumPy array, not a {type(array).__name__}")
+        as_array_type(array.shape, array.dtype)
+        self._host = array
+        self._twin: Buffer | None = None
+        self._host_written = self._device_dirty = False
+        self._unsent = True
+        self._lock = threading.RLock()
+
+    @property
+    def host(self) -> NDArray[Any]:
+        """The array itself. It is stale while `device_dirty`: call `copy_to_host` first."""
+        return self._host
+
+    @property
+    def device(self) -> Device | None:
+        """The twin's device, or None if there is no twin."""
+        twin = self._twin
+        return None if twin is None else twin.device
+
+    @property
+    def host_dirty(self) -> bool:
+        """Whether the array has data that the twin lacks."""
+        return self._host_written or self._unsent
+
+    @property
+    def device_dirty(self) -> bool:
+        """Whether the twin has data that the array lacks."""
+        return self._device_dirty
+
+    def set_host_dirty(self, dirty: bool = True) -> None:
+        """Say that the array was written; or, with False, that its data need not be sent."""
+        with self._lock:
+            if dirty and self._device_dirty:
+                raise ArgumentError(
+                    "both sides of the mirror would be dirty. Call copy_to_host() before writing "
+                    "to the array, or set_device_dirty(False) to discard the twin's data."
+                )
+            self._host_written, self._unsent = bool(dirty), False
+
+    def set_device_dirty(self, dirty: bool = True) -> None:
+        """Say that the twin was written; or, with False, that its data are not wanted."""
+        with self._lock:
+            if dirty:
+                self._check_writable()
+                self._unsent = False
+            self._device_dirty = bool(dirty)
+
+    def _check_writable(self) -> None:
+        if self._twin is None:
+            raise ArgumentError("the mirror has no twin to be dirty. Call device_malloc(dev).")
+        if self._host_written:
+            raise ArgumentError(
+                "both sides of the mirror would be dirty. Call copy_to_device() first, or "
+                "set_host_dirty(False) to discard the array's data."
+            )
+        if not self._host.flags.writeable:
+            raise ArgumentError("the mirror's array is read-only, so its twin cannot be written")
+
+    def device_malloc(self, device: Device | Target | str) -> Buffer:
+        """Return the twin on a device, making it if need be. Nothing is uploaded.
+
+        A twin on another device is brought home and freed.
+        """
+        from anydev import routing
+
+        chosen = routing.device(device)
+        with self._lock:
+            if self._twin is None or self._twin.device is not chosen:
+                twin = chosen.empty(self._host.shape, self._host.dtype)
+                self.device_free()
+                self._twin = twin
+                twin._layout.context.mirrors.add(self)
+            return self._twin.view()
+
+    def copy_to_device(self, device: Device | Target | str | None = None) -> Buffer:
+        """Give the twin the newest data, and return it. With no device, use the twin's."""
+        with self._lock:
+            if (chosen := device or self.device) is None:
+                raise ArgumentError("the mirror has no twin yet, so copy_to_device needs a device")
+            twin = self.device_malloc(chosen)
+            if self.host_dirty:
+                copy(twin, self._host)
+                self._host_written = self._unsent = False
+            return twin
+
+    def copy_to_host(self) -> None:
+        """Give the array the newest data."""
+        with self._lock:
+            if self._device_dirty:
+                copy(self._host, self._twin)
+                self._device_dirty = False
+
+    def device_sync(self) -> None:
+        """Wait for the work on the twin."""
+        if (twin := self._twin) is not None:
+            twin._layout.context.refuse_capture("a wait")
+            twin._live().claim.wait()
+
+    def device_free(self) -> None:
+        """Bring dirty data home, then free the twin."""
+        with self._lock:
+            if self._twin is not None:
+                self.copy_to_host()
+                self._twin._layout.context.mirrors.discard(self)
+                self._twin.free()
+                self._twin, self._unsent = None, True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.copy_to_host()
+        return Mirror, (self._host,)
+
+    def __repr__(self) -> str:
+        twin = "no twin" if self.device is None else f"twin on {self.device.target}"
+        dirty = (
+            "device dirty" if self.device_dirty else "host dirty" if self.host_dirty else "clean"
+        )
+        return f"<anydev Mirror {self._host.dtype}{list(self._host.shape)}, {twin}, {dirty}>"

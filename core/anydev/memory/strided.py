@@ -1,0 +1,181 @@
+"""Turning a copy between two strided arrays into few driver calls."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from math import gcd, prod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from anydev.errors import UnsupportedError
+from anydev.memory.layout import Shape
+from anydev.plugin.work import Copy, HostBytes, Launch, Pitched, Region
+from anydev.work import Work
+
+if TYPE_CHECKING:
+    from anydev.context import Context
+
+_MOST_PITCH = 2**31 - 1
+_MOST_CALLS = 16
+_KERNEL_AXES = 8
+_KERNEL_ITEMS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Side:
+    """An array in a device's allocation or, if `host` is given, in those bytes."""
+
+    handle: Any
+    offset: int
+    strides: Shape
+    host: HostBytes | None = None
+
+    def memory(self, offset: int, nbytes: int) -> Region | HostBytes:
+        if self.host is None:
+            return Region(self.handle, offset, nbytes)
+        return self.host[offset : offset + nbytes]
+
+
+class Axis(NamedTuple):
+    extent: int
+    dst: int
+    src: int
+
+
+class Plan:
+    """A copy as boxes of `slices` of `rows` of `width` bytes, one for each index of `outer`."""
+
+    def __init__(
+        self, shape: Shape, itemsize: int, dst: tuple[int, Shape], src: tuple[int, Shape]
+    ) -> None:
+        """Each side is its offset and its strides."""
+        self.dst_offset, self.src_offset = dst[0], src[0]
+        found = []
+        for extent, to, from_ in zip(shape, dst[1], src[1], strict=True):
+            if to < 0:  # walking both sides backwards copies the same elements
+                self.dst_offset += to * (extent - 1)
+                self.src_offset += from_ * (extent - 1)
+                to, from_ = -to, -from_
+            if extent > 1:
+                found.append(Axis(extent, to, from_))
+        merged = [Axis(itemsize, 1, 1)]
+        for axis in sorted(found, key=lambda axis: axis.dst):
+            inner = merged[-1]
+            if (axis.dst, axis.src) == (inner.extent * inner.dst, inner.extent * inner.src):
+                merged[-1] = inner._replace(extent=inner.extent * axis.extent)
+            else:
+                merged.append(axis)
+        self.width, self.axes = merged[0].extent, merged[1:]
+        self.outer = list(self.axes)
+        self.rows = self._take([axis for axis in self.outer if self._can_be_rows(axis)])
+        self.slices = self._take([axis for axis in self.outer if self._can_be_slices(axis)])
+
+    def _take(self, choices: list[Axis]) -> Axis | None:
+        # The fastest axis that fits leaves the slower ones free to be slices.
+        best = min(choices, key=lambda axis: axis.dst, default=None)
+        if best is not None:
+            self.outer.remove(best)
+        return best
+
+    def _can_be_rows(self, axis: Axis) -> bool:
+        return all(self.width <= pitch <= _MOST_PITCH for pitch in axis[1:])
+
+    def _can_be_slices(self, axis: Axis) -> bool:
+        rows = self.rows
+        return rows is not None and all(
+            pitch % row == 0 and rows.extent * row <= pitch and pitch // row <= _MOST_PITCH
+            for pitch, row in zip(axis[1:], rows[1:], strict=True)
+        )
+
+    def wants_kernel(self, context: Context) -> bool:
+        """Tell whether the driver would need so many calls that our own kernel is better."""
+        axes = self.outer if context.plugin.has("copy_rect") else self.axes
+        return (
+            prod(axis.extent for axis in axes) > _MOST_CALLS
+            and len(self.axes) < _KERNEL_AXES
+            and "opencl-c" in context.device.languages
+        )
+
+    def origins(self, axes: list[Axis]) -> Iterator[tuple[int, int]]:
+        """Yield both sides' offsets at each index of some axes."""
+        for index in product(*(range(axis.extent) for axis in axes)):
+            steps = list(zip(index, axes, strict=True))
+            yield (
+                self.dst_offset + sum(i * axis.dst for i, axis in steps),
+                self.src_offset + sum(i * axis.src for i, axis in steps),
+            )
+
+
+def copy(work: Work, shape: Shape, itemsize: int, dst: Side, src: Side, pinned: bool) -> None:
+    """Queue a copy between arrays that do not overlap."""
+    plan = Plan(shape, itemsize, (dst.offset, dst.strides), (src.offset, src.strides))
+    on_device = dst.host is None and src.host is None
+    if on_device and not plan.axes:
+        to, from_ = plan.dst_offset, plan.src_offset
+        work.submit(Copy(Region(dst.handle, to, plan.width), Region(src.handle, from_, plan.width)))
+    elif on_device and plan.wants_kernel(work.context):
+        _launch(work, plan, dst, src)
+    else:
+        work.submit(partial(_by_driver, plan, dst, src, pinned))
+
+
+def _by_driver(plan: Plan, dst: Side, src: Side, pinned: bool, work: Work) -> None:
+    if plan.rows is not None:
+        try:
+            return _by_boxes(plan, plan.rows, dst, src, work)
+        except UnsupportedError:
+            pass
+    for to, from_ in plan.origins(plan.axes):
+        sides = dst.memory(to, plan.width), src.memory(from_, plan.width)
+        work.context.hooks.copy(*sides, work.queue.handle, pinned)
+
+
+def _by_boxes(plan: Plan, rows: Axis, dst: Side, src: Side, work: Work) -> None:
+    slices = plan.slices or Axis(1, rows.extent * rows.dst, rows.extent * rows.src)
+
+    def pitched(side: Side, offset: int, row: int, layer: int) -> Pitched:
+        nbytes = (slices.extent - 1) * layer + (rows.extent - 1) * row + plan.width
+        return Pitched(side.memory(offset, nbytes), row, layer)
+
+    for to, from_ in plan.origins(plan.outer):
+        target, source = (
+            pitched(dst, to, rows.dst, slices.dst),
+            pitched(src, from_, rows.src, slices.src),
+        )
+        extent = plan.width, rows.extent, slices.extent
+        work.context.hooks.copy_rect(target, source, extent, work.queue.handle)
+
+
+def _launch(work: Work, plan: Plan, dst: Side, src: Side) -> None:
+    context = work.context
+    if "strided" not in context.helpers:
+        module = context.device.load(Path(__file__).with_name("strided.cl"))
+        context.helpers["strided"] = module["strided_copy"]
+    kernel = context.helpers["strided"]
+    work.use(kernel._live())
+    bases = (dst.handle, src.handle) if context.info.pointers else ()
+    pitches = (pitch for axis in plan.axes for pitch in axis[1:])
+    unit = gcd(8, plan.width, plan.dst_offset, plan.src_offset, *bases, *pitches)
+    axes = [Axis(plan.width // unit, unit, unit), *plan.axes]
+    count = prod(axis.extent for axis in axes)
+    table = np.zeros((3, _KERNEL_AXES), np.int64)
+    table[:, : len(axes)] = np.transpose(axes)
+    head = struct.pack("=5q", plan.dst_offset, plan.src_offset, count, unit, len(axes))
+
+    def whole(side: Side, offset: int, strides: list[int]) -> Region:
+        ends = (max(0, (axis.extent - 1) * s) for axis, s in zip(axes, strides, strict=True))
+        return Region(side.handle, 0, offset + sum(ends) + unit)
+
+    args = (
+        whole(dst, plan.dst_offset, [axis.dst for axis in axes]),
+        whole(src, plan.src_offset, [axis.src for axis in axes]),
+        head + table.tobytes(),
+    )
+    shape = kernel._shapes.resolve(None, min(count, _KERNEL_ITEMS), None, None, 0)
+    work.submit(Launch(kernel._handle, kernel._info, shape.grid, shape.block, 1, 0, args))

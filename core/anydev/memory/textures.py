@@ -1,0 +1,106 @@
+"""How the texture scopes lay an array out as an RGBA image."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from anydev.errors import ArgumentError, UnsupportedError
+from anydev.lifetime import Claim, Lease
+from anydev.memory.image_pool import Image
+from anydev.memory.layout import Layout, Shape, as_shape, c_strides
+from anydev.plugin.work import ImageRegion
+
+if TYPE_CHECKING:
+    from anydev.context import Context
+
+SCOPES = ("global.texture", "global.texture-weight", "global.texture-nhwc")
+_DTYPES = ("float32", "float16", "int8", "uint8", "int16", "uint16", "int32", "uint32")
+
+
+def _row_axes(shape: Shape, scope: str) -> int:
+    """Return how many leading axes make the image's rows."""
+    if len(shape) < 3 or shape[-1] != 4:
+        raise ArgumentError(
+            f"a texture needs three or more axes, the last of 4 (RGBA), not the shape {shape}"
+        )
+    if scope == "global.texture":
+        return len(shape) - 2
+    return 2 if scope == "global.texture-nhwc" and len(shape) > 3 else 1
+
+
+def _extent(shape: Shape, scope: str) -> tuple[int, int]:
+    rows = _row_axes(shape, scope)
+    return prod(shape[:rows]), prod(shape[rows:-1])
+
+
+def _strides(shape: Shape, scope: str, itemsize: int, pitch: int) -> Shape:
+    rows = _row_axes(shape, scope)
+    return c_strides(shape[:rows], pitch) + c_strides(shape[rows:], itemsize)
+
+
+def allocate(
+    context: Context, shape: Shape, dtype: np.dtype[Any], scope: str, exact: bool
+) -> tuple[Layout, Lease]:
+    """Lease an image for an array."""
+    if "texture" not in context.info.features:
+        raise UnsupportedError(
+            f"the {context.device.backend} backend has no textures on {context.device.target}. "
+            "Use scope='global', or a target with the flag 'texture'."
+        )
+    if dtype.name not in _DTYPES:
+        raise ArgumentError(f"a texture's dtype is one of {', '.join(_DTYPES)}; not {dtype}")
+    height, width = _extent(shape, scope)
+    most_width, most_height = context.info.limits.max_texture
+    if width > most_width or height > most_height:
+        raise ArgumentError(
+            f"the shape {shape} in {scope} is an image {width} wide and {height} high, but "
+            f"{context.device.target} allows at most {most_width} by {most_height}"
+        )
+    if height and width:
+        lease = context.pools.images.allocate(height, width, dtype, exact)
+    else:
+        lease = context.borrow(None, None)
+    pitch = (image_shape(lease.claim)[1] or 1) * 4 * dtype.itemsize
+    strides = _strides(shape, scope, dtype.itemsize, pitch)
+    return Layout(context, shape, dtype, scope, strides, 0, pitch), lease
+
+
+def image_shape(claim: Claim) -> tuple[int, int]:
+    """Return the height and width of the image behind a texture."""
+    return (claim.height, claim.width) if isinstance(claim, Image) else (0, 0)
+
+
+def rectangle(layout: Layout, claim: Claim) -> ImageRegion | None:
+    """Return the pixels that a view is, in their own order; None if it is no such rectangle."""
+    pixel = 4 * layout.dtype.itemsize
+    y, start = divmod(layout.offset, layout.pitch)
+    run, rows = layout.dtype.itemsize, 1
+    for extent, stride in zip(layout.shape[::-1], layout.strides[::-1], strict=True):
+        if extent == 1:
+            continue
+        if rows == 1 and stride == run and start + run * extent <= layout.pitch:
+            run *= extent
+        elif stride == rows * layout.pitch:
+            rows *= extent
+        else:
+            return None
+    if start % pixel or run % pixel or not layout.nbytes:
+        return None
+    return ImageRegion(claim.handle, start // pixel, y, run // pixel, rows, layout.dtype)
+
+
+def corner(layout: Layout, claim: Claim, shape: Any) -> Layout:
+    """View the top-left corner of a texture as an array of another shape."""
+    extents = as_shape(shape)
+    height, width = _extent(extents, layout.scope)
+    whole = rectangle(layout, claim)
+    if height and width and (whole is None or height > whole.height or width > whole.width):
+        has = "is not a rectangle" if whole is None else f"is {whole.width} by {whole.height}"
+        raise ArgumentError(
+            f"a view of shape {extents} is {width} wide and {height} high, but the texture {has}"
+        )
+    strides = _strides(extents, layout.scope, layout.dtype.itemsize, layout.pitch)
+    return layout.derive(extents, strides, layout.offset)

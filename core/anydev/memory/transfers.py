@@ -1,0 +1,184 @@
+"""Copies between host memory and a device, and through the host from one device to another."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from anydev.errors import ArgumentError
+from anydev.lifetime import Lease
+from anydev.memory import allocation, copies, strided, textures
+from anydev.memory.layout import Layout, c_strides, pieces
+from anydev.plugin.work import HostBytes, Region
+from anydev.stream import Stream, resolve
+from anydev.work import Work
+
+if TYPE_CHECKING:
+    from anydev.memory.buffer import Buffer
+
+STAGING_BYTES = 32 << 20
+"""The most memory that one step of a copy borrows."""
+
+THREADED_BYTES = 4 << 20
+_BYTE = np.dtype(np.uint8)
+
+
+def host_array(data: Any) -> NDArray[Any]:
+    """Read a user's data as an array, with no copy where it already is one."""
+    if isinstance(data, np.ma.MaskedArray):
+        raise ArgumentError("a device has no masks: pass array.filled(value) or array.data")
+    try:
+        array = np.frombuffer(data, _BYTE) if isinstance(data, bytes) else np.asarray(data)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArgumentError(f"cannot read a {type(data).__name__} as an array: {error}") from error
+    if isinstance(data, str):
+        raise ArgumentError("cannot read a str as an array: encode it first")
+    return array
+
+
+def transfer(buffer: Buffer, array: NDArray[Any], stream: Stream | None, upload: bool) -> None:
+    """Copy between a buffer and an array of its shape and dtype."""
+    layout, lease = buffer._layout, buffer._live()
+    context = layout.context
+    if context.captures:
+        context.refuse_capture("a copy to or from host memory")
+    chosen = _last_stream(lease, layout) if stream is None else resolve(context, stream)
+    if not layout.nbytes:
+        return
+    packed = array.flags.c_contiguous and array.dtype == layout.dtype
+    pinned = None if array.base is None else allocation.pinned_lease(array, context)
+    if not packed or (lease.claim.shared and _aliased(buffer, array)):
+        _wait(lease, chosen)
+        _repacked(buffer, array, chosen, upload)
+    elif pinned is not None and stream is not None:
+        with Work(chosen) as work:
+            work.use(pinned)
+            _queue(work, buffer, array.reshape(-1).view(_BYTE), upload, True)
+    else:
+        _wait(lease, chosen)
+        if pinned is not None:
+            pinned.claim.wait()
+        _blocking(buffer, lease, array.reshape(-1).view(_BYTE), chosen, upload, pinned is not None)
+
+
+def _last_stream(lease: Lease, layout: Layout) -> Stream:
+    """Choose the stream that used a buffer last, so that unrelated work holds nothing up."""
+    queue = lease.claim.queue
+    stream = queue.owner() if queue is not None and lease.exchange is None else None
+    return stream or layout.context.default_stream
+
+
+def _wait(lease: Lease, stream: Stream) -> None:
+    """Wait here, where Ctrl-C works, for all that a driver's blocking copy would wait for."""
+    queue = stream._queue
+    claim = lease.enter(queue)
+    if queue.used > queue.done:
+        queue.sync()
+    if claim.queue is not queue or claim.others or claim.alias:
+        claim.wait()
+
+
+def _blocking(
+    buffer: Buffer, lease: Lease, data: HostBytes, stream: Stream, upload: bool, pinned: bool
+) -> None:
+    layout, queue = buffer._layout, stream._queue
+    context = layout.context
+    try:
+        if not layout.dense:
+            with Work(stream) as work:
+                _queue(work, buffer, data, upload, pinned)
+        else:
+            region = Region(lease.claim.handle, layout.offset, layout.nbytes)
+            if layout.nbytes >= THREADED_BYTES and context.info.staged_transfers and not pinned:
+                from anydev.memory import staging
+
+                if staging.transfer(context, region, data, upload):
+                    return
+            if upload:
+                context.hooks.copy(region, data, queue.handle, pinned)
+            else:
+                context.hooks.copy(data, region, queue.handle, pinned)
+        queue.sync()
+    except BaseException:
+        with Work(stream) as work:  # the copy may still be running
+            work.leases.append(lease)
+            work.keep(data)
+        raise
+
+
+def _queue(work: Work, buffer: Buffer, data: HostBytes, upload: bool, pinned: bool) -> None:
+    """Queue a copy between any buffer and packed bytes."""
+    layout, hooks = buffer._layout, work.context.hooks
+    claim = work.use(buffer._live())
+    order = 1 if upload else -1
+    if layout.dense:
+        sides = [Region(claim.handle, layout.offset, layout.nbytes), data]
+        hooks.copy(*sides[::order], work.queue.handle, pinned)
+        return
+    if layout.pitch:
+        if rectangle := textures.rectangle(layout, claim):
+            hooks.image_copy(*[rectangle, data][::order], work.queue.handle)
+            return
+    else:
+        itemsize = layout.dtype.itemsize
+        device = strided.Side(claim.handle, layout.offset, layout.strides)
+        host = strided.Side(None, 0, c_strides(layout.shape, itemsize), data)
+        dst, src = (device, host)[::order]
+        plan = strided.Plan(layout.shape, itemsize, (0, dst.strides), (0, src.strides))
+        if not plan.wants_kernel(work.context):
+            return strided.copy(work, layout.shape, itemsize, dst, src, pinned)
+    array = data.view(layout.dtype).reshape(layout.shape)
+    between = None
+    for index in pieces(layout.shape, layout.dtype.itemsize, STAGING_BYTES):
+        part, part_data = buffer[index], array[index].reshape(-1).view(_BYTE)
+        between = between or copies.temporary(part)  # no later piece is larger than the first
+        near = between.view(part.shape)
+        if upload:
+            _queue(work, near, part_data, True, pinned)
+            copies.within(work, part, near)
+        else:
+            copies.within(work, near, part)
+            _queue(work, near, part_data, False, pinned)
+
+
+def _aliased(buffer: Buffer, array: NDArray[Any]) -> bool:
+    """Tell whether an array is the buffer's own memory, as DLPack on the CPU can make it."""
+    layout = buffer._layout
+    if not layout.context.info.host_memory:
+        return False
+    low, high = (buffer._live().handle + end for end in layout.span())
+    array_low, array_high = np.lib.array_utils.byte_bounds(array)
+    return bool(low < array_high and array_low < high)
+
+
+def _repacked(buffer: Buffer, array: NDArray[Any], stream: Stream, upload: bool) -> None:
+    """Let NumPy deal with the array's strides and byte order, a bounded piece at a time."""
+    layout = buffer._layout
+    # If the two overlap, all must be read before any is written.
+    whole = buffer._live().claim.shared and _aliased(buffer, array)
+    limit = layout.nbytes if whole else STAGING_BYTES
+    for index in pieces(layout.shape, layout.dtype.itemsize, limit):
+        part = buffer[index]
+        if upload:
+            transfer(part, np.array(array[index], layout.dtype, order="C"), stream, True)
+        else:
+            packed = np.empty(part.shape, layout.dtype)
+            transfer(part, packed, stream, False)
+            array[index] = packed
+
+
+def across(dst: Buffer, src: Buffer, stream: Stream | None) -> None:
+    """Copy from one device to another, a bounded piece at a time."""
+    dst._live(), src._live()
+    from_source = isinstance(stream, Stream) and stream._context is src._layout.context
+    down, up = (stream, None) if from_source else (None, stream)
+    whole = dst._layout.context.info.host_memory and dst._live().claim.shared
+    limit = dst.nbytes if whole and src._layout.context.info.host_memory else STAGING_BYTES
+    staging = np.empty(min(dst.nbytes, max(limit, dst.dtype.itemsize)), _BYTE)
+    for index in pieces(dst.shape, dst.dtype.itemsize, limit):
+        part = dst[index]
+        array = staging[: part.nbytes].view(dst.dtype).reshape(part.shape)
+        transfer(src[index], array, down, False)
+        transfer(part, array, up, True)

@@ -1,0 +1,246 @@
+"""Finding plugins. A backend is imported only when a target needs it, and fails alone."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from anydev import observers
+from anydev.errors import ArgumentError, TargetError
+from anydev.implementation import Plugin
+from anydev.target import FLAG
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+_BACKENDS = "anydev.backends"
+_EXTENSIONS = "anydev.plugins"
+
+# Our own distributions are on no index, so the hint must never let pip look for them by name.
+_FOLDERS = {
+    "host": ".",
+    "cuda": "./plugins/cuda",
+    "opencl": "./plugins/opencl",
+    "sycl": "./plugins/sycl",
+    **dict.fromkeys(
+        ("webgpu", "metal", "vulkan", "d3d12compute", "opengl", "openglcompute"), "./plugins/wgpu"
+    ),
+}
+SHIPPED = frozenset(_FOLDERS)
+_WITHDRAWN = {"renderscript": "Android has withdrawn RenderScript. Use 'vulkan' instead."}
+
+lock = threading.RLock()
+_registered: dict[str, Plugin] = {}
+_imported: dict[str, Plugin | TargetError] = {}
+_registered_extensions: dict[str, Plugin] = {}
+
+
+@dataclass(frozen=True)
+class _Extensions:
+    working: dict[str, Plugin]
+    failed: dict[str, str]
+
+
+@cache
+def _entry_points() -> dict[str, dict[str, list[EntryPoint]]]:
+    from importlib.metadata import distributions
+
+    found: dict[str, dict[str, list[EntryPoint]]] = {_BACKENDS: {}, _EXTENSIONS: {}}
+    for distribution in distributions():
+        try:
+            if "[anydev." not in (distribution.read_text("entry_points.txt") or ""):
+                continue
+            entries = [entry for entry in distribution.entry_points if entry.group in found]
+        except (OSError, ValueError, TypeError):
+            continue  # one package's damaged metadata must not hide the others
+        for entry in entries:
+            claims = found[entry.group].setdefault(entry.name.lower(), [])
+            if all(entry.value != claim.value for claim in claims):
+                claims.append(entry)
+    return found
+
+
+def _package(entry: EntryPoint) -> str:
+    return entry.dist.name if entry.dist else entry.module
+
+
+def _import(entry: EntryPoint, check: Callable[[Plugin], None]) -> Plugin:
+    try:
+        source = entry.load()
+        source = source() if isinstance(source, type) else source
+    except (Exception, SystemExit) as error:
+        raise TargetError(
+            f"the plugin {entry.name!r} from {_package(entry)} failed to import: "
+            f"{type(error).__name__}: {error}. Repair, reinstall or remove that package."
+        ) from error
+    plugin = Plugin(entry.name.lower(), source, lambda: f"the package {_package(entry)}")
+    check(plugin)
+    observers.add(f"{entry.group}:{entry.value}", plugin.wrappers)
+    return plugin
+
+
+def _claimant(flag: str) -> EntryPoint:
+    claims = _entry_points()[_BACKENDS].get(flag)
+    if flag in _WITHDRAWN and not claims:
+        raise TargetError(_WITHDRAWN[flag])
+    if not claims:
+        fix = (
+            f"In a clone of anydev, run: pip install {_FOLDERS[flag]}"
+            if flag in _FOLDERS
+            else "Install the package that provides it."
+        )
+        raise TargetError(f"the {flag} backend is not installed. {fix}")
+    if len(claims) == 1:
+        return claims[0]
+    variable = f"ANYDEV_BACKEND_{flag.upper()}"
+    choice = os.environ.get(variable, "").strip()
+    for claim in claims:
+        if _canonical(choice) in (_canonical(_package(claim)), _canonical(claim.module)):
+            return claim
+    raise TargetError(
+        f"the packages {' and '.join(sorted(map(_package, claims)))} each claim the flag {flag!r}. "
+        f"Set {variable} to the name of one" + (f", not {choice!r}." if choice else ".")
+    )
+
+
+def _canonical(package: str) -> str:
+    return package.lower().replace("_", "-").replace(".", "-")
+
+
+def installed() -> list[str]:
+    """List the API flags that have a backend, working or not."""
+    return sorted({*_entry_points()[_BACKENDS], *_registered})
+
+
+def api_flags() -> frozenset[str]:
+    """Return every flag that names a backend, installed or not."""
+    return SHIPPED.union(_WITHDRAWN, _entry_points()[_BACKENDS], _registered)
+
+
+def backend(flag: str) -> Plugin:
+    """Import the backend that an API flag names, or raise `TargetError` with the reason."""
+    with lock:
+        extensions()  # observers must be in place before any backend's hook runs
+        if flag in _registered:
+            return _registered[flag]
+        entry = _claimant(flag)
+        if entry.value not in _imported:
+            try:
+                _imported[entry.value] = _import(entry, Plugin.check_backend)
+            except TargetError as error:
+                _imported[entry.value] = error
+        found = _imported[entry.value]
+    if isinstance(found, TargetError):
+        raise TargetError(str(found)) from found.__cause__
+    return found
+
+
+def is_loaded(flag: str) -> bool:
+    """Tell whether a backend has been imported."""
+    claims = _entry_points()[_BACKENDS].get(flag, ())
+    return flag in _registered or any(claim.value in _imported for claim in claims)
+
+
+def aliases(plugin: Plugin) -> list[str]:
+    """List the API flags that name a backend."""
+    values = {value for value, found in _imported.items() if found is plugin}
+    entries = _entry_points()[_BACKENDS]
+    return [
+        *(flag for flag, claims in entries.items() if any(c.value in values for c in claims)),
+        *(flag for flag, found in _registered.items() if found is plugin),
+    ]
+
+
+def _check_extension(plugin: Plugin) -> None:
+    if any(map(plugin.has, ("devices", "malloc", "free", "copy", "sync", "launch"))):
+        raise plugin.fault(
+            f"implements a backend's hooks. A backend belongs in the group {_BACKENDS!r}, and an "
+            "observer marks its hooks @hookimpl(wrapper=True)."
+        )
+
+
+_installed_extensions: _Extensions | None = None
+
+
+def _extensions() -> _Extensions:
+    global _installed_extensions
+    with lock:
+        if _installed_extensions is None:
+            found = _installed_extensions = _Extensions({}, {})
+            for name, claims in sorted(_entry_points()[_EXTENSIONS].items()):
+                for entry in claims:
+                    try:
+                        found.working[entry.value] = _import(entry, _check_extension)
+                    except TargetError as error:
+                        found.failed[name] = str(error)
+            if os.environ.get("ANYDEV_TRACE"):
+                from anydev.tracing import trace_process
+
+                trace_process(os.environ["ANYDEV_TRACE"])
+        return _installed_extensions
+
+
+def extensions() -> list[Plugin]:
+    """List the compilers and observers, those registered by hand first."""
+    installed_ones = _extensions().working.values()
+    return [*reversed(_registered_extensions.values()), *installed_ones]
+
+
+def failures() -> dict[str, str]:
+    """Give the reason for each compiler or observer that could not be loaded."""
+    return dict(_extensions().failed)
+
+
+def register(plugin: object, name: str) -> None:
+    """Add a plugin without packaging it: a module or object with `@hookimpl` functions.
+
+    One that implements `anydev_devices` is a backend, and `name` becomes its API flag. Any other
+    is a compiler or an observer.
+    """
+    if not isinstance(name, str) or not name:
+        raise ArgumentError(f"a plugin's name must be a string, not {name!r}")
+    name = name.lower()
+    source = plugin() if isinstance(plugin, type) else plugin
+    origin = getattr(source, "__name__", type(source).__qualname__)
+    checked = Plugin(name, source, lambda: origin)
+    if not checked.functions and not checked.wrappers:
+        raise checked.fault("has no function marked @hookimpl.")
+    is_backend = not checked.functions.keys() <= {"compilers", "compile", "describe"}
+    with lock:
+        taken = name in _registered or name in _registered_extensions
+        if taken or (is_backend and name in installed()):
+            raise ArgumentError(f"a plugin named {name!r} exists already. Choose another name.")
+        if is_backend:
+            if not FLAG.fullmatch(name):
+                raise ArgumentError(
+                    f"a backend's name is a target flag, so {name!r} may have only letters, digits "
+                    "and '_'"
+                )
+            checked.check_backend()
+            twins = (other for other in _registered.values() if other.source is source)
+            _registered[name] = next(twins, checked)
+        else:
+            _registered_extensions[name] = checked
+        observers.add(name, checked.wrappers)
+
+
+def unregister(name: str) -> None:
+    """Remove a plugin that `register` added. Devices that it opened keep working."""
+    with lock:
+        key = str(name).lower()
+        if not (_registered.pop(key, None) or _registered_extensions.pop(key, None)):
+            raise ArgumentError(f"no plugin was registered as {name!r}")
+        observers.remove(key)
+
+
+def _after_fork() -> None:
+    global lock
+    lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,217 @@
+"""From a target to a device."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from anydev import flags, registry
+from anydev.errors import TargetError
+from anydev.flags import lacks, split
+from anydev.hardware import Device
+from anydev.implementation import Plugin
+from anydev.plugin.devices import DeviceInfo
+from anydev.spelling import suggest
+from anydev.target import Alternative, Target
+
+__all__ = ["device", "devices", "lacks", "split", "survey"]
+
+# Innermost launcher first: torchrun and mpiexec both run inside Slurm jobs.
+_LOCAL_RANKS = (
+    "LOCAL_RANK",
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "PALS_LOCAL_RANKID",
+    "PMI_LOCAL_RANK",
+    "SLURM_LOCALID",
+)
+
+_listed: WeakKeyDictionary[Plugin, list[Device] | Exception] = WeakKeyDictionary()
+
+
+class _NoDevice(Exception):
+    """An alternative found nothing, for a reason that a comma may skip."""
+
+
+class _UnknownLead(_NoDevice):
+    """An alternative's first flag is unknown, so it may be a backend that is not installed."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Every device, best first, and the reason for each installed backend that has none."""
+
+    devices: list[Device]
+    problems: dict[str, str]
+
+
+def _enumerate(plugin: Plugin) -> list[Device]:
+    infos = list(plugin.call("devices") or ())
+    if not all(isinstance(info, DeviceInfo) for info in infos):
+        raise plugin.fault("must return DeviceInfo records from anydev_devices.")
+    names = tuple(registry.aliases(plugin))
+    found = []
+    for info in infos:
+        apis, debug = info.apis or names, "debug" in info.features
+        peers = [
+            id(other)
+            for other in infos
+            if apis[0] in (other.apis or names) and ("debug" in other.features) == debug
+        ]
+        words = (apis[0], "debug") if debug else apis[:1]
+        index = peers.index(id(info)) if len(peers) > 1 else None
+        found.append(Device(plugin, info, apis, Target((Alternative(words, index),))))
+    return found
+
+
+def _backend_devices(api: str) -> list[Device]:
+    plugin = registry.backend(api)
+    with registry.lock:
+        if plugin not in _listed:
+            try:
+                _listed[plugin] = _enumerate(plugin)
+            except Exception as error:
+                _listed[plugin] = error
+        listed = _listed[plugin]
+    if isinstance(listed, Exception):
+        kind = "" if isinstance(listed, TargetError) else f"{type(listed).__name__}: "
+        raise TargetError(f"the {api} backend is not usable: {kind}{listed}") from listed
+    found = [dev for dev in listed if api in dev._apis]
+    if not found:
+        others = ", ".join(str(dev.target) for dev in listed)
+        raise TargetError(
+            f"the {api} backend found no device. Check that its driver is installed"
+            + (f", or use {others}." if others else ".")
+        )
+    return found
+
+
+def survey() -> Survey:
+    """Ask every installed backend for its devices. Never raises."""
+    found: dict[Device, None] = {}
+    problems = {}
+    for api in registry.installed():
+        try:
+            found.update(dict.fromkeys(_backend_devices(api)))
+        except TargetError as error:
+            problems[api] = str(error)
+    best_first = sorted(found, key=lambda dev: ("gpu" not in dev._info.features, -dev._info.rank))
+    return Survey(best_first, problems)
+
+
+def _check_known(alternative: Alternative, needs: frozenset[str], seen: list[Device]) -> None:
+    unknown = [flag for flag in alternative.flags if flag in needs and not flags.is_standard(flag)]
+    if not unknown:
+        return
+    declared = set().union(*(plugin.flags for plugin in _listed), *(dev.features for dev in seen))
+    for flag in unknown:
+        if flag not in declared:
+            hint = suggest(flag, declared | flags.STANDARD | registry.api_flags() | {"auto"})
+            message = f"unknown flag {flag!r} in the target '{alternative}'.{hint}"
+            message += " `anydev devices` lists the backends and their flags."
+            leads = flag == alternative.flags[0] and not split(alternative)[0]
+            raise _UnknownLead(message) if leads else TargetError(message)
+
+
+def _candidates(alternative: Alternative) -> tuple[list[Device], frozenset[str]]:
+    """Return the devices that an alternative chooses among, and what it asks of them."""
+    api, needs = split(alternative)
+    if api is None:
+        found = survey().devices
+        _check_known(alternative, needs, found)
+        languages = {flags.language_flag(name) for dev in found for name in dev.languages}
+        return found, needs if needs & (languages | flags.LANGUAGES) else needs | {"opencl_c"}
+    try:
+        found = _backend_devices(api)
+    except TargetError as error:
+        if api in registry.SHIPPED:  # only then do we know its flags without its devices
+            _check_known(alternative, needs, [])
+        raise _NoDevice(str(error)) from error.__cause__
+    _check_known(alternative, needs, found)
+    return found, needs
+
+
+def _matches(alternative: Alternative) -> list[Device]:
+    candidates, needs = _candidates(alternative)
+    if "debug" not in needs:
+        candidates = [dev for dev in candidates if "debug" not in dev._info.features]
+    found = [dev for dev in candidates if not needs or not lacks(dev.features, needs)]
+    if not found:
+        reasons = [
+            f"\n  {dev.target} ({dev.name}) lacks {', '.join(lacks(dev.features, needs))}"
+            for dev in candidates
+        ]
+        raise _NoDevice(
+            f"no device has the flags of '{alternative}'"
+            + (":" + "".join(reasons) if reasons else ". `anydev devices` says why.")
+        )
+    if alternative.index is None:
+        return found
+    index = _local_rank() % len(found) if alternative.index == "local" else alternative.index
+    if index >= len(found):
+        listing = "".join(f"\n  :{i} is {dev.name}" for i, dev in enumerate(found))
+        raise _NoDevice(
+            f"no device is '{alternative}'; the indices end at {len(found) - 1}:{listing}"
+        )
+    return [found[index]]
+
+
+def _local_rank() -> int:
+    for variable in _LOCAL_RANKS:
+        value = os.environ.get(variable, "").strip()
+        if value.isdecimal():
+            return int(value)
+        if value:
+            raise TargetError(f"':local' needs a rank from 0 in {variable}, not {value!r}")
+    return 0
+
+
+def _alternatives(target: str | Target) -> tuple[Alternative, ...]:
+    alternatives = Target.parse(target).alternatives
+    for alternative in alternatives:
+        split(alternative)  # a malformed alternative is an error even if an earlier one would win
+    return alternatives
+
+
+def device(target: str | Target | Device | None = None) -> Device:
+    """Return the first device that a target matches, the same object each time.
+
+    With no target, use `ANYDEV_TARGET`, or else `auto`.
+    """
+    if isinstance(target, Device):
+        return target
+    if target is None:
+        target = os.environ.get("ANYDEV_TARGET", "").strip() or "auto"
+    skipped: list[_NoDevice] = []
+    for alternative in _alternatives(target):
+        try:
+            found = _matches(alternative)[0]
+        except _NoDevice as reason:
+            skipped.append(reason)
+            continue
+        for unknown in skipped:
+            if isinstance(unknown, _UnknownLead):
+                warnings.warn(f"skipped: {unknown}", stacklevel=2)
+        return found
+    if len(skipped) == 1:
+        raise TargetError(str(skipped[0])) from skipped[0].__cause__
+    reasons = "".join("\n- " + str(reason).replace("\n", "\n  ") for reason in skipped)
+    raise TargetError(f"no alternative of '{Target.parse(target)}' has a device:{reasons}")
+
+
+def devices(target: str | Target | None = None) -> list[Device]:
+    """List the devices that a target matches, best first. With no target, all but `debug` ones."""
+    if target is None:
+        return [dev for dev in survey().devices if "debug" not in dev._info.features]
+    found: list[Device] = []
+    for alternative in _alternatives(target):
+        try:
+            found += _matches(alternative)
+        except _UnknownLead as unknown:
+            warnings.warn(f"skipped: {unknown}", stacklevel=2)
+        except _NoDevice:
+            continue
+    return list(dict.fromkeys(found))

@@ -1,0 +1,86 @@
+"""The syntax of target strings. `routing` gives the flags their meaning."""
+
+from __future__ import annotations
+
+import os
+import re
+import reprlib
+import sys
+from dataclasses import dataclass
+from typing import Literal
+
+from anydev.errors import TargetError
+
+FLAG = re.compile(r"[a-z0-9_]+")
+_LONGEST = 4096
+_GRAMMAR = (
+    "A target is flags joined by '-', then an optional ':index', with ',' between alternatives, "
+    "as in 'cuda-fp64:1,host'."
+)
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """One comma-separated part of a target."""
+
+    flags: tuple[str, ...]
+    index: int | Literal["local"] | None = None
+
+    def __str__(self) -> str:
+        return "-".join(self.flags) + ("" if self.index is None else f":{self.index}")
+
+
+@dataclass(frozen=True, repr=False)
+class Target:
+    """A parsed target string. `str` gives its canonical text."""
+
+    alternatives: tuple[Alternative, ...]
+
+    @classmethod
+    def parse(cls, text: str | Target) -> Target:
+        """Check the syntax of a target string. Whether its flags exist is not checked."""
+        if isinstance(text, Target):
+            return text
+        if not isinstance(text, str):
+            raise TargetError(f"a target is a string, not {type(text).__name__}. {_GRAMMAR}")
+        if len(text) > _LONGEST:
+            raise TargetError(f"a target has at most {_LONGEST} characters, not {len(text)}")
+        try:
+            return cls(tuple(map(_alternative, text.lower().split(","))))
+        except ValueError as error:
+            raise TargetError(f"bad target {reprlib.repr(text)}: {error}. {_GRAMMAR}") from None
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self.alternatives))
+
+    def __repr__(self) -> str:
+        return f"Target.parse({str(self)!r})"
+
+
+def _alternative(text: str) -> Alternative:
+    head, colon, index = (part.strip() for part in text.partition(":"))
+    flags = tuple(dict.fromkeys(flag.strip() for flag in head.split("-")))
+    for flag in flags:
+        if not FLAG.fullmatch(flag):
+            raise ValueError(
+                f"the flag {reprlib.repr(flag)} may have only letters, digits and '_'"
+                if flag
+                else "a flag is missing"
+            )
+    if not colon:
+        return Alternative(flags)
+    if index == "local":
+        return Alternative(flags, "local")
+    if not re.fullmatch(r"[0-9]{1,9}", index):
+        raise ValueError(f"the index {reprlib.repr(index)} must be a number from 0, or 'local'")
+    return Alternative(flags, int(index))
+
+
+def this_machine() -> str:
+    """Name this machine's architecture and system, as in `x86-64-linux` or `aarch64-macos`."""
+    if sys.platform == "win32":
+        machine, system = os.environ.get("PROCESSOR_ARCHITECTURE", "").lower(), "windows"
+    else:
+        machine, system = os.uname().machine, {"darwin": "macos"}.get(sys.platform, sys.platform)
+    names = {"x86_64": "x86-64", "amd64": "x86-64", "arm64": "aarch64"}
+    return f"{names.get(machine, machine)}-{system}"

@@ -1,0 +1,192 @@
+"""Turning a Python value into the exact bytes of a C type, or saying why it does not fit."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import reprlib
+import struct
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+_FLOATS = {2: "=e", 4: "=f", 8: "=d"}
+
+
+def pack(value: Any, dtype: np.dtype[Any], lanes: int = 0) -> bytes:
+    """Return a value's bytes as a dtype, or raise `ValueError` with the reason."""
+    return packer(dtype, lanes)(value)
+
+
+@lru_cache(maxsize=1024)
+def packer(dtype: np.dtype[Any], lanes: int = 0) -> Callable[[Any], bytes]:
+    """Return `pack` for one dtype."""
+    if dtype.shape:
+        return partial(_vector, dtype, lanes or dtype.shape[0])
+    if dtype.names is not None:
+        return partial(_struct, dtype)
+    if dtype.kind in "iub":
+        bits, signed = 1 if dtype.kind == "b" else 8 * dtype.itemsize, dtype.kind == "i"
+        low = -(1 << (bits - 1)) if signed else 0
+        return partial(_integer, dtype.itemsize, low, low + (1 << bits) - 1)
+    if dtype.kind == "f" and dtype.itemsize in _FLOATS:
+        return partial(_float, struct.Struct(_FLOATS[dtype.itemsize]).pack, dtype)
+    if dtype.kind == "c":
+        return partial(_complex, np.dtype((f"f{dtype.itemsize // 2}", (2,))))
+    if dtype.type is np.void:
+        return partial(_opaque, dtype.itemsize)
+    return partial(_by_numpy, dtype)
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, int) and value.bit_length() > 128:
+        return f"an integer of {value.bit_length()} bits"
+    if isinstance(value, np.ndarray):
+        return f"a {value.dtype} array of shape {value.shape}"
+    return repr(value) if isinstance(value, int | float | np.generic) else reprlib.repr(value)
+
+
+def _real(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic) and not value.shape and not value.dtype.names:
+        value = value.item()
+    if not isinstance(value, numbers.Real | np.floating):
+        raise ValueError(f"{_show(value)} is not a real number")
+    return value
+
+
+def _integer(size: int, low: int, high: int, value: Any) -> bytes:
+    if type(value) is not int:
+        real = _real(value)
+        if not (isinstance(real, int) or math.isfinite(real)) or real != int(real):
+            raise ValueError(f"{_show(value)} is not a whole number")
+        value = int(real)
+    if not low <= value <= high:
+        raise ValueError(f"{_show(value)} is outside the range {low} to {high}")
+    return bytes(value.to_bytes(size, "little", signed=low < 0))
+
+
+def _float(pack: Callable[[float], bytes], dtype: np.dtype[Any], value: Any) -> bytes:
+    try:
+        return pack(value if type(value) is float else float(_real(value)))
+    except OverflowError:
+        raise ValueError(f"{_show(value)} is too large for {dtype}") from None
+
+
+def _complex(pair: np.dtype[Any], value: Any) -> bytes:
+    return pack((value, 0) if isinstance(value, numbers.Real) else value, pair)
+
+
+def _parts(value: Any) -> Any:
+    """Return the members of something that can stand for a vector or a struct, else None."""
+    if isinstance(value, np.ndarray) and not value.shape:
+        value = value[()]
+    if isinstance(value, complex | np.complexfloating):
+        return value.real, value.imag
+    if isinstance(value, np.void) and value.dtype.names:
+        return tuple(value[name] for name in value.dtype.names)
+    return value if isinstance(value, tuple | list | np.ndarray) else None
+
+
+def _vector(dtype: np.dtype[Any], lanes: int, value: Any) -> bytes:
+    parts, slots = _parts(value), dtype.shape[0]
+    element = np.dtype((dtype.base, dtype.shape[1:]))
+    # A struct's float3 member has four slots and no note of its lanes.
+    if parts is None or (len(parts) not in (lanes, slots) and (len(parts), slots) != (3, 4)):
+        raise ValueError(f"{_show(value)} is not a sequence of {lanes} values")
+    return b"".join(map(packer(element), parts)).ljust(dtype.itemsize, b"\0")
+
+
+def _struct(dtype: np.dtype[Any], value: Any) -> bytes:
+    if isinstance(value, np.void | np.ndarray) and value.dtype.kind == "V" and value.size == 1:
+        if not same_layout(value.dtype, dtype):
+            raise ValueError(f"its layout is {describe(value.dtype)}, not {describe(dtype)}")
+        return bytes(np.asarray(value, value.dtype.newbyteorder("=")).tobytes())
+    fields = [dtype.fields[name] for name in dtype.names]  # type: ignore[index, union-attr]
+    parts = _parts(value)
+    if parts is None or len(parts) != len(fields):
+        raise ValueError(
+            f"{_show(value)} is neither a tuple of {len(fields)} members nor a NumPy struct"
+        )
+    data = bytearray(dtype.itemsize)
+    for part, (member, offset, *_) in zip(parts, fields, strict=True):
+        data[offset : offset + member.itemsize] = pack(part, member)
+    return bytes(data)
+
+
+def _opaque(size: int, value: Any) -> bytes:
+    plain = isinstance(value, np.generic | np.ndarray) and not value.dtype.hasobject
+    data = value.tobytes() if plain else value
+    if not isinstance(data, bytes) or len(data) != size:
+        raise ValueError(f"{_show(value)} is not a NumPy value of {size} bytes")
+    return data
+
+
+def _by_numpy(dtype: np.dtype[Any], value: Any) -> bytes:
+    is_float = dtype.kind not in "SUmM"
+    try:
+        with np.errstate(all="ignore"):
+            packed = np.array(float(_real(value)) if is_float else value, dtype)
+    except (TypeError, OverflowError) as error:
+        raise ValueError(f"{_show(value)} is not a {dtype}: {error}") from None
+    if packed.shape or (is_float and math.isinf(packed) and math.isfinite(value)):
+        raise ValueError(f"{_show(value)} does not fit {dtype}")
+    return packed.tobytes()
+
+
+def leaves(dtype: np.dtype[Any], offset: int = 0) -> list[tuple[int, np.dtype[Any]]]:
+    """List the offset and type of each number in a dtype. A complex number is two reals."""
+    if dtype.shape:
+        size = dtype.base.itemsize
+        inner = leaves(dtype.base)
+        return [
+            (offset + i + at, kind) for i in range(0, dtype.itemsize, size) for at, kind in inner
+        ]
+    if dtype.fields is not None:
+        members = (dtype.fields[name][:2] for name in dtype.names or ())
+        return [leaf for member, at in members for leaf in leaves(member, offset + at)]
+    if dtype.kind == "c":
+        return leaves(np.dtype((f"f{dtype.itemsize // 2}", (2,))), offset)
+    return [(offset, dtype.newbyteorder("="))]
+
+
+def same_layout(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
+    """Tell whether two dtypes hold the same numbers in the same places, whatever their names.
+
+    `given` may name padding, and may leave out the fourth slot of a three-element vector.
+    """
+    if given.itemsize != wanted.itemsize:
+        return False
+    have = {(at, kind) for at, kind in leaves(given) if kind.type is not np.void}
+    need = {(at, kind) for at, kind in leaves(wanted) if kind.type is not np.void}
+    used = {byte for at, kind in need for byte in range(at, at + kind.itemsize)}
+    extra = {byte for at, kind in have - need for byte in range(at, at + kind.itemsize)}
+    if extra & used:
+        return False
+    covered = {byte for at, kind in have for byte in range(at, at + kind.itemsize)}
+    # A member of a union is covered by its twin.
+    return all(at in covered for at, _ in need - _fourth_slots(wanted))
+
+
+def _fourth_slots(dtype: np.dtype[Any], offset: int = 0) -> set[tuple[int, np.dtype[Any]]]:
+    if dtype.fields is not None:
+        members = (dtype.fields[name][:2] for name in dtype.names or ())
+        return set().union(*(_fourth_slots(member, offset + at) for member, at in members))
+    if dtype.shape == (4,) and dtype.base.fields is None:
+        return {(offset + 3 * dtype.base.itemsize, dtype.base)}
+    if dtype.shape:
+        element = np.dtype((dtype.base, dtype.shape[1:]))
+        starts = range(offset, offset + dtype.itemsize, element.itemsize)
+        return set().union(*(_fourth_slots(element, start) for start in starts))
+    return set()
+
+
+def describe(dtype: np.dtype[Any]) -> str:
+    """Write a dtype for a message, with a struct's offsets and size."""
+    if dtype.shape:
+        return f"{describe(dtype.base)}{list(dtype.shape)}"
+    if dtype.fields is None:
+        return str(dtype)
+    members = (f"{name}: {describe(kind)} at {at}" for name, (kind, at, *_) in dtype.fields.items())
+    return f"{{{', '.join(members)}}} of {dtype.itemsize} bytes"
