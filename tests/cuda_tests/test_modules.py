@@ -104,7 +104,7 @@ def test_bad_binaries(dev, arch):
         (fatbin(good, int(arch[3:]))[:2000], "fatbin", "truncated"),
         (wrong, "cubin", f"sm_{other}, and this GPU is {arch}"),
         (fatbin(wrong, other), "fatbin", f"sm_{other}, and this GPU is {arch}"),
-        (Path(sys.executable).read_bytes(), "cubin", "another processor"),
+        (Path(sys.executable).read_bytes(), "cubin", "holds shared-library|another processor"),
     ]:
         with pytest.raises(anydev.ModuleError, match=said):
             dev.load(data, format)

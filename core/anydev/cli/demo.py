@@ -33,9 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Run the demo. The status is 1 if a device failed or was wrong, or if none could run it."""
-    picture = landscape.paint() if args.image is None else pictures.read(args.image)
+    given = landscape.paint() if args.image is None else pictures.read(args.image)
     _check_output(args.output, args.image)
     devices = _devices(args.target)
+    picture = pictures.fitted(given)
+    if picture is not given:
+        print(f"Reduced from {given.width} x {given.height}, so that it fits every device.")
     print(f"Blur, edges and histogram of {picture.width} x {picture.height} pixels\n", flush=True)
     pixels = reference.pack(np.asarray(picture))
     expected = pipeline.in_numpy(pixels)

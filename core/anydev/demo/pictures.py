@@ -10,6 +10,9 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from anydev.errors import ArgumentError
 
+_MOST_PIXELS = 2**25  # at four bytes each, the most that every device binds to one parameter
+_LONGEST_SIDE = 16 * 65535  # the most tiles that every device runs along one axis
+
 
 def read(path: Path) -> Image.Image:
     """Return a file's first frame as 8-bit RGB, upright, with any transparency over white."""
@@ -28,6 +31,18 @@ def read(path: Path) -> Image.Image:
     except Exception as error:  # on a damaged file, Pillow's decoders raise errors of many types
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise ArgumentError(f"cannot read {path}: {reason}") from error
+
+
+def fitted(picture: Image.Image) -> Image.Image:
+    """Return the picture, reduced by a whole factor if some device could not take it."""
+    width, height = picture.size
+    factor = 1
+    while (
+        -(-width // factor) * -(-height // factor) > _MOST_PIXELS
+        or max(width, height) > factor * _LONGEST_SIDE
+    ):
+        factor += 1
+    return picture if factor == 1 else picture.reduce(factor)
 
 
 def _upright(picture: Image.Image) -> Image.Image:

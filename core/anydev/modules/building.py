@@ -17,7 +17,7 @@ from anydev.spelling import suggest
 from anydev.target import Alternative, Target
 
 if TYPE_CHECKING:
-    from anydev.registry import Plugin
+    from anydev.implementation import Plugin
 
 
 def build(

@@ -145,7 +145,7 @@ class _Parser:
         return base
 
     def base_type(self, depth: int) -> Parameter:
-        words = []
+        words: list[str] = []
         while self.peek() in _C_WORDS or (words and self.peek() == "complex"):
             words.append(self.next())
         if words:

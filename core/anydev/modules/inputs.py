@@ -55,6 +55,8 @@ def settings(
 def for_compile(source: Any, language: Any, base: Source) -> Source:
     """Make the `Source` for `dev.compile`."""
     language = _format_name("language", language)
+    if formats.is_binary(language):
+        raise ArgumentError(f"{language} is a binary format, not a language; use load()")
     if isinstance(source, str):
         if len(source) < 4096 and "\n" not in source and os.path.isfile(source):
             raise ArgumentError(
@@ -71,23 +73,24 @@ def for_load(item: Any, format: Any, base: Source, offered: Collection[str]) -> 
     """Make what `dev.load` was given. `offered` names the plugins' languages and formats."""
     name = None if format is None else _format_name("format", format)
     suffix = formats.suffix(os.fsdecode(item)) if isinstance(item, str | os.PathLike) else ""
-    hinted = name or (suffix if suffix in offered else formats.SUFFIXES.get(suffix))
-    given = read(item, "<bytes>", MAX_SOURCE if hinted in formats.LANGUAGES else MAX_BINARY)
+    own = next((word for word in (suffix, f"{suffix}-binary") if word in offered), None)
+    hinted = name or own or formats.SUFFIXES.get(suffix)
+    as_text = hinted is not None and not formats.is_binary(hinted)
+    given = read(item, "<bytes>", MAX_SOURCE if as_text else MAX_BINARY)
     if not given.data:
         raise ModuleError(f"{given.name} is empty")
-    magic = formats.by_magic(given.data)
-    if hinted in formats.LANGUAGES | formats.BINARIES or hinted is None:
-        if name and magic and magic != name:
+    # A plugin's own format may well be ELF inside, so content overrules only the names we know.
+    if (hinted is None or hinted in formats.SUFFIXES) and (magic := formats.by_magic(given.data)):
+        if name not in (None, magic):
             raise ModuleError(f"{given.name} was to be loaded as {name}, but it holds {magic}")
-        hinted = magic or hinted
-    if hinted in formats.LANGUAGES:
-        return as_source(given, hinted, base)
-    if hinted not in formats.BINARIES and len(given.data) <= MAX_SOURCE:
-        # A plugin's own name may stand for a language or for a binary: the content decides.
-        decoded = text.decode(given.data)
-        if decoded is not None and (language := hinted or formats.by_telltale(decoded)):
-            return as_source(given, language, base)
-    return Code(format=hinted or UNKNOWN, data=given.data, path=given.path)
+        hinted = magic
+    elif name is None and hinted in (None, "c++") and len(given.data) <= MAX_SOURCE:
+        told = formats.by_telltale(text.decode(given.data) or "")
+        if hinted is None or told == "sycl":  # SYCL has no suffix of its own in common use
+            hinted = told
+    if hinted is None or formats.is_binary(hinted):
+        return Code(format=hinted or UNKNOWN, data=given.data, path=given.path)
+    return as_source(given, hinted, base)
 
 
 def format_of(content: Source | Code) -> str:

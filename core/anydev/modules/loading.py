@@ -97,7 +97,7 @@ def from_binary(context: Context, code: Code, name: str) -> Placed:
             raise ModuleError(f"cannot load {name}: {error}") from error
     reasons = []
     for format in dict.fromkeys(takes):
-        if format not in formats.LANGUAGES | formats.BINARIES and code.format == inputs.UNKNOWN:
+        if code.format == inputs.UNKNOWN and format.endswith("-binary"):
             try:
                 return _load_binary(context, replace(code, format=format))
             except (ModuleError, CompileError) as error:
@@ -139,8 +139,7 @@ def _build_text(
 
 def _load_binary(context: Context, code: Code) -> Placed:
     """Load a binary. It enters the cache only if the driver builds something quicker from it."""
-    if code.format in formats.LANGUAGES:
-        code = _with_source(code, Source(language="", data=b""))
+    code = _with_source(code, None)
     key = _key(context, ascii(records.write_code(code)), code.data)
     placed = chain.find(key, lambda payload: _reuse(context, payload, None), [])
     if placed is None:
@@ -156,7 +155,7 @@ def _reuse(context: Context, payload: bytes, source: Source | None) -> Placed | 
         entry = _Entry.read(payload)
         takes = any(format.name == entry.code.format for format in context.info.formats)
         if takes and all(includes.digest(path) == old for path, old in entry.files.items()):
-            code = _with_source(entry.code, source or Source(language="", data=b""))
+            code = _with_source(entry.code, source)
             placed, _ = _place(context, code)
             if entry.reloaded and code.kernels is not None:
                 return Placed(placed.resource, code)
@@ -182,14 +181,13 @@ def _place(context: Context, code: Code) -> tuple[Placed, bool]:
     return Placed(resource, known), loaded.binary is not None
 
 
-def _with_source(code: Code, source: Source) -> Code:
+def _with_source(code: Code, source: Source | None) -> Code:
     """Give text the `Source` that its loader expects: the user's, or a bare one for our output."""
-    if code.format == source.language:
-        return replace(code, source=source)
-    if code.format in formats.LANGUAGES and code.source is None:
-        bare = Source(language=code.format, data=code.data, optimize=source.optimize)
-        return replace(code, source=bare)
-    return code
+    if formats.is_binary(code.format):
+        return code
+    if source is None or code.format != source.language:
+        source = Source(language=code.format, data=code.data)
+    return replace(code, source=source)
 
 
 def _key(context: Context, *parts: str | bytes) -> str:

@@ -62,7 +62,7 @@ def typed(kind: type[T], value: Any) -> T:
     """Return a JSON value that is of the expected kind."""
     if type(value) is not kind:
         raise TypeError(f"expected {kind.__name__}, found {type(value).__name__}")
-    if isinstance(value, str) and "\0" in value:
+    if kind is str and "\0" in str(value):
         raise ValueError("a string holds NUL")
     return value
 

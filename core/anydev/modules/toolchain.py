@@ -11,7 +11,7 @@ from anydev.plugin.code import Code, Compiler, Description, Source
 from anydev.plugin.devices import Format
 
 if TYPE_CHECKING:
-    from anydev.registry import Plugin
+    from anydev.implementation import Plugin
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def anydev_stream_create(device: Device, native: Any) -> Handle:
         raise ArgumentError(
             f"an OpenCL stream borrows a pyopencl.CommandQueue, not {type(native).__name__}"
         )
-    if native.context != device.context.native:
+    if _context_of(native) != device.context.native:
         raise ArgumentError(
             "this queue belongs to another OpenCL context, which cannot reach the device's "
             "buffers. Make it with pyopencl.CommandQueue(dev.native)."
@@ -35,6 +35,13 @@ def anydev_stream_create(device: Device, native: Any) -> Handle:
     if native.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
         raise ArgumentError("this queue runs its commands out of order, and a stream must not")
     return Handle(native)
+
+
+def _context_of(queue: Any) -> Any:
+    try:
+        return queue.context
+    except cl.Error:  # Intel's driver disowns a context that only its queues still hold
+        return None
 
 
 @hookimpl

@@ -21,7 +21,6 @@ from anydev_sycl.modules import (
     anydev_resources,
     anydev_unload_module,
 )
-from anydev_sycl.rectangles import anydev_copy_rect
 from anydev_sycl.streams import (
     anydev_event_destroy,
     anydev_event_done,
@@ -39,7 +38,7 @@ anydev_flags = frozenset({"accelerator", "via_cuda", "via_hip", "via_level_zero"
 
 __all__ = [
     "anydev_bundle_formats", "anydev_compile", "anydev_compilers", "anydev_copy",
-    "anydev_copy_rect", "anydev_devices", "anydev_event_destroy", "anydev_event_done",
+    "anydev_devices", "anydev_event_destroy", "anydev_event_done",
     "anydev_event_elapsed", "anydev_event_record", "anydev_event_sync", "anydev_event_wait",
     "anydev_export_array", "anydev_fill", "anydev_free", "anydev_get_kernel", "anydev_launch",
     "anydev_load_module", "anydev_malloc", "anydev_memory_info", "anydev_native",

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import sys
-import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import dpctl
@@ -23,14 +22,11 @@ class Device:
         info: As `anydev_devices` gave it. Its `handle` is the `dpctl.SyclDevice`.
         context: The platform's default context, so that other libraries can use our memory.
         service: A queue to allocate through. Nothing is queued on it.
-        box_copier: The module and kernel for rectangular copies, once one has been made.
     """
 
     info: DeviceInfo
     context: Any
     service: int = 0
-    box_copier: tuple[Any, Any] | None = None
-    lock: threading.Lock = field(default_factory=threading.Lock)
 
     def new_queue(self, properties: int) -> int:
         """Make an in-order queue, for `capi.queue_delete` to end."""
@@ -74,8 +70,6 @@ def anydev_open(info: DeviceInfo) -> Device:
 
 @hookimpl
 def anydev_release(device: Device) -> None:
-    if device.box_copier is not None:
-        device.box_copier[0].close()
     capi.queue_delete(device.service)
 
 

@@ -27,28 +27,34 @@ def checked(device: Context, code: Code, overrides: Mapping[str, str], only: str
             f"{code.format} takes no compiler options, but got {' '.join(code.source.options)}. "
             "Set constants with defines="
         )
-    shader = Shader(code.data)
+    written = Shader(code.data)
     try:
         try:
             if code.format in _LANGUAGES:
                 prepare, read = _LANGUAGES[code.format]
                 defines = {**dict(code.source.defines if code.source else ()), **overrides}
-                shader = Shader(code.data.decode())
-                shader = prepare(code.data.decode(), defines)
-                shader = read(shader, defines)
+                written = Shader(code.data.decode())
+                written = prepare(code.data.decode(), defines)
+                shader = read(written, defines)
             else:
                 shader = spirv.read(code.data)
-            shader = replace(
-                shader, entries=tuple(e for e in shader.entries if only in ("", e.name))
-            )
-            for entry in shader.entries:
+            entries = tuple(entry for entry in shader.entries if only in ("", entry.name))
+            for entry in entries:
                 _check_limits(entry, device.limits)
         except _MISREAD as error:
-            raise _unreadable(device, code, shader, error) from error
-        trial.check(device.index, shader)
+            raise _unreadable(device, code, written, error) from error
+        return _tried(device, replace(shader, entries=entries), written)
     except trial.RefusedError as error:
-        log = errors.compiler_log(str(error), shader, _name(code))
-        raise _refusal(code, log) from error
+        raise _refusal(code, errors.compiler_log(str(error), written, _name(code))) from error
+
+
+def _tried(device: Context, shader: Shader, written: Shader) -> Shader:
+    try:
+        trial.check(device.index, shader)
+    except trial.RefusedError:
+        if isinstance(written.code, str) and written.code != shader.code:
+            trial.check(device.index, written)  # for a message that quotes the user's own text
+        raise
     return shader
 
 
@@ -67,7 +73,7 @@ def _unreadable(device: Context, code: Code, shader: Shader, error: Exception) -
     if code.format not in _LANGUAGES:
         return _refusal(code, str(error) if known else "it is damaged")
     if not isinstance(error, UnreadableError) or not error.certain:
-        trial.check(device.index, Shader(shader.code, inserted=shader.inserted))
+        trial.check(device.index, shader)
     line = errors.users_line(shader, getattr(error, "line", 0))
     text = str(error) if known else f"cannot read its declarations ({error!r})"
     return _refusal(code, f"{_name(code)}{f':{line}' if line else ''}: error: {text}")

@@ -46,6 +46,11 @@ def compiler_log(message: str, shader: Shader, name: str) -> str:
         place = f"{name}:{users_line(shader, len(before))}:{len(before[-1]) + 1}"
         return f"{place}: error: {found[1]}\n{text}\n"
 
+    if "SUBGROUP_BARRIER" in message and re.search(r"\bbarrier\s*\(", shader.code):
+        return (
+            f"{name}: error: wgpu's GLSL compiler takes barrier() only on a device with the "
+            "`subgroups` flag. Compile the shader to SPIR-V, as with glslangValidator -V"
+        )
     message = re.sub(r"\AShader ('\w*' )?", "", message)
     message = _GUTTER.sub(lambda m: str(users_line(shader, int(m[1]))).rjust(len(m[1])), message)
     message = _PLACE.sub(lambda m: f"┌─ {name}:{users_line(shader, int(m[1]))}:{m[2]}", message)

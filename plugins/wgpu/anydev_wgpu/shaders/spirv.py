@@ -73,7 +73,18 @@ def read(data: bytes) -> Shader:
     if _KERNEL in (point[0] for point in module.points):
         raise UnreadableError("it is SPIR-V for OpenCL or SYCL; this device takes Vulkan's")
     entries = tuple(module.entry(point) for point in module.points if point[0] == _GL_COMPUTE)
+    words = _marked_read_only(words, module.read_only_by_members)
     return Shader(struct.pack(f"<{len(words)}I", *words), entries)
+
+
+def _marked_read_only(words: Sequence[int], variables: set[int]) -> tuple[int, ...]:
+    """glslang marks a `readonly` block's members, but wgpu looks only at the variable."""
+    marked, waiting = list(words[:_HEADER_WORDS]), sorted(variables)
+    for opcode, operands in _instructions(words):
+        while waiting and opcode == _Op.DECORATE:
+            marked += [3 << 16 | _Op.DECORATE, waiting.pop(), _Decoration.NON_WRITABLE]
+        marked += [len(operands) + 1 << 16 | opcode, *operands]
+    return tuple(marked)
 
 
 def _instructions(words: Sequence[int]) -> Iterator[tuple[int, Sequence[int]]]:
@@ -93,6 +104,7 @@ def _string(words: Sequence[int]) -> str:
 class _Module:
     def __init__(self, words: Sequence[int]) -> None:
         self.points: list[Sequence[int]] = []
+        self.read_only_by_members: set[int] = set()
         # Names and decorations are keyed by id, or by a struct's id and a member's index.
         self._names: dict[object, str] = {}
         self._decorations: defaultdict[object, dict[int, int]] = defaultdict(dict)
@@ -182,9 +194,10 @@ class _Module:
         kind: Kind = "immediate" if storage == _PUSH_CONSTANT else "uniform"
         if storage == _STORAGE or _Decoration.BUFFER_BLOCK in self._decorations[kind_id]:
             members = [self._decorations[kind_id, index] for index in range(len(whole.members))]
-            fixed = _Decoration.NON_WRITABLE in said or all(
-                _Decoration.NON_WRITABLE in member for member in members
-            )
+            fixed = _Decoration.NON_WRITABLE in said
+            if not fixed and all(_Decoration.NON_WRITABLE in member for member in members):
+                self.read_only_by_members.add(variable)
+                fixed = True
             kind = "read-only-storage" if fixed else "storage"
         group, number = said.get(_Decoration.DESCRIPTOR_SET, 0), said.get(_Decoration.BINDING, 0)
         return Binding(self._names.get(variable) or whole.name, kind, whole, group, number)

@@ -19,9 +19,10 @@ _CLOSER = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
 class Token(str):
-    """A word, number or mark, which knows its line."""
+    """A word, number or mark, which knows its line and its offset in the text."""
 
     line: int
+    offset: int
 
 
 def without_comments(text: str, *, nested: bool) -> str:
@@ -47,11 +48,13 @@ def without_comments(text: str, *, nested: bool) -> str:
 
 def tokenize(text: str, first_line: int = 1) -> list[Token]:
     """Split text that has no comments."""
-    tokens = []
+    tokens, start = [], 0
     for number, line in enumerate(text.split("\n"), first_line):
-        for word in _TOKEN.findall(line):
-            tokens.append(Token(word))
-            tokens[-1].line = number
+        for found in _TOKEN.finditer(line):
+            token = Token(found[0])
+            token.line, token.offset = number, start + found.start()
+            tokens.append(token)
+        start += len(line) + 1
     return tokens
 
 

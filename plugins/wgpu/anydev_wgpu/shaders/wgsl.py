@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from anydev_wgpu.shaders import model
+from anydev_wgpu.shaders import model, zeroing
 from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type, UnreadableError
 from anydev_wgpu.shaders.tokens import Reader, Token, evaluate, split, tokenize, without_comments
 
@@ -28,6 +29,7 @@ class _Declaration:
     space: list[Token] = field(default_factory=list)  # a variable's, with its access
     type: list[Token] = field(default_factory=list)  # or a function's parameters
     body: list[Token] = field(default_factory=list)  # or a value
+    opening: int = 0  # the offset of the bracket after a function's name
 
 
 def prepare(text: str, defines: Mapping[str, str]) -> Shader:
@@ -65,7 +67,10 @@ def read(prepared: Shader, defines: Mapping[str, str]) -> Shader:
         key = module.attribute(override.attributes, "id") if "id" in override.attributes else name
         constants[str(key)] = float(module.value_of(name))
     entries = tuple(module.entry(d) for d in declared.values() if "compute" in d.attributes)
-    return Shader(prepared.code, entries, dict(sorted(constants.items())), prepared.inserted)
+    code = prepared.code
+    for entry in reversed(entries):  # so that each edit leaves the earlier offsets as they are
+        code = module.with_zeroing(code, entry)
+    return Shader(code, entries, dict(sorted(constants.items())), prepared.inserted)
 
 
 def _is_type(value: str, declared: Mapping[str, _Declaration]) -> bool:
@@ -90,7 +95,9 @@ def _declarations(tokens: Sequence[Token]) -> dict[str, _Declaration]:
     while reader:
         attributes, keyword = _attributes(reader), reader.take()
         if keyword in ("fn", "struct"):
-            item = _Declaration(keyword, reader.take(), attributes, type=reader.enclosed("("))
+            item = _Declaration(keyword, reader.take(), attributes)
+            if keyword == "fn":
+                item.opening, item.type = reader.take().offset, reader.until(")")
             reader.until("{")
             item.body = reader.enclosed("{")
         elif keyword in ("var", "const", "override", "alias"):
@@ -162,7 +169,7 @@ class _Module:
         names = self._reached(function)
         variables = [d for d in self._declared.values() if d.keyword == "var" and d.name in names]
         block = tuple(map(self._side, split(function.attributes["workgroup_size"])))
-        shared = [d for d in variables if d.space[:1] == ["workgroup"]]
+        shared = self._shared(function)
         others = [d for d in variables if d.space[:1] not in (["workgroup"], ["private"])]
         shared_bytes = None
         if all(isinstance(side, int) for side in block):
@@ -174,6 +181,35 @@ class _Module:
             bool(shared or names & _BARRIERS),
             shared_bytes,
         )
+
+    def with_zeroing(self, code: str, entry: Entry) -> str:
+        """Make an entry point zero its workgroup memory first. No line moves."""
+        function = self._declared[entry.name]
+        if entry.open or not entry.shared_bytes:
+            return code
+        name, index = f"anydev_zero_{entry.name}", self._index_in(function.type)
+        start, parameters = function.body[0].offset, function.opening + 1
+        added = "" if index else "@builtin(local_invocation_index) anydev_item: u32, "
+        call = f"{name}({index or 'anydev_item'}); "
+        variables = {str(d.name): self._type(d.type) for d in self._shared(function)}
+        helper = zeroing.function(name, variables, math.prod(map(int, entry.block)))
+        return f"{code[:parameters]}{added}{code[parameters:start]}{call}{code[start:]}{helper}"
+
+    def _index_in(self, fields: Sequence[Token]) -> str:
+        """Spell the parameter, or its member, that is the work-item's index in its block."""
+        for reader in map(Reader, split(fields)):
+            attributes, name = _attributes(reader), reader.take()
+            if attributes.get("builtin", [])[:1] == ["local_invocation_index"]:
+                return name
+            if not attributes:  # only a struct of built-ins has none
+                struct = self._declared[self._type(reader.until()[1:]).name]
+                if member := self._index_in(struct.body):
+                    return f"{name}.{member}"
+        return ""
+
+    def _shared(self, function: _Declaration) -> list[_Declaration]:
+        names = self._reached(function)
+        return [d for n, d in self._declared.items() if n in names and d.space[:1] == ["workgroup"]]
 
     def _integer(self, tokens: Sequence[Token]) -> int:
         return int(evaluate(tokens, self.value_of))
@@ -226,7 +262,7 @@ class _Module:
         if head in _SCALARS:
             return model.scalar(name, _SCALARS[head])
         if head == "atomic":
-            return self._type(args[0])
+            return replace(self._type(args[0]), name=name)
         if head == "array":
             count = self._integer(args[1]) if args[1:] else None
             return model.array(name, self._type(args[0]), count)

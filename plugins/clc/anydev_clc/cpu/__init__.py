@@ -1,0 +1,124 @@
+"""Lowering to a CPU object, in which one thread runs whole work-groups.
+
+A kernel is inlined and simplified, cut at its barriers into regions, and each region is rewritten
+to run a vector of work-items. An entry function loops over groups, regions and vectors.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from anydev.plugin import Format, KernelInfo
+from anydev_clc.cpu.checks import Reporter, check_accesses, keep_arrays
+from anydev_clc.cpu.context import Storage
+from anydev_clc.cpu.division import guard_divisions
+from anydev_clc.cpu.driver import Plan, write_entry, write_scratch_size
+from anydev_clc.cpu.machines import machine_for
+from anydev_clc.cpu.primitives import (
+    DECLARATIONS,
+    LOCAL_ATOMIC,
+    lower_primitives,
+    place_statics,
+    refuse_foreign_code,
+)
+from anydev_clc.cpu.private import place_private_arrays
+from anydev_clc.cpu.regions import split_at_barriers
+from anydev_clc.cpu.vectorizer import suits_vectors, vectorize
+from anydev_clc.frontend import Program
+from anydev_clc.ir.editing import expand_expressions
+from anydev_clc.ir.flow import Flow
+from anydev_clc.ir.model import NAME, substitute
+from anydev_clc.ir.parser import Module
+from anydev_clc.linking import PRINTF, gather
+from anydev_clc.llvm import Backend
+from anydev_clc.options import Options
+
+_ONE_ADDRESS_SPACE = {
+    **{f" addrspace({space})": "" for space in (1, 3, 4)},
+    "addrspacecast": "bitcast",
+}
+_CANONICAL = ("lower_switch", "loop_simplify", "lcssa")
+"""The passes that leave the form which the analysis of shapes needs."""
+
+
+def compile_for_cpu(
+    program: Program, format: Format, options: Options
+) -> tuple[bytes, list[KernelInfo]]:
+    machine, debug = machine_for(format), "debug" in format.features
+    backend = Backend(machine.triple, machine.cpu, machine.features, options.optimize)
+    kernels = {
+        name: replace(info, symbol=f"anydev_{index}_{re.sub('[^A-Za-z0-9_]', '', info.name)}")
+        for index, (name, info) in enumerate(program.kernels.items())
+    }
+    symbols = {name: info.symbol for name, info in kernels.items()}
+    user, *rest = gather(
+        program, symbols, "cpu", fast_math=options.fast_math, fma=machine.fma, inline_all=debug
+    )
+    user = guard_divisions(_as_functions(program.module, user))
+    linked = backend.load([keep_arrays(user) if debug else user, *rest], symbols.values())
+    backend.inline(linked)
+    if not debug:
+        backend.simplify(linked)
+    backend.run(linked, *_CANONICAL)
+
+    module = Module(backend.text(linked))
+    refuse_foreign_code(module)
+    module.header += DECLARATIONS
+    width = machine.width if options.optimize and not debug else 1
+    plans = [_plan(module, info, width, debug) for info in kernels.values()]
+    names = [name[1:] for name in module.definitions]
+    cut = backend.load([substitute(str(module), _ONE_ADDRESS_SPACE)], names)
+    backend.drop_atomicity(cut, LOCAL_ATOMIC)
+    backend.run(cut, "sroa", "aggressive_dce", "simplify_cfg", *_CANONICAL)
+
+    module = Module(backend.text(cut))
+    exported = []
+    for plan in plans:
+        widths = {}
+        for region in plan.regions if plan.width > 1 else ():
+            if text := vectorize(module, module.function(region.name), machine):
+                module.definitions[region.name], widths[region.name] = text, plan.width
+        symbol = plan.info.symbol
+        module.definitions[f"@{symbol}"] = write_entry(module, plan, widths)
+        module.definitions[f"@{symbol}_scratch"] = write_scratch_size(plan)
+        exported += [symbol, f"{symbol}_scratch"]
+    final = backend.load([str(module)], exported)
+    backend.inline(final)
+    backend.simplify(final)
+    return backend.object_file(final), [plan.info for plan in plans]
+
+
+def _as_functions(module: Module, text: str) -> str:
+    """Make kernels ordinary functions, which read their struct arguments in place."""
+
+    def in_place(match: re.Match[str]) -> str:
+        return f"noalias readonly dereferenceable({max(module.struct(match[1]).size, 1)})"
+
+    def ordinary(head: re.Match[str]) -> str:
+        plain = re.sub(rf"byval\((%{NAME})\)", in_place, head[0].replace("ptx_kernel", "", 1))
+        # A loop that became a call of memset could not be vectorised across work-items.
+        return plain.replace(" convergent nounwind", ' convergent nounwind "no-builtins"')
+
+    return re.sub(r"^define +ptx_kernel .*", ordinary, text, flags=re.MULTILINE)
+
+
+def _plan(module: Module, info: KernelInfo, width: int, debug: bool) -> Plan:
+    kernel = module.function(f"@{info.symbol}")
+    del module.definitions[kernel.name]
+    flow, code = Flow(kernel), list(kernel.instructions())
+    prints = any(instruction.callee == PRINTF for instruction in code)
+    calls = any(instruction.callee in module.definitions for instruction in code)
+    cost = None if flow.loops or calls else len(code)
+    info = replace(info, extra={"cost": cost, "printf": prints})
+    if prints or not suits_vectors(flow):  # Lanes would interleave the parts of a printed line.
+        width = 1
+    storage = Storage()
+    expand_expressions(module, kernel)
+    if debug:
+        check_accesses(Reporter(module, info.name), kernel, info)
+    lower_primitives(module, kernel)
+    place_statics(module, kernel, storage)
+    place_private_arrays(module, kernel, storage, width > 1)
+    regions = split_at_barriers(module, kernel, storage, forgiving=not debug)
+    return Plan(info, kernel.parameters, regions, storage, width, debug)

@@ -1,0 +1,53 @@
+"""What a work-item's code needs beyond the kernel's own arguments, and where its memory lies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from anydev_clc.ir.builder import Builder
+from anydev_clc.ir.types import I32, I64, POINTER, Value, round_up
+
+LOCAL_ID, LOCAL_SIZE, GROUP_ID, GROUP_COUNT = (
+    tuple(Value(I32, f"%-{name}.{axis}") for axis in "xyz")
+    for name in ("tid", "ntid", "ctaid", "nctaid")
+)
+DIMS = Value(I32, "%-dims")
+STATICS = Value(POINTER, "%-statics")
+"""The kernel's `local` variables."""
+ITEMS, SLOT, SLOTS = Value(POINTER, "%-items"), Value(I64, "%-slot"), Value(I64, "%-slots")
+"""Arrays with an element for each work-item; this one's index in them; and their length."""
+BEFORE, AFTER = Value(POINTER, "%-before"), Value(POINTER, "%-after")
+"""The values that a whole group shares, as they were at the last barrier and are at the next."""
+NEXT = Value(POINTER, "%-next")
+"""Where a work-item writes the number of the region that follows its barrier, or `FAULTED`."""
+FAULTED = -1
+FAULT, ARGUMENTS = Value(POINTER, "%-fault"), Value(POINTER, "%-arguments")
+PARAMETERS = (
+    *(*LOCAL_ID, *LOCAL_SIZE, *GROUP_ID, *GROUP_COUNT, DIMS),
+    *(STATICS, ITEMS, SLOT, SLOTS, BEFORE, AFTER, NEXT, FAULT, ARGUMENTS),
+)
+
+
+@dataclass
+class Area:
+    """A block of memory that is being laid out."""
+
+    size: int = 0
+
+    def reserve(self, size: int, alignment: int) -> int:
+        start = round_up(self.size, alignment)
+        self.size = start + size
+        return start
+
+
+class Storage:
+    """A kernel's use of `STATICS`, of `ITEMS` (per slot) and of `BEFORE` and `AFTER`."""
+
+    def __init__(self) -> None:
+        self.statics, self.per_item, self.shared = Area(), Area(), Area()
+
+
+def item_address(out: Builder, start: int, size: int) -> Value:
+    """This work-item's element in the array that `Storage.per_item` placed at `start`."""
+    first = out.offset(ITEMS, out.binary("mul", SLOTS, start))
+    return out.offset(first, out.binary("mul", SLOT, size))

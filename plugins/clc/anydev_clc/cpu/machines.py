@@ -1,0 +1,50 @@
+"""What each kind of CPU offers the vectoriser."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from anydev.plugin import CompileError, Format
+
+_TRIPLES = {
+    "x86-64-linux": "x86_64-unknown-linux-gnu",
+    "x86-64-macos": "x86_64-apple-macosx11.0",
+    "aarch64-linux": "aarch64-unknown-linux-gnu",
+    "aarch64-macos": "arm64-apple-macosx11.0",
+}
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A CPU.
+
+    Attributes:
+        width: How many work-items run together.
+        masked: The element sizes that it loads and stores under a mask.
+        gathered: The element sizes that it gathers.
+        scattered: The element sizes that it scatters.
+        free_masks: A masked access costs no more than a plain one.
+    """
+
+    triple: str
+    cpu: str
+    features: str = ""
+    fma: bool = True
+    width: int = 4
+    masked: tuple[int, ...] = ()
+    gathered: tuple[int, ...] = ()
+    scattered: tuple[int, ...] = ()
+    free_masks: bool = False
+
+
+def machine_for(format: Format) -> Machine:
+    if format.arch not in _TRIPLES:
+        raise CompileError(f"Cannot write code for {format.arch!r}, only {', '.join(_TRIPLES)}.")
+    triple = _TRIPLES[format.arch]
+    if not triple.startswith("x86"):
+        return Machine(triple, "generic")
+    if "avx512" in format.features:
+        return Machine(triple, "x86-64-v4", "", True, 16, (1, 2, 4, 8), (4, 8), (4, 8), True)
+    if "avx2" in format.features:
+        return Machine(triple, "x86-64-v3", "+fast-gather", True, 8, (4, 8), (4, 8))
+    return Machine(triple, "x86-64", fma=False)

@@ -1,0 +1,63 @@
+"""Replacing instructions in a function that has been read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from anydev_clc.ir.builder import Builder
+from anydev_clc.ir.model import Function, Instruction
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.types import Value
+
+
+def rewrite(
+    module: Module, function: Function, edit: Callable[[Builder, Instruction], Value | None]
+) -> None:
+    """Offer each instruction to `edit`, which may write straight-line code to go before it.
+
+    If `edit` returns a value, the instruction is dropped and its uses get that value.
+    """
+    out = Builder(function.fresh)
+    names = {}
+    for block in function.blocks.values():
+        kept = []
+        for instruction in block.instructions:
+            result = edit(out, instruction)
+            for line in out.lines:
+                kept.append(module.instruction(line))
+                kept[-1].metadata = instruction.location
+            out.lines.clear()
+            if result is None:
+                kept.append(instruction)
+            elif instruction.name:
+                names[instruction.name] = result.name
+        block.instructions = kept
+    function.entry.instructions[:0] = map(module.instruction, out.allocations)
+    for old, new in names.items():
+        while new in names:
+            names[old] = new = names[new]
+    function.rename(names)
+
+
+def prepend(module: Module, function: Function, out: Builder) -> None:
+    """Put straight-line code at the start of a function."""
+    function.entry.instructions[:0] = map(module.instruction, out.allocations + out.lines)
+
+
+def expand_expressions(module: Module, function: Function) -> None:
+    """Turn constant expressions into instructions, so that every global is a plain operand."""
+    made: dict[Value, Instruction] = {}
+
+    def expand(value: Value) -> Value:
+        if value not in made:
+            if not (instruction := module.expression(value)):
+                return value
+            instruction.operands = list(map(expand, instruction.operands))
+            instruction.name = function.fresh()
+            made[value] = instruction
+        return made[value].value
+
+    for instruction in function.instructions():
+        if any("@" in value.name[1:] for value in instruction.operands):
+            instruction.operands = list(map(expand, instruction.operands))
+    function.entry.instructions[:0] = made.values()

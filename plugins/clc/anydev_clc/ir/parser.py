@@ -1,0 +1,319 @@
+"""Reads IR as LLVM prints it. It checks nothing, since clang or LLVM wrote the text."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterable
+
+from anydev.plugin import CompileError
+from anydev_clc.ir import types
+from anydev_clc.ir.model import (
+    BINARY,
+    CASTS,
+    COMPARISONS,
+    NAME,
+    Block,
+    Function,
+    Instruction,
+    Variable,
+    unquote,
+)
+from anydev_clc.ir.types import I1, VOID, Type, Value
+
+_TOKEN = re.compile(r'[%@c!]?"[^"]*"|[-+\w$.%@!#]+|\S')
+_DEFINITION = re.compile(rf"^define [^@\n]*(@{NAME}).*\n(?:.*\n)*?}}$", re.MULTILINE)
+_VARIABLE = re.compile(
+    rf"^(@{NAME}) = [a-z_ ]*?(?:addrspace\((\d+)\) )?(?:global|constant) (.*)", re.MULTILINE
+)
+_STRUCT = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
+_METADATA = re.compile(r"^(!\d+) = (?:distinct )?(.*)", re.MULTILINE)
+_ATTACHMENTS = re.compile(r"(, ![\w.]+ !\d+)+$")
+_LABEL = re.compile(rf"({NAME}):")
+_OPENING = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_SIMPLE = {t.text: t for t in (types.HALF, types.FLOAT, types.DOUBLE, VOID)}
+_EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "xor", "splat"}
+_LITERALS = {"true", "false", "null", "undef", "poison", "zeroinitializer"}
+
+
+class Module:
+    """A module's text, whose parts are read when asked for."""
+
+    def __init__(self, text: str) -> None:
+        self.definitions = {match[1]: match[0] for match in _DEFINITION.finditer(text)}
+        """Each function's text by name. Replace an entry to edit the module."""
+        self.header = _DEFINITION.sub("", text)
+        """All but the functions."""
+        self._bodies: dict[str, str] = dict(_STRUCT.findall(self.header))
+        self._structs: dict[str, Type] = {}
+
+    def __str__(self) -> str:
+        return "\n".join([self.header, *self.definitions.values(), ""])
+
+    def struct(self, name: str) -> Type:
+        if name not in self._structs:
+            body = _Cursor(self._bodies[name], self).type()
+            self._structs[name] = types.struct(body.members, body.packed, name)
+        return self._structs[name]
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        found = {}
+        for name, space, rest in _VARIABLE.findall(self.header):
+            kind = _Cursor(rest, self).type()
+            aligned = re.search(r", align (\d+)(, !.*)?$", rest)
+            address = Value(types.pointer(int(space or 0)), name)
+            initializer = rest[len(kind.text) : aligned.start() if aligned else None].strip()
+            found[name] = Variable(address, kind, int(aligned[1]) if aligned else 1, initializer)
+        return found
+
+    @functools.cached_property
+    def _metadata(self) -> dict[str, str]:
+        return dict(_METADATA.findall(self.header))
+
+    def attachment(self, text: str, kind: str) -> str:
+        """The node that `text` attaches as `!kind`, or an empty string."""
+        match = re.search(rf"!{kind} (!\d+)", text)
+        return match[1] if match else ""
+
+    def items(self, node: str) -> list[str]:
+        """The items of a metadata tuple: numbers, strings and other nodes, all as text."""
+        found = re.findall(r'!"[^"]*"|!\d+|null|(?<= )-?\d+', self._metadata.get(node, ""))
+        return [unquote(i[1:]).decode(errors="replace") if '"' in i else i for i in found]
+
+    def fields(self, node: str) -> dict[str, str]:
+        """The fields of a node of debug information."""
+        found = re.findall(r'(\w+): ("[^"]*"|[^,)]*)', self._metadata.get(node, ""))
+        return {key: unquote(value).decode(errors="replace") for key, value in found}
+
+    def place(self, instruction: Instruction) -> str:
+        """The file and line of an instruction, or of the nearest call around it that has one."""
+        location = self.fields(self.attachment(instruction.metadata, "dbg"))
+        while location.get("line") == "0" and "inlinedAt" in location:
+            location = self.fields(location["inlinedAt"])
+        scope = self.fields(location.get("scope", ""))
+        name = self.fields(scope.get("file", "")).get("filename", "?")
+        return f"{name[-300:]}:{location.get('line', '?')}"
+
+    def function(self, name: str, *, body: bool = True) -> Function:
+        """Read a function. With `body`, its blocks must all have names."""
+        head, *lines = self.definitions[name].split("\n", -1 if body else 1)
+        prefix, _, rest = head.removeprefix("define ").partition(name)
+        cursor = _Cursor(rest, self)
+        parameters, passing = cursor.arguments()
+        suffix = " ".join(cursor.tokens[cursor.at : -2])
+        function = Function(name, parameters, {}, passing, prefix, suffix)
+        if body:
+            function.blocks = {block.label: block for block in self._blocks(lines[:-1])}
+        return function
+
+    def _blocks(self, lines: Iterable[str]) -> list[Block]:
+        blocks: list[Block] = []
+        remaining = iter(lines)
+        for line in remaining:
+            if label := _LABEL.match(line):
+                blocks.append(Block(f"%{label[1]}", []))
+            elif line and not line.lstrip().startswith("#dbg"):
+                if line.endswith("["):
+                    while not (case := next(remaining)).startswith("  ]"):
+                        line += case
+                    line += case
+                blocks[-1].instructions.append(self.instruction(line))
+        return blocks
+
+    def instruction(self, line: str) -> Instruction:
+        attachments = _ATTACHMENTS.search(line) if "!" in line else None
+        if not attachments:
+            return _Cursor(line, self).instruction()
+        instruction = _Cursor(line[: attachments.start()], self).instruction()
+        instruction.metadata = attachments[0]
+        return instruction
+
+    def expression(self, constant: Value) -> Instruction | None:
+        """The unnamed instruction that computes a constant expression; None for other values."""
+        head, bracket, rest = constant.name.partition(" ( ")
+        if not bracket or head.split()[0] not in _EXPRESSIONS - {"splat"}:
+            return None
+        if head.split()[0] in BINARY:
+            left, right = _Cursor(rest, self).values()
+            return Instruction(head.split()[0], type=left.type, operands=[left, right])
+        return self.instruction(f"{head} {rest[:-1]}")
+
+    def scalars(self, constant: Value) -> list[Value]:
+        """The scalars that make up a constant vector, array or struct."""
+        kind, text = constant
+        if not kind.members:
+            return [constant]
+        if text in _LITERALS:
+            return [Value(scalar, text) for scalar in kind.scalars]
+        if text.startswith('c"'):
+            return [Value(kind.element, str(byte)) for byte in unquote(text[1:])]
+        inside = re.sub(r"^(splat \(|< \{|[<\[{])", "", text)
+        members = [s for member in _Cursor(inside, self).values() for s in self.scalars(member)]
+        return members * kind.length if text.startswith("splat") else members
+
+
+class _Cursor:
+    """A position in one line's tokens."""
+
+    def __init__(self, text: str, module: Module) -> None:
+        self.tokens: list[str] = [*_TOKEN.findall(text), ""]
+        self.at = 0
+        self.module = module
+
+    def take(self) -> str:
+        self.at += 1
+        return self.tokens[self.at - 1]
+
+    def accept(self, token: str) -> bool:
+        if self.tokens[self.at] != token:
+            return False
+        self.at += 1
+        return True
+
+    def bracketed(self) -> str:
+        """Take one token, or a whole group if it opens one."""
+        start, closing = self.at, _OPENING.get(self.take())
+        while closing and not self.accept(closing):
+            self.bracketed()
+        return " ".join(self.tokens[start : self.at])
+
+    def at_type(self) -> bool:
+        token = self.tokens[self.at]
+        if token in _SIMPLE or token in ("ptr", "<", "[", "{", "label", "metadata", ""):
+            return True
+        return token[0] == "%" or (token[0] == "i" and token[1:].isdigit())
+
+    def type(self) -> Type:
+        token = self.take()
+        if token in _SIMPLE:
+            return _SIMPLE[token]
+        if token == "ptr":
+            return types.pointer(int(self.bracketed()[1:-1]) if self.accept("addrspace") else 0)
+        if token[0] == "i":
+            return types.integer(int(token[1:]))
+        if token[0] == "%":
+            return self.module.struct(token)
+        if token == "{" or (token == "<" and self.accept("{")):
+            members = []
+            while not self.accept("}"):
+                members.append(self.type())
+                self.accept(",")
+            return types.struct(tuple(members), token == "<" and self.accept(">"))
+        if token in ("<", "["):
+            length, _, element, _ = int(self.take()), self.take(), self.type(), self.take()
+            return (types.vector if token == "<" else types.array)(element, length)
+        if token in ("label", "metadata", "opaque"):
+            return Type("other", token)
+        raise CompileError(f"OpenCL C 1.2 has no type like LLVM's {token!r}.")
+
+    def name(self) -> str:
+        if self.tokens[self.at] not in _EXPRESSIONS:
+            return self.bracketed()
+        start = self.at
+        self.at = self.tokens.index("(", start)
+        return " ".join([*self.tokens[start : self.at], self.bracketed()])
+
+    def value(self) -> Value:
+        return Value(self.type(), self.name())
+
+    def values(self) -> list[Value]:
+        found = [self.value()]
+        while self.accept(","):
+            if not self.at_type():
+                self.at -= 1
+                break
+            found.append(self.value())
+        return found
+
+    def arguments(self) -> tuple[list[Value], list[str]]:
+        """Read a bracketed list of values with their attributes."""
+        values, passing = [], []
+        self.take()
+        while not self.accept(")"):
+            kind, words = self.type(), []
+            while self.tokens[self.at] not in (",", ")"):
+                words.append(self.name())
+            values.append(Value(kind, words.pop()))
+            passing.append(" ".join(words))
+            self.accept(",")
+        return values, passing
+
+    def instruction(self) -> Instruction:
+        name = ""
+        if self.tokens[1] == "=":
+            name, self.at = self.tokens[0], 2
+        if self.tokens[self.at] in ("tail", "notail", "musttail"):
+            self.at += 1
+        found = Instruction(self.take(), name)
+        flags = []
+        while not self.at_type():
+            flags.append(self.bracketed())
+        found.flags = tuple(flags)
+        if self.tokens[self.at]:
+            self._operands(found)
+        rest = [token for token in self.tokens[self.at : -1] if token[0] != "#"]
+        found.suffix = "".join(token if token == "," else f" {token}" for token in rest)
+        if found.type is VOID and found.op != "call":
+            found.type = _result_type(found)
+        return found
+
+    def _operands(self, found: Instruction) -> None:
+        op = found.op
+        if op in BINARY or op in COMPARISONS:
+            left, _ = self.value(), self.take()
+            found.operands = [left, Value(left.type, self.name())]
+        elif op in CASTS:
+            found.operands, _, found.type = [self.value()], self.take(), self.type()
+        elif op == "load":
+            found.type, _, found.operands = self.type(), self.take(), self.values()
+        elif op == "getelementptr":
+            found.source, _, found.operands = self.type(), self.take(), self.values()
+        elif op == "alloca":
+            found.source, found.type = self.type(), types.POINTER
+        elif op == "phi":
+            found.type = self.type()
+            while self.accept("["):
+                value, _, label, _ = self.name(), self.take(), self.take(), self.take()
+                found.operands.append(Value(found.type, value))
+                found.labels.append(label)
+                self.accept(",")
+        elif op == "call":
+            found.type = self.type()
+            if self.tokens[self.at] == "(":
+                found.signature = self.bracketed()
+            start = self.at
+            self.at = self.tokens.index("(", start)
+            found.callee = " ".join(self.tokens[start : self.at])
+            found.operands, passing = self.arguments()
+            found.passing = tuple(passing)
+        elif op in ("br", "switch"):
+            values = self.values()
+            if self.accept("["):
+                while not self.accept("]"):
+                    values += self.values()
+            found.operands = [value for value in values if value.type.text != "label"]
+            found.labels = [value.name for value in values if value.type.text == "label"]
+        elif not self.accept("void"):
+            found.operands = self.values()
+
+
+def _result_type(instruction: Instruction) -> Type:
+    op, operands = instruction.op, instruction.operands
+    if op in ("store", "br", "switch", "ret", "fence", "unreachable"):
+        return VOID
+    first = operands[0].type
+    if op in COMPARISONS:
+        return types.vector(I1, first.length) if first.kind == "vector" else I1
+    if op in ("select", "atomicrmw"):
+        return operands[1].type
+    if op == "cmpxchg":
+        return types.struct((operands[1].type, I1))
+    if op == "extractelement":
+        return first.element
+    if op == "shufflevector":
+        return types.vector(first.element, operands[2].type.length)
+    if op == "extractvalue":
+        for index in instruction.suffix.split(",")[1:]:
+            first = first.member(int(index))
+    return first

@@ -1,0 +1,125 @@
+"""LLVM itself, through llvmlite: parsing, linking, optimising and emitting code."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as binding
+
+from anydev.plugin import CompileError
+
+
+@functools.cache
+def _initialize() -> None:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+
+
+def check_pairing(ir: str) -> None:
+    """Raise if the clang that wrote `ir` is newer than the LLVM that must read it."""
+    clang = re.search(r'^!\d+ = !\{!"[^"]*clang version (\d+)', ir, re.MULTILINE)
+    if clang and int(clang[1]) > binding.llvm_version_info[0]:
+        raise CompileError(
+            f"ziglang holds clang {clang[1]}, whose output llvmlite {llvmlite.__version__} (LLVM "
+            f"{binding.llvm_version_info[0]}) cannot read: pip install --upgrade llvmlite"
+        )
+
+
+class Backend:
+    """One compilation's use of LLVM. Its context is its own, so threads share nothing."""
+
+    def __init__(self, triple: str, cpu: str, features: str, optimize: bool) -> None:
+        _initialize()
+        self.triple = triple
+        self.optimize = optimize
+        self._context = binding.create_context()
+        self._machine = binding.Target.from_triple(triple).create_target_machine(
+            cpu, features, opt=2 if optimize else 0, reloc="pic", codemodel="default"
+        )
+
+    def load(self, parts: Sequence[str | bytes], exported: Collection[str]) -> Any:
+        """Link texts and bitcode into a module, and drop what `exported` does not reach."""
+        module, *others = map(self._parse, parts)
+        try:
+            for other in others:
+                module.link_in(other)
+            module.verify()
+        except RuntimeError as error:
+            raise _fault(error) from error
+        for symbol in (*module.functions, *module.global_variables):
+            if not symbol.is_declaration and symbol.name not in exported:
+                symbol.linkage = "internal"
+        self.run(module, "global_dead_code_eliminate")
+        return module
+
+    def _parse(self, part: str | bytes) -> Any:
+        target = f'target triple = "{self.triple}"\n'
+        target += f'target datalayout = "{self._machine.target_data}"\n'
+        try:
+            if isinstance(part, str):
+                text = target + re.sub(r"^target .*", "", part, flags=re.MULTILINE)
+                return binding.parse_assembly(text, self._context)
+            module = binding.parse_bitcode(part, self._context)
+        except RuntimeError as error:
+            raise _fault(error) from error
+        module.triple, module.data_layout = self.triple, str(self._machine.target_data)
+        return module
+
+    def _builder(self, level: int = 2) -> Any:
+        return binding.create_pass_builder(
+            self._machine, binding.create_pipeline_tuning_options(level)
+        )
+
+    def run(self, module: Any, *passes: str) -> None:
+        """Run passes, by llvmlite's names for them."""
+        manager = binding.create_new_module_pass_manager()
+        for name in passes:
+            getattr(manager, f"add_{name}_pass")()
+        manager.run(module, self._builder())
+
+    def drop_atomicity(self, module: Any, prefix: str) -> None:
+        """Make plain loads and stores of the atomics in functions whose names start so."""
+        for function in module.functions:
+            if function.name.startswith(prefix):
+                manager = binding.create_new_function_pass_manager()
+                manager.add_lower_atomic_pass()
+                manager.run(function, self._builder())
+
+    def inline(self, module: Any) -> None:
+        """Inline what is marked for it, and turn variables into values."""
+        self.run(module, "sroa", "always_inliner", "global_dead_code_eliminate", "sroa")
+
+    def simplify(self, module: Any) -> None:
+        """Optimise each function, but leave loops rolled and scalar unless they vanish whole."""
+        for function in module.functions if self.optimize else ():
+            if not function.is_declaration:
+                builder = self._builder()
+                builder.getFunctionPassManager().run(function, builder)
+
+    def optimize_fully(self, module: Any) -> None:
+        builder = self._builder(3 if self.optimize else 0)
+        builder.getModulePassManager().run(module, builder)
+
+    def text(self, module: Any) -> str:
+        """The module with a name on every value and block, as `Module.function` needs."""
+        self.run(module, "instruction_namer")
+        return str(module)
+
+    def object_file(self, module: Any) -> bytes:
+        return bytes(self._machine.emit_object(module))
+
+    def assembly(self, module: Any) -> str:
+        return str(self._machine.emit_assembly(module))
+
+
+def undefined(module: Any) -> list[str]:
+    """The functions that a module declares but does not define, intrinsics included."""
+    return [function.name for function in module.functions if function.is_declaration]
+
+
+def _fault(error: RuntimeError) -> CompileError:
+    return CompileError("LLVM refused anydev's own output; please report this bug.", str(error))

@@ -1,0 +1,65 @@
+"""OpenCL's build options, checked and turned into clang's."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from anydev.plugin import CompileError, Source
+
+_FAST = "-cl-fast-relaxed-math"
+_UNOPTIMISED = ("-cl-opt-disable", "-O0")
+_FUSING = (_FAST, "-cl-mad-enable", "-cl-unsafe-math-optimizations")
+_PASSED_ON = (
+    *_FUSING,
+    "-cl-finite-math-only",
+    "-cl-no-signed-zeros",
+    "-cl-single-precision-constant",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-std=CL1.0",
+    "-cl-std=CL1.1",
+    "-cl-std=CL1.2",
+    "-w",
+)
+# Each of these permits something that the compiler is free not to do, or asks for what it does.
+_IGNORED = (
+    "-cl-denorms-are-zero",
+    "-cl-strict-aliasing",
+    "-cl-kernel-arg-info",
+    "-cl-uniform-work-group-size",
+    "-g",
+    "-O1",
+    "-O2",
+    "-O3",
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a source asks of the compiler."""
+
+    arguments: tuple[str, ...]
+    optimize: bool
+    fast_math: bool
+
+
+def read_options(source: Source, *, for_driver: bool = False) -> Options:
+    """Gather defines, folders and options. A driver may know options that this compiler lacks."""
+    arguments = [f"-D{name}={value}" for name, value in source.defines]
+    arguments += [f"-I{folder}" for folder in source.include_dirs]
+    words = iter(source.options)
+    for word in words:
+        if word.startswith(("-D", "-U", "-I")):
+            value = word[2:].strip() or next(words, "")
+            if not value:
+                raise CompileError(f"The option {word} needs a value after it.")
+            arguments.append(word[:2] + (os.path.abspath(value) if word[1] == "I" else value))
+        elif word in _PASSED_ON or word.startswith("-W"):
+            arguments.append(word)
+        elif not (word in _IGNORED + _UNOPTIMISED or word.startswith("-cl-nv-") or for_driver):
+            known = ", ".join(("-D", "-U", "-I", "-W...", *_PASSED_ON, *_UNOPTIMISED, *_IGNORED))
+            raise CompileError(f"Unknown OpenCL C 1.2 option {word!r}. The options are: {known}.")
+    if any(word in _FUSING for word in arguments):
+        arguments.append("-ffp-contract=fast")
+    optimize = source.optimize and not any(word in _UNOPTIMISED for word in source.options)
+    return Options(tuple(arguments), optimize, _FAST in arguments)

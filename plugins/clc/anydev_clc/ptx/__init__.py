@@ -1,0 +1,80 @@
+"""Lowering to PTX. The GPU runs work-items itself, so only the edges of a kernel change."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from anydev.plugin import CompileError, Format, KernelInfo
+from anydev_clc.frontend import Program
+from anydev_clc.ir.model import substitute
+from anydev_clc.ir.parser import Module
+from anydev_clc.linking import gather
+from anydev_clc.llvm import Backend, undefined
+from anydev_clc.options import Options
+from anydev_clc.ptx.kernels import DECLARATIONS, lower_kernel
+from anydev_clc.toolchain import libdevice
+
+# PTX runs on every later card. Naming no card past sm_90 keeps to ISA 8.0, which every driver
+# since CUDA 12.0 reads.
+_CARDS = (90, 89, 87, 86, 80, 75, 72, 70, 62, 61, 60, 53, 52, 50)
+_SPELLINGS = {
+    # The driver refuses `constant` pointers as parameters, so all such memory is global.
+    "addrspace(4)": "addrspace(1)",
+    **{f"@anydev.{n}.": f"@llvm.nvvm.read.ptx.sreg.{n}." for n in ("tid", "ntid", "ctaid", "nctaid")},
+}
+# LLVM ends the process on an intrinsic that it cannot lower, so only these may reach it.
+_LOWERABLE = re.compile(
+    r"vprintf$|llvm\.(nvvm|lifetime|assume|expect|experimental\.noalias|mem(cpy|move|set)|trap"
+    r"|abs|[su](min|max|cmp)|[su](add|sub|mul|shl)\.(sat|with)|ct(lz|tz|pop)|bswap|bitreverse"
+    r"|fsh[lr]|fma|fmuladd|fabs|sqrt|copysign|floor|ceil|trunc|rint|nearbyint|round|roundeven"
+    r"|(min|max)(num|imum|imumnum)|canonicalize|is\.fpclass|fpto[su]i\.sat|vector\.reduce|ptrmask"
+    r")(\.|$)"
+)
+
+
+def compile_to_ptx(
+    program: Program, format: Format, options: Options
+) -> tuple[bytes, list[KernelInfo]]:
+    backend = Backend("nvptx64-nvidia-cuda", _card(format.arch), "+ptx80", options.optimize)
+    symbols = {
+        name: info.name if re.fullmatch(r"[A-Za-z]\w*", info.name, re.ASCII) else f"anydev_{index}"
+        for index, (name, info) in enumerate(program.kernels.items())
+    }
+    texts = gather(program, symbols, "nvptx", fast_math=options.fast_math, fma=True)
+    linked = backend.load([substitute(text, _SPELLINGS) for text in texts], symbols.values())
+    backend.inline(linked)
+    backend.simplify(linked)
+
+    module = Module(backend.text(linked))
+    module.header += DECLARATIONS
+    kernels = [replace(info, symbol=symbols[name]) for name, info in program.kernels.items()]
+    for info in kernels:
+        lower_kernel(module, info)
+    math = [name for name in undefined(linked) if name.startswith("__nv_")]
+    final = backend.load([str(module), *([_libdevice(math)] if math else [])], symbols.values())
+    backend.optimize_fully(final)
+    if refused := [name for name in undefined(final) if not _LOWERABLE.match(name)]:
+        raise CompileError(
+            f"NVIDIA GPUs have no {', '.join(refused)}. Call OpenCL's builtins instead of clang's."
+        )
+    return backend.assembly(final).encode(), kernels
+
+
+def _card(arch: str) -> str:
+    match = re.fullmatch(r"sm_(\d+)[a-z]?", arch or f"sm_{_CARDS[-1]}")
+    for card in _CARDS:
+        if match and card <= int(match[1]):
+            return f"sm_{card}"
+    raise CompileError(f"Cannot write PTX for {arch!r}: the oldest card supported is sm_50.")
+
+
+def _libdevice(needed: list[str]) -> bytes:
+    path = libdevice()
+    if path is None:
+        names = ", ".join(name.removeprefix("__nv_") for name in needed)
+        raise CompileError(
+            f"On NVIDIA GPUs, {names} comes from libdevice.10.bc, which was not found: "
+            "pip install nvidia-nvvm, or set CUDA_HOME to a CUDA toolkit."
+        )
+    return path.read_bytes()

@@ -1,0 +1,72 @@
+"""Runs generated kernels in a child process, since a miscompiled one may crash or never end."""
+
+import hashlib
+import math
+import multiprocessing
+
+import numpy as np
+from differential_tests.expressions import INPUT_WORDS
+from differential_tests.generator import HEADER, OUTPUT_WORDS
+
+import anydev
+
+
+def run(device, text, launches):
+    """A digest of all that each of the (name, grid, block) launches writes."""
+    module = device.compile(HEADER + text)
+    words = device.upload(np.random.default_rng(0).integers(0, 2**32, INPUT_WORDS, np.uint32))
+    digests = []
+    for name, grid, block in launches:
+        out = device.zeros(OUTPUT_WORDS * math.prod(grid + block), "uint32")
+        sums = device.zeros(8 + math.prod(grid), "uint32")
+        module[name](words, out, sums, 41, grid=grid, block=block)
+        digests.append(hashlib.sha256(out.numpy().tobytes() + sums.numpy().tobytes()).hexdigest())
+    module.unload()
+    return digests
+
+
+def serve(target, pipe):
+    device = anydev.device(target)
+    while request := pipe.recv():
+        try:
+            pipe.send(run(device, *request))
+        except anydev.Error as error:
+            pipe.send(f"error: {type(error).__name__}: {error}")
+
+
+class Worker:
+    """One device. A result is a digest, or text that starts with "error"."""
+
+    def __init__(self, target, patience=120):
+        self.target, self.patience = target, patience
+        self.process = None
+
+    def results(self, kernels):
+        reply = self._ask(kernels)
+        if not isinstance(reply, str):
+            return reply
+        return [reply] if len(kernels) == 1 else [self.results([each])[0] for each in kernels]
+
+    def _ask(self, kernels):
+        if not self.process:
+            context = multiprocessing.get_context("spawn")
+            self.pipe, other_end = context.Pipe()
+            self.process = context.Process(target=serve, args=(self.target, other_end), daemon=True)
+            self.process.start()
+            other_end.close()
+        launches = [(kernel.name, kernel.grid, kernel.block) for kernel in kernels]
+        self.pipe.send(("".join(kernel.text for kernel in kernels), launches))
+        try:
+            reply = self.pipe.recv() if self.pipe.poll(self.patience) else "error: timed out"
+        except (EOFError, ConnectionError):
+            reply = "error: crashed"
+        if isinstance(reply, str) and "CompileError" not in reply:
+            self.close()  # only a compiler's diagnostic is sure to leave the device usable
+        return reply
+
+    def close(self):
+        if self.process:
+            self.process.kill()
+            self.process.join()
+            self.pipe.close()
+            self.process = None

@@ -1,0 +1,35 @@
+import pytest
+from opencl_tests.drivers import run_python
+
+import anydev
+
+pytestmark = pytest.mark.gpu
+
+
+def test_a_fault_loses_the_device_and_the_exit_is_quiet():
+    assert (
+        run_python("""
+        import anydev
+        dev = anydev.device("opencl-nvidia")
+        wild = dev.compile("kernel void wild(global int *p) { p[1L << 40] = 1; }")["wild"]
+        buffer = dev.zeros(4, "int32")
+        wild(buffer, size=1)
+        for call in (dev.sync, buffer.numpy, lambda: wild(buffer, size=1)):
+            try:
+                call()
+            except anydev.DeviceLostError:
+                print("lost")
+    """)
+        == ["lost"] * 3
+    )
+
+
+def test_a_full_device_refuses_at_allocation_and_recovers():
+    dev = anydev.device("opencl-nvidia")
+    size, held = dev.limits.max_allocation, []
+    with pytest.raises(anydev.OutOfMemoryError):
+        for _ in range(dev.memory_stats().total // size + 1):
+            held.append(dev.empty(size, "uint8"))
+    held.clear()
+    dev.trim()
+    assert dev.zeros(4, "int32").numpy().tolist() == [0] * 4
