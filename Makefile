@@ -1,0 +1,41 @@
+# Every target does its own set-up, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+DPCPP := .dpcpp
+PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[pocl]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
+INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
+	core/anydev/launch/_native.c $(wildcard plugins/*/*/_native.c)
+
+.PHONY: setup demo test test-sycl-native bench lint docs
+
+setup: .venv/ready
+
+.venv/ready: $(INPUTS)
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -r requirements-dev.txt $(PACKAGES)
+	touch $@
+
+demo: setup
+	$(BIN)/anydev demo
+
+test: setup
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+
+$(DPCPP)/bin/icpx:
+	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches DPC++ from conda-forge."; exit 1; }
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(DPCPP) --channel conda-forge dpcpp_linux-64=2025.3.2
+
+test-sycl-native: setup $(DPCPP)/bin/icpx
+	ANYDEV_ICPX=$(CURDIR)/$(DPCPP)/bin/icpx $(BIN)/python -m pytest tests/sycl_tests $(ARGS)
+
+bench: setup
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/mkdocs build --strict --quiet
