@@ -38,7 +38,7 @@ def same(actual: Any, expected: Any, what: object = "") -> None:
     """Expect a buffer or array to hold exactly these values. One number stands for all."""
     got = actual.numpy() if isinstance(actual, anydev.Buffer) else np.asarray(actual)
     want = np.asarray(expected)
-    case = f"{what}: " if what != "" else ""
+    case = f"{what}: " if str(what) else ""
     assert want.ndim == 0 or got.shape == want.shape, f"{case}shape {got.shape}, not {want.shape}"
     wrong = np.asarray(got != want)
     if wrong.any():

@@ -8,7 +8,7 @@ import os
 import time
 from typing import Any
 
-from anydev.plugin import ArgumentError, LaunchError, OutOfMemoryError, hookimpl
+from anydev.plugin import LaunchError, OutOfMemoryError, UnsupportedError, hookimpl
 from anydev_host import runtime
 from anydev_host.devices import Device
 
@@ -48,7 +48,7 @@ def new_event(device: Device) -> int:
 @hookimpl
 def anydev_stream_create(device: Device, native: Any) -> Stream:
     if native is not None:
-        raise ArgumentError("the host has no foreign streams to borrow; leave out native=")
+        raise UnsupportedError("the host has no foreign streams to borrow; leave out native=")
     stream = Stream(_made(device.runtime.stream_create()))
     _streams.add(stream)
     return stream

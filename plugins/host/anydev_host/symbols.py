@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from anydev.plugin import KernelInfo, Variable
 from anydev_host import elf, libraries
 
 # Starts every symbol that the compilers here add to a module.
 RESERVED = "anydev."
-# Starts the symbol of a kernel that runs work-groups.
-_KERNEL = "anydev_kernel_"
+# The entry of a kernel that runs work-groups, and the marker that gives its declared block.
+_KERNEL = re.compile(r"anydev_\d+_(\w*)")
+_BLOCK = re.compile(r"(anydev_\d+_\w*)_block_(\d+)_(\d+)_(\d+)")
 
 
 def kernels(contents: elf.Contents) -> tuple[KernelInfo, ...]:
     exported = dict.fromkeys(contents.functions)
-    portable = [s for s in exported if s.startswith(_KERNEL) and f"{s}_scratch" in exported]
-    if portable:
-        return tuple(KernelInfo(name=s.removeprefix(_KERNEL), symbol=s) for s in portable)
+    if portable := _portable_kernels(exported):
+        return portable
     found = [symbol for symbol in exported if _is_users(symbol)]
     names = shortest_names([_split(libraries.demangle(symbol)) for symbol in found])
     return tuple(
@@ -37,6 +37,24 @@ def shortest_names(functions: Sequence[tuple[str, str]]) -> list[str]:
     """Given each function's name and parameter list, add the list only to tell overloads apart."""
     counts = Counter(name for name, _ in functions)
     return [name + parameters * (counts[name] > 1) for name, parameters in functions]
+
+
+def _portable_kernels(exported: Collection[str]) -> tuple[KernelInfo, ...]:
+    blocks = {
+        marker[1]: (int(marker[2]), int(marker[3]), int(marker[4]))
+        for marker in map(_BLOCK.fullmatch, exported)
+        if marker
+    }
+    return tuple(
+        KernelInfo(
+            name=entry[1],
+            symbol=entry[0],
+            block=blocks.get(entry[0]),
+            cooperative=f"{entry[0]}_cooperative" in exported,
+        )
+        for entry in map(_KERNEL.fullmatch, exported)
+        if entry and f"{entry[0]}_scratch" in exported
+    )
 
 
 def _is_users(symbol: str) -> bool:

@@ -11,7 +11,7 @@ from anydev.testing.expect import close, raises, same
 from anydev.testing.rig import Rig
 
 
-def _geometry(rig: Rig, size: tuple[int, ...], **shape: Any) -> list[int]:
+def _geometry(rig: Rig, size: tuple[int, ...], /, **shape: Any) -> list[int]:
     """Check what every work-item is told, and return the block that ran."""
     extents = (*size, 1, 1)[:3]
     out = rig.dev.zeros((*extents[::-1], 3, 7), "uint32")

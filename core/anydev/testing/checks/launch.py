@@ -137,5 +137,7 @@ def check_bind(rig: Rig) -> None:
         with raises(anydev.ArgumentError):
             saxpy.bind(y, on_host, 2.0, 100, cover=100)
     y.free()
-    with raises(anydev.ReleasedError):
-        bound()
+    heirs = [rig.dev.zeros(100, "float32") for _ in range(3)]
+    bound()  # it keeps its memory, so no later buffer can have it
+    for heir in heirs:
+        same(heir, 0)
