@@ -10,13 +10,8 @@ from anydev.testing.checks import CAPABILITIES
 AUTHORS = Path(__file__).parents[2] / "docs/authors"
 
 
-def test_generated_pages_are_current():
-    for path, text in runpy.run_path(str(AUTHORS / "make_reference.py"))["pages"]().items():
-        assert path.read_text() == text, "run: python docs/authors/make_reference.py"
-
-
 def test_every_hook_and_record_has_an_entry():
-    text = (AUTHORS / "hooks.md").read_text() + (AUTHORS / "records.md").read_text()
+    text = "".join(runpy.run_path(str(AUTHORS / "reference.py"))["pages"]().values())
     names = {name for name in vars(hookspecs) if name.startswith("anydev_")}
     names |= {name for name in anydev.plugin.__all__ if not name.endswith("Error")}
     assert {name for name in names if f"### `{name}`" not in text} == {"API_VERSION", "hookimpl"}
