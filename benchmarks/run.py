@@ -19,7 +19,7 @@ from harness import Row
 
 import anydev
 
-BENCHMARKS = ("launches", "memory", "startup", "wave", "portable")
+BENCHMARKS = ("launches", "memory", "startup", "wave_solver", "portable")
 
 
 def seconds(value: float) -> str:

@@ -1,0 +1,126 @@
+"""Allocation and transfers, beside CuPy, the CUDA driver and PyOpenCL."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from harness import Row, find, medians
+from peers import PyOpenCL, cuda, optional
+
+import anydev
+
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+SIZES = (64, 4 * KIB, 64 * KIB, 256 * KIB, MIB, 4 * MIB, 16 * MIB, 128 * MIB, GIB)
+
+
+def size_name(nbytes: int) -> str:
+    units = (GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB"), (1, "B")
+    return next(f"{nbytes // unit} {name}" for unit, name in units if nbytes >= unit)
+
+
+def compare(ours: Callable[[], object], theirs: Callable[[], object], nbytes: int) -> list[float]:
+    """Time two ways to do one job, repeating a small one so that the clock does not show."""
+    repeats = max(1, min(100, 4 * MIB // nbytes))
+
+    def timer(work: Callable[[], object]) -> Callable[[], float]:
+        def measure() -> float:
+            start = time.perf_counter()
+            for _ in range(repeats):
+                work()
+            return (time.perf_counter() - start) / repeats
+
+        return measure
+
+    rounds = 3 if nbytes >= GIB else 7 if nbytes > 16 * MIB else 21
+    return list(medians({"ours": timer(ours), "theirs": timer(theirs)}, rounds).values())
+
+
+def pattern(nbytes: int) -> np.ndarray:
+    return np.arange(nbytes // 4, dtype=np.uint32)
+
+
+def check(result: np.ndarray, expected: np.ndarray) -> None:
+    if not np.array_equal(result, expected):
+        raise AssertionError(f"a copy of {expected.nbytes} bytes arrived wrong")
+
+
+def allocation(dev: anydev.Device, cp: Any) -> Iterator[Row]:
+    pool = cp.get_default_memory_pool()
+    peers = {
+        "cupy.empty": lambda: cp.empty(MIB, np.uint8),
+        "CuPy's pool, bytes only": lambda: pool.malloc(MIB),
+    }
+    for name, peer in peers.items():
+        times = compare(lambda: dev.empty(MIB, np.uint8), peer, 1)
+        yield Row("allocate and free 1 MiB", str(dev.target), name, *times, 0.5)
+
+
+def ordinary(dev: anydev.Device, cp: Any, nbytes: int) -> Iterator[Row]:
+    data, back, their_back = pattern(nbytes), *np.ones((2, nbytes // 4), np.uint32)
+    buffer, array = dev.empty(data.shape, data.dtype), cp.empty(data.shape, data.dtype)
+    wait = cp.cuda.Stream.null.synchronize
+    jobs = {
+        "upload {}": (lambda: anydev.copy(buffer, data), lambda: (array.set(data), wait())),
+        "download {}": (lambda: anydev.copy(back, buffer), lambda: array.get(out=their_back)),
+        "download {} to a new array": (buffer.numpy, array.get),
+    }
+    for work, job in jobs.items():
+        times, goal = compare(*job, nbytes), 1 / 3 if nbytes == GIB else 1.0
+        yield Row(work.format(size_name(nbytes)), str(dev.target), "CuPy", *times, goal)
+    for result in (back, their_back, buffer.numpy()):
+        check(result, data)
+
+
+def pinned(dev: anydev.Device, nbytes: int) -> Iterator[Row]:
+    from cuda.bindings import driver
+
+    cuda(driver.cuCtxSetCurrent(dev.native))
+    data, back = (dev.pinned(nbytes // 4, np.uint32) for _ in range(2))
+    data[:] = pattern(nbytes)
+    buffer, spare = (dev.empty(data.shape, data.dtype) for _ in range(2))
+    there, here = spare.native, data.ctypes.data
+    jobs = {
+        "upload {}, pinned": (
+            lambda: anydev.copy(buffer, data),
+            lambda: cuda(driver.cuMemcpyHtoD(there, here, nbytes)),
+        ),
+        "download {}, pinned": (
+            lambda: anydev.copy(back, buffer),
+            lambda: cuda(driver.cuMemcpyDtoH(here, there, nbytes)),
+        ),
+    }
+    for work, job in jobs.items():
+        times = compare(*job, nbytes)
+        yield Row(work.format(size_name(nbytes)), str(dev.target), "the driver", *times, 1 / 0.95)
+    check(back, pattern(nbytes))
+
+
+def opencl(dev: anydev.Device, nbytes: int) -> Iterator[Row]:
+    data, back = pattern(nbytes), np.ones(nbytes // 4, np.uint32)
+    peer = PyOpenCL(dev, "saxpy.cl", "saxpy")
+    buffer, theirs, copy = dev.upload(data), peer.upload(data), peer.cl.enqueue_copy
+    times = compare(
+        lambda: anydev.copy(buffer, data), lambda: copy(peer.queue, theirs, data), nbytes
+    )
+    yield Row(f"upload {size_name(nbytes)}", str(dev.target), "PyOpenCL", *times)
+    times = compare(
+        lambda: anydev.copy(back, buffer), lambda: copy(peer.queue, data, theirs), nbytes
+    )
+    yield Row(f"download {size_name(nbytes)}", str(dev.target), "PyOpenCL", *times)
+    check(back, pattern(nbytes))
+
+
+def run() -> Iterator[Row]:
+    if dev := find("cuda"):
+        if cp := optional("cupy"):
+            yield from allocation(dev, cp)
+            for nbytes in SIZES:
+                yield from ordinary(dev, cp, nbytes)
+        for nbytes in (16 * MIB, GIB):
+            yield from pinned(dev, nbytes)
+    if dev := find("opencl-gpu"):
+        for nbytes in (16 * MIB, GIB):
+            yield from opencl(dev, nbytes)
