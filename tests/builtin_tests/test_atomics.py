@@ -24,7 +24,7 @@ UPDATES = {
 CALLS = {
     "inc": "old = F(p);",
     "dec": "old = F(p);",
-    "cmpxchg": "T seen; old = 0; while ((seen = F(p, old, old ^ value)) != old) old = seen;",
+    "cmpxchg": "T now; old = 0; while ((now = F(p, old, old ^ value)) != old) old = now;",
 }
 KERNEL = """
 kernel void NAME(global T* cells, global const T* values, global T* seen) {

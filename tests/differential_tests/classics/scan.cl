@@ -5,7 +5,7 @@
 #define LOG_BANKS 4
 #define PADDED(i) ((i) + ((i) >> LOG_BANKS))
 
-static uint upSweep(__local DATA_TYPE* tree)
+uint upSweep(__local DATA_TYPE* tree)
 {
     const uint tid = get_local_id(0);
     uint stride = 1;
@@ -20,7 +20,7 @@ static uint upSweep(__local DATA_TYPE* tree)
     return stride;
 }
 
-static void downSweep(__local DATA_TYPE* tree, uint stride)
+void downSweep(__local DATA_TYPE* tree, uint stride)
 {
     const uint tid = get_local_id(0);
     for (uint d = 1; d <= get_local_size(0); d *= 2) {

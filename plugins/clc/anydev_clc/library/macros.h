@@ -23,7 +23,7 @@
 /* Declares libm_NAME. Unlike an LLVM intrinsic, a call is never hoisted out of a rare branch. */
 #define LIBM(name, ...) double libm_##name(__VA_ARGS__) __asm__(#name)
 
-#if defined(__ANYDEV_FMA__) || defined(__ANYDEV_NVPTX__)
+#ifdef __FMA__
 #define HAS_FMA 1
 #else
 #define HAS_FMA 0

@@ -40,12 +40,6 @@ __ANYDEV_VECTORS(half)
 #endif
 #undef __ANYDEV_VECTORS
 
-#ifndef __OPENCL_VERSION__
-#define __OPENCL_VERSION__ 120
-#endif
-#ifndef __IMAGE_SUPPORT__
-#define __IMAGE_SUPPORT__ 1
-#endif
 /* Clang declares the builtins that take pointers only when this is defined. */
 #define __opencl_c_named_address_space_builtins 1
 #define NULL ((void*)0)
@@ -53,7 +47,9 @@ __ANYDEV_VECTORS(half)
     __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(T)))
 #define kernel_exec(X, T) __kernel_exec(X, T)
 
+#if __OPENCL_C_VERSION__ >= 120
 int printf(__constant const char* format, ...) __attribute__((format(printf, 1, 2)));
+#endif
 
 #define CHAR_BIT 8
 #define SCHAR_MAX 127
