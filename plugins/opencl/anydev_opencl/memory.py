@@ -119,8 +119,8 @@ def anydev_copy_rect(
             stream.native,
             src.memory.handle.native,
             dst.memory.handle.native,
-            (src.memory.offset, 0, 0),
-            (dst.memory.offset, 0, 0),
+            _origin(src.memory, src),
+            _origin(dst.memory, dst),
             extent,
             _pitches(src),
             _pitches(dst),
@@ -144,6 +144,13 @@ def _transfer_rect(
         *loader.NO_EVENTS,
     )
     check(status, "copy a rectangle")
+
+
+def _origin(memory: Region, side: Pitched) -> tuple[int, int, int]:
+    """An offset as column, row and slice. Given it all as a column, PoCL imagines overlaps."""
+    layer, rest = divmod(memory.offset, side.slice_pitch)
+    row, column = divmod(rest, side.row_pitch)
+    return column, row, layer
 
 
 def _pitches(side: Pitched) -> tuple[int, int]:

@@ -75,7 +75,7 @@ def anydev_export_array(
     before = sum((1 - length) * stride for length, stride in reach if stride < 0 and length)
     return {
         "version": 1,
-        "data": (layout.address - before, not layout.readonly),  # dpctl reads it as "writable"
+        "data": (layout.address - before, layout.readonly),
         "offset": before // size,
         "shape": layout.shape,
         "strides": tuple(stride // size for stride in layout.strides),
