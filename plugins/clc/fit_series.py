@@ -10,7 +10,7 @@ from typing import Any
 
 import mpmath as mp  # type: ignore[import-untyped]
 
-mp.mp.dps = 60
+mp.mp.dps = 100
 OUTPUT = Path(__file__).parent / "anydev_clc/library/cpu/series.cl"
 PRECISION = {"float": 24, "double": 53}
 Function = Callable[[Any], Any]
@@ -57,11 +57,11 @@ SERIES = [
     Series("atan", "(atan(s) - s) / s^3, where x = s^2",
            of_square(lambda s: (mp.atan(s) - s) / s**3), 0, 1, {"float": 7, "double": 18}),
     Series("erf", "erf(s) / s - 1, where x = s^2",
-           of_square(lambda s: mp.erf(s) / s - 1), 0, 1, {"float": 5}, lambda z: 1),
+           of_square(lambda s: mp.erf(s) / s - 1), 0, 1, {"float": 5, "double": 11}, lambda z: 1),
     Series("erfc_log2", "log2(erfc(1 + x))", lambda x: mp.log(mp.erfc(1 + x), 2),
            0, 3, {"float": 6}, lambda x: mp.erfc(1 + x) + 1e-6),
     Series("erfc_scaled", "erfc(a) e^(a^2) / t, where t = 2 / (2 + a) = x + 1/2", scaled_erfc,
-           -0.34, 0.5, {"float": 9}, lambda u: 1 / scaled_erfc(u)),
+           -0.433, 0.5, {"float": 10, "double": 25}, lambda u: 1 / scaled_erfc(u)),
 ]  # fmt: skip
 
 

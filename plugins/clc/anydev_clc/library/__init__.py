@@ -33,13 +33,17 @@ def version() -> str:
 
 
 def definitions(
-    symbols: Iterable[str], machine: Literal["cpu", "nvptx"], fast_math: bool
+    symbols: Iterable[str],
+    machine: Literal["cpu", "nvptx"],
+    fast_math: bool,
+    exact_sqrt: bool = False,
 ) -> tuple[str, list[str]]:
     """OpenCL C that defines `symbols`, and the readable names of those that are not builtins.
 
     The text is to be compiled with `PRELUDE` and without fast-math options.
     """
-    layers = ["portable", machine, *([f"{machine}_relaxed"] if fast_math else [])]
+    layers = ["portable", machine]
+    layers += [f"{machine}_relaxed"] * fast_math + [f"{machine}_exact"] * exact_sqrt
     instances = Instances(load_templates(*(_FOLDER / layer for layer in layers)))
     overloads, missing = [], []
     for symbol in sorted(set(symbols)):

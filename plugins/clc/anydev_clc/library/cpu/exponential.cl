@@ -1,5 +1,6 @@
 /* Exponentials, logarithms and powers on the CPU.
- * They have no branches, tables or calls, so that they vectorise across work-items. */
+ * They have no tables or calls, so that they vectorise across work-items. Their only branches are
+ * for special arguments, which a vector skips unless a lane has one. */
 
 /* Adding this rounds to an integer, and leaves that integer in the low bits of the sum. */
 FOR(real) T shifter(void) { return PICK(0x1.8p23, 0x1.8p52); }
@@ -14,11 +15,12 @@ FOR(real) T scale(T x, T shifted) {
     return x * AS(T, first << T_MANTISSA) * AS(T, both - first << T_MANTISSA);
 }
 
-/* ln 2 in two parts. The first is short, so that its product with any exponent is exact. */
-FOR(real) T ln2_high(void) { return PICK(0x1.62e4p-1, 0x1.62e42fefa4p-1); }
-FOR(real) T ln2_low(void) { return PICK(0x1.7f7d1cp-20, -0x1.8432a1b0e2634p-43); }
-FOR(real) T log10_2_high(void) { return PICK(0x1.344p-2, 0x1.34413509f8p-2); }
-FOR(real) T log10_2_low(void) { return PICK(0x1.3509f8p-18, -0x1.80433b83b532ap-44); }
+/* ln 2 in two parts. The first is short, so that its product with any exponent is exact. Both are
+ * positive, so that an infinite exponent gives an infinite sum. */
+FOR(real) T ln2_high(void) { return PICK(0x1.62e4p-1, 0x1.62e42fefa38p-1); }
+FOR(real) T ln2_low(void) { return PICK(0x1.7f7d1cp-20, 0x1.ef35793c7673p-45); }
+FOR(real) T log10_2_high(void) { return PICK(0x1.344p-2, 0x1.34413509f7p-2); }
+FOR(real) T log10_2_low(void) { return PICK(0x1.3509f8p-18, 0x1.3fde623e2566bp-43); }
 
 FOR(real) T limit_exponent(T x) { return limit(x, PICK(-176.0, -1418.0), PICK(90.0, 712.0)); }
 FOR(real) T exp_reduced(T r) { return 1 + r * (1 + r * exp_series(r)); }
@@ -82,47 +84,51 @@ FOR(real) T tanh(T x) {
     return copysign(t / (t + 2), x);
 }
 
-/* Returns f such that a positive x = 2^e * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). */
+FOR(real) bool is_positive_normal(T x) {
+    return AS(U, x) - AS(U, T_NORMAL) < AS(U, (T)INFINITY) - AS(U, T_NORMAL);
+}
+
+/* Returns f such that x = 2^e * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+ * Where the logarithm is infinite or NaN, so is e. */
 FOR(real) T log_split(T x, T* e) {
-    bool tiny = x < T_NORMAL;
-    U low = AS(U, (T)M_SQRT1_2), bits = AS(U, tiny ? x * 0x1p60 : x) + (AS(U, 1.0) - low);
-    *e = (int)(bits >> T_MANTISSA) - (tiny ? T_BIAS + 60 : T_BIAS);
+    T bias = shifter() + T_BIAS;
+    if (RARELY(!is_positive_normal(x))) {
+        T special = x == 0 ? INFINITY : x > 0 ? -INFINITY : NAN;
+        bias = (x > 0) & (x < T_NORMAL) ? bias + 60 : special;
+        x *= 0x1p60;
+    }
+    U low = AS(U, (T)M_SQRT1_2), bits = AS(U, x) + (AS(U, 1.0) - low);
+    *e = AS(T, bits >> T_MANTISSA | AS(U, shifter())) - bias;
     return AS(T, (bits & ((U)1 << T_MANTISSA) - 1) + low) - 1;
 }
 
-/* log(1 + f) - f. For a double, a division is cheaper than the terms that it saves. */
-FOR(float) T log_tail(T f) { return f * f * log_series(f); }
-FOR(double) T log_tail(T f) {
+/* (log(1 + f) - f) + small. For a double, a division is cheaper than the terms that it saves. */
+FOR(float) T log_tail(T f, T small) { return f * f * log_series(f) + small; }
+FOR(double) T log_tail(T f, T small) {
     T s = f / (2 + f), z = s * s, square = 0.5 * f * f;
-    return s * (square + z * (2.0 / 3 + z * atanh_series(z))) - square;
-}
-
-/* Replaces the result for zero, infinity, NaN and negative numbers. */
-FOR(real) T log_special(T x, T result) {
-    T special = x == 0 ? -INFINITY : x < 0 ? NAN : x;
-    return (x > 0) & (x < INFINITY) ? result : special;
+    return s * (square + z * (2.0 / 3 + z * atanh_series(z))) + small - square;
 }
 
 FOR(real) T log_plus(T x, T small) {
     T e, f = log_split(x, &e);
-    return log_special(x, e * ln2_high() + (f + (log_tail(f) + (e * ln2_low() + small))));
+    return e * ln2_high() + (f + log_tail(f, e * ln2_low() + small));
 }
 
 FOR(real) T log(T x) { return log_plus(x, -0.0); }
 
 FOR(real) T log1p(T x) {
-    T u = 1 + x, result = log_plus(u, (x - (u - 1)) / u);
+    T u = 1 + x, lost = (x - (u - 1)) / u, result = log_plus(u, isnan(lost) ? 0.0 : lost);
     return u == 1 ? x : result;
 }
 
 FOR(real) T log2(T x) {
     T e, f = log_split(x, &e);
-    return log_special(x, e + (f * (T)M_LOG2E + log_tail(f) * (T)M_LOG2E));
+    return e + (f * (T)M_LOG2E + log_tail(f, -0.0) * (T)M_LOG2E);
 }
 
 FOR(real) T log10(T x) {
-    T e, f = log_split(x, &e), small = log_tail(f) * (T)M_LOG10E + e * log10_2_low();
-    return log_special(x, e * log10_2_high() + (f * (T)M_LOG10E + small));
+    T e, f = log_split(x, &e), small = log_tail(f, -0.0) * (T)M_LOG10E + e * log10_2_low();
+    return e * log10_2_high() + (f * (T)M_LOG10E + small);
 }
 
 FOR(real) T asinh(T x) {
@@ -159,13 +165,18 @@ FOR(real) T log_extended(T x, T* low) {
 }
 
 FOR(real) T pow(T x, T y) {
-    T a = fabs(x), log_low, log_high = log_special(a, log_extended(a, &log_low));
-    T high = y * log_high;
+    if (y == 2) /* a constant exponent leaves only the product */
+        return x * x;
+    T a = fabs(x), log_low, log_high = log_extended(a, &log_low), high = y * log_high;
     T result = exp_sum(high, product_error(y, log_high, high) + y * log_low);
-    result = (y == 0) | (a == 1) & isinf(y) | (x == 1) ? 1.0 : result;
-    result = is_odd(y) ? copysign(result, x) : result;
-    result = (x < 0) & (x > -INFINITY) & (y != trunc(y)) ? NAN : result;
-    return y == 2 ? x * x : result; /* a constant exponent leaves only the product */
+    if (RARELY((x < 0) | isnan(result))) { /* which it is if x is zero or infinite */
+        T extreme = (a > 1) == (y > 0) ? INFINITY : 0.0;
+        result = isnan(result) & isordered(x, y) ? extreme : result;
+        result = (y == 0) | (a == 1) & isinf(y) | (x == 1) ? 1.0 : result;
+        result = is_odd(y) ? copysign(result, x) : result;
+        result = (x < 0) & (x > -INFINITY) & (y != trunc(y)) ? NAN : result;
+    }
+    return result;
 }
 
 FOR(float) T native_powr(T x, T y) { return y == 0 ? 1.0 : exp2(y * log2(x)); }
@@ -188,13 +199,16 @@ FOR(float) T rsqrt_of_normal(T x) {
 }
 
 FOR(float) T rsqrt(T x) {
-    bool tiny = x < 2 * T_NORMAL;
-    T y = rsqrt_of_normal(tiny ? x * 0x1p60 : x);
-    T special = x >= 0 ? AS(T, AS(U, x) ^ 0x7f800000) : NAN; /* swaps zero and infinity */
-    return (x > 0) & (x < INFINITY) ? (tiny ? y * 0x1p30 : y) : special;
+    T result = rsqrt_of_normal(x);
+    if (RARELY(!is_positive_normal(0.5 * x)))
+        result = 1 / sqrt(x);
+    return result;
 }
 
-FOR(float) T native_rsqrt(T x) { return x < T_NORMAL ? INFINITY : rsqrt_of_normal(x); }
+FOR(float) T native_rsqrt(T x) {
+    T result = rsqrt_of_normal(x);
+    return x < T_NORMAL ? INFINITY : result;
+}
 
 FOR(float) T erf(T x) {
     T a = min(fabs(x), 4), small = a + a * erf_series(a * a);
@@ -202,8 +216,13 @@ FOR(float) T erf(T x) {
     return copysign(a < 1 ? small : large, x);
 }
 
-FOR(float) T erfc(T x) {
-    T a = min(fabs(x), 14), t = 2 / (2 + a), square = a * a;
+FOR(double) T erf(T x) {
+    T a = fabs(x);
+    return copysign(a < 1 ? a + a * erf_series(a * a) : 1 - erfc(a), x);
+}
+
+FOR(real) T erfc(T x) {
+    T a = min(fabs(x), PICK(14.0, 38.0)), t = 2 / (2 + a), square = a * a;
     T result = t * erfc_scaled_series(t - 0.5) * exp_sum(-square, -product_error(a, a, square));
     return x == 0 ? 1.0 : x < 0 ? 2 - result : result;
 }

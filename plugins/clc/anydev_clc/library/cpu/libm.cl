@@ -1,10 +1,5 @@
 /* The rarer functions come from the C library, always in double precision. */
 
-FOR(double: erf erfc) T NAME(T x) {
-    LIBM(NAME, double);
-    return libm_NAME(x);
-}
-
 FOR(real: lgamma tgamma) T NAME(T x) {
     LIBM(NAME, double);
     return libm_NAME(x);
