@@ -43,7 +43,7 @@ def build(folder, name, source, *link_options, arch=None):
     target = toolchain.target(arch or machine.architecture())
     for tool, args in (
         ("clang", [*target, "-O2", "-c", f"{name}.cpp"]),
-        ("ld.lld", ["-shared", f"{name}.o", "-o", f"{name}.so", *link_options]),
+        ("ld.lld", ["-shared", "--eh-frame-hdr", f"{name}.o", "-o", f"{name}.so", *link_options]),
     ):
         built, log = toolchain.run(tool, args, folder)
         assert built, log

@@ -228,5 +228,5 @@ def test_debug_raises_the_first_fault_from_the_launch_itself():
 
 
 def test_there_are_no_foreign_streams(dev):
-    with pytest.raises(anydev.ArgumentError, match="no foreign streams"):
+    with pytest.raises(anydev.UnsupportedError, match="no foreign streams"):
         dev.stream(native=5)

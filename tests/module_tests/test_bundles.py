@@ -10,8 +10,8 @@ from module_tests import toy
 
 import anydev
 from anydev.cli import main
-from anydev.modules import bundles
-from anydev.plugin import Code
+from anydev.modules import bundles, records
+from anydev.plugin import Code, KernelInfo, Parameter
 
 SAMPLES = Path(__file__).with_name("samples")
 DEVICES = ["host", "opencl", "sycl", "webgpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -43,8 +43,24 @@ def toy_variant(*flags, texts=None, features=()):
 
 @pytest.mark.parametrize("target", DEVICES)
 def test_the_first_version_always_opens(target):
-    """Never rebuild this sample: it stands for the bundles that users have shipped."""
+    """Never rebuild the samples: they stand for the bundles that users have shipped."""
     check_saxpy(anydev.device(target).load(SAMPLES / "version1.anydev"))
+
+
+@pytest.mark.parametrize("target", ["host", "opencl", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_first_versions_kernels_get_every_kind_of_argument(target):
+    dev, out = anydev.device(target), np.zeros(4, "float32")
+    gather = dev.load(SAMPLES / "version1-kernel.anydev")["gather"]
+    image = dev.upload(np.arange(16, dtype="float32").reshape(2, 2, 4), scope="global.texture")
+    table, shared = np.array([100, 200], "float32"), anydev.Local(2, "float32")
+    gather(out, (2, (0, 0, 500)), shared, table, image, anydev.Sampler(), size=4)
+    assert out.tolist() == [1214, 1110] * 2
+
+
+def test_the_first_versions_functions_can_be_called(host):
+    module = host.load(SAMPLES / "version1-function.anydev")
+    assert tuple(module["grow"]((2.0, 7), np.array([3], "float32"))) == (8, 8)
+    assert module.globals["calls"].numpy() == 1
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +121,18 @@ def test_a_refused_build_gives_way_to_the_next(dev):
     assert dev.load(bundles.write([variant])).kernels == ("portable",)
 
 
+def test_what_a_later_release_adds_costs_only_the_builds_that_use_it(dev):
+    kernels = (KernelInfo(name="k", parameters=(Parameter(name="p", space="hologram"),)),)
+    later = bundles.Build(Code(format="toy-binary", data=toy.MAGIC, kernels=kernels), frozenset())
+    today = toy_variant()
+    body = bundles._unseal(bundles.write([replace(today, builds=(later, *today.builds))]), "")
+    manifest, blobs = records.unpack(body)
+    manifest["signed_by"] = manifest["variants"][0]["builds"][1]["hint"] = "an unknown field"
+    assert dev.load(bundles.seal(records.pack(manifest, blobs))).kernels == ("k",)
+    with pytest.raises(anydev.ModuleError, match="'hologram' is no address space"):
+        dev.load(bundles.write([replace(today, builds=(later,))]))
+
+
 def test_with_no_match_it_says_what_it_has(dev):
     variants = [toy_variant("sm_90"), replace(toy_variant(), api="cuda", target="cuda")]
     with pytest.raises(anydev.ModuleError) as caught:
@@ -155,6 +183,7 @@ def test_a_strangers_backend_and_language(dev, shout, tmp_path):
         ("macro.cl -t opencl", "named in quotes"),
         ("k.cl -t opencl --signature k=int", "takes 0 parameters"),
         ("k.cl -t opencl --signature k", "NAME=PARAMETERS"),
+        ("k.cl -t host --option=-march=native", "choose the machine with --target"),
         ("k.cl -t opencl -o k.cl", "would overwrite"),
     ],
 )

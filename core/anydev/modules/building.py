@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -19,11 +20,18 @@ from anydev.target import Alternative, Target
 if TYPE_CHECKING:
     from anydev.implementation import Plugin
 
+_MACHINE_OPTION = re.compile(r"-m(arch|cpu|avx|sse|ssse|fma|bmi|amx|f16c)|--?(gpu-)?arch")
+
 
 def build(
     paths: Sequence[str], targets: Sequence[str], settings: Source, declared: Mapping[str, str]
 ) -> list[bundles.Variant]:
     """Make a variant for each alternative of each target, from the file that suits it best."""
+    for option in filter(_MACHINE_OPTION.match, settings.options):
+        raise ArgumentError(
+            f"{option} would let a variant use instructions that its target does not promise; "
+            "choose the machine with --target"
+        )
     variants: dict[tuple[str, frozenset[str]], bundles.Variant] = {}
     unused = dict.fromkeys(paths)
     for alternative in (a for text in targets for a in Target.parse(text).alternatives):

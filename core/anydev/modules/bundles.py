@@ -44,6 +44,7 @@ class Variant:
         origin: The language or format of the file that it was made from.
         signatures: As for `signatures=`.
         builds: Its forms, best first.
+        unreadable: What is wrong with each form that this reader had to leave out.
     """
 
     target: str
@@ -52,6 +53,7 @@ class Variant:
     origin: str
     signatures: dict[str, str]
     builds: tuple[Build, ...]
+    unreadable: tuple[str, ...] = ()
 
 
 def write(variants: Sequence[Variant]) -> bytes:
@@ -126,18 +128,34 @@ def _write_variant(variant: Variant, blobs: dict[bytes, int]) -> dict[str, Any]:
             "optimize": source.optimize,
         }
         builds.append(record)
-    return {**vars(variant), "flags": sorted(variant.flags), "builds": builds}
+    return {
+        "target": variant.target,
+        "api": variant.api,
+        "flags": sorted(variant.flags),
+        "origin": variant.origin,
+        "signatures": variant.signatures,
+        "builds": builds,
+    }
 
 
 def _read_variant(record: Any, blobs: Sequence[bytes]) -> Variant:
     signatures = records.typed(dict, records.typed(dict, record)["signatures"])
+    builds, unreadable = [], []
+    for item in _list(record, "builds", MAX_BUILDS):
+        # One build may use a type of a later release, or of a package that is not installed.
+        try:
+            with records.reading("its description"):
+                builds.append(_read_build(item, blobs))
+        except ModuleError as error:
+            unreadable.append(str(error))
     return Variant(
         target=records.typed(str, record["target"]),
         api=records.typed(str, record["api"]),
         flags=_flags(record, "flags"),
         origin=records.typed(str, record["origin"]),
         signatures={records.typed(str, k): records.typed(str, v) for k, v in signatures.items()},
-        builds=tuple(_read_build(item, blobs) for item in _list(record, "builds", MAX_BUILDS)),
+        builds=tuple(builds),
+        unreadable=tuple(unreadable),
     )
 
 

@@ -22,6 +22,7 @@ def load(context: Context, data: bytes, name: str) -> tuple[loading.Placed, bund
             reasons.append(f"{variant.target}: the device lacks {', '.join(missing)}")
         else:
             suitable.append(variant)
+            reasons += (f"{variant.target}: {problem}" for problem in variant.unreadable)
     for variant in _best_first(suitable):
         for build in variant.builds:
             try:

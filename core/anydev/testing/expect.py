@@ -20,8 +20,14 @@ class Unsupported(Exception):
     """
 
 
+def _about(case: object) -> str:
+    return f"{case}: " if str(case) else ""
+
+
 @contextmanager
-def raises(kind: type[Exception] | tuple[type[Exception], ...], *words: object) -> Iterator[None]:
+def raises(
+    kind: type[Exception] | tuple[type[Exception], ...], *words: object, case: object = ""
+) -> Iterator[None]:
     """Expect an error of this kind whose message has each of the words."""
     try:
         yield
@@ -31,14 +37,15 @@ def raises(kind: type[Exception] | tuple[type[Exception], ...], *words: object) 
             assert found, f"the message should mention {word!r}: {error}"
     else:
         kinds = kind if isinstance(kind, tuple) else (kind,)
-        raise AssertionError(f"expected {' or '.join(k.__name__ for k in kinds)}, got no error")
+        expected = " or ".join(k.__name__ for k in kinds)
+        raise AssertionError(f"{_about(case)}expected {expected}, got no error")
 
 
 def same(actual: Any, expected: Any, what: object = "") -> None:
     """Expect a buffer or array to hold exactly these values. One number stands for all."""
     got = actual.numpy() if isinstance(actual, anydev.Buffer) else np.asarray(actual)
     want = np.asarray(expected)
-    case = f"{what}: " if str(what) else ""
+    case = _about(what)
     assert want.ndim == 0 or got.shape == want.shape, f"{case}shape {got.shape}, not {want.shape}"
     wrong = np.asarray(got != want)
     if wrong.any():

@@ -7,7 +7,7 @@ from anydev_host import machine, runtime
 
 MAX_THREADS = 1024
 PREFERRED_THREADS = 256
-_ALWAYS = frozenset({"fp64", "texture"})
+_ALWAYS = frozenset({"fp16", "fp64", "texture"})
 _LEVELS = frozenset({"avx2", "avx512"})
 _DLPACK_CPU = (1, 0)
 

@@ -70,7 +70,10 @@ class Module:
 
 @hookimpl
 def anydev_load_module(code: Code) -> Loaded:
-    given = linked = elf.read(code.data, code.format, machine.architecture())
+    arch = machine.architecture()
+    if code.arch not in ("", arch):  # ELF does not record the operating system.
+        raise ModuleError(f"it was built for {code.arch}, and this machine is {arch}")
+    given = linked = elf.read(code.data, code.format, arch)
     data, neighbours = code.data, []
     if code.format == "cpu-object":
         data = linking.link_object(data, given.undefined, _link_options(code))

@@ -7,6 +7,7 @@ import pickle
 import numpy as np
 
 import anydev
+from anydev import registry
 from anydev.testing.expect import raises, same
 from anydev.testing.rig import Rig
 
@@ -22,7 +23,9 @@ def check_target_reopens_it(rig: Rig) -> None:
 def check_flags_select_it(rig: Rig) -> None:
     dev = rig.dev
     mode = "-debug" if "debug" in dev.features else ""
-    for flag in dev.features - {"debug"}:
+    for api in rig.info.apis:
+        assert dev in anydev.devices(f"{api}{mode}"), api
+    for flag in dev.features.difference(["debug", dev.backend], registry.api_flags()):
         assert dev in anydev.devices(f"{dev.backend}{mode}-{flag}"), flag
     for flag in {"fp64", "fp16", "texture", "cpu", "gpu"} - dev.features:
         assert dev not in anydev.devices(f"{dev.backend}{mode}-{flag}"), flag

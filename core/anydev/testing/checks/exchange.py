@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import importlib
 import importlib.util
@@ -11,11 +12,13 @@ from typing import Any
 import numpy as np
 
 import anydev
+from anydev.memory import dlpack
 from anydev.testing.expect import Unsupported, raises, same
 from anydev.testing.rig import Rig
 
 _N = 5000
 _DLPACK_CPU = 1
+_DELETER = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
 
 
 class _Foreign:
@@ -32,6 +35,26 @@ class _Legacy(_Foreign):
     def __init__(self, array: Any) -> None:
         super().__init__(array)
         self.__dlpack__ = lambda stream=None: array.__dlpack__(stream=stream)
+
+
+class _Edited(_Foreign):
+    """A producer that uses `byte_offset`, as few do, and counts the calls of its deleter."""
+
+    def __init__(self, buffer: anydev.Buffer, lanes: int = 1) -> None:
+        super().__init__(buffer)
+        self._capsules = [buffer.__dlpack__(max_version=(1, 0))]
+        self.__dlpack__ = lambda **_: self._capsules.pop()
+        self.deletions = 0
+        managed = dlpack.contents(self._capsules[0])
+        managed.tensor.data -= 64
+        managed.tensor.byte_offset += 64
+        managed.tensor.lanes = lanes
+        self._original, self._counting = _DELETER(managed.deleter), _DELETER(self._delete)
+        managed.deleter = ctypes.cast(self._counting, ctypes.c_void_p).value
+
+    def _delete(self, address: int) -> None:
+        self.deletions += 1
+        self._original(address)
 
 
 def _need_dlpack(rig: Rig) -> None:
@@ -86,6 +109,30 @@ def check_round_trip_shares_memory(rig: Rig) -> None:
                 model[index] = 0
                 rig.dev.sync()
                 same(buffer, model, index)
+
+
+def check_byte_offset_and_deleter(rig: Rig) -> None:
+    _need_dlpack(rig)
+    values = rig.data(100)
+    producer = _Edited(rig.dev.upload(values)[32:])
+    twin = anydev.from_dlpack(producer, device=rig.dev)
+    same(twin, values[32:])
+    assert producer.deletions == 0
+    twin.free()
+    del twin
+    rig.settle()
+    assert producer.deletions == 1
+
+
+def check_failed_import_frees_the_tensor(rig: Rig) -> None:
+    _need_dlpack(rig)
+    before = _in_use(rig)
+    producer = _Edited(rig.dev.zeros(_N, "float32"), lanes=3)
+    with raises(BufferError, "lanes"):
+        anydev.from_dlpack(producer, device=rig.dev)
+    del producer.__dlpack_device__  # which holds the buffer
+    assert _in_use(rig) == before
+    assert producer.deletions <= 1  # 0 where the capsule, still ours, frees it directly
 
 
 def check_import_follows_pending_work(rig: Rig) -> None:

@@ -37,6 +37,11 @@ def check_automatic_blocks(rig: Rig) -> None:
         _geometry(rig, size, size=size)
 
 
+def check_grid_needs_a_block(rig: Rig) -> None:
+    with raises((anydev.LaunchError, anydev.ArgumentError), "block"):
+        rig.portable("language", "mark")(rig.dev.zeros(2048, "int32"), grid=1)
+
+
 def check_size_is_exact(rig: Rig) -> None:
     for size in (1031, 3000):
         out = rig.dev.zeros(size + 2048, "int32")

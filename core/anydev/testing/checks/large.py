@@ -12,10 +12,13 @@ _GIB = 2**30
 _PAST = 8192
 
 
-def _allocate(rig: Rig, nbytes: int) -> anydev.Buffer:
+def _allocate(rig: Rig, nbytes: int, beside: int = 0) -> anydev.Buffer:
     if nbytes > rig.dev.limits.max_allocation:
         raise Unsupported(f"a buffer holds at most {rig.dev.limits.max_allocation} bytes")
     rig.settle()
+    free = rig.dev.memory_stats().free
+    if free is not None and nbytes + beside > free:
+        raise Unsupported(f"the test needs {nbytes + beside} bytes, and {free} are free")
     return rig.dev.empty(nbytes, "uint8")
 
 
@@ -66,7 +69,7 @@ def check_one_transfer(rig: Rig) -> None:
     marks = np.array([*range(0, nbytes - 1, 2**24 - 1), nbytes - 1])
     values, array = rig.data(len(marks), "uint8"), np.zeros(nbytes, "uint8")
     array[marks] = values
-    with _allocate(rig, nbytes) as buffer:
+    with _allocate(rig, nbytes, beside=nbytes * ("cpu" in rig.dev.features)) as buffer:
         anydev.copy(buffer, array)
         same(buffer[-1], values[-1])
         array[marks] = 0

@@ -80,7 +80,7 @@ def check_malformed_shapes(rig: Rig) -> None:
     shapes: list[dict[str, Any]] = [
         {},
         {"size": 64, "cover": 64},
-        {"grid": 1},
+        {"grid": 1, "cover": 64},
         {"cover": -1},
         {"cover": 6.5},
         {"cover": "64"},
@@ -91,7 +91,7 @@ def check_malformed_shapes(rig: Rig) -> None:
         {"size": 65, "block": 64},
     ]
     for shape in shapes:
-        with raises(_REFUSED):
+        with raises(_REFUSED, case=shape):
             rig.kernel("saxpy")(y, x, 2.0, 64, **shape)
     same(y, 0)
     rig.confirm_usable()

@@ -60,6 +60,14 @@ def check_log_names_file_and_line(rig: Rig) -> None:
             raise AssertionError("an undeclared name compiled")
 
 
+def check_log_that_is_not_utf8(rig: Rig) -> None:
+    rig.need("opencl_c")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "old.h").write_bytes(b"#error refused caf\xe9 \xff\n")
+        with raises(anydev.CompileError, "refused"):
+            rig.dev.compile('#include "old.h"', include_dirs=[folder])
+
+
 def check_changes_miss_the_cache(rig: Rig) -> None:
     rig.need("opencl_c")
     source, out = (KERNELS / "configured.cl").read_text(), rig.dev.zeros(4, "int32")
