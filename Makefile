@@ -1,10 +1,12 @@
 # Every target does its own set-up, in .venv.
 PYTHON ?= python3
+# The tests start many interpreters, each of which would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 DPCPP := .dpcpp
 PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[pocl]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
 INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
-	core/anydev/launch/_native.c $(wildcard plugins/*/*/_native.c)
+	$(wildcard core/anydev/*/*.[ch]) $(wildcard plugins/*/*/_native.c)
 
 .PHONY: setup demo test test-sycl-native bench lint docs
 
@@ -38,4 +40,4 @@ lint: setup
 	$(BIN)/lint-imports
 
 docs: setup
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/mkdocs build --strict

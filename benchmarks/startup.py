@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
+from unittest import mock
 
 from harness import Row, find, medians
 from peers import SOURCES
@@ -42,6 +45,13 @@ def first_result(library: str) -> float:
 
 
 def run() -> Iterator[Row]:
+    # Every library gets its bytecode cached, as after an ordinary installation.
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ):
+        os.environ.update(PYTHONPYCACHEPREFIX=folder, PYTHONDONTWRITEBYTECODE="")
+        yield from compare()
+
+
+def compare() -> Iterator[Row]:
     if find_spec("pyopencl"):
         times = medians({name: partial(import_time, name) for name in ("anydev", "pyopencl")}, 5)
         yield Row("import, after NumPy", "any", "import pyopencl", *times.values(), 0.3)

@@ -2,6 +2,7 @@
 
 import contextlib
 
+import cramjam
 import pytest
 from cuda_tests import samples
 from cuda_tests.samples import KERNELS, basics, build, by_name
@@ -103,6 +104,22 @@ def test_every_truncation_is_refused():
         for length in [*range(100), *range(100, len(data), 61), len(data) - 1]:
             with pytest.raises(ModuleError, match=r"truncated|empty|does not start"):
                 read(data[:length])
+
+
+@pytest.mark.parametrize(("flag", "codec"), [(0x2000, "lz4"), (0x8000, "zstd")])
+def test_compressed_fatbins(flag, codec):
+    cubin = basics().data
+    if codec == "lz4":
+        packed = bytes(cramjam.lz4.compress_block(cubin, store_size=False))
+    else:
+        packed = bytes(cramjam.zstd.compress(cubin))
+    member = fatbin.Member("cubin", 90, packed, flag, len(cubin))
+    assert member.unpack() == cubin
+    for size in (0, len(cubin) - 1, len(cubin) + 1, 1 << 40):
+        with pytest.raises(ModuleError):
+            member._replace(unpacked_bytes=size).unpack()
+    with pytest.raises(ModuleError, match="damaged"):
+        member._replace(data=packed[:100]).unpack()
 
 
 def test_other_kinds_of_file_are_refused():

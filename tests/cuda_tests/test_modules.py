@@ -55,7 +55,14 @@ def test_binaries(dev, arch, format):
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 @pytest.mark.parametrize(
-    "options", ["-arch=native", "-arch=native -Xfatbin=-compress-all", "-arch=compute_75"]
+    "options",
+    [
+        "-arch=native",
+        "-arch=native -Xfatbin=-compress-all",
+        "-arch=native -Xfatbin=-compress-all --compress-mode=speed",
+        "-arch=native -rdc=true",
+        "-arch=compute_75",
+    ],
 )
 def test_fatbins_from_nvcc(dev, tmp_path, options):
     path = tmp_path / "basics.fatbin"

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from anydev import observers
 from anydev.errors import ArgumentError
 from anydev.lifetime import Lease
-from anydev.memory import allocation, copies, strided, textures
-from anydev.memory.layout import Layout, c_strides, pieces
+from anydev.memory import allocation, copies, staging, strided, textures
+from anydev.memory.layout import c_strides, pieces
 from anydev.plugin.work import HostBytes, Region
 from anydev.stream import Stream, resolve
 from anydev.work import Work
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 STAGING_BYTES = 32 << 20
 """The most memory that one step of a copy borrows."""
 
-THREADED_BYTES = 4 << 20
+_DIRECT_BYTES = 1 << 30
+"""The most that `anydev_transfer` gets, since Ctrl-C must wait for it."""
+
 _BYTE = np.dtype(np.uint8)
 
 
@@ -44,7 +47,12 @@ def transfer(buffer: Buffer, array: NDArray[Any], stream: Stream | None, upload:
     context = layout.context
     if context.captures:
         context.refuse_capture("a copy to or from host memory")
-    chosen = _last_stream(lease, layout) if stream is None else resolve(context, stream)
+    if stream is None:
+        # The stream that used the buffer last, so that unrelated work holds nothing up.
+        last = lease.claim.queue
+        chosen = (last and lease.exchange is None and last.owner()) or context.default_stream
+    else:
+        chosen = resolve(context, stream)
     if not layout.nbytes:
         return
     packed = array.flags.c_contiguous and array.dtype == layout.dtype
@@ -60,14 +68,22 @@ def transfer(buffer: Buffer, array: NDArray[Any], stream: Stream | None, upload:
         _wait(lease, chosen)
         if pinned is not None:
             pinned.claim.wait()
-        _blocking(buffer, lease, array.reshape(-1).view(_BYTE), chosen, upload, pinned is not None)
-
-
-def _last_stream(lease: Lease, layout: Layout) -> Stream:
-    """Choose the stream that used a buffer last, so that unrelated work holds nothing up."""
-    queue = lease.claim.queue
-    stream = queue.owner() if queue is not None and lease.exchange is None else None
-    return stream or layout.context.default_stream
+        queue = chosen._queue
+        staged = (
+            layout.nbytes >= staging.SMALLEST_BYTES and context.info.staged_transfers and not pinned
+        )
+        if (
+            layout.dense
+            and not staged
+            and layout.nbytes <= _DIRECT_BYTES
+            and queue.lender is None
+            and "transfer" in context.plugin.functions
+            and not observers.wrapped
+        ):
+            context.hooks.transfer(lease.claim.handle, layout.offset, array, upload, queue.handle)
+        else:
+            data = array.reshape(-1).view(_BYTE)
+            _blocking(buffer, lease, data, chosen, upload, pinned is not None, staged)
 
 
 def _wait(lease: Lease, stream: Stream) -> None:
@@ -81,7 +97,13 @@ def _wait(lease: Lease, stream: Stream) -> None:
 
 
 def _blocking(
-    buffer: Buffer, lease: Lease, data: HostBytes, stream: Stream, upload: bool, pinned: bool
+    buffer: Buffer,
+    lease: Lease,
+    data: HostBytes,
+    stream: Stream,
+    upload: bool,
+    pinned: bool,
+    staged: bool,
 ) -> None:
     layout, queue = buffer._layout, stream._queue
     context = layout.context
@@ -91,11 +113,8 @@ def _blocking(
                 _queue(work, buffer, data, upload, pinned)
         else:
             region = Region(lease.claim.handle, layout.offset, layout.nbytes)
-            if layout.nbytes >= THREADED_BYTES and context.info.staged_transfers and not pinned:
-                from anydev.memory import staging
-
-                if staging.transfer(context, region, data, upload):
-                    return
+            if staged and staging.transfer(queue, region, data, upload):
+                return
             if upload:
                 context.hooks.copy(region, data, queue.handle, pinned)
             else:
@@ -176,9 +195,9 @@ def across(dst: Buffer, src: Buffer, stream: Stream | None) -> None:
     down, up = (stream, None) if from_source else (None, stream)
     whole = dst._layout.context.info.host_memory and dst._live().claim.shared
     limit = dst.nbytes if whole and src._layout.context.info.host_memory else STAGING_BYTES
-    staging = np.empty(min(dst.nbytes, max(limit, dst.dtype.itemsize)), _BYTE)
+    between = np.empty(min(dst.nbytes, max(limit, dst.dtype.itemsize)), _BYTE)
     for index in pieces(dst.shape, dst.dtype.itemsize, limit):
         part = dst[index]
-        array = staging[: part.nbytes].view(dst.dtype).reshape(part.shape)
+        array = between[: part.nbytes].view(dst.dtype).reshape(part.shape)
         transfer(src[index], array, down, False)
         transfer(part, array, up, True)

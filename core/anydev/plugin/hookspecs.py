@@ -4,7 +4,10 @@ These rules hold for every hook.
 
 - An implementation is a function or method marked `@hookimpl`. It names only the parameters that
   it wants, in any order. Hooks only ever gain parameters, so an older plugin keeps loading.
-- A plugin may set `anydev_api_version` to the `API_VERSION` that it was written for.
+- A plugin may set `anydev_api_version` to the `API_VERSION` that it was written for. None set
+  means 1. Records only ever gain fields that have defaults, and a plugin is never handed a kind of
+  argument or graph step that is newer than its version. `@hookimpl(optionalhook=True)` lets it
+  offer a hook that older cores lack.
 - A backend may set `anydev_flags` to every flag of its own that its devices can have. A target that
   asks for one then finds no device on a machine without it, instead of an unknown flag.
 - The core has checked the input: sizes, bounds, types and limits. Backends trust it.
@@ -14,8 +17,9 @@ These rules hold for every hook.
   stream runs in order. The core keeps all that the work uses alive, host arrays included.
 - The core frees and destroys a thing exactly once, after the work that uses it has ended, and never
   after `anydev_release`. So a handle needs no finalizer.
-- Report failures as anydev errors, chained from the vendor's. `OutOfMemoryError` makes the core
-  empty its pools and try again. `DeviceLostError` ends all use of the device.
+- Report failures as anydev errors, chained from the vendor's. `OutOfMemoryError` from a hook that
+  allocates memory makes the core empty its pools and try again. `DeviceLostError` ends all use of
+  the device.
 - A hook that waits must let Python's signal handlers run at least ten times a second, so that
   Ctrl-C works. `wait_until` does that for a driver that can be polled.
 - `device` is what `anydev_open` returned. `probe` is a `Probe`, meant for observers.
@@ -177,6 +181,19 @@ def anydev_fill(device: Any, probe: Probe, dst: Region, pattern: bytes, stream: 
 
 
 @_spec
+def anydev_transfer(
+    device: Any, probe: Probe, memory: Any, offset: int, array: Any, upload: bool, stream: Any
+) -> None:
+    """Copy a whole array to or from memory at a byte offset, and return once that has ended.
+
+    A short cut for `anydev_copy` and then `anydev_sync`, which saves some microseconds. `array` is
+    a C-contiguous NumPy array of any dtype, pinned or not, with 1 byte to 1 GiB. The core has just
+    waited for `stream`, which is not a borrowed one, so the hook need not heed Ctrl-C. While any
+    observer is registered it is not called.
+    """
+
+
+@_spec
 def anydev_copy_rect(
     device: Any, probe: Probe, dst: Pitched, src: Pitched, extent: tuple[int, int, int], stream: Any
 ) -> None:
@@ -256,8 +273,9 @@ def anydev_image_copy(
 def anydev_stream_create(device: Any, probe: Probe, native: Any) -> Any:
     """Make an in-order queue, or borrow the vendor's object `native` if that is not None.
 
-    The default stream is made this way too. Raise `ArgumentError` for a `native` that will not do.
-    Without this hook the device has one queue, and every hook's `stream` is None.
+    The default stream is made this way too. Raise `ArgumentError` for a `native` that will not do,
+    or `UnsupportedError` if the backend borrows none. Without this hook the device has one queue,
+    and every hook's `stream` is None.
     """
 
 
@@ -293,7 +311,7 @@ def anydev_event_wait(device: Any, probe: Probe, stream: Any, event: Any) -> Non
 
 @_spec
 def anydev_event_elapsed(device: Any, probe: Probe, start: Any, end: Any) -> float:
-    """Return the seconds between two timed events. Both have happened."""
+    """Return the seconds between two timed events. Both have happened, in either order."""
 
 
 @_spec
@@ -412,5 +430,6 @@ def anydev_bundle_formats(flags: frozenset[str]) -> Sequence[Format]:
     """Name the formats that a bundle should carry for a target's flags, best first.
 
     It must work with no device present. The core stores each that it can produce, and on loading
-    tries them in order. Raise `TargetError` if the flags say too little.
+    tries them in order. Raise `TargetError` if the flags say too little. Without this hook
+    `anydev build` refuses the backend.
     """

@@ -27,6 +27,7 @@ from anydev_cuda.memory import (
     anydev_memory_info,
     anydev_pinned_alloc,
     anydev_pinned_free,
+    anydev_transfer,
 )
 from anydev_cuda.modules import anydev_get_global, anydev_load_module, anydev_unload_module
 from anydev_cuda.streams import (
@@ -54,5 +55,5 @@ __all__ = [
     "anydev_malloc", "anydev_memory_info", "anydev_native", "anydev_native_launch",
     "anydev_occupancy", "anydev_open", "anydev_pinned_alloc", "anydev_pinned_free",
     "anydev_release", "anydev_resources", "anydev_stream_create", "anydev_stream_destroy",
-    "anydev_sync", "anydev_sync_foreign", "anydev_unload_module",
+    "anydev_sync", "anydev_sync_foreign", "anydev_transfer", "anydev_unload_module",
 ]  # fmt: skip

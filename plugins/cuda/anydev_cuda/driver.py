@@ -7,22 +7,22 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from anydev.plugin import Error, LaunchError
 from anydev_cuda.errors import translate
 
 
-class _Bindings:
-    """`cuda.bindings.driver`, imported on first use: it takes as long as NumPy does."""
-
-    def __getattr__(self, name: str) -> Any:
-        value = getattr(importlib.import_module("cuda.bindings.driver"), name)
-        setattr(self, name, value)
-        return value
+def _binding(name: str) -> Any:
+    value = getattr(importlib.import_module("cuda.bindings.driver"), name)
+    setattr(cu, name, value)
+    return value
 
 
-cu: Any = _Bindings()
+cu: Any = ModuleType("cu")
+"""`cuda.bindings.driver`, imported on first use: it takes as long as NumPy does."""
+cu.__getattr__ = _binding
 
 
 @functools.cache
@@ -45,13 +45,15 @@ def call(function: Callable[..., Any], *args: Any, error: type[Error] = LaunchEr
 class Device:
     """An open GPU. It uses the primary context, which PyTorch and CuPy share.
 
-    Inside `with device:` that context is the thread's current one.
+    Inside `with device:` that context is the thread's current one. `prints` tells whether it has
+    loaded code that calls `printf`.
     """
 
     def __init__(self, ordinal: int) -> None:
         self.handle = call(cu.cuDeviceGet, ordinal)
         self.context = call(cu.cuDevicePrimaryCtxRetain, self.handle)
         self.sm = compute_capability(self.handle)
+        self.prints = False
 
     def __enter__(self) -> None:
         call(cu.cuCtxPushCurrent, self.context)

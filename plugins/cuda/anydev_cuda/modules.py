@@ -21,13 +21,14 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         cubin, built = Cubin(image), True
     elif code.format == "fatbin":
         image, cubin = _unpack(device, image)
-        built = image is not code.data
+        built = True
     else:
         cubin, built = Cubin(image), False
         if not runs_on(cubin.sm, device.sm):
             raise _wrong_gpu(f"the cubin is for sm_{cubin.sm}", device)
         if cubin.relocatable:
             image, built = linker.link(device, "CUBIN", image), True
+    device.prints |= b"vprintf" in image
     if code.kernels is None:
         kernels, variables = cubin.describe()
         code = replace(code, kernels=kernels, variables=variables)
@@ -50,7 +51,7 @@ def _with_ptx_description(code: Code) -> Code:
 
 
 def _unpack(device: Device, data: bytes) -> tuple[bytes, Cubin]:
-    """Return what to load for a fatbin, and a cubin that describes it."""
+    """Return the cubin to load for a fatbin, as bytes and as read."""
     members = fatbin.members(data)
     fitting = [
         member
@@ -60,10 +61,10 @@ def _unpack(device: Device, data: bytes) -> tuple[bytes, Cubin]:
     if not fitting:
         held = ", ".join(f"{member.kind} for sm_{member.sm}" for member in members)
         raise _wrong_gpu(f"the fatbin holds {held or 'nothing'}", device)
-    cubins = [Cubin(each.data) for each in fitting if each.kind == "cubin" and each.data]
-    if cubins and not any(cubin.relocatable for cubin in cubins):
-        return data, max(cubins, key=lambda cubin: cubin.sm)
-    # The linker hands back as a plain cubin what is compressed or still PTX.
+    if cubins := [member for member in fitting if member.kind == "cubin"]:
+        image = max(cubins, key=lambda member: member.sm).unpack()
+        if not (cubin := Cubin(image)).relocatable:
+            return image, cubin
     image = linker.link(device, "FATBINARY", data)
     return image, Cubin(image)
 

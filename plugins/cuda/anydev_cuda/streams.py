@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import ctypes
 import numbers
+import sys
 from collections.abc import Callable
 from typing import Any
 
-from anydev.plugin import ArgumentError, LaunchError, hookimpl, wait_until
+from anydev.plugin import ArgumentError, LaunchError, Probe, hookimpl, wait_until
 from anydev_cuda import errors
 from anydev_cuda.driver import Device, call, cu
 
 _LEGACY_STREAM = 1
 _PER_THREAD_STREAM = 2
 _LOWEST_ADDRESS = 0x10000
-_QUICK_POLLS = 200
+_QUICK_POLLS = 1000
 
 
 class Stream:
@@ -83,9 +85,14 @@ def anydev_stream_destroy(device: Device, stream: Stream) -> None:
 
 
 @hookimpl
-def anydev_sync(device: Device, stream: Stream) -> None:
-    with device:
-        drain(stream)
+def anydev_sync(device: Device, probe: Probe, stream: Stream) -> None:
+    if device.prints:
+        with device:
+            _wait_once(_record(stream, timed=False), flush=True)
+    # A stream that we made needs no current context for a query, and is often idle.
+    elif stream.lender is not None or cu.cuStreamQuery(stream.native)[0]:
+        with device:
+            drain(stream)
 
 
 def drain(stream: Stream) -> None:
@@ -104,9 +111,17 @@ def anydev_sync_foreign(device: Device) -> None:
         _wait_once(_new_event(False, lambda it: call(cu.cuCtxRecordEvent, device.context, it)))
 
 
-def _wait_once(event: Any) -> None:
+def _wait(event: Any, flush: bool) -> None:
+    wait_until(lambda: _ended(cu.cuEventQuery, event))
+    if flush:
+        # The driver fetches what kernels printed in a blocking wait, and never in a query.
+        call(cu.cuEventSynchronize, event)
+        ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
+
+
+def _wait_once(event: Any, flush: bool = False) -> None:
     try:
-        wait_until(lambda: _ended(cu.cuEventQuery, event))
+        _wait(event, flush)
     finally:
         cu.cuEventDestroy(event)
 
@@ -148,7 +163,7 @@ def anydev_event_done(device: Device, event: Any) -> bool:
 @hookimpl
 def anydev_event_sync(device: Device, event: Any) -> None:
     with device:
-        wait_until(lambda: _ended(cu.cuEventQuery, event))
+        _wait(event, device.prints)
 
 
 @hookimpl

@@ -9,17 +9,44 @@ from anydev.plugin import ModuleError
 
 _MAGIC = struct.pack("<I", 0xBA55ED50)
 _HEADER = struct.Struct("<6xHQ")
-_ENTRY = struct.Struct("<H2xIQ12xI8xQ")
+_ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
 _KINDS = {1: "ptx", 2: "cubin"}
-_COMPRESSED = 0xF000
+_LZ4, _ZSTD, _COMPRESSED = 0x2000, 0x8000, 0xF000
+_MOST_BYTES = 1 << 30
 
 
 class Member(NamedTuple):
-    """One piece of code. `data` is None where it is compressed, which only the driver undoes."""
+    """One piece of code, as it is stored."""
 
     kind: str
     sm: int
-    data: bytes | None
+    data: bytes
+    compression: int
+    unpacked_bytes: int
+
+    def unpack(self) -> bytes:
+        """Return the code, undoing the compression that nvcc may have applied."""
+        if not self.compression:
+            return self.data
+        if self.compression not in (_LZ4, _ZSTD) or self.unpacked_bytes > _MOST_BYTES:
+            raise ModuleError(
+                "the fatbin is compressed in an unknown way, or unpacks to more than 1 GiB. "
+                "Build it with nvcc --no-compress."
+            )
+        import cramjam
+
+        code = bytearray(self.unpacked_bytes)
+        try:
+            if self.compression == _ZSTD:
+                length = cramjam.zstd.decompress_into(self.data, code)
+            else:
+                length = cramjam.lz4.decompress_block_into(self.data, code, len(code))
+        except (cramjam.DecompressionError, OSError) as error:
+            raise ModuleError(
+                f"the fatbin is damaged ({error}). Copy or build it again."
+            ) from error
+        _require(len(code), length)
+        return bytes(code)
 
 
 def members(data: bytes) -> list[Member]:
@@ -34,12 +61,13 @@ def members(data: bytes) -> list[Member]:
     found = []
     while at < end:
         _require(at + _ENTRY.size, end)
-        kind, header_size, size, sm, flags = _ENTRY.unpack_from(data, at)
+        kind, header_size, size, packed, sm, flags, unpacked = _ENTRY.unpack_from(data, at)
         _require(_ENTRY.size, header_size)
         start, at = at + header_size, at + header_size + size
         _require(at, end)
-        content = None if flags & _COMPRESSED else data[start:at]
-        found.append(Member(_KINDS.get(kind, "other code"), sm, content))
+        compression = flags & _COMPRESSED
+        content = data[start:at][: packed if compression else size]
+        found.append(Member(_KINDS.get(kind, "other code"), sm, content, compression, unpacked))
     return found
 
 

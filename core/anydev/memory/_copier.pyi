@@ -1,0 +1,3 @@
+from anydev.plugin.work import HostBytes
+
+def copy(dst: HostBytes, src: HostBytes, threads: int, uncached: bool, /) -> None: ...
