@@ -6,7 +6,7 @@ BIN := .venv/bin
 DPCPP := .dpcpp
 PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[pocl]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
 INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
-	$(wildcard core/anydev/*/*.[ch]) $(wildcard plugins/*/*/_native.c)
+	core/anydev/slots.h $(wildcard core/anydev/*/*.c) $(wildcard plugins/*/*/_native.c)
 
 .PHONY: setup demo test test-sycl-native bench lint docs
 

@@ -29,6 +29,7 @@ class Saxpy:
     sync: Callable[[], object]
     read: Callable[[], np.ndarray]
     launches: int = BATCH
+    prepare: Callable[[], object] = lambda: None
 
 
 def race(contenders: dict[str, Saxpy], with_wait: bool = False) -> dict[str, float]:
@@ -36,6 +37,7 @@ def race(contenders: dict[str, Saxpy], with_wait: bool = False) -> dict[str, flo
 
     def timer(saxpy: Saxpy) -> Callable[[], float]:
         def measure() -> float:
+            saxpy.prepare()
             start = time.perf_counter()
             saxpy.batch()
             queued = time.perf_counter()
@@ -46,6 +48,7 @@ def race(contenders: dict[str, Saxpy], with_wait: bool = False) -> dict[str, flo
 
     times = medians({name: timer(saxpy) for name, saxpy in contenders.items()}, ROUNDS)
     for name, saxpy in contenders.items():
+        saxpy.prepare()
         np.testing.assert_array_equal(saxpy.read(), 2 * saxpy.launches * (ROUNDS + 1), name)
     return times
 
@@ -149,12 +152,17 @@ def c_loop(dev: anydev.Device, block: int, count: int = BATCH) -> tuple[Saxpy, a
 
 
 def cuda_launches(dev: anydev.Device) -> Iterator[Row]:
+    from cuda.bindings import driver
+
     block = min(N, dev.load(SOURCES / "saxpy.cl")["saxpy"].occupancy().block)
     contenders = {"anydev": ours(dev), "C loop": c_loop(dev, block)[0]}
     if core := optional("cuda.core"):
         contenders["cuda.core"] = cuda_core(core, dev, block)
     if cp := optional("cupy"):
         contenders["CuPy RawKernel"] = cupy(cp, block)
+    contenders["anydev"].prepare = lambda: driver.cuCtxSetCurrent(0)  # as in a program of its own
+    for name in contenders.keys() - {"anydev"}:
+        contenders[name].prepare = lambda: driver.cuCtxSetCurrent(dev.native)
     goals = {"cuda.core": 0.9, "CuPy RawKernel": 0.7, "C loop": 1.2}
     yield from rows("queue a launch", dev, race(contenders), goals)
 

@@ -49,6 +49,7 @@ def check(result: np.ndarray, expected: np.ndarray) -> None:
 
 def allocation(dev: anydev.Device, cp: Any) -> Iterator[Row]:
     pool = cp.get_default_memory_pool()
+    dev.zeros(MIB, np.uint8).numpy()  # so that the block has a past, as in a real program
     peers = {
         "cupy.empty": lambda: cp.empty(MIB, np.uint8),
         "CuPy's pool, bytes only": lambda: pool.malloc(MIB),

@@ -3,12 +3,11 @@
  * so the rules and their messages exist once, in Python.
  *
  * It reads and writes the __slots__ of the core's Python classes directly; see lifetime.py. */
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "../slots.h"
+
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
-#include <structmember.h>
 
 enum { MAX_PARAMETERS = 64, ARENA_BYTES = 4096, ITEM_ALIGNMENT = 16, SHAPES = 8 };
 enum { SIZE, COVER, GRID, BLOCK, SHARED, STREAM, KEYWORDS };
@@ -24,10 +23,6 @@ static struct {
     Py_ssize_t lease_claim, lease_exchange, claim_queue, claim_epoch, claim_word, claim_ready;
     Py_ssize_t queue_epoch, queue_used, queue_word, stream_queue, stream_context;
 } at;
-
-#define SLOT(object, name) (*(PyObject **)((char *)(object) + at.name))
-#define SET_SLOT(object, name, value) Py_SETREF(SLOT(object, name), Py_NewRef(value))
-#define WORD(object, name) PyLong_AsUnsignedLongLongMask(SLOT(object, name))
 
 static size_t padded(size_t bytes) { return (bytes + ITEM_ALIGNMENT - 1) & ~(size_t)(ITEM_ALIGNMENT - 1); }
 
@@ -410,7 +405,7 @@ static PyObject *setup(PyObject *module, PyObject *args) {
     PyObject *buffer, *layout, *lease, *claim, *queue, *stream, *integer, *float32;
     if (!PyArg_ParseTuple(args, "OOOOOOOO", &buffer, &layout, &lease, &claim, &queue, &stream, &integer, &float32))
         return NULL;
-    const struct { PyObject *type; const char *name; Py_ssize_t *offset; } slots[] = {
+    const Slot slots[] = {
         {buffer, "_layout", &at.buffer_layout},  {buffer, "_lease", &at.buffer_lease},
         {buffer, "_root", &at.buffer_root},      {layout, "context", &at.layout_context},
         {layout, "plain", &at.layout_plain},     {layout, "offset", &at.layout_offset},
@@ -421,14 +416,7 @@ static PyObject *setup(PyObject *module, PyObject *args) {
         {queue, "used", &at.queue_used},         {queue, "word", &at.queue_word},
         {stream, "_queue", &at.stream_queue},    {stream, "_context", &at.stream_context},
     };
-    for (size_t i = 0; i < sizeof slots / sizeof *slots; i++) {
-        PyObject *member = PyObject_GetAttrString(slots[i].type, slots[i].name);
-        if (!member) return NULL;
-        int is_slot = Py_IS_TYPE(member, &PyMemberDescr_Type);
-        if (is_slot) *slots[i].offset = ((PyMemberDescrObject *)member)->d_member->offset;
-        Py_DECREF(member);
-        if (!is_slot) return PyErr_Format(PyExc_TypeError, "%s is not a slot", slots[i].name);
-    }
+    if (find_slots(slots, sizeof slots / sizeof *slots) < 0) return NULL;
     buffer_type = (PyTypeObject *)Py_NewRef(buffer);
     stream_type = (PyTypeObject *)Py_NewRef(stream);
     numpy_integer = (PyTypeObject *)Py_NewRef(integer);

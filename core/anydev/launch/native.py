@@ -6,11 +6,11 @@ Python path. So the two accept and refuse the same calls.
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from anydev import extensions
 from anydev.launch import pointees
 from anydev.launch.arguments import packer
 from anydev.lifetime import Claim, Lease, Queue
@@ -24,18 +24,9 @@ if TYPE_CHECKING:
     from anydev.context import Context
 
 
-def _load() -> Any:
-    if os.environ.get("ANYDEV_LAUNCHER", "").strip().lower() == "python":
-        return None
-    try:
-        from anydev.launch import _native  # type: ignore[attr-defined]
-    except ImportError:
-        return None
-    _native.setup(Buffer, Layout, Lease, Claim, Queue, Stream, np.integer, np.float32)
-    return _native
-
-
-extension = _load()
+extension = extensions.load("launch._native")
+if extension is not None:
+    extension.setup(Buffer, Layout, Lease, Claim, Queue, Stream, np.integer, np.float32)
 
 
 class _PythonLauncher:
@@ -63,7 +54,7 @@ class _PythonLauncher:
         """Leave every call to Python from now on."""
 
 
-if TYPE_CHECKING or extension is None:
+if TYPE_CHECKING or extension is None:  # noqa: SIM108, since mypy needs a plain alias
     Launcher = _PythonLauncher
 else:
     Launcher = extension.Launcher

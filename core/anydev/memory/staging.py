@@ -9,13 +9,13 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from math import isqrt
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from anydev import extensions
 from anydev.errors import OutOfMemoryError
 from anydev.lifetime import Lease, Queue
 from anydev.plugin.work import HostBytes, Region
@@ -69,11 +69,8 @@ def _copy_with_python_threads(dst: HostBytes, src: HostBytes, threads: int, unca
 
 @cache
 def _copier() -> Callable[[HostBytes, HostBytes, int, bool], None]:
-    with suppress(ImportError):
-        from anydev.memory._copier import copy
-
-        return copy
-    return _copy_with_python_threads
+    extension = extensions.load("memory._copier")
+    return extension.copy if extension else _copy_with_python_threads
 
 
 def _cores() -> int:

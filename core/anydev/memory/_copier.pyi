@@ -1,3 +1,0 @@
-from anydev.plugin.work import HostBytes
-
-def copy(dst: HostBytes, src: HostBytes, threads: int, uncached: bool, /) -> None: ...
