@@ -56,6 +56,10 @@ class Overload:
         types += [f"{self.space} {vector(*each)}*" for each in self.results[1:]]
         return f"{self.builtin.name}({', '.join(types)})"
 
+    @property
+    def lanes(self):
+        return max(width for _, width in self.results + self.parameters)
+
     def uses(self, element):
         return any(each[0] == element for each in self.results + self.parameters)
 
@@ -123,7 +127,7 @@ MATH = [
     ),
     *_binary(4, hypot=np.hypot),
     *_binary(6, atan2=np.arctan2, atan2pi=lambda y, x: np.arctan2(y, x) / PI),
-    *_binary(16, pow=np.power, powr=ref.powr),
+    *_binary(16, pow=ref.power, powr=ref.powr),
     Builtin("fmax", "T T T, T T t", lambda x, y: ref.either_zero(x, y, np.fmax(x, y))),
     Builtin("fmin", "T T T, T T t", lambda x, y: ref.either_zero(x, y, np.fmin(x, y))),
     Builtin("fma", "T T T T", ref.fma),

@@ -11,7 +11,7 @@ def dev(request):
 
 @pytest.fixture(scope="session")
 def peers():
-    """OpenCL drivers, which have libraries of their own."""
-    found = anydev.devices("opencl")
+    """OpenCL drivers, which have libraries of their own. PoCL, the slowest to compile, is last."""
+    found = sorted(anydev.devices("opencl"), key=lambda device: "pocl" in device.features)
     assert found, "these tests need an OpenCL driver, such as pyopencl[pocl]"
     return found

@@ -62,6 +62,10 @@ def sqrt(x, dtype):
     return np.sqrt(x.astype(dtype) if dtype == np.float64 else x)
 
 
+def divide(x, y, dtype):
+    return x.astype(dtype) / y.astype(dtype) if dtype == np.float64 else x / y
+
+
 def sinpi(x):
     turn = np.fmod(abs(x), 2)
     half_turn = turn % 1
@@ -73,9 +77,14 @@ def cospi(x):
     return sinpi(np.fmod(abs(x), 2) + 0.5) + 0
 
 
+def power(x, y):
+    """glibc's powl takes an exponent of -2**63 for odd. Twice that has the same true results."""
+    return x ** np.where(y == -(2.0**63), 2 * y, y)
+
+
 def powr(x, y):
     invalid = (x < 0) | np.isnan(x + 0 * np.sign(y)) | (x == 1) & np.isinf(y)
-    return np.where(invalid | (y == 0) & ((x == 0) | np.isinf(x)), np.nan, abs(x) ** y)
+    return np.where(invalid | (y == 0) & ((x == 0) | np.isinf(x)), np.nan, power(abs(x), y))
 
 
 def rootn(x, n):

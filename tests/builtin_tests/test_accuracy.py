@@ -7,8 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from builtin_tests import references as ref
 from builtin_tests.calls import EXHAUSTIVE, bound, call, complaint, errors, inputs_for
-from builtin_tests.catalogue import MATH, overloads
+from builtin_tests.catalogue import MATH, Builtin, overloads
+
+import anydev
+from anydev.plugin import Format, Source
+from anydev_clc import anydev_compile
+from anydev_host.machine import architecture
 
 # Their references run in Python, one value at a time.
 SLOW = {"erf", "erfc", "tgamma", "lgamma", "lgamma_r", "fma", "mad", "remainder", "remquo"}
@@ -43,6 +49,26 @@ def test_within_the_specified_bounds(dev, element, slow):
     check(dev, chosen, [inputs_for(overload, rows) for overload in chosen])
 
 
+class Baseline:
+    """The host, running code for any CPU of its architecture. On x86-64 that has no FMA."""
+
+    def __getattr__(self, name):
+        return getattr(anydev.device("host"), name)
+
+    def compile(self, text, options):
+        source = Source(language="opencl-c", data=text.encode(), options=tuple(options))
+        format = Format("cpu-object", architecture(), frozenset({"fp16", "fp64"}))
+        return self.load(anydev_compile(source, format).data)
+
+
+@pytest.mark.parametrize("element", ["float", "double"])
+def test_within_the_bounds_on_a_baseline_cpu(element):
+    needing_fma = {"sin", "cos", "tan", "pow", "rootn", "fmod", "erfc", "fma", "exp", "log"}
+    chosen = scalars([each for each in MATH if EXHAUSTIVE or each.name in needing_fma], element)
+    rows = 32768 if EXHAUSTIVE else 2048
+    check(Baseline(), chosen, [inputs_for(overload, rows) for overload in chosen])
+
+
 @pytest.mark.parametrize("element", ["float", "double"])
 def test_powers_near_overflow(dev, element):
     """Here an error in the logarithm is multiplied by the most."""
@@ -60,20 +86,36 @@ def test_relaxed_math_stays_close(dev):
     check(dev, chosen, [inputs_for(each, 1024) for each in chosen], ["-cl-fast-relaxed-math"])
 
 
+@pytest.mark.parametrize("options", [[], ["-cl-fp32-correctly-rounded-divide-sqrt"]], ids=str)
+def test_division_and_roots(dev, options):
+    division = Builtin("DIVIDE", "T T T", ref.divide)
+    root = Builtin("sqrt", "T T", lambda x, dtype: np.sqrt(x.astype(dtype)))
+    chosen = scalars([division, root], "double")
+    loosened = [replace(division, ulps=2.5), replace(root, ulps=3)]
+    chosen += scalars([division, root] if options else loosened, "float")
+    inputs = [inputs_for(overload, 16384) for overload in chosen]
+    check(dev, chosen, inputs, [*options, "-DDIVIDE(x,y)=x/y"])
+
+
+WHOLE = {
+    "exp2(i)": lambda i: 2**i,
+    "log2((T)(1 << n))": lambda i: i,
+    "pow(2, i)": lambda i: 2**i,
+    "pow(3, fmod(i, 13))": lambda i: 3 ** (i % 13),
+    "pow(10, fmod(i, 7))": lambda i: 10 ** (i % 7),
+    "pow(-i, 3)": lambda i: -(i**3),
+    "pown((T)-2, n)": lambda i: (-2) ** i,
+    "sqrt(i * i)": lambda i: i,
+    "exp(trunc(i / 99)) + cos(trunc(i / 99))": lambda i: 2,
+}
+
+
 @pytest.mark.parametrize(("element", "dtype"), [("float", "f4"), ("double", "f8")])
 def test_results_that_people_expect_to_be_exact(dev, element, dtype):
     """The bounds would allow an error, but kernels convert such results to integers."""
-    out = np.zeros((8, 5), dtype)
-    dev.compile(
-        """kernel void exact(global T* out) {
-            int i = get_global_id(0), two = 1 << i;
-            out += 5 * i;
-            out[0] = exp2((T)i) - two;
-            out[1] = log2((T)two) - i;
-            out[2] = pow((T)2, (T)i) - two;
-            out[3] = pown((T)-2, i) - (i & 1 ? -two : two);
-            out[4] = exp((T)(i / 8)) + cos((T)(i / 8)) - 2;
-        }""",
-        defines={"T": element},
-    )["exact"](out, size=8)
-    assert not out.any()
+    body = "".join(f"out[{31 * row} + n] = {each};" for row, each in enumerate(WHOLE))
+    source = f"kernel void k(global T* out) {{ int n = get_global_id(0); T i = n; {body} }}"
+    out = np.zeros((len(WHOLE), 31), dtype)
+    dev.compile(source, defines={"T": element})["k"](out, size=31)
+    expected = {name: [function(i) for i in range(31)] for name, function in WHOLE.items()}
+    assert dict(zip(WHOLE, out.tolist(), strict=True)) == expected

@@ -57,7 +57,7 @@ SPELLINGS = [("atomic", "int"), ("atomic", "uint")] + [
 
 
 @pytest.mark.parametrize(
-    ("spelling", "space"), some(itertools.product(SPELLINGS, ("global", "local")), 5), ids=str
+    ("spelling", "space"), some(itertools.product(SPELLINGS, ("global", "local")), 3), ids=str
 )
 def test_updates_form_one_sequence(dev, spelling, space):
     """Each value that an update leaves must be seen by exactly one other, or remain at the end."""

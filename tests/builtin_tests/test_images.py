@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from builtin_tests.calls import EXHAUSTIVE
 from builtin_tests.values import PRAGMAS
 
 import anydev
@@ -85,7 +86,7 @@ def places_for(samplers):
     return np.array(places, np.float32)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES if EXHAUSTIVE else ["float32", "int8", "uint16"])
 def test_every_sampler(dev, dtype):
     floating = dtype.startswith("float")
     samplers = [each for each in SAMPLERS if floating or each[2] == "NEAREST"]
@@ -99,9 +100,10 @@ def test_every_sampler(dev, dtype):
 
 def test_a_driver_samples_alike(dev, peers):
     places = places_for(SAMPLERS)
-    ours, *theirs = (read_with_samplers(d, "float32", SAMPLERS, places) for d in (dev, *peers))
+    ours = read_with_samplers(dev, "float32", SAMPLERS, places)
+    theirs = (read_with_samplers(peer, "float32", SAMPLERS, places) for peer in peers)
     # GPUs filter with weights of eight bits.
-    assert np.min([abs(ours - each) for each in theirs], axis=0).max() < 0.1
+    assert any(abs(ours - each).max() < 0.1 for each in theirs)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -134,6 +136,28 @@ def test_integer_coordinates_and_queries(dev, dtype):
             out.numpy()[:, :, i], np.pad(image, [margin, margin, (0, 0)], mode)
         )
     assert list(facts) == [WIDTH, HEIGHT, WIDTH, HEIGHT, CHANNEL_TYPES[dtype], 1]
+
+
+def test_coordinates_far_outside(dev):
+    far = np.int32([[-(2**31), 2**31 - 1], [2**31 - 1, -(2**31)], [2**24, 2], [3, -70000]])
+    image, out = pixels("float32"), dev.upload(np.ones((4, 4, 4), np.float32))
+    dev.compile("""
+    kernel void k(image2d_t image, sampler_t edge, sampler_t border, global const int2* far,
+                  global float16* out) {
+        int2 at = far[get_global_id(0)];
+        out[get_global_id(0)] = (float16)(
+            read_imagef(image, edge, at), read_imagef(image, edge, convert_float2(at)),
+            read_imagef(image, border, at), read_imagef(image, border, convert_float2(at)));
+    }""")["k"](
+        dev.upload(image, scope="global.texture"),
+        anydev.Sampler(addressing="clamp_to_edge"),
+        anydev.Sampler(addressing="clamp"),
+        dev.upload(far),
+        out,
+        size=4,
+    )
+    x, y = np.clip(far, 0, [WIDTH - 1, HEIGHT - 1]).T
+    np.testing.assert_array_equal(out.numpy(), image[y, x, None] * [[1], [1], [0], [0]])
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -176,10 +200,15 @@ def test_half_reads_and_writes(dev):
 
 @pytest.mark.parametrize(
     ("kind", "at"),
-    [("image1d_t", "0"), ("image3d_t", "(int4)(0)"), ("image2d_array_t", "(int4)(0)")],
+    [
+        ("image1d_t", "int"),
+        ("image1d_buffer_t", "int"),
+        ("image1d_array_t", "int2"),
+        ("image2d_array_t", "int4"),
+        ("image3d_t", "int4"),
+    ],
 )
 def test_other_kinds_of_image_are_refused_by_name(dev, kind, at):
-    with pytest.raises(anydev.CompileError, match=kind):
-        dev.compile(
-            f"kernel void k({kind} image, global float4* p) {{ *p = read_imagef(image, {at}); }}"
-        )
+    read = f"*p = read_imagef(image, ({at})0);"
+    with pytest.raises(anydev.CompileError, match=f"read_imagef.*{kind}"):
+        dev.compile(f"kernel void k({kind} image, global float4* p) {{ {read} }}")

@@ -56,7 +56,7 @@ def run_staged(dev, cases):
 
 
 def test_vload_and_vstore_need_only_the_element_aligned(dev):
-    chosen = some(itertools.product(DTYPES, WIDTHS[1:], SPACES), 12)
+    chosen = some(itertools.product(DTYPES, WIDTHS[1:], SPACES), 8)
     cases = [
         (t, t, *spaces, f"vstore{n}(vload{n}(i, from + 1), i, to + 3);") for t, n, spaces in chosen
     ]
@@ -97,7 +97,7 @@ def test_vload_half(dev):
 
 def test_vstore_half_rounds_as_named(dev):
     spaces = ("global", "local", "private")
-    chosen = some(itertools.product(half_forms(), ("float", "double"), ROUNDINGS, spaces), 16)
+    chosen = some(itertools.product(half_forms(), ("float", "double"), ROUNDINGS, spaces), 10)
     cases = [
         (
             t,

@@ -13,7 +13,9 @@ import anydev
 
 def run(device, text, launches):
     """A digest of all that each of the (name, grid, block) launches writes."""
-    module = device.compile(HEADER + text)
+    # A driver is only the judge, and unoptimised it compiles four times as fast.
+    options = ["-w", "-cl-opt-disable"] if device.backend == "opencl" else ["-w"]
+    module = device.compile(HEADER + text, options=options)
     words = device.upload(np.random.default_rng(0).integers(0, 2**32, INPUT_WORDS, np.uint32))
     digests = []
     for name, grid, block in launches:

@@ -19,6 +19,8 @@ COMBINATIONS = [
     "(uint)(ushort)({a} + {b})",
     "(uint)((float)({a} & 255) * 0.5f + (float)({b} & 63))",
     "(uint)floor((double){a} * 0.25)",
+    "(uint)fmod((float)({a} >> 8), (float)({b} % 9 + 1))",
+    "(uint)(log2((float)({a} & 3)) < -9)",
     "min({a}, {b})",
     "(uint)max((int){a}, (int){b})",
     "rotate({a}, {b})",
@@ -51,6 +53,9 @@ VARYING_LOADS = [
     "(gid < 0 ? in[n << 24] : 2u)",
     "((global const uint4*)in)[gid].z",
     "vload3(gid, in).y",
+    "walk[{u} % 5]",
+    "in[at % 8192]",
+    "({c} ? in : in + 64)[gid]",
     "(uint)((global const short*)in)[gid]",
     "out[gid + total * ({u} % 4)]",
 ]
@@ -64,6 +69,7 @@ VARYING_READS = [
     "(uint)any(q > (uint4)({a}))",
     "shuffle(q, (uint2)({a}, 1)).x",
 ]
+_TILE_BYTE = "(uint)((local uchar*)tile)[lid]"
 UNIFORM = ["n", "u0", "u1", "group", "size", "(uint)get_group_id(0)", "(uint)get_num_groups(1)"]
 VARYING = [
     *("v0", "v1", "v2", "v3") * 3,
@@ -101,7 +107,7 @@ class Expressions:
         forms = COMBINATIONS
         if roll > 0.9 and scope.has_tile:
             forms = ["tile[{a} % size]", "tile[size]"]
-            forms += [] if uniform else ["tile[lid]", "tile[size - 1 - lid]"]
+            forms += [] if uniform else ["tile[lid]", "tile[size - 1 - lid]", _TILE_BYTE]
         elif roll > 0.65 and not uniform:
             forms = choice([VARYING_LOADS, VARYING_READS])
         return self.fill(choice(forms), scope, uniform, depth - 1)
@@ -110,6 +116,7 @@ class Expressions:
         forms = ["({a} & 1)", "({a} % 3 == 0)", "({a} % 7 < {b} % 5)", "((int){a} < (int){b})"]
         if not uniform:
             forms += ["(lid < {u} % 20)", "(gid < n)", "(lid == {u} % 4)", "(gid >= {u} % 64)"]
+            forms += ["(flag)"]
         if depth:
             forms += ["({c} && {d})", "({c} || {d})", "(!{c})"]
         return self.fill(self.random.choice(forms), scope, uniform, max(depth - 1, 0))

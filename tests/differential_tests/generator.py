@@ -17,6 +17,7 @@ typedef struct { char tag; uint words[3]; ulong wide; } Record;
 constant uint table[7] = {3, 1, 4, 1, 5, 9, 2653589793u};
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
 #define FLAT(id, extent) (id(0) + extent(0) * (id(1) + extent(1) * id(2)))
+#define TURNED(id, extent) (id(2) + extent(2) * (id(1) + extent(1) * id(0)))
 #define COUNT(extent) (extent(0) * extent(1) * extent(2))
 """
 PARAMETERS = "global const uint* in, global uint* out, global uint* sums, uint n"
@@ -36,6 +37,9 @@ DECLARATIONS = [
     "ulong w = 0x123456789abcdefUL;",
     "short s = -3;",
     "float f = 2;",
+    "bool flag = lid & 1;",
+    "global const uint* walk = in + gid;",
+    "size_t at = get_global_id(0);",
 ]
 RESULTS = [
     *("v0", "v1", "v2", "v3", "u0", "u1", "a[0] + 3 * a[1] + 5 * a[2] + 7 * a[3] + 9 * a[4]"),
@@ -59,7 +63,18 @@ ASSIGNMENTS = [
     "((global uchar*)(out + 8 * total))[gid] = {a};",
     "((global ushort*)(out + 9 * total))[total - 1 - gid] += {a};",
     *("atomic_add(&sums[{a} % 4], {b});", "atomic_max(&sums[4], {a});", "atomic_inc(&sums[5]);"),
-    "if (lid == 0) sums[8 + group] += {a};",
+    *("if (lid == 0) sums[8 + group] += {a};", "if ({c}) sums[6] = n;"),
+    "v2 += atomic_add(&out[gid + total * ({u} % 4)], v0);",
+    "out[12 * total + TURNED(get_global_id, get_global_size)] += {a};",
+    *("flag = {c};", "walk = in + gid + {u} % 9;", "walk = in + {a} % 99;", "at += {u} % 5;"),
+    *("w /= {a} | 1;", "w += (long)w % (long)({a} % 99 + 2);"),
+    # The inner loops of everyday kernels.
+    "for (global const uint* g = in + gid; g < in + 900; g += total + 97) v0 += *g;",
+    "for (size_t k = get_global_id(0); k < n + 99; k += get_global_size(0) + 9) v1 += in[k];",
+    "for (uint k = in[gid] % 50, end = k + {a} % 9; k < end; k++) v2 += in[in[k] % 8192];",
+    "for (int k = 0; k < n % 7; k++)"
+    " v3 += in[get_global_id(1) * n + k] * in[k * n + get_global_id(0)];",
+    "{ uint big[40]; for (int k = 0; k < 40; k++) big[k] = k * v1; v0 += big[{a} % 40]; }",
 ]
 # The tile has a word for each work-item, and one more.
 EXCHANGES = [
@@ -76,7 +91,7 @@ EXCHANGES = [
     "{ global uint* g = out + 10 * total + group * size; g[lid] = {a};"
     " barrier(CLK_GLOBAL_MEM_FENCE); v1 += g[(lid + 1) % size]; barrier(CLK_GLOBAL_MEM_FENCE); }",
 ]
-OUTPUT_WORDS = 12  # for each work-item; the last is its hash
+OUTPUT_WORDS = 13  # for each work-item
 BLOCKS = [
     *[(n,) for n in (1, 2, 3, 7, 8, 13, 16, 17, 31, 32, 33, 48, 64, 67, 100, 128)],
     *[(1, 5), (2, 2), (3, 7), (4, 8), (8, 8), (16, 4), (17, 3), (33, 2)],

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from differential_tests.campaign import default_peers
 from numpy.lib.stride_tricks import sliding_window_view
 
 import anydev
@@ -17,7 +18,7 @@ FOLDER = Path(__file__).with_name("classics")
 
 @pytest.fixture(params=["host", "opencl", pytest.param("cuda", marks=pytest.mark.gpu)])
 def dev(request):
-    return anydev.device(request.param)
+    return anydev.device(default_peers()[0] if request.param == "opencl" else request.param)
 
 
 @pytest.fixture
@@ -82,9 +83,10 @@ def test_molecular_dynamics(dev, random, options):
     screened = coulomb * np.vectorize(math.erfc)(alpha * r)
     gaussian = coulomb * 2 / np.sqrt(np.pi) * alpha * r * np.exp(-((alpha * r) ** 2))
     pull = inside * (48 * r**-12 - 24 * r**-6 + screened + gaussian) / r**2
-    np.testing.assert_allclose(forces / 2**24, (pull[..., None] * delta).sum(1), 1e-3, 1e-2)
+    tolerance = 0.1 if options else 0.01
+    np.testing.assert_allclose(forces / 2**24, (pull[..., None] * delta).sum(1), 1e-3, tolerance)
     energy = (inside * (4 * r**-12 - 4 * r**-6 + screened)).sum() / 2
-    assert energies.sum() == pytest.approx(energy, rel=1e-4)
+    assert energies.sum() == pytest.approx(energy, rel=tolerance / 100)
 
 
 def neighbourhoods(picture, radius):

@@ -12,10 +12,19 @@ FOR(real: atan2 fmod hypot remainder) T NAME(T x, T y) {
     return NV(NAME)(x, y);
 }
 
-/* Squares are common, and a constant exponent leaves only the product. */
+/* libdevice can miss a whole result by an ulp, and kernels convert such results to integers. */
+FOR(double) T log2(T x) {
+    T NV(log2)(T);
+    T result = NV(log2)(x);
+    return AS(U, x) << 12 ? result : rint(result);
+}
+
 FOR(real) T pow(T x, T y) {
+    if (y == 2) /* a constant exponent leaves only the product */
+        return x * x;
     T NV(pow)(T, T);
-    return y == 2 ? x * x : NV(pow)(x, y);
+    T result = NV(pow)(x, y);
+    return (y > 0) & (y == trunc(y)) & (x == trunc(x)) ? rint(result) : result;
 }
 
 FOR(real) T sincos(T x, T* cosine) {

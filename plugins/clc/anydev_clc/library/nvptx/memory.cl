@@ -7,12 +7,13 @@ FOR(uint: mem_fence read_mem_fence write_mem_fence) void NAME(T flags) {
         __nvvm_membar_cta();
 }
 
-/* The texture object clamps to the edge, and widens each channel to 32 bits. */
+/* The texture object widens each channel to 32 bits. It clamps to the edge, but only given
+ * floating coordinates: with integers it reads zero outside. */
 FOR(float) T4 load_texel(ulong image, int x, int y) {
     T r, g, b, a;
-    __asm__("tex.2d.v4.f32.s32 {%0, %1, %2, %3}, [%4, {%5, %6}];"
+    __asm__("tex.2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6}];"
             : "=f"(r), "=f"(g), "=f"(b), "=f"(a)
-            : "l"(FIELD(image, data)), "r"(x), "r"(y));
+            : "l"(FIELD(image, data)), "f"((T)x), "f"((T)y));
     return (T4)(r, g, b, a);
 }
 
