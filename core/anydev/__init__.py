@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+# These names, `anydev.plugin` and `anydev.testing` are the API. Other submodules are internal.
 __all__ = [
     "ArgumentError", "BoundLaunch", "Buffer", "CompileError", "Device", "DeviceLostError", "Error",
     "Event", "Graph", "Kernel", "LaunchError", "Local", "Mirror", "Module", "ModuleError",

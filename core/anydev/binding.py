@@ -12,12 +12,13 @@ import numpy as np
 from anydev import observers
 from anydev.errors import DeviceLostError, UnsupportedError
 from anydev.plugin.code import KernelInfo, Resources
-from anydev.plugin.devices import DeviceInfo
+from anydev.plugin.devices import Probe
 from anydev.plugin.services import wait_until
 from anydev.plugin.work import HostBytes
 
 if TYPE_CHECKING:
     from anydev.context import Context
+    from anydev.implementation import Plugin
 
 UNDO = {
     "malloc": "free",
@@ -32,17 +33,26 @@ _CLEAN_UP = frozenset((*UNDO.values(), "release"))
 
 
 class Binding:
-    """The functions behind one opened device. It is also the `Probe` that observers are given."""
+    """The functions behind one opened device."""
 
-    def __init__(
-        self, functions: dict[str, Callable[..., Any]], device: Any, info: DeviceInfo, target: str
-    ) -> None:
-        self._functions = functions
-        self._device = device
+    def __init__(self, plugin: Plugin, probe: Probe) -> None:
+        self._functions = plugin.functions
         self._defaults = _Defaults(self)
-        self.info = info
-        self.target = target
-        self.hold: Callable[[Any, str], Any]
+        self.probe = probe
+        self.device = probe.info.handle
+        if plugin.has("open"):
+            self._open()
+
+    def _open(self) -> None:
+        call = observers.Call("open", self._functions["open"], (self.probe.info,))
+        try:
+            self.device = call.observed()
+        except BaseException:
+            if call.finished:
+                self.device = call.result
+                with suppress(Exception):
+                    self.call("release")
+            raise
 
     def _function(self, hook: str) -> Callable[..., Any]:
         if hook in self._functions:
@@ -51,18 +61,18 @@ class Binding:
             return lambda *args: None
         default = getattr(self._defaults, hook, None)
         if default is None:
-            raise UnsupportedError(f"the backend of {self.target} does not implement anydev_{hook}")
+            raise UnsupportedError(f"the backend of {self.probe.target} lacks anydev_{hook}")
         return lambda device, probe, *args: default(*args)
 
     def direct(self, hook: str, *args: Any) -> Any:
         """Call a hook past the observers."""
-        return self._function(hook)(self._device, self, *args)
+        return self._function(hook)(self.device, self.probe, *args)
 
     def call(self, hook: str, *args: Any) -> Any:
         """Call a hook through the observers, none of which can cause a leak."""
         if hook not in observers.wrapped:
             return self.direct(hook, *args)
-        call = observers.Call(hook, self._function(hook), (self._device, self, *args))
+        call = observers.Call(hook, self._function(hook), (self.device, self.probe, *args))
         try:
             return call.observed()
         except BaseException:
@@ -77,7 +87,7 @@ class Binding:
 
     def guarded(self, hook: str, context: Context) -> Callable[..., Any]:
         """Return a hook that checks the context first, and that `release` can wait for."""
-        function, device = self._function(hook), self._device
+        function, device, probe = self._function(hook), self.device, self.probe
         calls, wrapped = context.calls, observers.wrapped
 
         def guarded(*args: Any) -> Any:
@@ -87,7 +97,7 @@ class Binding:
                     context.obstacle(True)
                 if wrapped:
                     return self.call(hook, *args)
-                return function(device, self, *args)
+                return function(device, probe, *args)
             except DeviceLostError as error:
                 context.lose(error)
                 raise
@@ -95,17 +105,6 @@ class Binding:
                 calls.pop()
 
         return guarded
-
-    def mark(self, stream: Any) -> Any:
-        return self.hold(self.direct("event_record", stream, True), "event_destroy")
-
-    def reached(self, mark: Any) -> bool:
-        return bool(self.direct("event_done", mark.handle))
-
-    def seconds(self, start: Any, end: Any) -> float:
-        self.direct("event_sync", start.handle)
-        self.direct("event_sync", end.handle)
-        return float(self.direct("event_elapsed", start.handle, end.handle))
 
 
 class Hooks:
@@ -131,7 +130,7 @@ class _Defaults:
     def native(self, kind: str, item: Any) -> Any:
         if kind != "memory":
             return item
-        return item.address if self._binding.info.pointers else item.handle
+        return item.address if self._binding.probe.info.pointers else item.handle
 
     def memory_info(self) -> tuple[None, None]:
         return None, None
@@ -145,7 +144,7 @@ class _Defaults:
 
     def stream_create(self, native: Any) -> None:
         if native is not None:
-            raise UnsupportedError(f"{self._binding.target} cannot borrow a foreign stream")
+            raise UnsupportedError(f"{self._binding.probe.target} cannot borrow a foreign stream")
 
     def event_record(self, stream: Any, timed: bool) -> float:
         self._binding.direct("sync", stream)

@@ -19,6 +19,7 @@ from anydev.errors import DeviceLostError, Error, ReleasedError, UnsupportedErro
 from anydev.lifetime import Claim, Export, Lease, Loan, Queue
 from anydev.memory.pools import Pools
 from anydev.plugin.services import wait_until
+from anydev.probe import DeviceProbe
 from anydev.stream import Stream
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Context:
     Attributes:
         obstacle: None while all is well. Otherwise every call runs it first, telling whether it is
             inside a hook's guard, and it raises.
+        ended: It was released or lost, or belongs to a parent process.
         calls: One item for each hook call in progress.
         gate: For the native launcher: whether it must leave launches to Python, and how many of
             its calls are in progress.
@@ -51,6 +53,7 @@ class Context:
         self.plugin = device._plugin
         self.info = device._info
         self.obstacle: Callable[[bool], None] | None = None
+        self.ended = False
         self.calls: list[None] = []
         self.gate = array("q", [0, 0])
         self.dropped: list[Claim] = []
@@ -64,11 +67,9 @@ class Context:
         self._live: dict[Claim, None] = {}
         self._waiting: list[Claim] = []
         self._collecting = False
-        opens = self.plugin.has("open")
-        self.handle = self.plugin.call("open", self.info) if opens else self.info.handle
-        self.binding = Binding(self.plugin.functions, self.handle, self.info, str(device.target))
-        self.binding.hold = self.hold
-        self.hooks = Hooks(self)
+        self._probe = DeviceProbe(self)
+        self.binding = Binding(self.plugin, self._probe)
+        self.hooks: Hooks = Hooks(self)
         self.pools = Pools(self)
         try:
             self.default_stream = Stream(self)
@@ -88,7 +89,8 @@ class Context:
 
     def refresh(self) -> None:
         """Open or shut the paths that skip the guards."""
-        self.gate[0] = bool(self.obstacle or observers.wrapped or self.captures)
+        # With no call in it, no other thread can come between the test and the store.
+        self.gate[0] = 1 if self.obstacle or observers.wrapped or self.captures else 0
         if self.obstacle:
             self.device._plans.clear()
 
@@ -124,6 +126,11 @@ class Context:
 
     def borrow(self, handle: Any, owner: object) -> Lease:
         """Lease a caller's object, to be kept alive while queued work uses it."""
+        if self.dropped:
+            # Or a loop that never waits would keep all that it borrowed. The work may be queued
+            # already, so nothing may stop the loan.
+            with suppress(Exception):
+                self.collect()
         return Loan(Claim(handle, None, owner), self.dropped)
 
     def destroy(self, claim: Claim) -> None:
@@ -182,6 +189,14 @@ class Context:
         if self.dropped or self._waiting or self.device._pool_limit is not None:
             self.collect()
 
+    def settle(self) -> None:
+        """`collect`, waiting for the work on what was dropped."""
+        self.collect()
+        for claim in list(self._waiting):
+            claim.wait()
+        self.collect()
+        self.collect()  # a graph that has just ended gives its buffers back
+
     def sync(self) -> None:
         """Wait for every stream."""
         self.check()
@@ -197,12 +212,12 @@ class Context:
         def obstacle(in_hook: bool) -> None:
             raise error() from cause
 
-        self.obstacle = obstacle
+        self.obstacle, self.ended = obstacle, True
         self.refresh()
 
     def lose(self, first: DeviceLostError) -> None:
         """Make every later call cite a fault."""
-        if self.obstacle is None:
+        if not self.ended:
             message = (
                 f"{self.device.target} is unusable until the process restarts, after an earlier "
                 f"fault: {first}"
@@ -213,25 +228,32 @@ class Context:
         return not self.calls and not self.gate[1]
 
     def release(self) -> None:
-        """Bring mirrors home, wait for all work, refuse any more, and destroy what can be."""
-        for mirror in list(self.mirrors):
+        """Bring mirrors home, wait for all work and refuse any more. `finish` does the rest."""
+        with self.lock:
+            mirrors = list(self.mirrors)
+        for mirror in mirrors:
             mirror.device_free()
         self.sync()
         with self.lock:
             self.check()
             message = f"this object ended when {self.device.target} was released. Make a new one."
+            self.device._lingering.append(self)
+            self.device._opened = None
             self._block(lambda: ReleasedError(message))
-        wait_until(self._quiet)
-        for queue in self.queues:
-            if queue.used > queue.done:  # other threads may have queued work since the wait
-                self._end("sync", queue.handle)
-            queue.close()
-        self.helpers.clear()
-        self._waiting.clear()
 
     def finish(self) -> bool:
         """After `release`, destroy all that is not exported. Tell whether that was everything."""
+        wait_until(self._quiet)
         with self.lock:
+            for queue in self.queues:
+                if queue.used > queue.done:  # other threads may have queued work since the wait
+                    with suppress(Error):
+                        self.binding.direct("sync", queue.handle)
+                queue.close()
+            with suppress(Error):
+                self._probe._close()
+            self.helpers.clear()
+            self._waiting.clear()
             kept = {export.lease.claim for export in list(self.exports)}
             order = ("graph_destroy", "event_destroy", "unload_module", "image_free")
             unwanted = [claim for claim in reversed(self._live) if claim not in kept]
@@ -277,6 +299,7 @@ def _after_fork() -> None:
         if not context.info.fork_safe:
             _open.discard(context)
             _immortalize(context)
+            context.device._lingering.clear()
             context._block(partial(fork_error, context.device))
 
 

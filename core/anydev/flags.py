@@ -15,7 +15,9 @@ LANGUAGES = frozenset({"opencl_c", "wgsl", "glsl", "ptx", "c", "cpp", "llvm_ir"}
 STANDARD = LANGUAGES.union(
     _INSTRUCTION_SETS,
     ("gpu", "cpu", "fp64", "fp16", "texture", "debug", "nvidia", "amd", "intel", "apple"),
-    ("pocl", "via_level_zero", "via_opencl"),
+    # The shipped backends' own, so that a target means the same where they are not installed.
+    ("accelerator", "arm", "qualcomm", "pocl", "int64", "subgroups"),
+    ("via_cuda", "via_hip", "via_level_zero", "via_opencl"),
 )
 _ALIASES = {"cl_doubles": "fp64", "cl_half": "fp16", "avx512_skylake": "avx512"}
 _IGNORED = frozenset({"jit", "auto"})
@@ -72,6 +74,11 @@ def split(alternative: Alternative) -> tuple[str | None, frozenset[str]]:
 def is_standard(flag: str) -> bool:
     """Tell whether a requirement is known with no backend installed."""
     return flag in STANDARD or _CAPABILITY.fullmatch(flag) is not None
+
+
+def is_reserved(flag: str) -> bool:
+    """Tell whether a flag has a meaning of its own, so that no backend may take it as its name."""
+    return is_standard(flag) or flag in _ALIASES or flag in _IGNORED
 
 
 def lacks(features: Collection[str], needs: Iterable[str]) -> list[str]:

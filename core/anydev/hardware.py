@@ -16,12 +16,12 @@ from anydev.context import Context, fork_error
 from anydev.errors import ArgumentError, DeviceLostError, ReleasedError
 from anydev.implementation import Plugin
 from anydev.launch.graph import Graph
-from anydev.lifetime import Lease
 from anydev.memory import allocation, copies, transfers
 from anydev.memory.buffer import Buffer
-from anydev.memory.layout import Layout, Shape
-from anydev.memory.pool import Pool
+from anydev.memory.buffer import owner as buffer_of
+from anydev.memory.layout import Shape
 from anydev.memory.pools import MemoryStats
+from anydev.memory.recycling import Plan, recycle
 from anydev.plugin.devices import DeviceInfo, Limits
 from anydev.stream import Stream
 from anydev.target import Target
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 _BINARY_FORMATS = {"cpu-object", "shared-library", "cubin", "fatbin", "spirv"}
 _MOST_PLANS = 512
-_new = object.__new__
 
 
 class Device:
@@ -48,7 +47,7 @@ class Device:
         self._process = os.getpid()
         self._opened: Context | None = None
         self._lingering: list[Context] = []
-        self._plans: dict[Any, tuple[Layout, Pool]] = {}
+        self._plans: dict[Any, Plan] = {}
         self._pool_limit: int | None = None
 
     @property
@@ -105,34 +104,21 @@ class Device:
     def native(self) -> Any:
         """The vendor's handle."""
         context = self._context
-        return context.hooks.native("device", context.handle)
+        return context.hooks.native("device", context.binding.device)
 
     # Memory
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike, scope: str = "global") -> Buffer:
         """Make a buffer whose contents are undefined."""
-        # A request seen before skips its checks, and takes back a block of its size that has just
-        # been dropped. That path is timed against other pools, so it makes no calls of its own.
-        key = shape, dtype, scope, shape.__class__
+        buffer = recycle(self._plans, shape, dtype, scope)
+        return self._allocate((shape, dtype, scope, type(shape))) if buffer is None else buffer
+
+    def _allocate(self, key: tuple[Any, DTypeLike, str, type]) -> Buffer:
         try:
-            layout, pool = self._plans[key]
+            plan = self._plans[key]
         except (KeyError, TypeError):
             return self._plan(key)
-        buffer = _new(Buffer)
-        buffer._layout = layout
-        buffer._root = None
-        returned = pool.returned
-        if returned and (block := returned[-1]).nbytes == layout.nbytes and not block.shared:
-            del returned[-1]
-            lease = buffer._lease = _new(Lease)
-            lease.claim = block
-            lease.home = returned
-            lease.exchange = pool.exchange
-            if block.queue is not None or block.others is not None:
-                block.inherit()
-        else:
-            buffer._lease = pool.allocate(layout.nbytes)
-        return buffer
+        return buffer_of(plan.layout, plan.pool.allocate(plan.nbytes))
 
     def _plan(self, key: tuple[Any, DTypeLike, str, type]) -> Buffer:
         context = self._context
@@ -143,7 +129,9 @@ class Device:
                 self._plans.clear()
             with suppress(TypeError), context.lock:  # a dtype may be given as a list
                 if context.obstacle is None:
-                    self._plans[key] = layout, context.pools.linear[layout.scope]
+                    pool = context.pools.linear[layout.scope]
+                    plan = Plan(layout, layout.nbytes, pool.returned, pool.exchange, pool)
+                    self._plans[key] = plan
         return buffer
 
     def zeros(self, shape: int | Sequence[int], dtype: DTypeLike, scope: str = "global") -> Buffer:
@@ -297,13 +285,13 @@ class Device:
                 context.release()
             except (DeviceLostError, ReleasedError):
                 return  # a lost driver must not be called; and another thread may have come first
-            self._opened = None
-            self._lingering.append(context)
         self._finish()
 
     def _finish(self) -> None:
-        with registry.lock:
-            self._lingering = [context for context in self._lingering if not context.finish()]
+        for context in list(self._lingering):
+            if context.finish():
+                with suppress(ValueError):  # another thread came first
+                    self._lingering.remove(context)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from anydev import device

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -12,6 +12,7 @@ import pluggy
 from anydev import observers
 from anydev.errors import TargetError
 from anydev.observers import PARAMETERS, PREFIX
+from anydev.plugin.code import Compiler
 from anydev.plugin.hookspecs import API_VERSION
 from anydev.spelling import suggest
 
@@ -22,6 +23,10 @@ _COMPANIONS = {
     "pinned_alloc": ("pinned_free",),
     "graph_create": ("graph_launch",),
 }
+
+
+class PluginFault(TargetError):
+    """A plugin breaks the hook specs."""
 
 
 class Plugin:
@@ -40,7 +45,7 @@ class Plugin:
         self._package = package
         self.functions: dict[str, Callable[..., Any]] = {}
         self.wrappers: dict[str, Callable[..., Any]] = {}
-        version = getattr(source, "anydev_api_version", API_VERSION)
+        version = getattr(source, "anydev_api_version", 1)
         if not isinstance(version, int) or version > API_VERSION:
             raise self.fault(
                 f"needs hook API version {version}, but this anydev has version {API_VERSION}. "
@@ -55,7 +60,7 @@ class Plugin:
 
     def fault(self, problem: str) -> TargetError:
         """Make the error for something that the plugin's author must mend."""
-        return TargetError(f"the plugin {self.name!r} from {self._package()} {problem}")
+        return PluginFault(f"the plugin {self.name!r} from {self._package()} {problem}")
 
     def _add(self, hook_name: str, implementation: pluggy.HookImpl) -> None:
         hook = hook_name.removeprefix(PREFIX)
@@ -74,6 +79,12 @@ class Plugin:
         if implementation.wrapper or implementation.hookwrapper:
             if not inspect.isgeneratorfunction(implementation.function):
                 raise self.fault(f"marks {hook_name} as a wrapper, but it does not yield.")
+            for each in parameters.values():  # pluggy would pass it nothing
+                if each.default is not each.empty or each.kind is each.KEYWORD_ONLY:
+                    raise self.fault(
+                        f"wraps {hook_name}, so its parameter {each.name!r} can neither have a "
+                        "default nor be keyword-only."
+                    )
             self.wrappers[hook] = implementation.function
         else:
             self.functions[hook] = adapt(implementation.function, hook)
@@ -86,6 +97,13 @@ class Plugin:
         missing = [PREFIX + hook for hook in needed if not self.has(hook)]
         if missing:
             raise self.fault(f"lacks the required hook {' and '.join(missing)}.")
+        self.check_compilers()
+
+    def check_compilers(self) -> None:
+        """Ask for the offers now, since a failure later would break every device's `languages`."""
+        offers = self.functions["compilers"]() if self.has("compilers") else ()
+        if not isinstance(offers, Sequence) or not all(isinstance(o, Compiler) for o in offers):
+            raise self.fault("must return a list of Compiler records from anydev_compilers.")
 
     def has(self, hook: str) -> bool:
         """Tell whether the plugin implements a hook, named without its prefix."""
@@ -93,9 +111,7 @@ class Plugin:
 
     def call(self, hook: str, *args: Any) -> Any:
         """Call a hook that belongs to no open device."""
-        if hook in observers.wrapped:
-            return observers.Call(hook, self.functions[hook], args).observed()
-        return self.functions[hook](*args)
+        return observers.Call(hook, self.functions[hook], args).observed()
 
 
 def _marked(source: object) -> Iterator[tuple[str, pluggy.HookImpl]]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from anydev.stream import Stream
 
 Use = tuple["Queue", int]
+_MANY_FENCES = 32
 
 
 class Queue:
@@ -84,6 +85,11 @@ class Queue:
                 self._reach(epoch)
                 self.fences.popleft()
 
+    def prune(self) -> None:
+        """Keep a loop that makes events, and never waits, from piling them up."""
+        if len(self.fences) > _MANY_FENCES:
+            self.context.collect()
+
     def _reach(self, epoch: int) -> None:
         if epoch > self.done:
             self.done = epoch
@@ -141,7 +147,8 @@ class Claim:
     """
 
     __slots__ = (
-        "alias", "destroy", "epoch", "handle", "others", "owner", "queue", "ready", "shared", "word",
+        "alias", "destroy", "epoch", "handle", "others", "owner", "queue", "ready", "shared",
+        "word",
     )  # fmt: skip
 
     def __init__(self, handle: Any, destroy: str | None = None, owner: object = None) -> None:
@@ -181,7 +188,8 @@ class Claim:
 
     def finished(self) -> bool:
         """Ask the device, without waiting, whether all work on this has ended."""
-        return all(queue.finished(epoch) for queue, epoch in self.uses())
+        # Every stream is asked, since the asking records the event that will tell.
+        return False not in [queue.finished(epoch) for queue, epoch in self.uses()]
 
     def wait(self) -> None:
         """Wait for all work on this."""
@@ -194,6 +202,7 @@ class Claim:
         for queue, epoch in self.ready:
             if queue.context.several_streams:
                 queue.fence(epoch)  # now, or the event would follow later work too
+                queue.prune()
 
     def inherit(self) -> None:
         """Prepare for a new holder while the last one's work may still be running."""
@@ -264,4 +273,5 @@ class Export:
         self.context = context
         self.lease = lease
         self.__array_interface__ = interface
-        context.exports.add(self)
+        with context.lock:
+            context.exports.add(self)

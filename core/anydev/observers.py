@@ -45,6 +45,8 @@ class Call:
 
     def observed(self) -> Any:
         """Run the function inside the wrappers."""
+        if self.hook not in wrapped:
+            return self.function(*self.args)
         outer = getattr(_thread, "call", None)
         _thread.call = self
         try:

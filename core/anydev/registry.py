@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from anydev import observers
 from anydev.errors import ArgumentError, TargetError
-from anydev.implementation import Plugin
+from anydev.implementation import Plugin, PluginFault
 from anydev.target import FLAG
 
 if TYPE_CHECKING:
@@ -72,14 +72,16 @@ def _import(entry: EntryPoint, check: Callable[[Plugin], None]) -> Plugin:
     try:
         source = entry.load()
         source = source() if isinstance(source, type) else source
+        plugin = Plugin(entry.name.lower(), source, lambda: f"the package {_package(entry)}")
+        check(plugin)
+        observers.add(f"{entry.group}:{entry.value}", plugin.wrappers)
+    except PluginFault:
+        raise
     except (Exception, SystemExit) as error:
         raise TargetError(
             f"the plugin {entry.name!r} from {_package(entry)} failed to import: "
             f"{type(error).__name__}: {error}. Repair, reinstall or remove that package."
         ) from error
-    plugin = Plugin(entry.name.lower(), source, lambda: f"the package {_package(entry)}")
-    check(plugin)
-    observers.add(f"{entry.group}:{entry.value}", plugin.wrappers)
     return plugin
 
 
@@ -161,6 +163,7 @@ def _check_extension(plugin: Plugin) -> None:
             f"implements a backend's hooks. A backend belongs in the group {_BACKENDS!r}, and an "
             "observer marks its hooks @hookimpl(wrapper=True)."
         )
+    plugin.check_compilers()
 
 
 _installed_extensions: _Extensions | None = None
@@ -215,17 +218,25 @@ def register(plugin: object, name: str) -> None:
         if taken or (is_backend and name in installed()):
             raise ArgumentError(f"a plugin named {name!r} exists already. Choose another name.")
         if is_backend:
-            if not FLAG.fullmatch(name):
-                raise ArgumentError(
-                    f"a backend's name is a target flag, so {name!r} may have only letters, digits "
-                    "and '_'"
-                )
+            _check_flag(name)
             checked.check_backend()
             twins = (other for other in _registered.values() if other.source is source)
             _registered[name] = next(twins, checked)
         else:
+            checked.check_compilers()
             _registered_extensions[name] = checked
         observers.add(name, checked.wrappers)
+
+
+def _check_flag(name: str) -> None:
+    from anydev import flags
+
+    if not FLAG.fullmatch(name):
+        raise ArgumentError(
+            f"a backend's name is a target flag, so {name!r} may have only letters, digits and '_'"
+        )
+    if flags.is_reserved(name):
+        raise ArgumentError(f"{name!r} means something else in a target. Choose another name.")
 
 
 def unregister(name: str) -> None:

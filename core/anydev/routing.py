@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -14,9 +15,7 @@ from anydev.hardware import Device
 from anydev.implementation import Plugin
 from anydev.plugin.devices import DeviceInfo
 from anydev.spelling import suggest
-from anydev.target import Alternative, Target
-
-__all__ = ["device", "devices", "lacks", "split", "survey"]
+from anydev.target import Alternative, Target, alternatives
 
 # Innermost launcher first: torchrun and mpiexec both run inside Slurm jobs.
 _LOCAL_RANKS = (
@@ -29,7 +28,7 @@ _LOCAL_RANKS = (
     "SLURM_LOCALID",
 )
 
-_listed: WeakKeyDictionary[Plugin, list[Device] | Exception] = WeakKeyDictionary()
+_listed: WeakKeyDictionary[Plugin, list[Device] | BaseException] = WeakKeyDictionary()
 
 
 class _NoDevice(Exception):
@@ -63,7 +62,7 @@ def _enumerate(plugin: Plugin) -> list[Device]:
         ]
         words = (apis[0], "debug") if debug else apis[:1]
         index = peers.index(id(info)) if len(peers) > 1 else None
-        found.append(Device(plugin, info, apis, Target((Alternative(words, index),))))
+        found.append(Device(plugin, info, apis, Target(str(Alternative(words, index)))))
     return found
 
 
@@ -73,13 +72,13 @@ def _backend_devices(api: str) -> list[Device]:
         if plugin not in _listed:
             try:
                 _listed[plugin] = _enumerate(plugin)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 _listed[plugin] = error
         listed = _listed[plugin]
-    if isinstance(listed, Exception):
+    if isinstance(listed, BaseException):
         kind = "" if isinstance(listed, TargetError) else f"{type(listed).__name__}: "
         raise TargetError(f"the {api} backend is not usable: {kind}{listed}") from listed
-    found = [dev for dev in listed if api in dev._apis]
+    found = [dev for dev in listed if api in (dev._info.apis or (api,))]
     if not found:
         others = ", ".join(str(dev.target) for dev in listed)
         raise TargetError(
@@ -98,15 +97,31 @@ def survey() -> Survey:
             found.update(dict.fromkeys(_backend_devices(api)))
         except TargetError as error:
             problems[api] = str(error)
-    best_first = sorted(found, key=lambda dev: ("gpu" not in dev._info.features, -dev._info.rank))
-    return Survey(best_first, problems)
+    return Survey(sorted(found, key=_preference), problems)
+
+
+def _preference(dev: Device) -> tuple[bool, int, str, int]:
+    """GPUs first, then by the backend's rank, then in the backend's own order."""
+    listed = _listed[dev._plugin]
+    assert isinstance(listed, list)
+    return "gpu" not in dev._info.features, -dev._info.rank, dev._plugin.name, listed.index(dev)
+
+
+def _declared(seen: list[Device]) -> frozenset[str]:
+    return frozenset().union(*(dev.features | dev._plugin.flags for dev in seen))
 
 
 def _check_known(alternative: Alternative, needs: frozenset[str], seen: list[Device]) -> None:
     unknown = [flag for flag in alternative.flags if flag in needs and not flags.is_standard(flag)]
     if not unknown:
         return
-    declared = set().union(*(plugin.flags for plugin in _listed), *(dev.features for dev in seen))
+    declared = _declared(seen)
+    if not declared.issuperset(unknown):
+        # Any installed backend's flag is known, whichever have been imported so far.
+        declared = _declared(survey().devices)
+        for api in registry.installed():
+            with suppress(TargetError):
+                declared |= registry.backend(api).flags
     for flag in unknown:
         if flag not in declared:
             hint = suggest(flag, declared | flags.STANDARD | registry.api_flags() | {"auto"})
@@ -162,7 +177,7 @@ def _matches(alternative: Alternative) -> list[Device]:
 def _local_rank() -> int:
     for variable in _LOCAL_RANKS:
         value = os.environ.get(variable, "").strip()
-        if value.isdecimal():
+        if value.isdecimal() and len(value) < 10:
             return int(value)
         if value:
             raise TargetError(f"':local' needs a rank from 0 in {variable}, not {value!r}")
@@ -170,10 +185,10 @@ def _local_rank() -> int:
 
 
 def _alternatives(target: str | Target) -> tuple[Alternative, ...]:
-    alternatives = Target.parse(target).alternatives
-    for alternative in alternatives:
+    found = alternatives(target)
+    for alternative in found:
         split(alternative)  # a malformed alternative is an error even if an earlier one would win
-    return alternatives
+    return found
 
 
 def device(target: str | Target | Device | None = None) -> Device:
@@ -183,8 +198,17 @@ def device(target: str | Target | Device | None = None) -> Device:
     """
     if isinstance(target, Device):
         return target
-    if target is None:
-        target = os.environ.get("ANYDEV_TARGET", "").strip() or "auto"
+    if target is not None:
+        return _first(target)
+    if not (chosen := os.environ.get("ANYDEV_TARGET", "").strip()):
+        return _first("auto")
+    try:
+        return _first(chosen)
+    except TargetError as error:
+        raise TargetError(f"ANYDEV_TARGET: {error}") from error.__cause__
+
+
+def _first(target: str | Target) -> Device:
     skipped: list[_NoDevice] = []
     for alternative in _alternatives(target):
         try:
@@ -194,7 +218,7 @@ def device(target: str | Target | Device | None = None) -> Device:
             continue
         for unknown in skipped:
             if isinstance(unknown, _UnknownLead):
-                warnings.warn(f"skipped: {unknown}", stacklevel=2)
+                warnings.warn(f"skipped: {unknown}", stacklevel=3)
         return found
     if len(skipped) == 1:
         raise TargetError(str(skipped[0])) from skipped[0].__cause__

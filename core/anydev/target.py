@@ -30,31 +30,45 @@ class Alternative:
         return "-".join(self.flags) + ("" if self.index is None else f":{self.index}")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Target:
-    """A parsed target string. `str` gives its canonical text."""
+    """A target string whose syntax has been checked. `str` gives its canonical text."""
 
-    alternatives: tuple[Alternative, ...]
+    _text: str
+
+    def __init__(self, text: str | Target) -> None:
+        object.__setattr__(self, "_text", ",".join(map(str, alternatives(text))))
 
     @classmethod
     def parse(cls, text: str | Target) -> Target:
         """Check the syntax of a target string. Whether its flags exist is not checked."""
-        if isinstance(text, Target):
-            return text
-        if not isinstance(text, str):
-            raise TargetError(f"a target is a string, not {type(text).__name__}. {_GRAMMAR}")
-        if len(text) > _LONGEST:
-            raise TargetError(f"a target has at most {_LONGEST} characters, not {len(text)}")
-        try:
-            return cls(tuple(map(_alternative, text.lower().split(","))))
-        except ValueError as error:
-            raise TargetError(f"bad target {reprlib.repr(text)}: {error}. {_GRAMMAR}") from None
+        return cls(text)
+
+    @property
+    def alternatives(self) -> tuple[Alternative, ...]:
+        return alternatives(self)
+
+    def __reduce__(self) -> tuple[type[Target], tuple[str]]:
+        return Target, (self._text,)
 
     def __str__(self) -> str:
-        return ",".join(map(str, self.alternatives))
+        return self._text
 
     def __repr__(self) -> str:
-        return f"Target.parse({str(self)!r})"
+        return f"Target({self._text!r})"
+
+
+def alternatives(target: str | Target) -> tuple[Alternative, ...]:
+    """Take a target apart, or raise `TargetError`."""
+    text = target._text if isinstance(target, Target) else target
+    if not isinstance(text, str):
+        raise TargetError(f"a target is a string, not {type(text).__name__}. {_GRAMMAR}")
+    if len(text) > _LONGEST:
+        raise TargetError(f"a target has at most {_LONGEST} characters, not {len(text)}")
+    try:
+        return tuple(map(_alternative, text.lower().split(",")))
+    except ValueError as error:
+        raise TargetError(f"bad target {reprlib.repr(text)}: {error}. {_GRAMMAR}") from None
 
 
 def _alternative(text: str) -> Alternative:

@@ -59,7 +59,7 @@ def _real(value: Any) -> Any:
 def _integer(size: int, low: int, high: int, value: Any) -> bytes:
     if type(value) is not int:
         real = _real(value)
-        if not (isinstance(real, int) or math.isfinite(real)) or real != int(real):
+        if not (isinstance(real, numbers.Rational) or math.isfinite(real)) or real != int(real):
             raise ValueError(f"{_show(value)} is not a whole number")
         value = int(real)
     if not low <= value <= high:

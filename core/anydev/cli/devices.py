@@ -25,7 +25,8 @@ def _problems(known: dict[str, str]) -> list[tuple[list[str], str]]:
             problems[api] = str(error)
     grouped: dict[str, list[str]] = {}
     for name, reason in (problems | registry.failures()).items():
-        grouped.setdefault(reason.removeprefix(f"the {name} backend "), []).append(name)
+        short = reason.removeprefix(f"the {name} backend ").removeprefix("is not usable: ")
+        grouped.setdefault(short.removeprefix("is "), []).append(name)
     return [(names, reason) for reason, names in grouped.items()]
 
 

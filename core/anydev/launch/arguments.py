@@ -61,14 +61,18 @@ def is_array(arg: object) -> bool:
 
 def spell(parameter: Parameter) -> str:
     """Write a parameter as a declaration."""
-    if parameter.type_name:
-        star = "*" if parameter.pointer and "*" not in parameter.type_name else ""
-        return f"{parameter.type_name}{star} {parameter.name}"
-    if parameter.space == "unknown":
-        return f"{parameter.name} ({parameter.size} bytes)"
-    kind = "void" if parameter.dtype is None else values.describe(parameter.dtype)
-    kind = parameter.space if parameter.space in ("image", "sampler") else kind
-    return f"{kind}{'*' * parameter.pointer} {parameter.name}"
+    kind, space = parameter.type_name, parameter.space
+    if not kind:
+        if space == "unknown":
+            return f"{parameter.name} ({parameter.size} bytes)"
+        kind = "void" if parameter.dtype is None else values.describe(parameter.dtype)
+        kind = space if space in ("image", "sampler") else kind
+    if parameter.pointer:
+        kind += "" if "*" in kind or "&" in kind else "*"
+        qualifier = space if space in ("local", "constant") else "const" * parameter.const
+        if qualifier and qualifier not in kind.replace("*", " ").split():
+            kind = f"{qualifier} {kind}"
+    return f"{kind} {parameter.name}"
 
 
 def packer(parameter: Parameter) -> Callable[[Any], bytes]:

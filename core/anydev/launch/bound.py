@@ -16,6 +16,7 @@ class BoundLaunch(Recording):
         super().__init__(stream._context)
         self._stream = stream
         self._name = name
+        self._foreign = False
 
     def __call__(
         self, params: Mapping[str, Any] | None = None, stream: Stream | None = None
@@ -25,11 +26,19 @@ class BoundLaunch(Recording):
         `params` sets `Param` arguments, for this and later calls.
         """
         chosen = self._stream if stream is None else resolve(self._context, stream)
-        if params is None and not self._params:
+        if params is None and not self._params and not self._foreign:
             return self._run(chosen)
+        # With no stream named, only waiting orders a launch against an array's own library.
+        waits = self._foreign and stream is None
+        if waits:
+            self._context.refuse_capture("a launch on another library's array")
+            self._context.hooks.sync_foreign()
         with self._lock:
             self._set({} if params is None else params)
-            return self._run(chosen)
+            result = self._run(chosen)
+        if waits:
+            chosen.sync()
+        return result
 
     def __repr__(self) -> str:
         return f"<anydev BoundLaunch of {self._name} on {self.device.target}>"

@@ -18,6 +18,8 @@ from anydev.work import Work
 if TYPE_CHECKING:
     from anydev.context import Context
 
+_STEP_HOOKS = ("launch", "copy", "fill")
+
 
 class Graph(Recording):
     """The launches, fills and device copies of a `with dev.capture()` block, as one sequence.
@@ -72,8 +74,9 @@ class Graph(Recording):
             if params is not None:
                 self._updates.update(self._set(params))
             work = Work(chosen)
-            # An observer of launches must see each one, and a capture must get the steps.
-            if self._native is None or work.graph is not None or "launch" in observers.wrapped:
+            # An observer of a kind of step must see each one, and a capture must get the steps.
+            watched = observers.wrapped and not observers.wrapped.isdisjoint(_STEP_HOOKS)
+            if self._native is None or work.graph is not None or watched:
                 self._run(chosen)
                 return
             with work:

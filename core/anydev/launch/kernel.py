@@ -143,7 +143,8 @@ class Kernel(native.Launcher):
         bound = BoundLaunch(resolve(self._context, stream), self.name)
         work = Work(bound._stream)
         work.graph = bound
-        self._submit(work, args, (size, cover, grid, block, shared))
+        _, placement = self._submit(work, args, (size, cover, grid, block, shared))
+        bound._foreign = placement is not None and placement.borrowed and stream is None
         bound._seal()
         return bound
 

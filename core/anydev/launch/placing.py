@@ -81,6 +81,7 @@ class Placement:
             for queue, epoch in arg._live().claim.uses():
                 if queue is not self._work.queue:
                     self._work.queue.follow(queue.fence(epoch))
+                    queue.prune()
             if not parameter.const:
                 self._mirrors.append(mirror)
         elif isinstance(arg, np.ndarray):

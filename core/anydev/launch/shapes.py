@@ -7,6 +7,8 @@ from collections.abc import Callable
 from math import prod
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from anydev.errors import LaunchError
 from anydev.plugin.code import KernelInfo, Occupancy, Resources
 from anydev.plugin.devices import Limits
@@ -87,16 +89,17 @@ class Shapes:
             )
         return extents
 
-    def dynamic_bytes(self, shared: Any) -> int:
+    def dynamic_bytes(self, shared: object) -> int:
         """Check dynamic shared bytes against what the kernel's static ones leave."""
-        if not hasattr(shared, "__index__") or getattr(shared, "ndim", 0) or shared < 0:
+        if not isinstance(shared, int | np.integer) or shared < 0:
             raise self._error(f"shared= takes a number of bytes, not {shared!r}")
+        shared = operator.index(shared)  # a NumPy integer would wrap in the sum
         if shared + self._static_shared > self._limits.max_shared:
             raise self._error(
                 f"{shared} bytes of dynamic and {self._static_shared} of static local (shared) "
                 f"memory were asked, but the device allows {self._limits.max_shared} in all"
             )
-        return operator.index(shared)
+        return shared
 
     def _resolve(
         self, mode: str, given: tuple[int, ...], chosen: tuple[int, ...] | None, shared: int
@@ -157,7 +160,7 @@ class Shapes:
         return self._threads
 
     def _choose(self, extents: Triple, exact: bool) -> Triple:
-        """Give each axis what keeps the grid within limits, then the rest of the threads, x first."""
+        """Give each axis what keeps the grid within limits, then the other threads, x first."""
 
         def first_fitting(axis: int, lengths: range) -> int | None:
             return next((n for n in lengths if not exact or extents[axis] % n == 0), None)

@@ -97,7 +97,7 @@ def wrap(
         raise ArgumentError("wrap takes an address and strides as integers") from None
     if strides is not None and len(strides) != len(extents):
         raise ArgumentError(f"the strides {strides} do not match the shape {extents}")
-    if not 0 <= address < 1 << 64 or (not address and prod(extents)):
+    if not 0 <= address < 1 << 64 or (not address and 0 not in extents):
         raise ArgumentError(f"cannot wrap the address {address:#x}")
     below = 0 if strides is None else -reach(extents, strides, element.itemsize)[0]
     lease = context.borrow(address - below, owner)

@@ -145,6 +145,7 @@ class Buffer:
         """Wait for the work on this buffer, and return a copy of it."""
         array = np.empty(self._layout.shape, self._layout.dtype)
         transfers.transfer(self, array, None, False)
+        self._layout.context.tidy()
         return array
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -161,12 +162,18 @@ class Buffer:
         from anydev import routing
 
         target = routing.device(device)
-        keeps_scope = "texture" in target.features and self.ndim > 2 and self.shape[-1] == 4
-        scope = self.scope if self._layout.pitch and keeps_scope else "global"
+        scope = self._scope_on(target)
         result = target.empty(self.shape, self.dtype, scope)
         copies.copy(result, self, stream)
         result._live().claim.publish()
         return result
+
+    def _scope_on(self, device: Device) -> str:
+        """Return the scope for a copy: this one's, if the device and the shape allow it."""
+        info = device._info
+        rgba = self.ndim > 2 and self.shape[-1] == 4
+        kept = self._layout.pitch and rgba and "texture" in info.features
+        return self.scope if kept or self.scope in info.scopes else "global"
 
     def free(self) -> None:
         """Give the memory back, which ends its views too. On a view, end only that view."""
@@ -212,13 +219,11 @@ class Buffer:
         return exporting.interface(self, "__sycl_usm_array_interface__")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        is_texture = self.ndim > 2 and self.shape[-1] == 4
-        scope = "global" if self._layout.pitch and not is_texture else self.scope
-        return self.device.upload, (self.numpy(), scope)
+        return self.device.upload, (self.numpy(), self._scope_on(self.device))
 
     def __repr__(self) -> str:
         root = self if self._root is None else self._root
-        state = ", freed" if root._lease is None or self._layout.context.obstacle else ""
+        state = ", freed" if root._lease is None or self._layout.context.ended else ""
         scope = "" if self.scope == "global" else f", {self.scope}"
         return (
             f"<anydev Buffer {self.dtype}{list(self.shape)} on {self.device.target}{scope}{state}>"

@@ -151,7 +151,7 @@ def _unlike_rectangles(a: ImageRegion | Region, b: ImageRegion | Region) -> bool
 
 @contextmanager
 def _unpacked(work: Work, view: Buffer, write_back: bool) -> Iterator[Buffer]:
-    """Stand in for a texture view that is no rectangle, with a view of a linear copy of its rows."""
+    """Stand in for a texture view that is no rectangle, with a view of its rows' linear copy."""
     layout = view._layout
     low, high = layout.span()
     start, itemsize = low - low % layout.pitch, layout.dtype.itemsize

@@ -99,7 +99,8 @@ class Mirror:
                 twin = chosen.empty(self._host.shape, self._host.dtype)
                 self.device_free()
                 self._twin = twin
-                twin._layout.context.mirrors.add(self)
+                with twin._layout.context.lock:
+                    twin._layout.context.mirrors.add(self)
             return self._twin.view()
 
     def copy_to_device(self, device: Device | Target | str | None = None) -> Buffer:
@@ -131,7 +132,8 @@ class Mirror:
         with self._lock:
             if self._twin is not None:
                 self.copy_to_host()
-                self._twin._layout.context.mirrors.discard(self)
+                with self._twin._layout.context.lock:
+                    self._twin._layout.context.mirrors.discard(self)
                 self._twin.free()
                 self._twin, self._unsent = None, True
 

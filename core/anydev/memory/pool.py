@@ -1,15 +1,21 @@
 """The stream-ordered caching pool for linear memory.
 
 A freed block can be handed out again while work on it is still queued: `Claim.inherit` makes the
-new holder's work follow it. Blocks are never split, so that one policy serves every backend.
+new holder's work follow it. Blocks are never split, so that one policy serves every backend:
+
+1. Take a free block that fits closely.
+2. Else make a new one, if all that is held stays within 1.5 times the peak of live bytes.
+3. Else take any larger one. Here and in 1, the waste in live blocks must stay within half the
+   peak: whatever is asked for later then fits in the budget, once the idle blocks are gone.
+4. Else free the oldest idle blocks to make room, unless the program is in a loop. A loop may need
+   more than the budget, and it must not call the driver for ever.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections import deque
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from typing import TYPE_CHECKING, Any
 
 from anydev.errors import OutOfMemoryError
@@ -19,11 +25,9 @@ if TYPE_CHECKING:
     from anydev.memory.pools import Ledger, Pools
 
 GRAIN = 256
-BUDGET = 1.5
-"""The most that the pools hold, as a multiple of the peak of live bytes."""
-
+_BUDGET = 1.5
 _CLOSE_FIT = 1.25
-_WASTE_SHARE = 0.15
+_MOST_IN_FLIGHT = 16
 _ages = count()
 
 
@@ -56,7 +60,10 @@ class BasePool:
     def collect(self) -> None:
         """Move returned blocks to the free list."""
         while self.returned:
-            block: Block = self.returned.pop(0)
+            try:
+                block: Block = self.returned.pop(0)
+            except IndexError:  # `Device.empty` took it, on another thread and with no lock
+                return
             try:
                 if block.shared:
                     self.context.hooks.sync_foreign()
@@ -96,8 +103,6 @@ class Pool(BasePool):
         self.scope = scope
         self.exchange = self._exchange
         self._free: list[tuple[int, int, Block]] = []
-        self._recent: deque[int] = deque(maxlen=6)
-        self._crowded: deque[tuple[int, ...]] = deque(maxlen=128)
 
     def shelve(self, block: Block) -> None:
         super().shelve(block)
@@ -112,7 +117,7 @@ class Pool(BasePool):
         with self.context.lock:
             self.context.check()
             self.context.collect()
-            self._recent.append(nbytes)
+            self.ledger.history.add(nbytes, self.ledger.in_use)
             lease = self.hand_out(self._block(nbytes, None), nbytes)
         lease.exchange = self.exchange
         return lease
@@ -125,45 +130,54 @@ class Pool(BasePool):
             if lease.exchange is None or _ready_for(old, queue):
                 return
             self.context.collect()
+            self.ledger.in_use -= old.nbytes  # the two never count together towards the peak
             try:
-                new = self._block(old.nbytes, queue)
+                spare = self.hand_out(self._block(old.nbytes, queue), old.nbytes)
             except OutOfMemoryError:
                 return
-            self.ledger.in_use -= old.nbytes  # the two never count together towards the peak
-            spare = self.hand_out(new, old.nbytes)
-            self.ledger.in_use += old.nbytes
+            finally:
+                self.ledger.in_use += old.nbytes
             if lease.exchange is not None:
-                lease.claim, spare.claim, lease.exchange = new, old, None
+                lease.claim, spare.claim, lease.exchange = spare.claim, old, None
             del spare
             self.collect()
 
-    def _fits(self, size: int, queue: Queue | None) -> Iterator[Block]:
-        for _, _, block in islice(self._free, bisect_left(self._free, (size,)), None):
-            if self.scope is None:
-                if block.finished():  # the host writes to pinned memory outside any stream
-                    yield block
-            elif queue is None or _ready_for(block, queue):
-                yield block
+    def _from(self, size: int) -> Iterator[Block]:
+        """Yield the free blocks of at least a size: smallest first, then most recently freed."""
+        return (entry[2] for entry in islice(self._free, bisect_left(self._free, (size,)), None))
+
+    def _best(self, size: int, queue: Queue | None) -> Block | None:
+        if self.scope is None:  # the host writes to pinned memory outside any stream
+            return next(filter(Block.finished, self._from(size)), None)
+        return next((b for b in self._from(size) if queue is None or _ready_for(b, queue)), None)
 
     def _block(self, nbytes: int, queue: Queue | None) -> Block:
-        ledger = self.ledger
+        """Choose a block. Given a stream, avoid any that it would have to wait for."""
         size = -(-nbytes // GRAIN) * GRAIN
+        block = self._reusable(nbytes, size, queue)
+        if block is None:
+            return self._new(size, nbytes)
+        self.unshelve(block)
+        return block
+
+    def _reusable(self, nbytes: int, size: int, queue: Queue | None) -> Block | None:
+        ledger, best = self.ledger, self._best(size, queue)
+        if best is not None and best.capacity == size:
+            return best
         peak = max(ledger.peak, ledger.in_use + nbytes)
-        excess = ledger.held() + size - max(int(BUDGET * peak), ledger.allowance)
-        best = next(self._fits(size, queue), None)
+        excess = ledger.held() + size - int(_BUDGET * peak)
         if best is not None:
-            loose = excess > 0 and ledger.waste <= _WASTE_SHARE * peak
-            if best.capacity <= _CLOSE_FIT * size or loose:
-                self.unshelve(best)
+            affordable = ledger.waste + best.capacity - nbytes <= (_BUDGET - 1) * peak
+            if affordable and (best.capacity <= _CLOSE_FIT * size or excess > 0):
                 return best
-        if excess > 0 and ledger.idle:
-            # The same run of sizes overflowing twice is a loop, which must not allocate for ever.
-            if tuple(self._recent) in self._crowded:
-                ledger.allowance = ledger.held() + size
-            else:
-                self._crowded.append(tuple(self._recent))
-                self.pools.evict(ledger, excess)
-        return self._new(size, nbytes)
+        if queue is not None:
+            # A host that runs far ahead of its streams must not fill the device with spares.
+            busy = list(takewhile(lambda b: b.capacity <= _CLOSE_FIT * size, self._from(size)))
+            if len(busy) >= _MOST_IN_FLIGHT:
+                return min(busy, key=lambda block: block.age)
+        if excess <= 0 or ledger.history.repeats() or self.pools.evict(ledger, excess):
+            return None
+        return self._best(size, queue)  # work still uses the idle blocks, so they cannot be freed
 
     def _new(self, size: int, nbytes: int) -> Block:
         hooks = self.context.hooks

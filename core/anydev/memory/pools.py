@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from anydev.errors import OutOfMemoryError
+from anydev.memory.history import History
 from anydev.memory.image_pool import ImagePool
 from anydev.memory.pool import BasePool, Block, Pool
 from anydev.report import Report
@@ -43,16 +45,15 @@ class Ledger:
     Attributes:
         waste: Bytes of blocks in use beyond what was asked for.
         idle: The free blocks, oldest first.
-        allowance: What a steady loop has proved to need, where that is over the budget.
     """
 
     in_use: int = 0
     waste: int = 0
     idle_bytes: int = 0
     peak: int = 0
-    allowance: int = 0
     driver_allocations: int = 0
     idle: dict[Block, None] = field(default_factory=dict)
+    history: History = field(default_factory=History)
 
     def held(self) -> int:
         return self.in_use + self.waste + self.idle_bytes
@@ -91,34 +92,37 @@ class Pools:
             self.evict(self._device, self._device.idle_bytes - limit)
             self.evict(self._host, self._host.idle_bytes - limit)
 
-    def evict(self, ledger: Ledger, nbytes: int) -> None:
-        """Free the oldest idle blocks that no work uses, until `nbytes` are gone or none is left."""
-        if nbytes > 0:
-            for block in list(ledger.idle):
-                if nbytes > 0 and block.finished():
-                    block.pool.unshelve(block)
-                    self.context.destroy(block)
-                    nbytes -= block.capacity
+    def evict(self, ledger: Ledger, nbytes: int) -> bool:
+        """Free the oldest idle blocks that no work uses. Tell whether `nbytes` are gone."""
+        for block in list(ledger.idle) if nbytes > 0 else ():
+            if block.finished():
+                block.pool.unshelve(block)
+                self.context.destroy(block)
+                if (nbytes := nbytes - block.capacity) <= 0:
+                    break
+        return nbytes <= 0
 
     def trim(self) -> None:
         """Free every idle block, waiting for any that work still uses."""
+        self.context.check()
+        self.context.settle()
         with self.context.lock:
-            self.context.check()
-            self.context.collect()
             idle = [*self._device.idle, *self._host.idle]
         for block in idle:
             block.wait()
         with self.context.lock:
+            self.context.check()
             self.context.collect()
             for ledger in (self._device, self._host):
-                ledger.allowance = 0
                 self.evict(ledger, ledger.idle_bytes)
+                ledger.history = History()
 
     def from_driver(self, allocate: Callable[[], Any], nbytes: int, ledger: Ledger) -> Any:
         """Call an allocating hook; if memory is short, empty the pools and try once more."""
         try:
             handle = allocate()
         except MemoryError:
+            gc.collect()  # buffers in cycles look live until then
             self.trim()
             try:
                 handle = allocate()

@@ -98,7 +98,11 @@ class DeviceInfo:
 
 
 class Probe(Protocol):
-    """An observer's window on the device that a hook runs for. Its calls pass no observer."""
+    """An observer's window on the device that a hook runs for. Its calls pass no observer.
+
+    It is one object from the device's opening to its release. After that, or once the device is
+    lost, its methods raise. Release waits through `anydev_sync` first, so read marks there.
+    """
 
     @property
     def target(self) -> str:

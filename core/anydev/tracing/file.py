@@ -1,0 +1,95 @@
+"""A trace file that is valid JSON after every write, and that processes can share.
+
+Two POSIX record locks arrange that. Every writer holds a shared one for as long as it traces, so
+whoever finds that free starts the file afresh. The other is held for the length of one write.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from anydev.errors import ArgumentError
+
+_HEAD = b'{"displayTimeUnit": "ns", "traceEvents": [\n'
+_TAIL = b"\n]}\n"
+_WRITING, _TRACING = 0, 1
+
+
+class TraceFile:
+    """One process's end of the file. The caller keeps threads apart."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        try:
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
+            self._file = open(descriptor, "r+b", buffering=0)  # noqa: SIM115
+            with self._writing():
+                if self._lock(_TRACING, "LOCK_EX", wait=False) or not self._is_whole():
+                    self._file.truncate(0)
+                    self._put(0, _HEAD + _TAIL)
+                self.join()
+        except (OSError, ValueError) as error:
+            if hasattr(self, "_file"):
+                self._file.close()
+            raise ArgumentError(f"cannot write a trace to {path!r}: {error}") from error
+
+    def join(self) -> None:
+        """Count as one of the file's writers. A forked child must do so again."""
+        self._lock(_TRACING, "LOCK_SH")
+
+    def _lock(self, byte: int, kind: str, wait: bool = True) -> bool:
+        """Return False if another process is in the way. Without locks, none ever is."""
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.lockf(self._file, getattr(fcntl, kind) | fcntl.LOCK_NB * (not wait), 1, byte)
+            except (BlockingIOError, PermissionError):
+                return False
+            except OSError:
+                pass
+        return True
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        self._lock(_WRITING, "LOCK_EX")
+        try:
+            yield
+        finally:
+            self._lock(_WRITING, "LOCK_UN")
+
+    def _is_whole(self) -> bool:
+        self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - len(_TAIL)))
+        return self._file.read() == _TAIL
+
+    def _put(self, offset: int, data: bytes) -> None:
+        self._file.seek(offset)
+        while data:
+            data = data[self._file.write(data) :]
+
+    def write(self, events: Sequence[dict[str, Any]]) -> None:
+        """Add events. A failure costs one warning and the rest of the trace, never the program."""
+        if not events or self._file.closed:
+            return
+        text = ",\n".join(map(json.dumps, events)).encode()
+        try:
+            with self._writing():
+                end = self._file.seek(0, os.SEEK_END) - len(_TAIL)
+                try:
+                    self._put(end, b",\n" * (end > len(_HEAD)) + text + _TAIL)
+                except OSError:
+                    self._file.truncate(end + len(_TAIL))
+                    self._put(end, _TAIL)
+                    raise
+        except OSError as error:
+            self.close()
+            warnings.warn(f"the trace {self._path} ends here: {error}", stacklevel=1)
+
+    def close(self) -> None:
+        self._file.close()

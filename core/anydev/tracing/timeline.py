@@ -1,0 +1,73 @@
+"""Placing one device's work on the host's clock."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from anydev.plugin import Probe
+
+
+@dataclass
+class Span:
+    """Work between two marks, the first of which was queued at the host's time `queued`."""
+
+    name: str
+    category: str
+    details: dict[str, Any]
+    queued: float
+    start: Any
+    end: Any
+
+
+@dataclass(eq=False)
+class Track:
+    """One stream's spans that have not been read yet.
+
+    Attributes:
+        stream: Its handle, kept so that no other takes the same `id`.
+        lock: Held from a span's first mark to its second, so that no other thread's come between.
+        clock: When its last span ended.
+    """
+
+    stream: Any
+    number: int
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    spans: deque[Span] = field(default_factory=deque)
+    clock: float = 0.0
+
+
+class Timeline:
+    """A device's tracks, by the `id` of their streams' handles.
+
+    A device tells only the time between two marks. Each span is measured from the one read before
+    it, on any stream: so the streams keep their true order, and a driver that answers in single
+    precision is never asked about a long time.
+    """
+
+    def __init__(self, probe: Probe) -> None:
+        self.probe = probe
+        self.tracks: dict[int, Track] = {}
+        self.count = 0
+        self._last: tuple[Any, float] | None = None
+
+    def read(self, track: Track) -> Iterator[tuple[Span, float, float]]:
+        """Yield the start and the seconds of each span that has ended."""
+        probe = self.probe
+        while track.spans and probe.reached(track.spans[0].end):
+            span = track.spans.popleft()
+            seconds = max(0.0, probe.seconds(span.start, span.end))
+            start = span.queued
+            if self._last is not None:
+                mark, then = self._last
+                # The two clocks drift apart, but work starts after it is queued and has ended now.
+                measured = then + probe.seconds(mark, span.start)
+                start = max(start, min(measured, time.perf_counter() - seconds))
+            start = max(start, track.clock)
+            track.clock = start + seconds
+            self._last = span.end, track.clock
+            yield span, start, seconds
