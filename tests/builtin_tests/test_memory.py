@@ -69,7 +69,7 @@ def test_vload_and_vstore_need_only_the_element_aligned(dev):
 def half_forms():
     """(the name's end, width, stride): aligned vectors of three are four halves apart."""
     forms = [(vector("_half", n), n, n) for n in WIDTHS]
-    return forms + [(f"a_half{n}", n, 4 if n == 3 else n) for n in WIDTHS[1:]]
+    return forms + [(vector("a_half", n), n, 4 if n == 3 else n) for n in WIDTHS]
 
 
 def positions(width, stride):

@@ -51,6 +51,14 @@ __ANYDEV_VECTORS(half)
 int printf(__constant const char* format, ...) __attribute__((format(printf, 1, 2)));
 #endif
 
+/* The specification has these for one element, where alignment adds nothing. Clang doesn't. */
+#define vloada_half vload_half
+#define vstorea_half vstore_half
+#define vstorea_half_rte vstore_half_rte
+#define vstorea_half_rtz vstore_half_rtz
+#define vstorea_half_rtp vstore_half_rtp
+#define vstorea_half_rtn vstore_half_rtn
+
 #define CHAR_BIT 8
 #define SCHAR_MAX 127
 #define SCHAR_MIN (-128)

@@ -12,6 +12,8 @@ FOR(real) T to_whole(T x) {
 FOR(real) D to_integer(T x) { return D_BITS < 32 ? (D)(int)to_whole(x) : (D)to_whole(x); }
 FOR(real) D to_integer_sat(T x) {
     x = to_whole(x);
+    if (D_BITS < 32) /* both limits are exact */
+        return (int)clamp(D_MIN && isnan(x) ? 0.0 : x, D_MIN, D_MAX);
     T limit = (T)(D_MAX / 2 + 1) * 2; /* D_MAX + 1, which unlike D_MAX is exact */
     D inside = (D)((x > D_MIN) & (x < limit) ? x : 0);
     return x >= limit ? D_MAX : x <= D_MIN ? D_MIN : inside;
