@@ -85,7 +85,11 @@ def read_program(source: Source, format: Format, options: Options) -> Program:
             alignment=alignment,
             pointer=True,
             const="const" in qualifiers,
-            space="local" if kind.space == LOCAL else "constant" if kind.space == CONSTANT else "global",
+            space="local"
+            if kind.space == LOCAL
+            else "constant"
+            if kind.space == CONSTANT
+            else "global",
         )
 
     translation = run("-debug-info-kind=line-tables-only") if "debug" in format.features else run()
@@ -112,6 +116,8 @@ def _kernel_info(
         name=readable(kernel.name),
         parameters=parameters,
         block=(block[0], block[1], block[2]) if block else None,
-        cooperative=bool(shared) or BARRIER in reached or any(p.space == "local" for p in parameters),
+        cooperative=bool(shared)
+        or BARRIER in reached
+        or any(p.space == "local" for p in parameters),
         shared_bytes=shared,
     )

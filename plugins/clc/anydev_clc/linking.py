@@ -13,6 +13,7 @@ from anydev_clc.frontend import BARRIER, Program
 from anydev_clc.ir.calls import CallGraph
 from anydev_clc.ir.model import NAME, readable
 from anydev_clc.ir.parser import Module
+from anydev_clc.ir.types import GLOBAL
 from anydev_clc.toolchain import PACKAGE
 
 PRINTF = "@anydev.printf"
@@ -48,12 +49,28 @@ def gather(
 
     apart = set() if inline_all else _kept_apart(module, graph)
     for name in module.definitions:
+        if BARRIER in graph.reached(name):
+            _drop_restrict(module, name)
         if name in symbols:
             _redefine(module, name, "", "", f"@{symbols[name]}")
         else:
             _redefine(module, name, "internal", "noinline" if name in apart else "alwaysinline")
-    text = re.sub(r"^((?:declare|  ).* )@printf\(", rf"\1{PRINTF}(", str(module), flags=re.MULTILINE)
+    text = re.sub(
+        r"^((?:declare|  ).* )@printf\(", rf"\1{PRINTF}(", str(module), flags=re.MULTILINE
+    )
     return [text, *builtins, _WORK_ITEMS]
+
+
+def _drop_restrict(module: Module, name: str) -> None:
+    """LLVM would move accesses through a `restrict` pointer past barriers, as it knows nothing of
+    the other work-items that use it. Only a kernel's read-only buffers are safe from them."""
+    function = module.function(name, body=False)
+    qualifiers = module.items(module.attachment(function.suffix, "kernel_arg_type_qual"))
+    head, _, body = module.definitions[name].partition("\n")
+    for index, (value, passing) in enumerate(zip(function.parameters, function.passing, strict=True)):
+        if "noalias" in passing and not (value.type.space == GLOBAL and "const" in "".join(qualifiers[index : index + 1])):
+            head = re.sub(rf" noalias(?=[^,]* {re.escape(value.name)}[,)])", "", head)
+    module.definitions[name] = f"{head}\n{body}"
 
 
 def _builtins(

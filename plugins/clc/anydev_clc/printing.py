@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from anydev.plugin import CompileError
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.editing import rewrite
-from anydev_clc.ir.model import Function, Instruction, string_constant, unquote
+from anydev_clc.ir.model import Function, Instruction, unquote
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import DOUBLE, GLOBAL, I32, I64, POINTER, Value, integer, pointer
+from anydev_clc.ir.types import DOUBLE, GLOBAL, I32, I64, POINTER, Value, integer
 from anydev_clc.linking import PRINTF
 
 Printer = Callable[[Builder, Value, list[Value]], None]
@@ -25,11 +25,6 @@ _MOST_ARGUMENTS = 32  # CUDA's limit for one call
 
 
 def lower_printf(module: Module, function: Function, printer: Printer) -> None:
-    def string(data: bytes) -> Value:
-        name = f"@anydev.format.{len(module.header)}"
-        module.header += string_constant(name, data, GLOBAL) + "\n"
-        return Value(pointer(GLOBAL), name)
-
     def edit(out: Builder, call: Instruction) -> Value | None:
         if call.callee != PRINTF:
             return None
@@ -38,7 +33,7 @@ def lower_printf(module: Module, function: Function, printer: Printer) -> None:
         if variable and variable.initializer.startswith('c"'):
             text = unquote(variable.initializer[1:]).partition(b"\0")[0]
             for piece, values in _calls(out, text, iter(arguments)):
-                printer(out, _generic(out, string(piece)), values)
+                printer(out, _generic(out, module.string(piece, GLOBAL)), values)
         elif any(value.type.members for value in arguments):
             raise CompileError("printf needs a string literal as its format to print a vector.")
         else:

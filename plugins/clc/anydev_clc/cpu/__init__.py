@@ -82,11 +82,23 @@ def compile_for_cpu(
         symbol = plan.info.symbol
         module.definitions[f"@{symbol}"] = write_entry(module, plan, widths)
         module.definitions[f"@{symbol}_scratch"] = write_scratch_size(plan)
-        exported += [symbol, f"{symbol}_scratch"]
+        markers = _markers(plan.info)
+        module.definitions.update(
+            {f"@{m}": f"define void @{m}() {{\nret void\n}}" for m in markers}
+        )
+        exported += [symbol, f"{symbol}_scratch", *markers]
     final = backend.load([str(module)], exported)
     backend.inline(final)
     backend.simplify(final)
     return backend.object_file(final), [plan.info for plan in plans]
+
+
+def _markers(info: KernelInfo) -> list[str]:
+    """Symbols whose names tell the loader of a bare object which blocks the kernel may have."""
+    names = [f"{info.symbol}_cooperative"] if info.cooperative else []
+    if info.block:
+        names.append(f"{info.symbol}_block_{'_'.join(map(str, info.block))}")
+    return names
 
 
 def _as_functions(module: Module, text: str) -> str:

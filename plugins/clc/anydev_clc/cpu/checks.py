@@ -13,7 +13,7 @@ from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.calls import BODY_PREFIX
 from anydev_clc.ir.editing import prepend
 from anydev_clc.ir.flow import Flow
-from anydev_clc.ir.model import NAME, Block, Function, Instruction, readable, string_constant
+from anydev_clc.ir.model import NAME, Block, Function, Instruction, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import CONSTANT, GLOBAL, I32, I64, LOCAL, POINTER, VOID, Value
 
@@ -38,9 +38,7 @@ class Reporter:
     kernel: str
 
     def string(self, text: str) -> Value:
-        name = f"@anydev.text.{len(self.module.header)}"
-        self.module.header += string_constant(name, text.encode()) + "\n"
-        return Value(POINTER, name)
+        return self.module.string(text.encode())
 
     def report(self, out: Builder, format: str, *values: Value) -> None:
         message, kernel = self.string(f"kernel '%s', {format}"), self.string(self.kernel)
@@ -181,14 +179,21 @@ def _trace_pointers(reporter: Reporter, kernel: Function, info: KernelInfo) -> d
             sources = [bounds.get(value.name, _UNKNOWN) for value in instruction.operands]
             if instruction.op == "alloca":
                 size = constant(I64, instruction.source.size)
-                start_object(instruction.value, size, "variable", readable(instruction.name).split(".")[0])
+                start_object(
+                    instruction.value, size, "variable", readable(instruction.name).split(".")[0]
+                )
             elif instruction.op in ("getelementptr", "addrspacecast", "freeze"):
                 bounds[instruction.name] = sources[0]
             elif instruction.op == "select":
-                a, b, c = (out.select(instruction.operands[0], *p) for p in zip(*sources[1:], strict=True))
+                a, b, c = (
+                    out.select(instruction.operands[0], *p) for p in zip(*sources[1:], strict=True)
+                )
                 bounds[instruction.name] = (a, b, c)
             elif instruction.op == "phi":
-                phis = [Instruction("phi", kernel.fresh(), part.type, labels=list(instruction.labels)) for part in _UNKNOWN]
+                phis = [
+                    Instruction("phi", kernel.fresh(), part.type, labels=list(instruction.labels))
+                    for part in _UNKNOWN
+                ]
                 bounds[instruction.name] = (phis[0].value, phis[1].value, phis[2].value)
                 merged.append((instruction, phis))
                 code += phis

@@ -144,7 +144,9 @@ def _argument(out: Builder, plan: Plan, index: int) -> Value:
     return copy
 
 
-def _advance(out: Builder, counters: list[Value], position: list[Value], sides: list[Value]) -> None:
+def _advance(
+    out: Builder, counters: list[Value], position: list[Value], sides: list[Value]
+) -> None:
     """Step an index with several axes, the first fastest."""
     carry = constant(I32, 1)
     for counter, index, side in zip(counters, position, sides, strict=True):
@@ -170,7 +172,9 @@ def _run_region(
     with out.loop(zero, out.binary("mul", *sides)) as row:
         position = [out.load(I32, counter) for counter in counters]
         with out.loop(zero, across, width) as x:
-            slot = out.cast("zext", out.binary("add nuw", out.binary("mul nuw", row, across), x), I64)
+            slot = out.cast(
+                "zext", out.binary("add nuw", out.binary("mul nuw", row, across), x), I64
+            )
             values.update(zip(context.LOCAL_ID, (x, *position), strict=True))
             values[context.SLOT] = slot if len(plan.regions) > 1 else constant(I64, 0)
             passed = [*arguments, *(values[parameter] for parameter in context.PARAMETERS)]

@@ -99,7 +99,9 @@ class _Access:
                 out.call(VOID, "@llvm.masked.store", run, self._aligned(start), mask)
                 return ()
             whole = vector(element, length)
-            return parts(out.call(whole, "@llvm.masked.load", self._aligned(start), mask, poison(whole)))
+            return parts(
+                out.call(whole, "@llvm.masked.load", self._aligned(start), mask, poison(whole))
+            )
 
         def plain() -> Sequence[Value]:
             if run:

@@ -20,7 +20,13 @@ declare i32 @printf(ptr, ...) nobuiltin
 declare i32 @snprintf(ptr, i64, ptr, ...) nobuiltin
 """
 _REGISTERS = {f"@anydev.{value.name[2:]}": value for value in PARAMETERS}
-_ADVICE = ("lifetime.start", "lifetime.end", "assume", "experimental.noalias.scope.decl", "prefetch")
+_ADVICE = (
+    "lifetime.start",
+    "lifetime.end",
+    "assume",
+    "experimental.noalias.scope.decl",
+    "prefetch",
+)
 
 
 def lower_primitives(module: Module, kernel: Function) -> None:

@@ -44,7 +44,9 @@ def place_private_arrays(
             fixed, terms = address_terms(instruction)
             offset = constant(I64, fixed)
             for index, size in terms:
-                offset = out.binary("add", out.binary("mul", out.cast("sext", index, I64), size), offset)
+                offset = out.binary(
+                    "add", out.binary("mul", out.cast("sext", index, I64), size), offset
+                )
             return moved(operands[0], offset)
         if instruction.op == "load":
             kinds = enumerate(instruction.type.scalars)

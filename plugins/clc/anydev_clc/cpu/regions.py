@@ -136,7 +136,9 @@ class _Cutter:
         names: dict[str, str] = {}
         for instruction in self.carried[number]:
             if instruction.name in self.recomputed:
-                names[instruction.name] = out.copy(instruction, instruction.renamed(names).operands).name
+                names[instruction.name] = out.copy(
+                    instruction, instruction.renamed(names).operands
+                ).name
             else:
                 names[instruction.name] = self._restore(out, instruction.value).name
         # A value that a loop computes again has two definitions here, so it needs a variable.
@@ -247,7 +249,9 @@ class _Body:
             out.do(f"{phi.name} = phi {phi.type} {inputs}")
         for instruction in block.instructions[:-1]:
             if instruction.op != "phi":
-                out.copy(instruction, list(map(self.read, instruction.operands)), name=instruction.name)
+                out.copy(
+                    instruction, list(map(self.read, instruction.operands)), name=instruction.name
+                )
             if instruction.name in self.variables:
                 out.store(instruction.value, self.variables[instruction.name])
         if label in inside:

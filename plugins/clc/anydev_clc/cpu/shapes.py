@@ -86,7 +86,12 @@ def _meet(shapes: list[Shape]) -> Shape:
 def _infer(instruction: Instruction, shapes: list[Shape]) -> Shape:
     if all(shape == UNIFORM for shape in shapes):
         return UNIFORM if instruction.pure or is_plain_access(instruction) else VARYING
-    if instruction.type.kind not in ("int", "pointer") or instruction.type.bits not in (8, 16, 32, 64):
+    if instruction.type.kind not in ("int", "pointer") or instruction.type.bits not in (
+        8,
+        16,
+        32,
+        64,
+    ):
         return VARYING
     if instruction.callee.startswith(HINT):
         return Shape(instruction.operands[1].integer, True, "lanes")

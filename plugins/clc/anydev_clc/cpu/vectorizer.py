@@ -69,7 +69,9 @@ class _Vectorizer:
 
     def write(self) -> str:
         out = self.out
-        head = f"void {self.region.name}({', '.join(map(str, [*self.region.parameters, out.mask]))})"
+        head = (
+            f"void {self.region.name}({', '.join(map(str, [*self.region.parameters, out.mask]))})"
+        )
         for parameter in self.region.parameters:
             if stride := out.shapes[parameter].stride:
                 out.values[parameter.name] = Lanes([out.ramp(parameter, stride)], parameter)
@@ -113,7 +115,9 @@ class _Vectorizer:
             elif shape.stride is None:
                 out.values[phi.name] = Lanes(held)
             else:
-                out.values[phi.name] = Lanes(held[:-2], held[-2], held[-1] if shape.guarded else TRUE)
+                out.values[phi.name] = Lanes(
+                    held[:-2], held[-2], held[-1] if shape.guarded else TRUE
+                )
         if label in self.waiting and label in self.schedule.uncertain:
             body = out.fresh()
             out.branch(out.any(out.mask), body, self._following(label))

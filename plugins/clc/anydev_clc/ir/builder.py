@@ -49,7 +49,9 @@ class Builder:
         self.fresh = fresh or map(f"%-{prefix}{{}}".format, itertools.count()).__next__
 
     def define(self, head: str) -> str:
-        return "\n".join([f"define {head} {{", f"{self.fresh()[1:]}:", *self.allocations, *self.lines, "}"])
+        return "\n".join(
+            [f"define {head} {{", f"{self.fresh()[1:]}:", *self.allocations, *self.lines, "}"]
+        )
 
     def do(self, text: str) -> None:
         self.lines.append(text)
@@ -114,7 +116,9 @@ class Builder:
         place = constant(I64, index) if isinstance(index, int) else index
         return self.emit(target.type, f"insertelement {target}, {item}, {place}")
 
-    def shuffle(self, source: Value, picks: Sequence[int | None], more: Value | None = None) -> Value:
+    def shuffle(
+        self, source: Value, picks: Sequence[int | None], more: Value | None = None
+    ) -> Value:
         kind = vector(source.type.element, len(picks))
         other = more or poison(source.type)
         return self.emit(kind, f"shufflevector {source}, {other}, {constants(I32, picks)}")
@@ -126,7 +130,9 @@ class Builder:
         if scalar.name[0] != "%":
             return Value(kind, f"splat ({scalar})")
         first = self.insert(poison(kind), scalar, 0)
-        return self.emit(kind, f"shufflevector {first}, {poison(kind)}, {zero(vector(I32, length))}")
+        return self.emit(
+            kind, f"shufflevector {first}, {poison(kind)}, {zero(vector(I32, length))}"
+        )
 
     def scalars(self, value: Value) -> list[Value]:
         """Take a value apart, in the order of `Type.scalars`."""
@@ -155,7 +161,9 @@ class Builder:
     def variable(self, kind: Type, initial: Value | None = None, alignment: int = 0) -> Value:
         """The address of a new variable, which holds `initial` when the function starts."""
         address = Value(POINTER, self.fresh())
-        self.allocations.append(f"{address.name} = alloca {kind}, align {alignment or kind.alignment}")
+        self.allocations.append(
+            f"{address.name} = alloca {kind}, align {alignment or kind.alignment}"
+        )
         if initial:
             self.allocations.append(f"store {initial}, {address}, align {kind.alignment}")
         return address
@@ -177,7 +185,11 @@ class Builder:
         otherwise: Callable[[], Sequence[Value]],
     ) -> list[Value]:
         """Run one of two pieces of code, and return the results of whichever ran."""
-        starts, ends, join = (self.fresh(), self.fresh()), (self.fresh(), self.fresh()), self.fresh()
+        starts, ends, join = (
+            (self.fresh(), self.fresh()),
+            (self.fresh(), self.fresh()),
+            self.fresh(),
+        )
         self.branch(condition, *starts, likely=True)
         results = []
         for start, write, end in zip(starts, (usual, otherwise), ends, strict=True):

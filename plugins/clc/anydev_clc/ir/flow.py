@@ -73,7 +73,9 @@ class Flow:
             return
         body = {header}
         for latch in latches:
-            body.update(reverse_postorder(latch, lambda b: () if b == header else self.predecessors[b]))
+            body.update(
+                reverse_postorder(latch, lambda b: () if b == header else self.predecessors[b])
+            )
         entries = [p for p in self.predecessors[header] if p not in latches]
         single = len(latches) == len(entries) == len(self.successors[entries[0]]) == 1
         self.regular &= single and self.order[0] not in body

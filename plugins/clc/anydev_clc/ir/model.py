@@ -221,12 +221,6 @@ def readable(name: str) -> str:
     return unquote(name[1:]).decode(errors="replace")
 
 
-def string_constant(name: str, data: bytes, space: int = 0) -> str:
-    """The definition of a global that holds a C string."""
-    text = "".join(f"\\{byte:02X}" for byte in data + b"\0")
-    return f'{name} = private addrspace({space}) constant [{len(data) + 1} x i8] c"{text}"'
-
-
 def substitute(text: str, replacements: Mapping[str, str]) -> str:
     """Replace pieces of IR everywhere but inside strings and quoted names."""
     pattern = "|".join(['"[^"\n]*"', *map(re.escape, replacements)])

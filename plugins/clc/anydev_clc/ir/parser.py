@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import re
 from collections.abc import Iterable
 
@@ -21,7 +22,7 @@ from anydev_clc.ir.model import (
 )
 from anydev_clc.ir.types import I1, VOID, Type, Value
 
-_TOKEN = re.compile(r'[%@c!]?"[^"]*"|[-+\w$.%@!#]+|\S')
+_TOKEN = re.compile(r'[%@c!]?"[^"]*"|addrspace\(\d+\)|[-+\w$.%@!#]+|\S')
 _DEFINITION = re.compile(rf"^define [^@\n]*(@{NAME}).*\n(?:.*\n)*?}}$", re.MULTILINE)
 _VARIABLE = re.compile(
     rf"^(@{NAME}) = [a-z_ ]*?(?:addrspace\((\d+)\) )?(?:global|constant) (.*)", re.MULTILINE
@@ -49,6 +50,15 @@ class Module:
 
     def __str__(self) -> str:
         return "\n".join([self.header, *self.definitions.values(), ""])
+
+    def string(self, data: bytes, space: int = 0) -> Value:
+        """The address of a constant C string, which is added to the module unless it is there."""
+        name = f"@anydev.string.{space}.{hashlib.sha256(data).hexdigest()[:20]}"
+        if f"\n{name} = " not in self.header:
+            text = "".join(f"\\{byte:02X}" for byte in data + b"\0")
+            kind = types.array(types.I8, len(data) + 1)
+            self.header += f'\n{name} = private addrspace({space}) constant {kind} c"{text}"\n'
+        return Value(types.pointer(space), name)
 
     def struct(self, name: str) -> Type:
         if name not in self._structs:
@@ -189,7 +199,8 @@ class _Cursor:
         if token in _SIMPLE:
             return _SIMPLE[token]
         if token == "ptr":
-            return types.pointer(int(self.bracketed()[1:-1]) if self.accept("addrspace") else 0)
+            spaced = self.tokens[self.at].startswith("addrspace(")
+            return types.pointer(int(self.take()[len("addrspace(") : -1]) if spaced else 0)
         if token[0] == "i":
             return types.integer(int(token[1:]))
         if token[0] == "%":

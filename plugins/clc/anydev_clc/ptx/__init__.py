@@ -21,7 +21,10 @@ _CARDS = (90, 89, 87, 86, 80, 75, 72, 70, 62, 61, 60, 53, 52, 50)
 _SPELLINGS = {
     # The driver refuses `constant` pointers as parameters, so all such memory is global.
     "addrspace(4)": "addrspace(1)",
-    **{f"@anydev.{n}.": f"@llvm.nvvm.read.ptx.sreg.{n}." for n in ("tid", "ntid", "ctaid", "nctaid")},
+    **{
+        f"@anydev.{n}.": f"@llvm.nvvm.read.ptx.sreg.{n}."
+        for n in ("tid", "ntid", "ctaid", "nctaid")
+    },
 }
 # LLVM ends the process on an intrinsic that it cannot lower, so only these may reach it.
 _LOWERABLE = re.compile(

@@ -64,7 +64,9 @@ def _divide(out: Builder, division: Instruction) -> Value | None:
     """Divide within 2 ulp, as clang's `!fpmath` allows. Exact rounding costs several times more."""
     if division.type.element is not FLOAT:
         return None
-    name = "@llvm.nvvm.div.approx.f" if {"fast", "afn"} & {*division.flags} else "@llvm.nvvm.div.full"
+    name = (
+        "@llvm.nvvm.div.approx.f" if {"fast", "afn"} & {*division.flags} else "@llvm.nvvm.div.full"
+    )
     pairs = zip(*map(out.scalars, division.operands), strict=True)
     return out.assemble(division.type, (out.call(FLOAT, name, *pair) for pair in pairs))
 

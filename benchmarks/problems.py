@@ -1,0 +1,143 @@
+"""The portable kernels' inputs, launch shapes and right answers, sized for a CPU or a GPU."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from anydev import Local
+
+Array = np.ndarray[Any, Any]
+GROUP, TILE = 256, 16
+_SAMPLES = 64
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A launch of the kernel `name` in kernels/`file`.cl. Its first argument is its result."""
+
+    file: str
+    name: str
+    args: tuple[Any, ...]
+    size: int | tuple[int, int]
+    is_right: Callable[[Array], Any]
+
+    @property
+    def block(self) -> int | tuple[int, int]:
+        return GROUP if isinstance(self.size, int) else (TILE, TILE)
+
+
+def problems(gpu: bool) -> Iterator[Problem]:
+    """Each takes about 10 ms on two cores, or about 0.1 to 1 ms on a large GPU."""
+    scale = 4 if gpu else 1
+    yield from _streaming(2048 * scale)
+    yield _sparse(2**17 * scale**2)
+    yield from _cooperative(2**21 * scale**2)
+    yield from _matmuls(512 * scale)
+    yield _nbody(4096 * scale**2 // (2 if gpu else 1))
+    yield from _pointwise(2**21 * scale**2)
+    yield _mandelbrot(1024 * scale)
+
+
+def _random(*shape: int, seed: int = 0) -> Array:
+    return np.random.default_rng(seed).random(shape, np.float32)
+
+
+def _close(expected: Array, where: Any = slice(None)) -> Callable[[Array], bool]:
+    tolerance = 1e-4 * float(np.abs(expected).max())
+    return lambda result: bool(np.abs(result[where] - expected).max() <= tolerance)
+
+
+def _sample(count: int) -> slice:
+    """Some of `count` items, where working out all the answers would take longer than the run."""
+    return slice(None, None, count // _SAMPLES - 1)
+
+
+def _streaming(side: int) -> Iterator[Problem]:
+    a, n = _random(side, side), side * side
+    zeros, shape = np.zeros_like(a), (side, side)
+    yield Problem("streaming", "saxpy", (a, a, 2.0, n), n, _close(3 * a))
+    blurred = (a[1:-1, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:] + a[:-2, 1:-1] + a[2:, 1:-1]) / 5
+    inside = _close(blurred, np.s_[1:-1, 1:-1])
+    yield Problem("streaming", "stencil", (zeros, a, *shape), shape, inside)
+    rows = _sample(side)
+    yield Problem("streaming", "transpose", (zeros, a, *shape), shape, _close(a.T[rows], rows))
+
+
+def _sparse(rows: int) -> Problem:
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(8, 25, rows)
+    starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+    count = int(starts[-1])
+    near = rng.integers(-2000, 2000, count, np.int32)
+    columns = (np.repeat(np.arange(rows, dtype=np.int32), lengths) + near) & (rows - 1)
+    values, x = _random(count), _random(rows, seed=1)
+    expected = np.add.reduceat(values * x[columns], starts[:-1])
+    args = (np.zeros_like(x), starts, columns, values, x, rows)
+    return Problem("streaming", "spmv", args, rows, _close(expected))
+
+
+def _cooperative(n: int) -> Iterator[Problem]:
+    x = _random(n // GROUP, GROUP)
+    sums = x.sum(axis=1)
+    args: tuple[Any, ...] = (np.zeros_like(sums), x, Local(GROUP, "float32"), n)
+    yield Problem("cooperative", "reduction", args, n, _close(sums))
+    whole = (x * 100).astype(np.int32)
+    running = whole.cumsum(axis=1, dtype=np.int32)
+    args = (np.zeros_like(whole), whole, Local(GROUP, "int32"))
+    yield Problem("cooperative", "scan", args, n, lambda result: (result == running).all())
+    data = np.random.default_rng(0).integers(0, 256, n, np.uint8)
+    counts = 4 * np.bincount(data)
+    args = (np.zeros(256, np.uint32), np.tile(data, 4), 4 * n)
+    yield Problem("cooperative", "histogram", args, n // 16, lambda r: (r == counts).all())
+
+
+def _matmuls(side: int) -> Iterator[Problem]:
+    a, b, rows = _random(side, side), _random(side, side, seed=1), _sample(side)
+    for name in ("naive_matmul", "tiled_matmul"):
+        args = (np.zeros_like(a), a, b, side)
+        yield Problem("matmul", name, args, (side, side), _close(a[rows] @ b, rows))
+
+
+def _nbody(n: int) -> Problem:
+    bodies, softening, some = _random(n, 4), 0.01, _sample(n)
+    apart = bodies[None, :, :3] - bodies[some, None, :3]
+    weights = bodies[:, 3] * ((apart**2).sum(axis=2, dtype=np.float64) + softening) ** -1.5
+    pulls = _close(np.einsum("ij,ijk->ik", weights, apart), np.s_[some, :3])
+    return Problem("arithmetic", "nbody", (np.zeros_like(bodies), bodies, softening, n), n, pulls)
+
+
+def _pointwise(n: int) -> Iterator[Problem]:
+    u, some, rate, volatility = _random(3, n), _sample(n // 64), 0.02, 0.3
+    inputs = (5 + 25 * u[0], 1 + 99 * u[1], 0.25 + 9.75 * u[2])
+    price, strike, years = (each[some].astype(np.float64) for each in inputs)
+    cumulative = np.vectorize(lambda d: math.erfc(-d / math.sqrt(2)) / 2)
+    spread = volatility * np.sqrt(years)
+    d = (np.log(price / strike) + rate * years) / spread + spread / 2
+    call = price * cumulative(d) - strike * np.exp(-rate * years) * cumulative(d - spread)
+    args = (np.zeros_like(u[0]), *inputs, rate, volatility)
+    yield Problem("arithmetic", "black_scholes", args, n, _close(call, some))
+    x = u[0, some]
+    ripples = _close(np.sin(40 * x) * np.cos(7 * x) + x**1.7, some)
+    yield Problem("arithmetic", "ripples", (np.zeros_like(u[0]), u[0]), n, ripples)
+
+
+def _mandelbrot(side: int) -> Problem:
+    limit, some = 256, _sample(side)
+    axis = 3 * np.arange(side)[some] / side
+    c = axis[None, :] - 2 + 1j * (axis[:, None] - 1.5)
+    z, steps = np.zeros_like(c), np.zeros(c.shape, np.int32)
+    for _ in range(limit):
+        inside = abs(z) <= 2
+        z, steps = np.where(inside, z * z + c, z), steps + inside
+
+    def is_right(result: Array) -> bool:
+        # Rounding decides the fate of a few points on the boundary.
+        return bool((result[some, some] == steps).mean() > 0.99)
+
+    args = (np.zeros((side, side), np.int32), side, limit)
+    return Problem("arithmetic", "mandelbrot", args, (side, side), is_right)
