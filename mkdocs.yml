@@ -6,19 +6,37 @@ use_directory_urls: false  # so that site/index.html can be read with no server
 exclude_docs: |
   *.py
   __pycache__/
+hooks:
+  - docs/authors/reference.py
 validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
 
 nav:
+  - Getting started: index.md
+  - Guide:
+      - Targets: targets.md
+      - Memory: memory.md
+      - Kernels and modules: kernels.md
+      - Streams and graphs: streams.md
+      - Clusters: clusters.md
+      - Tracing: tracing.md
+      - Errors: errors.md
+      - Examples: examples.md
+      - Coming from PyOpenCL, CuPy, Halide or TVM: coming-from.md
   - Backends:
+      - Overview: backends/index.md
       - Host: backends/host.md
       - CUDA: backends/cuda.md
       - Vulkan, Metal, Direct3D 12 and OpenGL: backends/wgpu.md
   - Reference:
+      - API: api.md
+      - Command line: cli.md
+      - Limits and settings: settings.md
       - Compile cache: cache.md
       - Bundles: bundles.md
+      - Architecture: architecture.md
   - Extending:
       - Overview: authors/index.md
       - Writing a backend: authors/tutorial.md

@@ -39,7 +39,7 @@ def simulate(comm, diffuse, plate, steps):
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", default="auto:local", help="default: a device by local rank")
+    parser.add_argument("--target", default="cuda:local,host", help="default: %(default)s")
     parser.add_argument("--size", type=int, default=513, help="the plate's side, in cells")
     parser.add_argument("--steps", type=int, default=100)
     args = parser.parse_args(argv)
