@@ -144,34 +144,57 @@ FOR(real) T acosh(T x) {
 
 FOR(real) T atanh(T x) { return copysign(0.5 * log1p(2 * fabs(x) / (1 - fabs(x))), x); }
 
+/* s^3 * (2/3 + s^2 * atanh_series(s^2)), as a sum of two numbers where one is not precise enough. */
+FOR(float) T atanh_tail(T s, T* low) {
+    *low = -0.0;
+    return s * (s * s) * (2.0 / 3 + s * s * atanh_series(s * s));
+}
+FOR(double) T atanh_tail(T s, T* low) {
+    T z = s * s, cube = z * s, two_thirds = 2.0 / 3, third = cube * two_thirds;
+    T cube_low = product_error(z, s, cube) + product_error(s, s, z) * s;
+    T rest = cube * (z * atanh_series(z) + 0x1.5555555555555p-55);
+    *low = rest + (product_error(cube, two_thirds, third) + cube_low * two_thirds);
+    return third;
+}
+
 /* log(x) as a sum of two numbers, since pow multiplies its error by up to the exponent's range.
- * With s = f / (2 + f), log(1 + f) = 2 s + 2/3 s^3 + s^5 * atanh_series(s^2). */
+ * With s = f / (2 + f), log(1 + f) = 2 s + atanh_tail(s). */
 FOR(real) T log_extended(T x, T* low) {
     T e, f = log_split(x, &e);
     T divisor = 2 + f, inverse = 1 / divisor, s = f * inverse;
     T s_low = (subtract_product(f, s, divisor) - s * (2 - divisor + f)) * inverse;
+    T rest, tail = atanh_tail(s, &rest), z = s * s;
+    rest += s_low * (2 + 2 * z * PICK(1.0, 1 + z)) + e * ln2_low();
 
-    T z = s * s, cube = z * s, two_thirds = 2.0 / 3, third = cube * two_thirds;
-    T cube_low = product_error(z, s, cube) + product_error(s, s, z) * s;
-    T rest = cube * (z * atanh_series(z) + PICK(-0x1.555556p-26, 0x1.5555555555555p-55));
-    rest += product_error(cube, two_thirds, third) + cube_low * two_thirds;
-    rest += 2 * s_low * (1 + z * (1 + z)) + e * ln2_low();
-
-    T whole = e * ln2_high(), first = whole + 2 * s, second = first + third;
-    rest += (whole - first + 2 * s) + (first - second + third);
-    T high = second + rest;
-    *low = second - high + rest;
+    T whole = e * ln2_high(), sum = whole + 2 * s;
+    rest += whole - sum + 2 * s;
+    if (T_BITS == 64) {
+        T before = sum;
+        sum += tail;
+        tail += before - sum;
+    }
+    rest += tail;
+    T high = sum + rest;
+    *low = sum - high + rest;
     return high;
+}
+
+/* exp_sum for a result that is a normal number, whose exponent is then a matter of adding. */
+FOR(real) T exp_sum_normal(T high, T low) {
+    T shifted = high * (T)M_LOG2E + shifter(), n = shifted - shifter();
+    T fraction = exp_reduced((high - n * ln2_high()) + (low - n * ln2_low()));
+    return AS(T, AS(U, fraction) + (AS(U, shifted) << T_MANTISSA));
 }
 
 FOR(real) T pow(T x, T y) {
     if (y == 2) /* a constant exponent leaves only the product */
         return x * x;
     T a = fabs(x), log_low, log_high = log_extended(a, &log_low), high = y * log_high;
-    T result = exp_sum(high, product_error(y, log_high, high) + y * log_low);
-    if (RARELY((x < 0) | isnan(result))) { /* which it is if x is zero or infinite */
+    T low = product_error(y, log_high, high) + y * log_low, result = exp_sum_normal(high, low);
+    if (RARELY((x < 0) | !(fabs(high) < PICK(86.0, 707.0)))) {
+        /* Where x is zero or infinite, high is NaN. */
         T extreme = (a > 1) == (y > 0) ? INFINITY : 0.0;
-        result = isnan(result) & isordered(x, y) ? extreme : result;
+        result = isnan(high) & isordered(x, y) ? extreme : exp_sum(high, low);
         result = (y == 0) | (a == 1) & isinf(y) | (x == 1) ? 1.0 : result;
         result = is_odd(y) ? copysign(result, x) : result;
         result = (x < 0) & (x > -INFINITY) & (y != trunc(y)) ? NAN : result;
