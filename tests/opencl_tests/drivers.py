@@ -23,7 +23,7 @@ def run_python(program, **environment):
         capture_output=True,
         text=True,
     )
-    assert (child.returncode, child.stderr) == (0, "")
+    assert (child.returncode, child.stderr) == (0, ""), f"{child.returncode}: {child.stderr}"
     return child.stdout.splitlines()
 
 

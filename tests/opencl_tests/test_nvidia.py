@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from opencl_tests.drivers import run_python
 
@@ -7,8 +9,7 @@ pytestmark = pytest.mark.gpu
 
 
 def test_a_fault_loses_the_device_and_the_exit_is_quiet():
-    assert (
-        run_python("""
+    program = """
         import anydev
         dev = anydev.device("opencl-nvidia")
         wild = dev.compile("kernel void wild(global int *p) { p[1L << 40] = 1; }")["wild"]
@@ -19,9 +20,9 @@ def test_a_fault_loses_the_device_and_the_exit_is_quiet():
                 call()
             except anydev.DeviceLostError:
                 print("lost")
-    """)
-        == ["lost"] * 3
-    )
+    """
+    drivers = {name: text for name, text in os.environ.items() if name.startswith("OCL_ICD")}
+    assert run_python(program, **drivers) == ["lost"] * 3
 
 
 def test_a_full_device_refuses_at_allocation_and_recovers():

@@ -11,14 +11,12 @@ from anydev_wgpu import boxes, memory
 DATA = np.random.default_rng(0).integers(0, 256, 4096, "uint8")
 
 
-@pytest.fixture(params=["whole", "in pieces"], scope="module")
-def _windows(request):
+@pytest.fixture(params=["whole", "in pieces"])
+def _windows(request, monkeypatch):
     """Shrink the staging buffer and the bindings, so that small copies are split as large are."""
-    with pytest.MonkeyPatch.context() as patch:
-        if request.param == "in pieces":
-            patch.setattr(boxes, "_WINDOW_BYTES", 600)
-            patch.setattr(memory, "SCRATCH_BYTES", 400)
-        yield
+    if request.param == "in pieces":
+        monkeypatch.setattr(boxes, "_WINDOW_BYTES", 600)
+        monkeypatch.setattr(memory, "SCRATCH_BYTES", 400)
 
 
 @pytest.mark.usefixtures("_windows")

@@ -13,6 +13,7 @@ from anydev_opencl.memory import (
     anydev_native,
     anydev_pinned_alloc,
     anydev_pinned_free,
+    anydev_transfer,
 )
 from anydev_opencl.modules import (
     anydev_bundle_formats,
@@ -44,5 +45,5 @@ __all__ = [
     "anydev_load_module", "anydev_malloc", "anydev_memory_info", "anydev_native",
     "anydev_native_launch", "anydev_open", "anydev_pinned_alloc", "anydev_pinned_free",
     "anydev_release", "anydev_resources", "anydev_stream_create", "anydev_stream_destroy",
-    "anydev_sync", "anydev_unload_module",
+    "anydev_sync", "anydev_transfer", "anydev_unload_module",
 ]  # fmt: skip

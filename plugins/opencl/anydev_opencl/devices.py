@@ -82,6 +82,7 @@ def _describe(device: Any) -> DeviceInfo:
         limits=_limits(device, features),
         rank=50,
         driver=f"{device.platform.name} {device.driver_version}",
+        staged_transfers={"nvidia", "gpu"} <= features,
     )
 
 

@@ -15,6 +15,7 @@ from anydev_opencl.errors import check, status_name, translated
 from anydev_opencl.handles import Handle
 
 _TOO_BIG = (cl.status_code.OUT_OF_RESOURCES, cl.status_code.INVALID_BUFFER_SIZE)
+_LONGEST_FILL = 1 << 30  # NVIDIA's driver never returns from a fill of over 2 GiB
 
 
 class _Mapping(Handle):
@@ -104,6 +105,13 @@ def _transfer(command: Any, region: Region, host: HostBytes, stream: Handle) -> 
 
 
 @hookimpl
+def anydev_transfer(memory: Handle, offset: int, array: Any, upload: bool, stream: Handle) -> None:
+    command = loader.write_buffer if upload else loader.read_buffer
+    where = (memory.address, True, offset, array.nbytes)
+    check(command(stream.address, *where, array.ctypes.data, *loader.NO_EVENTS), "copy")
+
+
+@hookimpl
 @translated("copy a rectangle")
 def anydev_copy_rect(
     dst: Pitched, src: Pitched, extent: tuple[int, int, int], stream: Handle
@@ -160,7 +168,9 @@ def _pitches(side: Pitched) -> tuple[int, int]:
 @hookimpl
 @translated("fill")
 def anydev_fill(dst: Region, pattern: bytes, stream: Handle) -> None:
-    _cl._enqueue_fill_buffer(stream.native, dst.handle.native, pattern, dst.offset, dst.nbytes)
+    for done in range(0, dst.nbytes, _LONGEST_FILL):
+        span = dst.offset + done, min(_LONGEST_FILL, dst.nbytes - done)
+        _cl._enqueue_fill_buffer(stream.native, dst.handle.native, pattern, *span)
 
 
 def buffer_at(region: Region) -> Any:

@@ -12,6 +12,8 @@ from anydev_sycl.memory import (
     anydev_memory_info,
     anydev_pinned_alloc,
     anydev_pinned_free,
+    anydev_sync_foreign,
+    anydev_transfer,
 )
 from anydev_sycl.modules import (
     anydev_bundle_formats,
@@ -44,5 +46,5 @@ __all__ = [
     "anydev_load_module", "anydev_malloc", "anydev_memory_info", "anydev_native",
     "anydev_native_launch", "anydev_open", "anydev_pinned_alloc", "anydev_pinned_free",
     "anydev_release", "anydev_resources", "anydev_stream_create", "anydev_stream_destroy",
-    "anydev_sync", "anydev_unload_module",
+    "anydev_sync", "anydev_sync_foreign", "anydev_transfer", "anydev_unload_module",
 ]  # fmt: skip

@@ -22,11 +22,13 @@ class Device:
         info: As `anydev_devices` gave it. Its `handle` is the `dpctl.SyclDevice`.
         context: The platform's default context, so that other libraries can use our memory.
         service: A queue to allocate through. Nothing is queued on it.
+        lent: The `dpctl.SyclQueue` named in exported arrays, on which their consumers work.
     """
 
     info: DeviceInfo
     context: Any
     service: int = 0
+    lent: Any = None
 
     def new_queue(self, properties: int) -> int:
         """Make an in-order queue, for `capi.queue_delete` to end."""

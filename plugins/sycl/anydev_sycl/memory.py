@@ -10,7 +10,7 @@ import numpy as np
 from anydev.plugin import ArrayLayout, HostBytes, OutOfMemoryError, Region, hookimpl
 from anydev_sycl import capi
 from anydev_sycl.devices import Device
-from anydev_sycl.streams import Stream, anydev_sync, queued
+from anydev_sycl.streams import Stream, anydev_event_done, queued, wait_for_queue
 
 _ALIGNMENT = 256
 
@@ -49,6 +49,18 @@ def anydev_copy(dst: Region | HostBytes, src: Region | HostBytes, stream: Stream
     queued(capi.memcpy(stream.ref, _address(dst), _address(src), src.nbytes), "a copy")
 
 
+@hookimpl
+def anydev_transfer(memory: int, offset: int, array: Any, upload: bool, stream: Stream) -> None:
+    sides = (memory + offset, array.ctypes.data)[:: 1 if upload else -1]
+    event = capi.memcpy(stream.ref, *sides, array.nbytes)
+    try:
+        if event:
+            capi.event_wait(event)
+            anydev_event_done(event)  # dpctl's wait hides failures
+    finally:
+        queued(event, "a copy")
+
+
 def _address(side: Region | HostBytes) -> int:
     return side.address if isinstance(side, Region) else side.ctypes.data
 
@@ -62,14 +74,15 @@ def anydev_fill(dst: Region, pattern: bytes, stream: Stream) -> None:
 
 @hookimpl
 def anydev_export_array(
-    protocol: str, layout: ArrayLayout, stream: Stream
+    device: Device, protocol: str, layout: ArrayLayout, stream: Stream
 ) -> dict[str, Any] | None:
     if protocol != "__sycl_usm_array_interface__":
         return None
     size = layout.dtype.itemsize
     if any(stride % size for stride in layout.strides):
         return None  # the protocol counts strides in elements
-    anydev_sync(stream)  # it has no way to order a consumer after us
+    wait_for_queue(stream.ref)  # it has no way to order a consumer after us
+    device.lent = stream.native
     # `data` is the lowest address, since consumers size the memory from there.
     reach = zip(layout.shape, layout.strides, strict=True)
     before = sum((1 - length) * stride for length, stride in reach if stride < 0 and length)
@@ -82,3 +95,9 @@ def anydev_export_array(
         "typestr": layout.dtype.str,
         "syclobj": stream.native,
     }
+
+
+@hookimpl
+def anydev_sync_foreign(device: Device) -> None:
+    if device.lent is not None:
+        wait_for_queue(device.lent.addressof_ref())

@@ -65,13 +65,18 @@ def anydev_stream_destroy(stream: Stream) -> None:
     capi.queue_delete(stream.ref)
 
 
-@hookimpl
-def anydev_sync(stream: Stream) -> None:
-    event = _mark(stream.ref)
+def wait_for_queue(queue: int) -> None:
+    """Wait for all that anybody has queued on a `sycl::queue`."""
+    event = _mark(queue)
     try:
         anydev_event_sync(event)
     finally:
         capi.event_delete(event)
+
+
+@hookimpl
+def anydev_sync(stream: Stream) -> None:
+    wait_for_queue(stream.ref)
     if not stream.borrowed and bridge.library().bridge_work_threw(stream.ref):
         raise LaunchError(f"work queued on this SYCL stream threw: {bridge.reason()}")
 

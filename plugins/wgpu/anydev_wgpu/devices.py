@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
+import re
 from typing import Any
 
-from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl
+from anydev.plugin import DeviceInfo, Format, LaunchError, Limits, TargetError, hookimpl
 from anydev_wgpu import adapters
 from anydev_wgpu.context import Context
 from anydev_wgpu.worker import Worker
@@ -41,12 +42,7 @@ def anydev_devices() -> list[DeviceInfo]:
         found = adapters.find()
     except (ImportError, OSError, RuntimeError) as error:
         raise TargetError(f"wgpu does not load ({error}). Run: pip install -U wgpu") from error
-    usable = [
-        _describe(index, adapter)
-        for index, adapter in enumerate(found)
-        if adapter.info["backend_type"] in _APIS
-        and adapter.limits["max-compute-invocations-per-workgroup"]
-    ]
+    usable = [_describe(index, each) for index, each in enumerate(found) if _computes(each)]
     if not usable:
         raise TargetError(_NO_ADAPTER)
     return sorted(usable, key=lambda info: ("cpu" in info.features, "opengl" in info.apis))
@@ -55,7 +51,10 @@ def anydev_devices() -> list[DeviceInfo]:
 @hookimpl
 def anydev_open(info: DeviceInfo) -> Context:
     """Open an adapter."""
-    return Context(info.handle, _worker(info.handle))
+    try:
+        return Context(info.handle, _worker(info.handle))
+    except LaunchError as error:
+        raise TargetError(f"cannot open {info.name} ({info.driver}): {error}") from error
 
 
 @hookimpl
@@ -78,6 +77,19 @@ def anydev_native(device: Context, kind: str, item: Any) -> Any:
 def _worker(index: int) -> Worker:
     """Devices opened on one adapter share its OpenGL context, so they share a thread."""
     return Worker()
+
+
+def _computes(adapter: Any) -> bool:
+    """Tell whether an adapter runs compute shaders.
+
+    wgpu asks for OpenGL 3.3 and writes shaders in the version that it gets. NVIDIA's driver gives
+    just that, with the limits of a later one.
+    """
+    api = adapter.info["backend_type"]
+    version = re.match(r"(\d+)\.(\d+)", adapter.info["description"])
+    if api == "OpenGL" and version and (int(version[1]), int(version[2])) < (4, 3):
+        return False
+    return api in _APIS and adapter.limits["max-compute-invocations-per-workgroup"] > 0
 
 
 def _describe(index: int, adapter: Any) -> DeviceInfo:
