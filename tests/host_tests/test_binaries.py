@@ -164,6 +164,25 @@ def test_another_kind_of_file(dev, library, tmp_path):
         dev.load(Path("/bin/sh").read_bytes(), "shared-library")
 
 
+def test_an_object_for_gccs_link_time_optimiser(dev, tmp_path):
+    path = build(tmp_path, "slim", 'extern "C" { char __gnu_lto_slim; }')
+    with pytest.raises(anydev.ModuleError, match="without -flto"):
+        dev.load(path.with_suffix(".o"))
+
+
+def test_a_kernels_binary_keeps_its_demands_on_the_block(dev):
+    source = """
+        __attribute__((reqd_work_group_size(3, 1, 1)))
+        kernel void fixed(global int* y) { y[get_global_id(0)] = get_local_size(0); }
+        kernel void shares(global int* y) { barrier(CLK_LOCAL_MEM_FENCE); }"""
+    module, y = dev.load(dev.compile(source).binary), dev.zeros(6, "int32")
+    assert set(module.kernels) == {"fixed", "shares"}
+    module["fixed"](y, size=6)
+    assert y.numpy().tolist() == [3] * 6
+    with pytest.raises(anydev.LaunchError, match="block"):
+        module["shares"](y, size=6)
+
+
 def test_a_kernels_binary_loads_again(dev, kernels):
     y = dev.zeros(4, "int32")
     dev.load(kernels.binary, signatures={"add": "int* y, int a"})["add"](y, 2, size=4)

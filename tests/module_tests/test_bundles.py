@@ -1,3 +1,4 @@
+import errno
 import pickle
 import re
 import struct
@@ -169,6 +170,23 @@ def test_a_strangers_backend_and_language(dev, shout, tmp_path):
     assert dev.load(tmp_path / "k.anydev").kernels == ("loud",)
 
 
+def test_a_bundle_is_replaced_whole_or_not_at_all(dev, tmp_path, monkeypatch, capsys):
+    def rebuild(kernel):
+        (tmp_path / "k.toy").write_text(kernel)
+        return main(["build", str(tmp_path / "k.toy"), "-t", "toy"])
+
+    def fill_the_disk(path, data):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left")
+
+    assert rebuild("first") == rebuild("second") == 0
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    assert rebuild("third") == 1
+    assert "k.anydev: No space left" in capsys.readouterr().err
+    assert dev.load(tmp_path / "k.anydev").kernels == ("second",)
+    assert not list(tmp_path.glob("*.part"))
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -185,6 +203,9 @@ def test_a_strangers_backend_and_language(dev, shout, tmp_path):
         ("k.cl -t opencl --signature k", "NAME=PARAMETERS"),
         ("k.cl -t host --option=-march=native", "choose the machine with --target"),
         ("k.cl -t opencl -o k.cl", "would overwrite"),
+        ("k.cl -t opencl -o other.cl", "would overwrite other.cl"),
+        ("k.cl -t opencl -o absent/k.anydev", "folder of absent/k.anydev"),
+        ("k.cl -t host-sm_80", "no host device has the flag sm_80"),
     ],
 )
 def test_mistakes_write_nothing(tmp_path, monkeypatch, capsys, words, message):

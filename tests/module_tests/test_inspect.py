@@ -28,6 +28,12 @@ def test_a_bundle_also_lists_its_variants(capsys):
     assert any(line.startswith("kernel saxpy(") and "int n)" in line for line in lines)
 
 
+def test_variants_are_listed_even_if_none_loads(dev, capsys):
+    assert main(["inspect", str(SAMPLES / "version1.anydev"), "-t", "toy"]) == 1
+    out, err = capsys.readouterr()
+    assert "host-avx2" in out and "nothing that toy can run" in err
+
+
 def test_a_host_function(tmp_path, capsys):
     (tmp_path / "f.c").write_text("T twice(T x) { return 2 * x; }")
     assert "double twice(double x)" in inspect(capsys, tmp_path / "f.c", "-thost", "-DT=double")

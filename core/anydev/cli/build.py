@@ -11,7 +11,7 @@ from pathlib import Path
 from anydev.cli import compile_options
 from anydev.cli.table import render
 from anydev.errors import ArgumentError
-from anydev.modules import building, bundles, inputs
+from anydev.modules import building, bundles, formats, inputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Build every variant, then write the bundle."""
     output = args.output or os.path.splitext(args.files[0])[0] + ".anydev"
-    if os.path.realpath(output) in map(os.path.realpath, args.files):
-        raise ArgumentError(f"the bundle would overwrite {output}; choose another with -o")
+    _check_output(output)
     keywords = compile_options.keywords(args)
     declared = keywords.pop("signatures")
     variants = building.build(args.files, args.target, inputs.settings(**keywords), declared)
@@ -43,10 +42,36 @@ def run(args: argparse.Namespace) -> int:
             print(log, file=sys.stderr)
     _warn_of_differences(variants)
     data = bundles.write(variants)
-    Path(output).write_bytes(data)
+    _replace(output, data)
     print(contents(variants))
     print(f"Wrote {output} ({len(data):,} bytes)")
     return 0
+
+
+def _check_output(output: str) -> None:
+    """Refuse, before the compile, a place that cannot take the bundle or holds something else."""
+    if not os.path.isdir(os.path.dirname(output) or os.curdir):
+        raise ArgumentError(f"the folder of {output} does not exist")
+    if os.path.isfile(output):
+        with open(output, "rb") as file:
+            if formats.BUNDLE_MAGIC.startswith(file.read(len(formats.BUNDLE_MAGIC))):
+                return
+    if os.path.exists(output):
+        raise ArgumentError(
+            f"the bundle would overwrite {output}, which is no bundle; choose another name with -o"
+        )
+
+
+def _replace(output: str, data: bytes) -> None:
+    """Write so that a full disk, or a program that is loading the file, meets no half bundle."""
+    path = Path(output).resolve()
+    part = path.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        part.write_bytes(data)
+        part.replace(path)
+    except OSError as error:
+        part.unlink(missing_ok=True)
+        raise OSError(f"cannot write {output}: {error.strerror}") from error
 
 
 def contents(variants: Sequence[bundles.Variant]) -> str:
@@ -74,5 +99,6 @@ def _warn_of_differences(variants: Sequence[bundles.Variant]) -> None:
     }
     everything = set().union(*known.values())
     for target, names in known.items():
-        if missing := ", ".join(sorted(everything - names)):
+        if not names or names != everything:
+            missing = ", ".join(sorted(everything - names)) or "kernels"
             print(f"anydev: warning: the {target} variant lacks {missing}", file=sys.stderr)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from typing import TYPE_CHECKING
 
 import anydev
 from anydev.cli import build, compile_options
 from anydev.cli.table import render
-from anydev.modules import bundles, formats
-from anydev.plugin.code import Code, KernelInfo, Parameter
+from anydev.modules import bundles, formats, inputs
+from anydev.plugin.code import KernelInfo, Parameter
 
 if TYPE_CHECKING:
     from anydev.modules import Module
@@ -31,11 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Load the file on a device and report on it."""
+    _list_variants(args.file)
     device = anydev.device(args.target)
     module = device.load(args.file, args.format, **compile_options.keywords(args))
-    content = module._recipe.content
-    if isinstance(content, Code) and content.format == formats.BUNDLE:
-        print(build.contents(bundles.read(content.data, args.file)), end="\n\n")
     if module.log.strip():
         print(module.log.strip(), file=sys.stderr)
     print(f"{args.file} as {module.format} on {device.target} ({device.name})\n")
@@ -47,6 +46,14 @@ def run(args: argparse.Namespace) -> int:
         variables = [(name, b.dtype, b.shape, b.nbytes) for name, b in module.globals.items()]
         print(f"\n{render(('variable', 'dtype', 'shape', 'bytes'), variables)}")
     return 0
+
+
+def _list_variants(path: str) -> None:
+    """Show a bundle's contents first, since this machine may have no device that takes it."""
+    if os.path.isfile(path):  # a pipe can be read only once
+        data = inputs.read(path, path, inputs.MAX_BINARY).data
+        if formats.by_magic(data) == formats.BUNDLE:
+            print(build.contents(bundles.read(data, path)), end="\n\n", flush=True)
 
 
 def _declaration(info: KernelInfo) -> str:

@@ -63,6 +63,9 @@ def anydev_open(info: DeviceInfo) -> Device:
 @hookimpl
 def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
     arch = machine.architecture()
+    for flag in flags:
+        if flag == "gpu" or flag.startswith("sm_"):
+            raise TargetError(f"no host device has the flag {flag}, so none would load the variant")
     features = flags & (_LEVELS | {"debug"})
     if "avx512" in features:
         features |= {"avx2"}

@@ -153,6 +153,8 @@ def _index(data: bytes, sections: list[_Section], kind: str) -> Contents:
             if binding != _STB_WEAK and not versioned:
                 contents.undefined.append(name)
             continue
+        if name == "__gnu_lto_slim":
+            raise ModuleError("it holds no machine code; build it without -flto")
         contents.defined.append(name)
         if other & 3 not in (_STV_DEFAULT, _STV_PROTECTED):
             continue

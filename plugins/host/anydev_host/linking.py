@@ -91,6 +91,6 @@ def _link(
         ]  # fmt: skip
         linked, log = toolchain.run("ld.lld", args, folder)
         if not linked:
-            advice = "; build it with -fPIC" if "-fPIC" in log else ""
+            advice = "; build it with -fPIC" if "-fPIC" in log or "with -shared" in log else ""
             raise ModuleError(f"the linker refused the object{advice}\n{log[:2000]}")
         return (folder / "module.so").read_bytes()
