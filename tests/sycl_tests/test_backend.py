@@ -84,7 +84,8 @@ def test_absent_tools_are_explained(tmp_path):
         """
         import anydev
         from sycl_tests.level_zero import pretend_level_zero
-        for dev, language in (anydev.device("sycl"), "sycl"), (pretend_level_zero("ze"), "opencl-c"):
+        level_zero = pretend_level_zero("ze")
+        for dev, language in (anydev.device("sycl"), "sycl"), (level_zero, "opencl-c"):
             try:
                 dev.compile("kernel void k() {}", language)
             except anydev.UnsupportedError as error:

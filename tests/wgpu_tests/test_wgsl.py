@@ -62,7 +62,7 @@ def test_vectors_matrices_and_structs_arrive_intact(dev):
         OUT
         + """
         alias Real = f32;
-        struct Body { position: vec3<Real>, mass: Real, @align(32) @size(8) id: u32, last: i32 }
+        struct Body { position: vec3<Real>, mass: Real, id: u32, last: i32 }
         struct Values { gravity: vec3f, dt: f32, turn: mat3x3f, body: Body, taps: array<vec4f, 2>, }
         @group(0) @binding(1) var<storage> bodies: array<Body>;
         @group(0) @binding(2) var<storage> points: array<vec3f>;
@@ -75,7 +75,7 @@ def test_vectors_matrices_and_structs_arrive_intact(dev):
     )
     assert names(kernel) == ["out", "bodies", "points", "gravity", "dt", "turn", "body", "taps"]
     body = kernel.signature[1].dtype
-    assert ([body.fields[name][1] for name in body.names], body.itemsize) == ([0, 12, 32, 40], 64)
+    assert ([body.fields[name][1] for name in body.names], body.itemsize) == ([0, 12, 16, 20], 32)
     bodies = np.array([((1, 2, 3), 4, 5, 6), ((7, 8, 9), 10, 11, -12)], body)
     points, out = np.arange(8, dtype="float32").reshape(2, 4), np.zeros(8, "float32")
     turn = np.arange(12, dtype="float32").reshape(3, 4)
@@ -83,6 +83,31 @@ def test_vectors_matrices_and_structs_arrive_intact(dev):
     assert out.tolist() == [-9, 0.5, 9, 4, 7, 8, -12, 4]
     with pytest.raises(anydev.ArgumentError, match="points"):
         kernel(out, bodies, points[:, :3].copy(), (0, 0, 0), 0, turn, bodies[0], points, size=1)
+
+
+@pytest.mark.parametrize(
+    ("space", "members", "offset", "wrong"),
+    [
+        ("storage", "a: f32, @align(32) last: f32", 32, "offset of w.b.last is 32 bytes.* use 4"),
+        ("storage", "@size(8) a: f32, last: f32", 8, "offset of w.b.last is 8 bytes.* use 4"),
+        ("storage", "a: f32, m: mat2x2f, last: f32", 24, None),
+        ("uniform", "a: f32, m: mat2x2f, last: f32", 24, "stride of w.b.m is 8 bytes.* use 16"),
+        ("uniform", "@size(16) a: f32, v: vec3f, last: f32", 28, None),
+    ],
+)
+def test_opengl_refuses_layouts_that_it_would_misread(dev, space, members, offset, wrong):
+    text = f"""{OUT} struct B {{ {members} }} struct W {{ b: B }}
+        @group(0) @binding(1) var<{space}> w: W;
+        @compute @workgroup_size(1) fn main() {{ out[0] = w.b.last; }}"""
+    if wrong and dev.backend == "opengl":
+        with pytest.raises(anydev.CompileError, match=wrong):
+            kernel_of(dev, text)
+        return
+    kernel, out = kernel_of(dev, text), np.zeros(1, "float32")
+    given = np.zeros(1, kernel.signature[1].dtype)
+    given["last"] = 5
+    kernel(out, given if space == "storage" else given[0], size=1)
+    assert (given.dtype.fields["last"][1], out[0]) == (offset, 5)
 
 
 def test_atomics_headers_and_immediates(dev):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from anydev.plugin import Code, CompileError, Error, ModuleError, UnsupportedError
 from anydev_wgpu import errors, trial
 from anydev_wgpu.context import Context
-from anydev_wgpu.shaders import glsl, spirv, wgsl
+from anydev_wgpu.shaders import glsl, opengl, spirv, wgsl
 from anydev_wgpu.shaders.model import Entry, Shader, UnreadableError
 
 _LANGUAGES = {"wgsl": (wgsl.prepare, wgsl.read), "glsl": (glsl.prepare, glsl.read)}
@@ -41,6 +41,8 @@ def checked(device: Context, code: Code, overrides: Mapping[str, str], only: str
             entries = tuple(entry for entry in shader.entries if only in ("", entry.name))
             for entry in entries:
                 _check_limits(entry, device.limits)
+                for binding in entry.bindings if device.is_opengl else ():
+                    opengl.check(binding)
         except _MISREAD as error:
             raise _unreadable(device, code, written, error) from error
         return _tried(device, replace(shader, entries=entries), written)

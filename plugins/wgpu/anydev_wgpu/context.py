@@ -21,6 +21,7 @@ SCRATCH_BYTES = 8 << 20
 _STORAGE = "STORAGE|COPY_SRC|COPY_DST"
 _SUBMITS_IN_FLIGHT = 256
 _EXIT_SECONDS = 5
+_MAY_FAIL_BYTES = 1 << 20
 
 
 class Memory:
@@ -36,6 +37,7 @@ class Context:
     def __init__(self, index: int, worker: Worker) -> None:
         self.index = index
         self.adapter = adapters.find()[index]
+        self.is_opengl: bool = self.adapter.info["backend_type"].startswith("OpenGL")
         self.limits: dict[str, int] = self.adapter.limits
         self.owned: set[object] = set()  # whatever holds wgpu's objects, so that they are `KEPT`
         self.builtins: dict[str, Any] = {}
@@ -76,7 +78,23 @@ class Context:
         except wgpu.GPUError as error:  # the size is within the limits, so memory has run out
             raise OutOfMemoryError(f"wgpu cannot allocate {nbytes:,} bytes") from error
         self.owned.add(memory)
+        if self.is_opengl and nbytes >= _MAY_FAIL_BYTES and not self._is_backed(memory.buffer):
+            self.free(memory)
+            raise OutOfMemoryError(f"OpenGL cannot allocate {nbytes:,} bytes")
         return memory
+
+    def _is_backed(self, buffer: Any) -> bool:
+        """Try a buffer's end. When OpenGL runs out of memory, wgpu makes one that loses all."""
+        mark, end = os.urandom(8), buffer.size - 8
+        self.gpu.queue.write_buffer(buffer, end, mark)
+        with self.commands() as encoder:
+            encoder.copy_buffer_to_buffer(buffer, end, self.readback, 0, 8)
+            encoder.clear_buffer(buffer, end, 8)
+        self.readback.map_sync("READ", 0, 8)
+        try:
+            return bytes(self.readback.read_mapped()) == mark
+        finally:
+            self.readback.unmap()
 
     def free(self, memory: Memory) -> None:
         """Free a buffer, once the work submitted so far has ended."""
@@ -118,8 +136,8 @@ class Context:
 
     def _open(self) -> None:
         self.gpu = adapters.request_device(self.adapter)
-        self.scratch = self.allocate(SCRATCH_BYTES)
         self.readback = self.gpu.create_buffer(size=SCRATCH_BYTES, usage="MAP_READ|COPY_DST")
+        self.scratch = self.allocate(SCRATCH_BYTES)
         # One launch's uniforms. A write to it is ordered after the launches submitted before.
         self.uniforms = self.gpu.create_buffer(size=1 << 20, usage="UNIFORM|COPY_DST")
         adapters.KEPT.add(self)

@@ -41,6 +41,7 @@ class Type:
     dtype: np.dtype[Any] | None  # None if the size depends on the buffer
     lanes: int = 0  # of a vector
     element: Type | None = None  # of an array
+    column: Type | None = None  # of a matrix
     stride: int = 0
     members: tuple[Member, ...] = ()
 
@@ -115,7 +116,7 @@ def array(name: str, element: Type, count: int | None, stride: int = 0, alignmen
 def matrix(name: str, column: Type, columns: int, stride: int = 0, alignment: int = 0) -> Type:
     """Make a matrix: laid out as an array of columns, but passed as one value."""
     whole = array(name, column, columns, stride, alignment)
-    return Type(name, whole.size, whole.alignment, whole.dtype)
+    return Type(name, whole.size, whole.alignment, whole.dtype, column=column, stride=whole.stride)
 
 
 def struct(name: str, members: Sequence[Member], alignment: int = 1, end: int = 0) -> Type:

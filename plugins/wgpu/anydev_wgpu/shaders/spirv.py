@@ -73,6 +73,8 @@ def read(data: bytes) -> Shader:
     if _KERNEL in (point[0] for point in module.points):
         raise UnreadableError("it is SPIR-V for OpenCL or SYCL; this device takes Vulkan's")
     entries = tuple(module.entry(point) for point in module.points if point[0] == _GL_COMPUTE)
+    if not entries:
+        raise UnreadableError("it has no compute entry point")
     words = _marked_read_only(words, module.read_only_by_members)
     return Shader(struct.pack(f"<{len(words)}I", *words), entries)
 

@@ -1,0 +1,44 @@
+"""Finds layouts that wgpu gets wrong on OpenGL.
+
+It rewrites a shader as GLSL with no offsets or strides, so the driver lays buffers out by GLSL's
+own rules: std430 for storage and std140 for uniforms.
+"""
+
+from __future__ import annotations
+
+from anydev_wgpu.shaders.model import Binding, Type, UnreadableError, round_up
+
+_LEAST_ALIGNMENT = {"storage": 1, "read-only-storage": 1, "uniform": 16}
+
+
+def check(binding: Binding) -> None:
+    """Refuse a binding whose bytes OpenGL would look for in the wrong place."""
+    if binding.kind in _LEAST_ALIGNMENT:  # immediates are set one by one
+        _layout(binding.name, binding.type, _LEAST_ALIGNMENT[binding.kind])
+
+
+def _layout(path: str, kind: Type, least: int) -> tuple[int, int]:
+    """Return a type's size and alignment by GLSL's rules."""
+    if inner := kind.element or kind.column:
+        size, alignment = _layout(f"{path}[0]", inner, least)
+        alignment = max(alignment, least)
+        _agree(f"the stride of {path}", kind.stride, round_up(size, alignment))
+        return kind.size, alignment
+    if not kind.members:
+        return kind.size, kind.alignment
+    end, strictest = 0, least
+    for member in kind.members:
+        size, alignment = _layout(f"{path}.{member.name}", member.type, least)
+        _agree(f"the offset of {path}.{member.name}", member.offset, round_up(end, alignment))
+        end, strictest = member.offset + size, max(strictest, alignment)
+    return round_up(end, strictest), strictest
+
+
+def _agree(what: str, declared: int, in_glsl: int) -> None:
+    if declared != in_glsl:
+        raise UnreadableError(
+            f"{what} is {declared} bytes, but wgpu's OpenGL would use {in_glsl}. Pad with members, "
+            "not with @align, @size or layout qualifiers, and keep matrices of two rows out of "
+            "uniforms. Or use another API.",
+            certain=True,
+        )
