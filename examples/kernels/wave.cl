@@ -8,5 +8,6 @@ kernel void advance(global float* older, global const float* now, global const f
     float4 cell = medium[i];
     float curvature = now[i - 1] + now[i + 1] + now[i - width] + now[i + width] - 4 * now[i];
     float velocity = (now[i] - older[i]) * (1 - cell.y);
-    older[i] = now[i] + velocity + cell.x * curvature + cell.z * sin(phase + lead);
+    float push = cell.z == 0 ? 0 : cell.z * sin(phase + lead);
+    older[i] = now[i] + velocity + cell.x * curvature + push;
 }
