@@ -131,7 +131,7 @@ MATH = [
     Builtin("fmax", "T T T, T T t", lambda x, y: ref.either_zero(x, y, np.fmax(x, y))),
     Builtin("fmin", "T T T, T T t", lambda x, y: ref.either_zero(x, y, np.fmin(x, y))),
     Builtin("fma", "T T T T", ref.fma),
-    Builtin("mad", "T T T T", ref.fma, 2, inputs=(-4, 4), scale=16),
+    Builtin("mad", "T T T T", lambda x, y, z: x * y + z, 2, inputs=(-4, 4), scale=16),
     Builtin("pown", "T T N", lambda x, n: x ** n.astype(ref.WIDE), 16),
     Builtin("rootn", "T T N", ref.rootn, 16),
     Builtin("ldexp", "T T N, T T f", lambda x, n: np.ldexp(x, np.clip(n, -5000, 5000).astype(int))),

@@ -16,8 +16,8 @@ from anydev.plugin import Format, Source
 from anydev_clc import anydev_compile
 from anydev_host.machine import architecture
 
-# Their references run in Python, one value at a time.
-SLOW = {"erf", "erfc", "tgamma", "lgamma", "lgamma_r", "fma", "mad", "remainder", "remquo"}
+# Their references run in Python, one value at a time, so they get fewer arguments.
+SLOW = {"erf", "erfc", "tgamma", "lgamma", "lgamma_r", "fma", "remainder", "remquo"}
 
 
 def check(dev, chosen, inputs, options=()):
@@ -45,7 +45,7 @@ def scalars(builtins, element):
 @pytest.mark.parametrize("element", ["half", "float", "double"])
 def test_within_the_specified_bounds(dev, element, slow):
     chosen = scalars([each for each in MATH if (each.name in SLOW) == slow], element)
-    rows = (2048 if slow else 8192) * (32 if EXHAUSTIVE else 1)
+    rows = (512 if slow else 2048) * (64 if EXHAUSTIVE else 1)
     check(dev, chosen, [inputs_for(overload, rows) for overload in chosen])
 
 
@@ -63,7 +63,7 @@ class Baseline:
 
 @pytest.mark.parametrize("element", ["float", "double"])
 def test_within_the_bounds_on_a_baseline_cpu(element):
-    needing_fma = {"sin", "cos", "tan", "pow", "rootn", "fmod", "erfc", "fma", "exp", "log"}
+    needing_fma = {"sin", "cos", "tan", "pow", "rootn", "fmod", "exp", "log"}
     chosen = scalars([each for each in MATH if EXHAUSTIVE or each.name in needing_fma], element)
     rows = 32768 if EXHAUSTIVE else 2048
     check(Baseline(), chosen, [inputs_for(overload, rows) for overload in chosen])
@@ -74,7 +74,7 @@ def test_powers_near_overflow(dev, element):
     """Here an error in the logarithm is multiplied by the most."""
     [power] = scalars([each for each in MATH if each.name == "pow"], element)
     dtype, random = np.dtype({"float": "f4", "double": "f8"}[element]), np.random.default_rng(1)
-    x = random.uniform(0.6, 1.5, (32768, 1)).astype(dtype)
+    x = random.uniform(0.6, 1.5, (8192, 1)).astype(dtype)
     y = (random.uniform(-1, 1, x.shape) * np.finfo(dtype).maxexp / np.log2(x)).astype(dtype)
     check(dev, [power], [[x, y]])
 

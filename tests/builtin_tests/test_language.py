@@ -95,11 +95,12 @@ PRINTS = {
     '"%v16hhu", (uchar16)(n)': ",".join("7" * 16),
 }
 PRINTER = """
-import sys, anydev
+import os, sys, anydev
 dev = anydev.device(sys.argv[1])
 module = dev.compile(sys.stdin.read())
 module["formats"](7, 1.5, size=1)
 dev.sync()
+os.write(1, b"waited\\n")
 module["some"](size=40, block=20)
 dev.sync()
 """
@@ -115,8 +116,8 @@ def test_printf(dev):
     done = subprocess.run(command, input=source, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     lines = done.stdout.splitlines()
-    assert lines[: len(PRINTS)] == list(PRINTS.values())
-    assert sorted(lines[len(PRINTS) :]) == sorted(f"item {i}" for i in range(1, 40, 9))
+    assert lines[: len(PRINTS) + 1] == [*PRINTS.values(), "waited"]
+    assert sorted(lines[len(PRINTS) + 1 :]) == sorted(f"item {i}" for i in range(1, 40, 9))
 
 
 def test_a_kernel_may_define_names_that_the_library_uses(dev):

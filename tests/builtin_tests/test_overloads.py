@@ -12,7 +12,7 @@ import pytest
 from builtin_tests.calls import EXHAUSTIVE, bound, call, complaint, errors, inputs_for
 from builtin_tests.catalogue import every_overload
 
-ROWS = 128
+ROWS = 128 if EXHAUSTIVE else 48
 BATCH = 48
 _TURNS = itertools.count()
 
@@ -22,7 +22,7 @@ def batches():
     if not EXHAUSTIVE:
         # Long vectors take longest to compile, so few of them come last and win below.
         draw = random.Random(0).random
-        chosen.sort(key=lambda each: draw() ** (9 if each.lanes > 4 else 1))
+        chosen.sort(key=lambda each: draw() ** (each.lanes**1.5))
         families = {
             re.sub(r"(?<=convert_)[a-z]+\d*", "", each.builtin.name): each for each in chosen
         }

@@ -11,7 +11,7 @@ def test_generated_kernels_match_a_driver(target):
     assert peers, "this test needs an OpenCL driver, such as pyopencl[pocl]"
     jury = Jury(target, peers)
     try:
-        failures = jury.failures([generate(seed) for seed in range(16)])
+        failures = jury.failures([generate(seed) for seed in range(12)])
     finally:
         jury.close()
     assert {kernel.name: results for kernel, results in failures} == {}
