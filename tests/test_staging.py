@@ -19,8 +19,6 @@ def dev(request, monkeypatch):
     info = dataclasses.replace(dev._context.info, staged_transfers=True)
     monkeypatch.setattr(dev._context, "info", info)
     monkeypatch.setattr(staging, "_copier", lambda: request.param)
-    monkeypatch.setattr(staging, "_UNCACHED_BYTES", 5 * MIB)
-    monkeypatch.setattr(staging, "_STEP_COST_BYTES", 4 * MIB)
     yield dev
     dev.trim()
 

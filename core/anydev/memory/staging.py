@@ -23,15 +23,14 @@ from anydev.plugin.work import HostBytes, Region
 if TYPE_CHECKING:
     from anydev.context import Context
 
-SMALLEST_BYTES = 1 << 20
+SMALLEST_BYTES = 512 << 10
 """Below this the driver is as fast."""
 
 CHUNK_BYTES = 32 << 20
 MOST_THREADS = 12
 _BYTES_PER_THREAD = 128 << 10
-_UNCACHED_BYTES = 32 << 20
-_STEP_COST_BYTES = 1 << 20
-"""What the bus could have moved in the time that one more step costs."""
+_STEP_COST_BYTES = {True: 1 << 20, False: 4 << 20}
+"""What the bus could have moved in the time that one more step of an upload or download costs."""
 
 
 class _Staging:
@@ -85,7 +84,7 @@ def transfer(queue: Queue, region: Region, data: HostBytes, upload: bool) -> boo
         return False
     try:
         # Nothing overlaps the first chunk, and each chunk has its cost: this balances the two.
-        step = min(CHUNK_BYTES, 1 << isqrt(data.size * _STEP_COST_BYTES).bit_length() - 1)
+        step = min(CHUNK_BYTES, 1 << isqrt(data.size * _STEP_COST_BYTES[upload]).bit_length() - 1)
         try:
             memory = staging.reserve(context, 2 * step)
         except OutOfMemoryError:
@@ -104,25 +103,24 @@ def _pipeline(
     queue: Queue, region: Region, data: HostBytes, memory: HostBytes, step: int, upload: bool
 ) -> None:
     copy, hooks = _copier(), queue.context.hooks
-    threads = max(1, min(MOST_THREADS, _cores(), step // _BYTES_PER_THREAD))
+    threads = max(1, min(MOST_THREADS, _cores(), min(step, data.size) // _BYTES_PER_THREAD))
     landed: tuple[HostBytes, HostBytes] | None = None
-    uncached = data.size >= _UNCACHED_BYTES
     for turn, start in enumerate(range(0, data.size, step)):
         part = data[start : start + step]
         chunk = memory[turn % 2 * step :][: part.size]
         piece = Region(region.handle, region.offset + start, part.size)
         if upload:
-            copy(chunk, part, threads, uncached)
+            copy(chunk, part, threads, True)  # the bus reads a core's cache slowly
             if turn:
                 queue.sync()
             hooks.copy(piece, chunk, queue.handle, True)
         else:
             hooks.copy(chunk, piece, queue.handle, True)
             if landed:
-                copy(*landed, threads, uncached)
+                copy(*landed, threads, False)
             queue.sync()
             landed = part, chunk
     if landed:
-        copy(*landed, threads, uncached)
+        copy(*landed, threads, False)
     else:
         queue.sync()

@@ -92,7 +92,7 @@ def _wait(lease: Lease, stream: Stream) -> None:
     claim = lease.enter(queue)
     if queue.used > queue.done:
         queue.sync()
-    if claim.queue is not queue or claim.others or claim.alias:
+    if (claim.queue is not queue and claim.queue is not None) or claim.others or claim.alias:
         claim.wait()
 
 

@@ -1,5 +1,7 @@
 """The CUDA backend of anydev. Importing it loads neither the driver nor NVRTC."""
 
+from contextlib import suppress
+
 from anydev_cuda.compiler import anydev_compile, anydev_compilers
 from anydev_cuda.devices import (
     anydev_bundle_formats,
@@ -13,7 +15,6 @@ from anydev_cuda.images import anydev_image_alloc, anydev_image_copy, anydev_ima
 from anydev_cuda.launch import (
     anydev_get_kernel,
     anydev_launch,
-    anydev_native_launch,
     anydev_occupancy,
     anydev_resources,
 )
@@ -27,7 +28,6 @@ from anydev_cuda.memory import (
     anydev_memory_info,
     anydev_pinned_alloc,
     anydev_pinned_free,
-    anydev_transfer,
 )
 from anydev_cuda.modules import anydev_get_global, anydev_load_module, anydev_unload_module
 from anydev_cuda.streams import (
@@ -42,6 +42,9 @@ from anydev_cuda.streams import (
     anydev_sync,
     anydev_sync_foreign,
 )
+
+with suppress(ImportError):
+    from anydev_cuda.shortcuts import anydev_native_launch, anydev_transfer
 
 anydev_api_version = 1
 

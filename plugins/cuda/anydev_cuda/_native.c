@@ -1,4 +1,4 @@
-/* The function through which the core's native launcher starts a CUDA kernel.
+/* Launches and short copies, the two calls whose overhead shows.
  *
  * The driver's entry points arrive as addresses, so building this needs no CUDA header or library.
  */
@@ -6,10 +6,15 @@
 #include <Python.h>
 #include <stdint.h>
 
-/* Filled in by launch.py, one for each kernel. */
-struct kernel {
+#define PER_THREAD_STREAM ((void *)2) /* the legacy stream is 1 */
+
+/* Filled in by `Device.entry_points`. Only a kernel's has a function. */
+struct driver {
     int (*launch)(void *function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                   unsigned shared, void *stream, void **args, void **extra);
+    int (*upload)(uint64_t dst, const void *src, size_t nbytes, void *stream);
+    int (*download)(void *dst, uint64_t src, size_t nbytes, void *stream);
+    int (*synchronize)(void *stream);
     int (*get_context)(void **context);
     int (*push_context)(void *context);
     int (*pop_context)(void **context);
@@ -17,20 +22,33 @@ struct kernel {
     void *function;
 };
 
-static int launch(const struct kernel *k, void *stream, const uint64_t shape[8], void **args)
+/* On a thread with no context the driver takes the stream's, unless that is a default stream. */
+static int enter(const struct driver *d, void *stream, int *pushed)
 {
     void *current = NULL;
-    int status = k->get_context(&current);
-    int foreign = current != k->context;
-    if (status == 0 && foreign)
-        status = k->push_context(k->context);
-    if (status != 0)
+    int status = d->get_context(&current);
+    if (status != 0 || current == d->context || (!current && stream > PER_THREAD_STREAM))
         return status;
-    status = k->launch(k->function, (unsigned)shape[0], (unsigned)shape[1], (unsigned)shape[2],
-                       (unsigned)shape[3], (unsigned)shape[4], (unsigned)shape[5],
-                       (unsigned)shape[7], stream, args, NULL);
-    if (foreign)
-        k->pop_context(&current);
+    status = d->push_context(d->context);
+    *pushed = status == 0;
+    return status;
+}
+
+static void leave(const struct driver *d, int pushed)
+{
+    void *ours;
+    if (pushed)
+        d->pop_context(&ours);
+}
+
+static int launch(const struct driver *d, void *stream, const uint64_t shape[8], void **args)
+{
+    int pushed = 0, status = enter(d, stream, &pushed);
+    if (status == 0)
+        status = d->launch(d->function, (unsigned)shape[0], (unsigned)shape[1], (unsigned)shape[2],
+                           (unsigned)shape[3], (unsigned)shape[4], (unsigned)shape[5],
+                           (unsigned)shape[7], stream, args, NULL);
+    leave(d, pushed);
     return status;
 }
 
@@ -39,8 +57,33 @@ static PyObject *launch_address(PyObject *module, PyObject *unused)
     return PyLong_FromUnsignedLongLong((uintptr_t)launch);
 }
 
+static PyObject *transfer(PyObject *module, PyObject *const *args, Py_ssize_t count)
+{
+    if (count != 5 || !PyBytes_Check(args[0]) || PyBytes_GET_SIZE(args[0]) != sizeof(struct driver))
+        return PyErr_Format(PyExc_TypeError, "transfer(driver, address, array, upload, stream)");
+    const struct driver *d = (const struct driver *)PyBytes_AS_STRING(args[0]);
+    uint64_t address = PyLong_AsUnsignedLongLong(args[1]);
+    int upload = args[3] == Py_True, pushed = 0, status;
+    void *stream = PyLong_AsVoidPtr(args[4]);
+    Py_buffer host;
+    if (PyErr_Occurred() || PyObject_GetBuffer(args[2], &host, upload ? PyBUF_SIMPLE : PyBUF_WRITABLE))
+        return NULL;
+    Py_BEGIN_ALLOW_THREADS
+    status = enter(d, stream, &pushed);
+    if (status == 0)
+        status = upload ? d->upload(address, host.buf, host.len, stream)
+                        : d->download(host.buf, address, host.len, stream);
+    if (status == 0)
+        status = d->synchronize(stream);
+    leave(d, pushed);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&host);
+    return PyLong_FromLong(status);
+}
+
 static PyMethodDef methods[] = {
     {"launch_address", launch_address, METH_NOARGS, "Return the launch function's address."},
+    {"transfer", (PyCFunction)(void (*)(void))transfer, METH_FASTCALL, "Copy, wait, return a CUresult."},
     {NULL},
 };
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import importlib
+import struct
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -12,6 +13,11 @@ from typing import Any
 
 from anydev.plugin import Error, LaunchError
 from anydev_cuda.errors import translate
+
+_ENTRY_POINTS = (
+    "cuLaunchKernel", "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuStreamSynchronize",
+    "cuCtxGetCurrent", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2",
+)  # fmt: skip
 
 
 def _binding(name: str) -> Any:
@@ -46,7 +52,7 @@ class Device:
     """An open GPU. It uses the primary context, which PyTorch and CuPy share.
 
     Inside `with device:` that context is the thread's current one. `prints` tells whether it has
-    loaded code that calls `printf`.
+    loaded code that calls `printf`, and `entry_points` is the `struct driver` of `_native.c`.
     """
 
     def __init__(self, ordinal: int) -> None:
@@ -54,6 +60,8 @@ class Device:
         self.context = call(cu.cuDevicePrimaryCtxRetain, self.handle)
         self.sm = compute_capability(self.handle)
         self.prints = False
+        words = [ctypes.cast(library()[name], ctypes.c_void_p).value for name in _ENTRY_POINTS]
+        self.entry_points = struct.pack(f"{len(words) + 2}P", *words, int(self.context), 0)
 
     def __enter__(self) -> None:
         call(cu.cuCtxPushCurrent, self.context)

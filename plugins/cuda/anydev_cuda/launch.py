@@ -11,16 +11,12 @@ from anydev.plugin import (
     Launch,
     LaunchError,
     ModuleError,
-    NativeLaunch,
     Occupancy,
     Resources,
     hookimpl,
 )
-from anydev_cuda.driver import Device, attribute, call, cu, library
+from anydev_cuda.driver import Device, attribute, call, cu
 from anydev_cuda.streams import Stream
-
-# In the order of `struct kernel` in _native.c.
-_ENTRY_POINTS = ("cuLaunchKernel", "cuCtxGetCurrent", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,20 +66,6 @@ def anydev_launch(device: Device, launch: Launch, stream: Stream) -> None:
             f"CUDA refused to launch {launch.info.name} with grid={launch.grid}, "
             f"block={launch.block} and shared={launch.shared}: {error}"
         ) from error.__cause__
-
-
-@hookimpl
-def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
-    try:
-        from anydev_cuda._native import launch_address
-    except ImportError:
-        return None
-    if kernel.grid_sync:
-        return None
-    entries = (ctypes.cast(library()[name], ctypes.c_void_p).value for name in _ENTRY_POINTS)
-    words = [*entries, int(device.context), int(kernel.native)]
-    context = (ctypes.c_void_p * len(words))(*words)
-    return NativeLaunch(function=launch_address(), context=ctypes.addressof(context), owner=context)
 
 
 @hookimpl

@@ -12,15 +12,12 @@ from anydev.plugin import (
     ArrayLayout,
     Copy,
     HostBytes,
-    LaunchError,
     Pitched,
-    Probe,
     Region,
     UnsupportedError,
     hookimpl,
 )
 from anydev_cuda.driver import Device, call, cu
-from anydev_cuda.errors import translate
 from anydev_cuda.streams import Stream, drain
 
 _SEED_BYTES = 1 << 18
@@ -76,30 +73,10 @@ def anydev_copy(
         if not pinned:
             # For pageable memory the driver would wait for the stream itself, deaf to Ctrl-C.
             drain(stream)
-        if isinstance(dst, Region):
-            call(cu.cuMemcpyHtoDAsync, dst.address, src, dst.nbytes, stream.native)
-        elif isinstance(src, Region):
-            call(cu.cuMemcpyDtoHAsync, dst, src.address, src.nbytes, stream.native)
-
-
-@hookimpl
-def anydev_transfer(
-    device: Device, probe: Probe, memory: int, offset: int, array: Any, upload: bool, stream: Stream
-) -> None:
-    # Small copies are timed against CuPy's, so this spells out `with device` and `call`.
-    cu.cuCtxPushCurrent(device.context)
-    try:
-        if upload:
-            (status,) = cu.cuMemcpyHtoDAsync(memory + offset, array, array.nbytes, stream.native)
-        else:
-            (status,) = cu.cuMemcpyDtoHAsync(array, memory + offset, array.nbytes, stream.native)
-    finally:
-        try:
-            (waited,) = cu.cuStreamSynchronize(stream.native)  # even after Ctrl-C
-        finally:
-            cu.cuCtxPopCurrent()
-    if status or waited:
-        raise translate(status or waited, "a copy", LaunchError)
+        if isinstance(dst, Region) and not isinstance(src, Region):
+            call(cu.cuMemcpyHtoDAsync, dst.address, src.ctypes.data, dst.nbytes, stream.native)
+        elif isinstance(src, Region) and not isinstance(dst, Region):
+            call(cu.cuMemcpyDtoHAsync, dst.ctypes.data, src.address, src.nbytes, stream.native)
 
 
 @hookimpl

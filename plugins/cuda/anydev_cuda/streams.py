@@ -21,16 +21,16 @@ _QUICK_POLLS = 1000
 class Stream:
     """A `CUstream`. `int()` of it is the handle, as DLPack and the native launcher take it."""
 
-    __slots__ = ("_handle", "lender", "native")
+    __slots__ = ("handle", "lender", "native")
 
     def __init__(self, handle: int, lender: Any = None) -> None:
-        self._handle = handle
+        self.handle = handle
         self.native = cu.CUstream(handle)
         # Holding a borrowed stream's object keeps its library from destroying it.
         self.lender = lender
 
     def __int__(self) -> int:
-        return self._handle
+        return self.handle
 
 
 @hookimpl
