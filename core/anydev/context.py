@@ -13,14 +13,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
-from anydev import observers
+from anydev import observers, stream
 from anydev.binding import Binding, Hooks
 from anydev.errors import DeviceLostError, Error, ReleasedError, UnsupportedError
 from anydev.lifetime import Claim, Export, Lease, Loan, Queue
 from anydev.memory.pools import Pools
 from anydev.plugin.services import wait_until
 from anydev.probe import DeviceProbe
-from anydev.stream import Stream
 
 if TYPE_CHECKING:
     from anydev.hardware import Device
@@ -72,7 +71,7 @@ class Context:
         self.hooks: Hooks = Hooks(self)
         self.pools = Pools(self)
         try:
-            self.default_stream = Stream(self)
+            self.default_stream = stream.make(self)
         except BaseException:
             self._end("release")
             raise
@@ -201,8 +200,8 @@ class Context:
         """Wait for every stream."""
         self.check()
         for queue in self.queues:
-            if (stream := queue.owner()) is not None:
-                stream._queue.sync()
+            if (owner := queue.owner()) is not None:
+                owner._queue.sync()
             else:
                 queue.wait(queue.used)
 

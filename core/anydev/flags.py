@@ -19,7 +19,7 @@ STANDARD = LANGUAGES.union(
     ("accelerator", "arm", "qualcomm", "pocl", "int64", "subgroups"),
     ("via_cuda", "via_hip", "via_level_zero", "via_opencl"),
 )
-_ALIASES = {"cl_doubles": "fp64", "cl_half": "fp16", "avx512_skylake": "avx512"}
+_ALIASES = {"cl_doubles": "fp64", "cl_half": "fp16", "avx512_skylake": "avx512", "wgpu": "webgpu"}
 _IGNORED = frozenset({"jit", "auto"})
 _CAPABILITY = re.compile(r"(?:sm|cuda_capability)_([0-9]{2,4})")
 _MACHINE = re.compile(
@@ -45,7 +45,7 @@ def _machine(alternative: Alternative) -> tuple[str | None, tuple[str, ...]]:
     return machine, alternative.flags[match[1].count("-") + 2 :]
 
 
-def _requirement(flag: str) -> str:
+def _resolved(flag: str) -> str:
     capability = _CAPABILITY.fullmatch(flag)
     return f"sm_{capability[1]}" if capability else _ALIASES.get(flag, flag)
 
@@ -58,13 +58,14 @@ def split(alternative: Alternative) -> tuple[str | None, frozenset[str]]:
             f"the target '{alternative}' is for {machine}, but this machine is {this_machine()}"
         )
     known = registry.api_flags()
+    flags = tuple(dict.fromkeys(map(_resolved, flags)))
     apis = [flag for flag in flags if flag in known]
     if len(apis) > 1:
         raise TargetError(
             f"the target '{alternative}' has more than one API flag. To take the first that "
             f"exists, put commas between them: '{','.join(apis)}'."
         )
-    needs = frozenset(map(_requirement, flags)) - known - _IGNORED
+    needs = frozenset(flags) - known - _IGNORED
     if machine is None:
         return (apis[0] if apis else None), needs
     # Before another API flag, Halide's instruction sets describe the CPU that drives the device.

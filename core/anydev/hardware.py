@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -24,6 +24,7 @@ from anydev.memory.pools import MemoryStats
 from anydev.memory.recycling import Plan, recycle
 from anydev.plugin.devices import DeviceInfo, Limits
 from anydev.stream import Stream
+from anydev.stream import make as make_stream
 from anydev.target import Target
 from anydev.work import Work
 
@@ -37,9 +38,12 @@ _MOST_PLANS = 512
 class Device:
     """One device of one backend. Get it from `anydev.device`. Its driver opens on first use."""
 
-    def __init__(
+    def __init__(self, *args: object) -> None:
+        raise ArgumentError("get a Device with anydev.device(target)")
+
+    def _start(
         self, plugin: Plugin, info: DeviceInfo, apis: tuple[str, ...], target: Target
-    ) -> None:
+    ) -> Self:
         self._plugin = plugin
         self._info = info
         self._apis = apis
@@ -49,6 +53,7 @@ class Device:
         self._lingering: list[Context] = []
         self._plans: dict[Any, Plan] = {}
         self._pool_limit: int | None = None
+        return self
 
     @property
     def _context(self) -> Context:
@@ -164,6 +169,8 @@ class Device:
         self, shape: int | Sequence[int], dtype: DTypeLike, scope: str = "global"
     ) -> Buffer:
         """Make a temporary buffer. As a texture it may be the corner of a larger image."""
+        if scope == "global":
+            return self.empty(shape, dtype)
         return allocation.allocate(self._context, shape, dtype, scope, exact=False)
 
     def pinned(self, shape: int | Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
@@ -257,7 +264,7 @@ class Device:
 
     def stream(self, native: Any = None) -> Stream:
         """Make a stream, or borrow the vendor's stream `native`."""
-        return Stream(self._context, native)
+        return make_stream(self._context, native)
 
     def capture(self) -> Graph:
         """Return a graph that, as a `with` block, records this thread's work on this device."""

@@ -39,6 +39,10 @@ _imported: dict[str, Plugin | TargetError] = {}
 _registered_extensions: dict[str, Plugin] = {}
 
 
+class ContestedFlag(TargetError):
+    """Two packages claim one flag, and the user has not chosen."""
+
+
 @dataclass(frozen=True)
 class _Extensions:
     working: dict[str, Plugin]
@@ -79,7 +83,7 @@ def _import(entry: EntryPoint, check: Callable[[Plugin], None]) -> Plugin:
         raise
     except (Exception, SystemExit) as error:
         raise TargetError(
-            f"the plugin {entry.name!r} from {_package(entry)} failed to import: "
+            f"the plugin {entry.name!r} from the package {_package(entry)} failed to import: "
             f"{type(error).__name__}: {error}. Repair, reinstall or remove that package."
         ) from error
     return plugin
@@ -103,7 +107,7 @@ def _claimant(flag: str) -> EntryPoint:
     for claim in claims:
         if _canonical(choice) in (_canonical(_package(claim)), _canonical(claim.module)):
             return claim
-    raise TargetError(
+    raise ContestedFlag(
         f"the packages {' and '.join(sorted(map(_package, claims)))} each claim the flag {flag!r}. "
         f"Set {variable} to the name of one" + (f", not {choice!r}." if choice else ".")
     )

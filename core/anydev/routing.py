@@ -39,6 +39,10 @@ class _UnknownLead(_NoDevice):
     """An alternative's first flag is unknown, so it may be a backend that is not installed."""
 
 
+class _Undecided(_NoDevice):
+    """An alternative may well have a device, so opening a later one would hide a mistake."""
+
+
 @dataclass(frozen=True)
 class Survey:
     """Every device, best first, and the reason for each installed backend that has none."""
@@ -62,7 +66,8 @@ def _enumerate(plugin: Plugin) -> list[Device]:
         ]
         words = (apis[0], "debug") if debug else apis[:1]
         index = peers.index(id(info)) if len(peers) > 1 else None
-        found.append(Device(plugin, info, apis, Target(str(Alternative(words, index)))))
+        target = Target(str(Alternative(words, index)))
+        found.append(object.__new__(Device)._start(plugin, info, apis, target))
     return found
 
 
@@ -144,7 +149,8 @@ def _candidates(alternative: Alternative) -> tuple[list[Device], frozenset[str]]
     except TargetError as error:
         if api in registry.SHIPPED:  # only then do we know its flags without its devices
             _check_known(alternative, needs, [])
-        raise _NoDevice(str(error)) from error.__cause__
+        kind = _Undecided if isinstance(error, registry.ContestedFlag) else _NoDevice
+        raise kind(str(error)) from error.__cause__
     _check_known(alternative, needs, found)
     return found, needs
 
@@ -213,6 +219,8 @@ def _first(target: str | Target) -> Device:
     for alternative in _alternatives(target):
         try:
             found = _matches(alternative)[0]
+        except _Undecided as reason:
+            raise TargetError(str(reason)) from None
         except _NoDevice as reason:
             skipped.append(reason)
             continue

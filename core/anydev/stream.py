@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from anydev.errors import ArgumentError
 from anydev.lifetime import Claim, Lease, Queue
@@ -18,7 +18,10 @@ class Stream:
 
     __slots__ = ("__weakref__", "_claim", "_context", "_queue")
 
-    def __init__(self, context: Context, native: Any = None) -> None:
+    def __init__(self, *args: object) -> None:
+        raise ArgumentError("make a Stream with dev.stream()")
+
+    def _start(self, context: Context, native: Any) -> Self:
         context.collect()
         for queue in context.queues:
             queue.fence(queue.used)  # see `Claim.publish`
@@ -29,6 +32,7 @@ class Stream:
         context.track(self._claim)
         with context.lock:
             context.set_queues([*context.queues, self._queue])
+        return self
 
     def __del__(self) -> None:
         if claim := getattr(self, "_claim", None):
@@ -57,7 +61,9 @@ class Stream:
         """Return an event that happens when the work queued so far ends."""
         self._context.refuse_capture("an event")
         self._context.collect()
-        return Event(self._context, self._queue.record(True))
+        event = object.__new__(Event)
+        event._context, event._lease = self._context, self._queue.record(True)
+        return event
 
     def wait(self, event: Event) -> None:
         """Make later work wait for an event. For another device's event, the caller waits."""
@@ -83,9 +89,11 @@ class Event:
 
     __slots__ = ("__weakref__", "_context", "_lease")
 
-    def __init__(self, context: Context, lease: Lease) -> None:
-        self._context = context
-        self._lease = lease
+    _context: Context
+    _lease: Lease
+
+    def __init__(self, *args: object) -> None:
+        raise ArgumentError("make an Event with stream.record()")
 
     @property
     def done(self) -> bool:
@@ -112,6 +120,11 @@ class Event:
 
     def __repr__(self) -> str:
         return f"<anydev Event on {self._context.device.target}>"
+
+
+def make(context: Context, native: Any = None) -> Stream:
+    """Make a stream, or borrow the vendor's."""
+    return object.__new__(Stream)._start(context, native)
 
 
 def resolve(context: Context, stream: Stream | None) -> Stream:

@@ -69,7 +69,7 @@ def _integer(size: int, low: int, high: int, value: Any) -> bytes:
 
 def _float(pack: Callable[[float], bytes], dtype: np.dtype[Any], value: Any) -> bytes:
     try:
-        return pack(value if type(value) is float else float(_real(value)))
+        return pack(value if isinstance(value, float) else float(_real(value)))
     except OverflowError:
         raise ValueError(f"{_show(value)} is too large for {dtype}") from None
 

@@ -46,6 +46,10 @@ class Param:
     name: str
     value: Any
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise ArgumentError(f"Param takes a name and then a value, but got {self.name!r} first")
+
 
 @dataclass(frozen=True)
 class Foreign:

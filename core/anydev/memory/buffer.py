@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -36,7 +36,7 @@ class Buffer:
     _root: Buffer | None
     _export: Export
 
-    def __init__(self) -> None:
+    def __init__(self, *args: object) -> None:
         raise ArgumentError("make a Buffer with dev.empty, dev.zeros or dev.upload")
 
     def _live(self) -> Lease:
@@ -126,6 +126,9 @@ class Buffer:
 
     def __getitem__(self, index: Any) -> Buffer:
         return self._view(self._layout.index(index))
+
+    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        raise ArgumentError("write with buffer[index].fill(value) or anydev.copy(buffer[index], x)")
 
     def reshape(self, *shape: Any) -> Buffer:
         """View a contiguous buffer with another shape, in which one extent may be -1."""

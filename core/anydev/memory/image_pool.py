@@ -12,7 +12,7 @@ from anydev.memory.pool import BasePool, Block
 if TYPE_CHECKING:
     from anydev.memory.pools import Ledger, Pools
 
-# Images of unlike shapes cannot serve each other, so a steady loop needs more slack than in `Pool`.
+# Images of unlike shapes cannot serve each other, so they get more slack than in `Pool`.
 _MOST_IDLE = 32
 _BUDGET = 4
 
@@ -47,6 +47,7 @@ class ImagePool(BasePool):
         with self.context.lock:
             self.context.check()
             self.context.collect()
+            self.ledger.history.add(hash((height, width, dtype)), self.ledger.in_use)
             image = self._reuse(height, width, dtype, exact) or self._new(height, width, dtype)
             return self.hand_out(image, height * width * 4 * dtype.itemsize)
 
@@ -79,7 +80,10 @@ class ImagePool(BasePool):
     def _new(self, height: int, width: int, dtype: np.dtype[Any]) -> Image:
         nbytes = height * width * 4 * dtype.itemsize
         budget = _BUDGET * max(self.ledger.peak, nbytes)
-        while len(self._free) > _MOST_IDLE or sum(old.capacity for old in self._free) > budget:
+        looping = self.ledger.history.repeats()
+        while not looping and (
+            len(self._free) > _MOST_IDLE or sum(old.capacity for old in self._free) > budget
+        ):
             self.context.dropped.append(oldest := self._free[0])
             self.unshelve(oldest)
         self.context.collect()

@@ -55,19 +55,22 @@ class Timeline:
         self.count = 0
         self._last: tuple[Any, float] | None = None
 
+    def _first(self) -> tuple[Any, float]:
+        """Tie the clocks together by the earliest work, the least likely to have waited."""
+        heads = [track.spans[0] for track in self.tracks.values() if track.spans]
+        span = min((s for s in heads if self.probe.reached(s.start)), key=lambda s: s.queued)
+        return span.start, span.queued
+
     def read(self, track: Track) -> Iterator[tuple[Span, float, float]]:
         """Yield the start and the seconds of each span that has ended."""
         probe = self.probe
         while track.spans and probe.reached(track.spans[0].end):
+            mark, then = self._last or self._first()
             span = track.spans.popleft()
             seconds = max(0.0, probe.seconds(span.start, span.end))
-            start = span.queued
-            if self._last is not None:
-                mark, then = self._last
-                # The two clocks drift apart, but work starts after it is queued and has ended now.
-                measured = then + probe.seconds(mark, span.start)
-                start = max(start, min(measured, time.perf_counter() - seconds))
-            start = max(start, track.clock)
+            measured = then + probe.seconds(mark, span.start)
+            # The two clocks drift apart, but work starts after it is queued and has ended now.
+            start = max(min(measured, time.perf_counter() - seconds), span.queued, track.clock)
             track.clock = start + seconds
             self._last = span.end, track.clock
             yield span, start, seconds
