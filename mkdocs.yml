@@ -34,6 +34,7 @@ nav:
       - API: api.md
       - Command line: cli.md
       - Limits and settings: settings.md
+      - Builtins: builtins.md
       - Compile cache: cache.md
       - Bundles: bundles.md
       - Architecture: architecture.md
