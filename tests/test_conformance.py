@@ -4,22 +4,32 @@ import pytest
 
 from anydev.testing import conformance_test
 
+
+def require(*tests):
+    """A backend that stopped claiming a feature would otherwise pass, as unsupported."""
+    return tuple(word for test in tests for word in ("--require", test))
+
+
 PYTHON_LAUNCHER = {"ANYDEV_LAUNCHER": "python"}
-GPU_PEERS = ("--peer", "torch", "--peer", "cupy")
+BASICS = require("process", "modules.dropped_modules_unload")
+OPENCL_C = require("language", "modules", "types.fp64")
+TEXTURES = require("textures", "texture_pool", "image_kernels", "copies")
+DLPACK = require("exchange.peer*", "exchange.byte_offset_and_deleter")
+OPENCL = (*BASICS, *OPENCL_C, *TEXTURES)
+HOST = (*OPENCL_C, *TEXTURES, *DLPACK, *require("types"))
+CUDA = (*BASICS, *HOST, "--peer", "torch", "--peer", "cupy")
 
-test_host = conformance_test("host", "--large")
-test_host_python_launcher = conformance_test("host", env=PYTHON_LAUNCHER)
-test_host_debug = conformance_test("host-debug", "--skip", "process")
-test_pocl = conformance_test("opencl-pocl")
-test_intel_opencl = conformance_test("opencl-intel")
-test_sycl = conformance_test("sycl")
-test_vulkan = conformance_test("vulkan")
-test_opengl = conformance_test("opengl")
+test_host = conformance_test("host", "--large", *BASICS, *HOST)
+test_host_python_launcher = conformance_test("host", *BASICS, *HOST, env=PYTHON_LAUNCHER)
+test_host_debug = conformance_test("host-debug", "--skip", "process", *HOST)
+test_pocl = conformance_test("opencl-pocl", *OPENCL)
+test_intel_opencl = conformance_test("opencl-intel", *OPENCL)
+test_sycl = conformance_test("sycl", *BASICS, *OPENCL_C)
+test_vulkan = conformance_test("vulkan", *BASICS)
+test_opengl = conformance_test("opengl", *BASICS)
 
-test_cuda = pytest.mark.gpu(conformance_test("cuda", "--large", *GPU_PEERS))
-test_cuda_python_launcher = pytest.mark.gpu(
-    conformance_test("cuda", *GPU_PEERS, env=PYTHON_LAUNCHER)
-)
+test_cuda = pytest.mark.gpu(conformance_test("cuda", "--large", *CUDA))
+test_cuda_python_launcher = pytest.mark.gpu(conformance_test("cuda", *CUDA, env=PYTHON_LAUNCHER))
 test_nvidia_opencl = pytest.mark.gpu(
-    conformance_test("opencl-nvidia", "--large", "--other", "cuda")
+    conformance_test("opencl-nvidia", "--large", "--other", "cuda", *OPENCL)
 )

@@ -16,7 +16,7 @@ def test_signatures_resources_and_variables(dev, tmp_path, capsys):
     (tmp_path / "k").write_text("a 8 4\nb 8")
     words = ["-t", "toy", "--format", "toy", "--signature", "b=const float* x"]
     lines = inspect(capsys, tmp_path / "k", *words)
-    assert "kernel a(<8 bytes> arg0, <4 bytes> arg1)" in lines
+    assert "kernel a(arg0 (8 bytes), arg1 (4 bytes))" in lines
     assert "kernel b(const float* x)" in lines
     assert any(line.startswith("a - - - - ") for line in lines)
     assert "table int32 (4,) 16" in lines

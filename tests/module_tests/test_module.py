@@ -64,6 +64,11 @@ def test_cpp_names_in_any_spacing_also_from_the_cache(dev):
             module["ns::f<char>"]
 
 
+def test_source_in_another_language_than_the_default_gets_a_hint(host):
+    with pytest.raises(anydev.CompileError, match=r"(?s)__global__.*pass language='cuda'"):
+        host.compile("__global__ void f(float* p) {}")
+
+
 def test_an_unknown_name(dev):
     module = dev.compile("saxpy\nscale", "toy")
     with pytest.raises(anydev.ModuleError, match=r"it has saxpy, scale\. Did you mean 'saxpy'"):

@@ -5,13 +5,15 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import anydev
 from anydev.cli import build, compile_options
 from anydev.cli.table import render
+from anydev.launch.arguments import spell
 from anydev.modules import bundles, formats, inputs
-from anydev.plugin.code import KernelInfo, Parameter
+from anydev.plugin.code import KernelInfo
 
 if TYPE_CHECKING:
     from anydev.modules import Module
@@ -57,27 +59,12 @@ def _list_variants(path: str) -> None:
 
 
 def _declaration(info: KernelInfo) -> str:
-    result = _type(info.returns) if info.returns else "void"
+    result = spell(replace(info.returns, name="")).strip() if info.returns else "void"
     parameters = "?"
     if info.parameters is not None:
-        parameters = ", ".join(f"{_type(item)} {item.name}" for item in info.parameters)
+        parameters = ", ".join(map(spell, info.parameters))
     block = f"  // block {info.block}" if info.block else ""
     return f"{result if info.function else 'kernel'} {info.name}({parameters}){block}"
-
-
-def _type(parameter: Parameter) -> str:
-    if parameter.space == "unknown":
-        return f"<{parameter.size} bytes>"
-    spelling = parameter.type_name
-    if not spelling:
-        base = "void" if parameter.dtype is None else str(parameter.dtype)
-        opaque = parameter.space in ("image", "sampler")
-        spelling = parameter.space if opaque else base + "*" * parameter.pointer
-    if parameter.pointer and parameter.const and "const" not in spelling:
-        spelling = spelling if parameter.space == "constant" else f"const {spelling}"
-    if parameter.space in ("local", "constant") and parameter.space not in spelling:
-        spelling = f"{parameter.space} {spelling}"
-    return spelling
 
 
 def _resources(module: Module, info: KernelInfo) -> list[object]:

@@ -15,7 +15,7 @@ from anydev.modules import bundles, formats, inlining, inputs, signatures, toolc
 from anydev.plugin.code import Code, Source
 from anydev.plugin.devices import Format
 from anydev.spelling import suggest
-from anydev.target import Alternative, Target
+from anydev.target import Alternative, alternatives
 
 if TYPE_CHECKING:
     from anydev.implementation import Plugin
@@ -34,7 +34,7 @@ def build(
         )
     variants: dict[tuple[str, frozenset[str]], bundles.Variant] = {}
     unused = dict.fromkeys(paths)
-    for alternative in (a for text in targets for a in Target.parse(text).alternatives):
+    for alternative in (a for text in targets for a in alternatives(text)):
         api, flags, backend = _resolve(alternative)
         if (api, flags) in variants:
             continue

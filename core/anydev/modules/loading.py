@@ -15,7 +15,8 @@ from anydev.modules import formats, includes, inputs, records, toolchain
 from anydev.plugin.code import Code, Loaded, Source
 
 if TYPE_CHECKING:
-    from anydev.context import Context, Resource
+    from anydev.context import Context
+    from anydev.lifetime import Lease
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Placed:
         code: Its fastest form to load again, with all that is known of its kernels and variables.
     """
 
-    resource: Resource
+    resource: Lease
     code: Code
 
 

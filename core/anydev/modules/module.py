@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from anydev.errors import ArgumentError, ModuleError, ReleasedError
+from anydev.errors import ArgumentError, CompileError, ModuleError, ReleasedError
 from anydev.modules import formats, inputs, loading, signatures, toolchain
 from anydev.plugin.code import Code, KernelInfo, Source
 
 if TYPE_CHECKING:
-    from anydev.context import Context, Resource
+    from anydev.context import Context
     from anydev.hardware import Device
     from anydev.launch.kernel import Kernel
+    from anydev.lifetime import Lease
     from anydev.memory.buffer import Buffer
 
 _NAMES_IN_REPR = 6
@@ -64,7 +65,7 @@ class Module:
         self._recipe = recipe
         self._code = placed.code
         self._infos = signatures.apply(placed.code.kernels, parsed, recipe.name)
-        self._resource: Resource | None = placed.resource
+        self._resource: Lease | None = placed.resource
         # Weak, because a kernel holds its module, and a cycle would put off the unloading.
         self._made: weakref.WeakValueDictionary[KernelInfo, Kernel] = weakref.WeakValueDictionary()
         self._by_name: weakref.WeakValueDictionary[str, Kernel] = weakref.WeakValueDictionary()
@@ -143,7 +144,7 @@ class Module:
         state = "unloaded" if self._resource is None else ", ".join(names) or "no known kernels"
         return f"<Module {self._recipe.name} on {self.device.target}: {state}>"
 
-    def _live(self) -> Resource:
+    def _live(self) -> Lease:
         resource = self._resource
         if resource is None:
             raise ReleasedError(f"{self._recipe.name} was unloaded; compile or load it again")
@@ -189,7 +190,15 @@ def compile_module(context: Context, source: Any, language: str, **keywords: Any
     """Do the work of `Device.compile`."""
     declared = signatures.check(keywords.pop("signatures", None))
     content = inputs.for_compile(source, language, inputs.settings(**keywords))
-    return Module(context, _Recipe(content, declared))
+    try:
+        return Module(context, _Recipe(content, declared))
+    except CompileError as error:
+        if content.language == formats.PORTABLE:  # the default, so perhaps never chosen
+            told = formats.by_telltale(content.text)
+            if told not in (None, formats.PORTABLE):
+                hint = f"It looks like {told}; if so, pass language={told!r}."
+                raise CompileError(error.args[0], f"{error.log.rstrip()}\n{hint}") from error
+        raise
 
 
 def load_module(context: Context, item: Any, format: str | None, **keywords: Any) -> Module:

@@ -32,8 +32,8 @@ def _check(name: str) -> None:
             "name: use up to 32 lower-case letters, digits and inner underscores, with a letter "
             "first, such as 'my_fpga'."
         )
-    means_only_itself = flags.split(Alternative((name,), None)) == (None, {name})
-    if flags.is_standard(name) or not means_only_itself:
+    api, requirements = flags.split(Alternative((name,), None))
+    if flags.is_reserved(name) or api or name not in requirements:
         raise ArgumentError(f"{name!r} already means something in a target. Choose another name.")
     if importlib.util.find_spec(f"anydev_{name}"):
         raise ArgumentError(f"a package anydev_{name} is installed already. Choose another name.")

@@ -26,6 +26,7 @@ UNSUPPORTED = 77
 
 _PATIENCE_SECONDS = 60
 _PROMPT_SECONDS = 0.5
+_TRYING_SECONDS = 10
 
 _kept_until_exit: list[Any] = []
 
@@ -139,7 +140,9 @@ def interrupt(stage: Stage) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     rig = stage.open()
     stream, waited_for = rig.dev.stream(), False
-    for seconds in (0.8, 1.6, 4.8):
+    # Only the time that work really took counts, since a loaded machine misjudges its pace.
+    seconds, spent = 0.8, 0.0
+    while spent < _TRYING_SECONDS:
         work, began = rig.slow_work(seconds), time.perf_counter()
         work.start(stream)
         queueing = time.perf_counter() - began
@@ -153,8 +156,9 @@ def interrupt(stage: Stage) -> None:
         if all(d is not None and d < _PROMPT_SECONDS for d in delays) and remaining > 0.1:
             return
         waited_for |= delays[0] is not None
-        if not waited_for and queueing > seconds / 4:
+        if not waited_for and queueing > 0.2:
             raise Unsupported("a launch returns only when it has ended, so there is no wait")
+        seconds, spent = 2 * seconds, spent + time.perf_counter() - began
     raise AssertionError(f"seconds from Ctrl-C to the end of each wait: {delays}")
 
 

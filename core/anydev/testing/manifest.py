@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.metadata
 import sys
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -95,7 +96,7 @@ def _failure(table: Any, path: Path) -> ExpectedFailure:
     return ExpectedFailure(table["test"], table["reason"], flags, table.get("device", ""))
 
 
-def _check(table: dict[str, Any], types: dict[str, type], where: str) -> None:
+def _check(table: dict[str, Any], types: Mapping[str, type], where: str) -> None:
     for key, value in table.items():
         if key not in types:
             raise anydev.ArgumentError(f"{where}: unknown key {key!r}; use {', '.join(types)}")

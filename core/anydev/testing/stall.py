@@ -26,16 +26,22 @@ class Pace:
 
 def measure(dev: anydev.Device, spin: anydev.Kernel, longest_loop: int) -> Pace:
     """Find a launch that is slow enough to time: longer loops first, then more of them."""
-    rounds, width = min(4096, longest_loop), 64
-    while True:
-        state = dev.zeros(width, "uint32")
-        seconds = math.inf
+
+    def timed(rounds: int, width: int) -> float:
+        state, seconds = dev.zeros(width, "uint32"), math.inf
         for _ in range(3):
             start = time.perf_counter()
             spin(state, rounds, width, cover=width)
             state[:1].numpy()
             seconds = min(seconds, time.perf_counter() - start)
-        if seconds > _MEASURABLE_SECONDS or (rounds, width) == (longest_loop, _WIDEST):
+        return seconds
+
+    # On a busy machine even an empty launch takes milliseconds.
+    measurable = _MEASURABLE_SECONDS + 2 * timed(1, 64)
+    rounds, width = min(4096, longest_loop), 64
+    while True:
+        seconds = timed(rounds, width)
+        if seconds > measurable or (rounds, width) == (longest_loop, _WIDEST):
             return Pace(rounds, width, seconds)
         if rounds < longest_loop:
             rounds = min(rounds * 4, longest_loop)

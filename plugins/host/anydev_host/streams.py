@@ -1,8 +1,7 @@
-"""Streams and events, and what becomes of their work at a fork and at exit."""
+"""Streams and events, and what becomes of their work at a fork."""
 
 from __future__ import annotations
 
-import atexit
 import ctypes
 import os
 import time
@@ -14,9 +13,8 @@ from anydev_host.devices import Device
 
 _FAULT_BYTES = 1024
 _FAULTED = 1 << 30
-# A kernel may be waiting for this very thread, so neither wait can be endless.
+# A kernel may be waiting for this very thread, so the wait cannot be endless.
 _FORK_SECONDS = 10.0
-_EXIT_SECONDS = 1.0
 
 
 class Stream:
@@ -113,8 +111,8 @@ def anydev_event_destroy(device: Device, event: int) -> None:
     device.runtime.event_release(event)
 
 
-def _drain(seconds: float) -> None:
-    deadline = time.monotonic() + seconds
+def _drain() -> None:
+    deadline = time.monotonic() + _FORK_SECONDS
     for stream in list(_streams):
         while stream in _streams and stream.unsettled.value % _FAULTED:
             if time.monotonic() > deadline:
@@ -129,5 +127,4 @@ def _restart_in_child() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=lambda: _drain(_FORK_SECONDS), after_in_child=_restart_in_child)
-atexit.register(_drain, _EXIT_SECONDS)
+    os.register_at_fork(before=_drain, after_in_child=_restart_in_child)

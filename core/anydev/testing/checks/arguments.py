@@ -12,7 +12,7 @@ from anydev.testing.rig import Rig
 
 
 def check_signature(rig: Rig) -> None:
-    signature = rig.kernel("saxpy").signature
+    signature = rig.kernel("saxpy").signature or ()
     assert [(p.name, p.dtype, p.pointer) for p in signature] == [
         ("y", np.dtype("float32"), True),
         ("x", np.dtype("float32"), True),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ def check_attributes(rig: Rig) -> None:
     assert (buffer.shape, buffer.strides, buffer.nbytes) == ((3, 5), (10, 2), 30)
     assert (buffer.dtype, buffer.scope) == (np.dtype("int16"), "global")
     assert buffer.device is rig.dev
-    assert rig.dev.empty(np.int64(7), np.float32).shape == (7,)
+    length: Any = np.int64(7)
+    assert rig.dev.empty(length, np.float32).shape == (7,)
     assert "int16" in repr(buffer)
 
 
@@ -60,7 +62,7 @@ def check_zeros_clears_reused_memory(rig: Rig) -> None:
 
 
 def check_fill(rig: Rig) -> None:
-    cases = [(dtype, 1) for dtype in _DTYPES]
+    cases: list[tuple[Any, Any]] = [(dtype, 1) for dtype in _DTYPES]
     cases += [("i8", -(2**62) - 3), ("f4", -2.5), ("c16", 1 - 2j), (_PAIR, (3, 0.1))]
     for dtype, value in [*cases, (_ODD, (1, 515))]:
         model = rig.data(41, dtype)
@@ -131,13 +133,9 @@ def check_bad_requests(rig: Rig) -> None:
     dev = rig.dev
     with raises(anydev.ArgumentError):
         dev.upload(np.array([object()]))
-    for shape, dtype in (
-        (4, object),
-        (4, [("a", object)]),
-        (4, "float33"),
-        (-1, "f4"),
-        (1.5, "f4"),
-    ):
+    requests: list[tuple[Any, Any]] = [(4, object), (4, [("a", object)]), (4, "float33")]
+    requests += [(-1, "f4"), (1.5, "f4")]
+    for shape, dtype in requests:
         with raises(anydev.ArgumentError):
             dev.empty(shape, dtype)
     with raises((anydev.ArgumentError, anydev.UnsupportedError), "nowhere"):

@@ -106,7 +106,7 @@ def check_local_memory_up_to_the_limit(rig: Rig) -> None:
 
 def check_constant_memory(rig: Rig) -> None:
     weigh, weights, index = rig.portable("language", "weigh"), rig.data(5), np.arange(24)
-    assert (weigh.signature[1].space, weigh.signature[1].const) == ("constant", True)
+    assert [(p.space, p.const) for p in weigh.signature or ()][1] == ("constant", True)
     weights.flags.writeable = False
     for argument in (rig.dev.upload(weights)[1:], weights[1:]):
         out = rig.dev.zeros(24, "float32")

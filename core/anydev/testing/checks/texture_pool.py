@@ -72,7 +72,7 @@ def check_growth_stays_within_the_limits(rig: Rig) -> None:
     width, height = rig.dev.limits.max_texture
     for size in ((2, width - 1), (1, width), (3, width - 2), (height - 1, 2), (height, 1)):
         with _take(rig, *size, "uint8") as workspace:
-            rows, columns = workspace.image_shape
+            rows, columns = workspace.image_shape or (0, 0)
             assert size[0] <= rows <= height and size[1] <= columns <= width
 
 

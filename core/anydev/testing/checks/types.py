@@ -16,7 +16,7 @@ _WIDTHS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint
 def _struct(middle: str, kind: str, offsets: tuple[int, ...] = (0, 8, 16), size: int = 32) -> Any:
     """Describe `{char tag; KIND middle; float3 position}`."""
     names, formats = ["tag", middle, "position"], ["i1", kind, ("f4", (4,))]
-    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})  # type: ignore[call-overload]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
 
 
 _RECORD = _struct("count", "i8")
@@ -31,7 +31,7 @@ _UNLIKE_RECORD = (
 def _point_at(rig: Rig, **given: Any) -> None:
     """Run `pointees`, with a null pointer for every parameter not given."""
     kernel = rig.portable("types", "pointees")
-    kernel(*(given.get(parameter.name) for parameter in kernel.signature), size=1)
+    kernel(*(given.get(parameter.name) for parameter in kernel.signature or ()), size=1)
 
 
 def check_integer_widths(rig: Rig) -> None:
