@@ -23,3 +23,15 @@ def test_boxes_move_within_one_buffer_and_to_and_from_the_host(target):
             copy(array[src], news)
         np.testing.assert_array_equal(buffer[dst].numpy(), model[dst])
         np.testing.assert_array_equal(buffer.numpy(), model)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_upload_has_landed_when_it_returns(target):
+    """Intel's driver returns from a small blocking write before another queue can see it."""
+    dev = anydev.device(target)
+    buffer, writer, reader = dev.zeros(64, "int32"), dev.stream(), dev.stream()
+    seen = np.empty(64, "int32")
+    for value in range(200):
+        anydev.copy(buffer, np.full(64, value, "int32"), stream=writer)
+        anydev.copy(seen, buffer, stream=reader)
+        assert (seen == value).all()

@@ -107,8 +107,10 @@ def _transfer(command: Any, region: Region, host: HostBytes, stream: Handle) -> 
 @hookimpl
 def anydev_transfer(memory: Handle, offset: int, array: Any, upload: bool, stream: Handle) -> None:
     command = loader.write_buffer if upload else loader.read_buffer
-    where = (memory.address, True, offset, array.nbytes)
+    where = (memory.address, not upload, offset, array.nbytes)
     check(command(stream.address, *where, array.ctypes.data, *loader.NO_EVENTS), "copy")
+    if upload:  # even a blocking write promises only that the array has been read
+        check(loader.finish(stream.address), "copy")
 
 
 @hookimpl

@@ -61,7 +61,10 @@ def anydev_event_record(device: Device, stream: Handle, timed: bool) -> Handle:
     event = _mark(stream.native)
     if timed and not stream.native.properties & _PROFILING:
         # A borrowed queue that keeps no times: a queue that does takes note when this one is done.
-        event = _mark(cl.CommandQueue(device.context.native, properties=_PROFILING), [event])
+        # NVIDIA's driver gives the command that does the waiting a wrong time, so another follows.
+        clock = cl.CommandQueue(device.context.native, properties=_PROFILING)
+        _cl._enqueue_barrier_with_wait_list(clock, [event])
+        event = _mark(clock)
     return Handle(event)
 
 
@@ -95,8 +98,8 @@ def anydev_event_destroy(event: Handle) -> None:
     event.close()
 
 
-def _mark(queue: Any, after: list[Any] | None = None) -> Any:
-    event = _cl._enqueue_marker_with_wait_list(queue, after)
+def _mark(queue: Any) -> Any:
+    event = _cl._enqueue_marker_with_wait_list(queue, None)
     queue.flush()  # or it might never start, for all that we poll it or another queue waits for it
     return event
 
