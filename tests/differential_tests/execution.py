@@ -11,17 +11,19 @@ from differential_tests.generator import HEADER, OUTPUT_WORDS
 import anydev
 
 
-def run(device, text, launches):
-    """A digest of all that each of the (name, grid, block) launches writes."""
+def run(device, kernels):
+    """A digest of all that each kernel writes."""
     # A driver is only the judge, and unoptimised it compiles four times as fast.
     options = ["-w", "-cl-opt-disable"] if device.backend == "opencl" else ["-w"]
-    module = device.compile(HEADER + text, options=options)
+    module = device.compile(HEADER + "".join(kernel.text for kernel in kernels), options=options)
     words = device.upload(np.random.default_rng(0).integers(0, 2**32, INPUT_WORDS, np.uint32))
     digests = []
-    for name, grid, block in launches:
+    for kernel in kernels:
+        grid, block = kernel.grid, kernel.block
         out = device.zeros(OUTPUT_WORDS * math.prod(grid + block), "uint32")
         sums = device.zeros(8 + math.prod(grid), "uint32")
-        module[name](words, out, sums, 41, grid=grid, block=block)
+        tile = [anydev.Local(kernel.tile_words, "uint32")] if kernel.tile_words else []
+        module[kernel.name](words, out, sums, 41, (7, (1, 2, 3), 9), *tile, grid=grid, block=block)
         digests.append(hashlib.sha256(out.numpy().tobytes() + sums.numpy().tobytes()).hexdigest())
     module.unload()
     return digests
@@ -29,9 +31,9 @@ def run(device, text, launches):
 
 def serve(target, pipe):
     device = anydev.device(target)
-    while request := pipe.recv():
+    while kernels := pipe.recv():
         try:
-            pipe.send(run(device, *request))
+            pipe.send(run(device, kernels))
         except anydev.Error as error:
             pipe.send(f"error: {type(error).__name__}: {error}")
 
@@ -56,8 +58,7 @@ class Worker:
             self.process = context.Process(target=serve, args=(self.target, other_end), daemon=True)
             self.process.start()
             other_end.close()
-        launches = [(kernel.name, kernel.grid, kernel.block) for kernel in kernels]
-        self.pipe.send(("".join(kernel.text for kernel in kernels), launches))
+        self.pipe.send(kernels)
         try:
             reply = self.pipe.recv() if self.pipe.poll(self.patience) else "error: timed out"
         except (EOFError, ConnectionError):

@@ -75,6 +75,10 @@ ASSIGNMENTS = [
     "for (int k = 0; k < n % 7; k++)"
     " v3 += in[get_global_id(1) * n + k] * in[k * n + get_global_id(0)];",
     "{ uint big[40]; for (int k = 0; k < 40; k++) big[k] = k * v1; v0 += big[{a} % 40]; }",
+    "{ uint2 pairs[6] = {0}; pairs[{a} % 6] = q.xy; q.zw += pairs[{b} % 6]; }",
+    "{ ushort bins[9] = {1, 2, 3, 4, 5, 6, 7, 8, 9}; bins[{a} % 9]++; v1 += bins[{b} % 9]; }",
+    *("q += ((global const uint4*)in)[{a} % 999];", "q ^= vload4(gid * 3 % 999, in + 1);"),
+    "bytes ^= ((global const uchar4*)in)[clamp(gid - 2, 0, (int)n)];",
 ]
 # The tile has a word for each work-item, and one more.
 EXCHANGES = [
@@ -91,6 +95,13 @@ EXCHANGES = [
     "{ global uint* g = out + 10 * total + group * size; g[lid] = {a};"
     " barrier(CLK_GLOBAL_MEM_FENCE); v1 += g[(lid + 1) % size]; barrier(CLK_GLOBAL_MEM_FENCE); }",
 ]
+# A kernel that never asks about its group lets the compiler run several groups as one.
+BLINDFOLD = {
+    "get_local_id": "get_global_id",
+    "get_local_size": "get_global_size",
+    "get_group_id": "get_global_offset",
+    "get_num_groups": "get_global_size",
+}
 OUTPUT_WORDS = 13  # for each work-item
 BLOCKS = [
     *[(n,) for n in (1, 2, 3, 7, 8, 13, 16, 17, 31, 32, 33, 48, 64, 67, 100, 128)],
@@ -122,6 +133,7 @@ class Kernel:
     functions: list[Statement]
     grid: tuple[int, ...]
     block: tuple[int, ...]
+    tile_words: int  # for a `local` parameter; 0 if it has none
 
     @property
     def text(self):
@@ -139,7 +151,7 @@ class _Generator:
         self.expressions = Expressions(self.random)
         self.fill = self.expressions.fill
         self.numbers = itertools.count()
-        self.has_tile = self.random.random() < 0.65
+        self.has_tile = self.random.random() < 0.6
         self.helpers = []  # (name, whether it has barriers)
         self.budget = 0
 
@@ -148,16 +160,23 @@ class _Generator:
         grid = tuple(self.random.randint(1, 3 if len(block) < 3 else 2) for _ in block)
         functions = [self.helper() for _ in range(self.random.choice([0, 0, 1, 1, 2]))]
         scope = Scope("{ out[11 * total + gid] = v0 ^ v1 ^ v2 ^ v3; return; }", self.has_tile)
-        setup = []
+        parameters, words = f"{PARAMETERS}, Record given", math.prod(block) + 1
+        setup = ["v3 += given.tag + given.words[gid % 3] + (uint)given.wide;"]
+        tile_is_parameter = self.has_tile and self.random.random() < 0.3
+        if tile_is_parameter:
+            parameters += ", local uint* tile"
+        elif self.has_tile:
+            setup.append(f"local uint tile[{words}];")
         if self.has_tile:
-            setup = [
-                f"local uint tile[{math.prod(block) + 1}];",
-                "tile[lid] = in[gid + 9]; if (lid == 0) tile[size] = n; SYNC;",
-            ]
+            setup.append("tile[lid] = in[gid + 9]; if (lid == 0) tile[size] = n; SYNC;")
         body = self.function_body(scope, setup, self.random.randint(6, 28))
         body.append(Statement("out[11 * total + gid] = hash;"))
-        functions.append(Statement(f"kernel void {self.name}({PARAMETERS}) {{", body, "}", False))
-        return Kernel(self.name, functions, grid, block)
+        functions.append(Statement(f"kernel void {self.name}({parameters}) {{", body, "}", False))
+        if not self.has_tile and self.random.random() < 0.5:
+            head = "\n".join(f"#define {old} {new}" for old, new in BLINDFOLD.items())
+            tail = "\n".join(f"#undef {old}" for old in BLINDFOLD)
+            functions = [Statement(head, functions, tail, False)]
+        return Kernel(self.name, functions, grid, block, words * tile_is_parameter)
 
     def helper(self):
         name = f"{self.name}_helper{len(self.helpers)}"
