@@ -2,33 +2,18 @@
 
 from __future__ import annotations
 
+import re
 import uuid
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 from harness import Row, find, medians, timed
 
 import anydev
 
-_HEAD = """
-kernel void work_{tag}(global float* out, global const float* in, int n) {{
-    local float shared[64];
-    int i = get_global_id(0), lid = get_local_id(0);
-    float a = in[i], b = 1;
-"""
-_STEP = """\
-    for (int k = 0; k < n; k++) {{
-        float v = in[(i + k * {step}) & 63];
-        if (v > a) b += sqrt(v) * {step};
-        else a = mad(a, 0.5f, v);
-    }}
-    shared[lid] = exp(-a) + b;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    a += shared[(lid + {step}) % 64];
-    b = fmin(b, a) / {step};
-    barrier(CLK_LOCAL_MEM_FENCE);
-"""
-_TAIL = "    out[i] = a + b;\n}}\n"
+_SOURCE = (Path(__file__).with_name("kernels") / "hundred_lines.cl").read_text()
+_GLOBALS = re.compile(r"\b(Moments|pixel|measure|gradient|bilateral|tone|denoise)\b")
 
 
 def run() -> Iterator[Row]:
@@ -42,15 +27,19 @@ def run() -> Iterator[Row]:
     yield Row("cold compile, 1,000 lines", "host", "100 lines", times["long"], times["short"], 10)
 
 
-def _cold(device: anydev.Device, kernels: int) -> Callable[[], float]:
-    """Each kernel has 100 lines. It must run, since PoCL writes machine code only then."""
-    data = np.linspace(0, 1, 64, dtype=np.float32)
+def _cold(device: anydev.Device, copies: int) -> Callable[[], float]:
+    """Each kernel must run, since PoCL writes its machine code only then."""
+    image = np.random.default_rng(0).random((16, 16), np.float32)
 
     def build_and_run() -> None:
-        steps = "".join(_STEP.format(step=step) for step in range(2, 12))
-        tags = [uuid.uuid4().hex for _ in range(kernels)]
-        module = device.compile("".join(_HEAD.format(tag=t) + steps + _TAIL.format() for t in tags))
+        tags = [uuid.uuid4().hex for _ in range(copies)]
+        module = device.compile("".join(_GLOBALS.sub(rf"\1_{tag}", _SOURCE) for tag in tags))
         for tag in tags:
-            module[f"work_{tag}"](np.empty_like(data), data, 2, size=64, block=64)
+            out, change = np.zeros_like(image), np.zeros(1, np.float32)
+            module[f"denoise_{tag}"](
+                out, change, image, 16, 16, 2, 1, size=(16, 16), block=(16, 16)
+            )
+            if not np.isclose(change[0], np.abs(out - image).sum(), rtol=1e-4) or not out.all():
+                raise AssertionError(f"denoise gives a wrong result on {device.target}")
 
     return timed(build_and_run)

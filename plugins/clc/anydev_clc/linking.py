@@ -14,6 +14,7 @@ from anydev_clc.ir.calls import CallGraph
 from anydev_clc.ir.model import NAME, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import GLOBAL
+from anydev_clc.options import Options
 from anydev_clc.toolchain import PACKAGE
 
 PRINTF = "@anydev.printf"
@@ -29,8 +30,8 @@ def gather(
     program: Program,
     symbols: Mapping[str, str],
     machine: Literal["cpu", "nvptx"],
+    options: Options,
     *,
-    fast_math: bool,
     fma: bool,
     inline_all: bool = False,
 ) -> list[str]:
@@ -42,7 +43,7 @@ def gather(
         del module.definitions[name]
     declared = re.findall(rf"^declare [^@\n]*(@{NAME})", module.header, re.MULTILINE)
     wanted = sorted(reached.intersection(declared) - _PRIMITIVES)
-    builtins = _builtins([n for n in wanted if not n.startswith("@llvm.")], machine, fast_math, fma)
+    builtins = _builtins([n for n in wanted if not n.startswith("@llvm.")], machine, options, fma)
     for name in re.findall(rf"^(@{NAME}) = extern", module.header, re.MULTILINE):
         if name in reached:
             raise CompileError(f"The variable {readable(name)} is declared but never defined.")
@@ -67,18 +68,24 @@ def _drop_restrict(module: Module, name: str) -> None:
     function = module.function(name, body=False)
     qualifiers = module.items(module.attachment(function.suffix, "kernel_arg_type_qual"))
     head, _, body = module.definitions[name].partition("\n")
-    for index, (value, passing) in enumerate(zip(function.parameters, function.passing, strict=True)):
-        if "noalias" in passing and not (value.type.space == GLOBAL and "const" in "".join(qualifiers[index : index + 1])):
+    for index, (value, passing) in enumerate(
+        zip(function.parameters, function.passing, strict=True)
+    ):
+        if "noalias" in passing and not (
+            value.type.space == GLOBAL and "const" in "".join(qualifiers[index : index + 1])
+        ):
             head = re.sub(rf" noalias(?=[^,]* {re.escape(value.name)}[,)])", "", head)
     module.definitions[name] = f"{head}\n{body}"
 
 
 def _builtins(
-    names: list[str], machine: Literal["cpu", "nvptx"], fast_math: bool, fma: bool
+    names: list[str], machine: Literal["cpu", "nvptx"], options: Options, fma: bool
 ) -> list[str]:
     if not names:
         return []
-    text, missing = library.definitions(map(readable, names), machine, fast_math)
+    text, missing = library.definitions(
+        map(readable, names), machine, options.fast_math, exact_sqrt=options.exact_sqrt
+    )
     if missing:
         raise CompileError(
             f"No definition of {', '.join(missing)}: the source has none, and it is not among "

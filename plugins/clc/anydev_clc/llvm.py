@@ -95,7 +95,11 @@ class Backend:
 
     def simplify(self, module: Any) -> None:
         """Optimise each function, but leave loops rolled and scalar unless they vanish whole."""
-        for function in module.functions if self.optimize else ():
+        if not self.optimize:
+            return
+        # Small branches become selects here, before jump threading can tangle them.
+        self.run(module, "simplify_cfg")
+        for function in module.functions:
             if not function.is_declaration:
                 builder = self._builder()
                 builder.getFunctionPassManager().run(function, builder)

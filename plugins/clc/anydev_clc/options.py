@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from anydev.plugin import CompileError, Source
 
 _FAST = "-cl-fast-relaxed-math"
+_EXACT = "-cl-fp32-correctly-rounded-divide-sqrt"
 _UNOPTIMISED = ("-cl-opt-disable", "-O0")
 _FUSING = (_FAST, "-cl-mad-enable", "-cl-unsafe-math-optimizations")
 _PASSED_ON = (
@@ -15,7 +16,7 @@ _PASSED_ON = (
     "-cl-finite-math-only",
     "-cl-no-signed-zeros",
     "-cl-single-precision-constant",
-    "-cl-fp32-correctly-rounded-divide-sqrt",
+    _EXACT,
     "-cl-std=CL1.0",
     "-cl-std=CL1.1",
     "-cl-std=CL1.2",
@@ -41,6 +42,7 @@ class Options:
     arguments: tuple[str, ...]
     optimize: bool
     fast_math: bool
+    exact_sqrt: bool
 
 
 def read_options(source: Source, *, for_driver: bool = False) -> Options:
@@ -62,4 +64,4 @@ def read_options(source: Source, *, for_driver: bool = False) -> Options:
     if any(word in _FUSING for word in arguments):
         arguments.append("-ffp-contract=fast")
     optimize = source.optimize and not any(word in _UNOPTIMISED for word in source.options)
-    return Options(tuple(arguments), optimize, _FAST in arguments)
+    return Options(tuple(arguments), optimize, _FAST in arguments, _EXACT in arguments)

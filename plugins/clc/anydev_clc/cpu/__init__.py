@@ -11,10 +11,11 @@ from dataclasses import replace
 
 from anydev.plugin import Format, KernelInfo
 from anydev_clc.cpu.checks import Reporter, check_accesses, keep_arrays
-from anydev_clc.cpu.context import Storage
+from anydev_clc.cpu.context import LOCAL_ID, Storage
+from anydev_clc.cpu.costs import best_width, is_streaming, operations
 from anydev_clc.cpu.division import guard_divisions
-from anydev_clc.cpu.driver import Plan, write_entry, write_scratch_size
-from anydev_clc.cpu.machines import machine_for
+from anydev_clc.cpu.driver import write_entry, write_scratch_size
+from anydev_clc.cpu.machines import Machine, machine_for
 from anydev_clc.cpu.primitives import (
     DECLARATIONS,
     LOCAL_ATOMIC,
@@ -23,13 +24,17 @@ from anydev_clc.cpu.primitives import (
     refuse_foreign_code,
 )
 from anydev_clc.cpu.private import place_private_arrays
-from anydev_clc.cpu.regions import split_at_barriers
+from anydev_clc.cpu.regions import LANE_SEEDS, split_at_barriers
+from anydev_clc.cpu.shapes import Shapes
+from anydev_clc.cpu.sweeps import Plan
 from anydev_clc.cpu.vectorizer import suits_vectors, vectorize
 from anydev_clc.frontend import Program
+from anydev_clc.ir.calls import CallGraph
 from anydev_clc.ir.editing import expand_expressions
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import NAME, substitute
 from anydev_clc.ir.parser import Module
+from anydev_clc.ir.types import POINTER, Value
 from anydev_clc.linking import PRINTF, gather
 from anydev_clc.llvm import Backend
 from anydev_clc.options import Options
@@ -40,6 +45,10 @@ _ONE_ADDRESS_SPACE = {
 }
 _CANONICAL = ("lower_switch", "loop_simplify", "lcssa")
 """The passes that leave the form which the analysis of shapes needs."""
+_GROUP_AWARE = frozenset({"@_Z12get_local_idj", "@_Z12get_group_idj", "@printf"})
+_LONGEST_ROW = 4096
+_MOST_DOUBLED = 500
+"""A kernel with more vector operations is not worth compiling at twice the width."""
 
 
 def compile_for_cpu(
@@ -52,9 +61,9 @@ def compile_for_cpu(
         for index, (name, info) in enumerate(program.kernels.items())
     }
     symbols = {name: info.symbol for name, info in kernels.items()}
-    user, *rest = gather(
-        program, symbols, "cpu", fast_math=options.fast_math, fma=machine.fma, inline_all=debug
-    )
+    graph = CallGraph(program.module)
+    blind = {symbols[name] for name in kernels if not _GROUP_AWARE & graph.reached(name)}
+    user, *rest = gather(program, symbols, "cpu", options, fma=machine.fma, inline_all=debug)
     user = guard_divisions(_as_functions(program.module, user))
     linked = backend.load([keep_arrays(user) if debug else user, *rest], symbols.values())
     backend.inline(linked)
@@ -65,8 +74,8 @@ def compile_for_cpu(
     module = Module(backend.text(linked))
     refuse_foreign_code(module)
     module.header += DECLARATIONS
-    width = machine.width if options.optimize and not debug else 1
-    plans = [_plan(module, info, width, debug) for info in kernels.values()]
+    wide = options.optimize and not debug
+    plans = [_plan(module, info, wide, debug) for info in kernels.values()]
     names = [name[1:] for name in module.definitions]
     cut = backend.load([substitute(str(module), _ONE_ADDRESS_SPACE)], names)
     backend.drop_atomicity(cut, LOCAL_ATOMIC)
@@ -74,31 +83,50 @@ def compile_for_cpu(
 
     module = Module(backend.text(cut))
     exported = []
-    for plan in plans:
-        widths = {}
-        for region in plan.regions if plan.width > 1 else ():
-            if text := vectorize(module, module.function(region.name), machine):
-                module.definitions[region.name], widths[region.name] = text, plan.width
-        symbol = plan.info.symbol
-        module.definitions[f"@{symbol}"] = write_entry(module, plan, widths)
-        module.definitions[f"@{symbol}_scratch"] = write_scratch_size(plan)
-        markers = _markers(plan.info)
-        module.definitions.update(
-            {f"@{m}": f"define void @{m}() {{\nret void\n}}" for m in markers}
-        )
-        exported += [symbol, f"{symbol}_scratch", *markers]
+    for plan, vectorizable in plans:
+        if vectorizable:
+            plan = _widen(module, plan, machine, mergeable=plan.info.symbol in blind)
+        exported += _export(module, plan)
     final = backend.load([str(module)], exported)
     backend.inline(final)
+    backend.run(final, "ipsccp", "dead_arg_elimination")
     backend.simplify(final)
-    return backend.object_file(final), [plan.info for plan in plans]
+    return backend.object_file(final), [plan.info for plan, _ in plans]
 
 
-def _markers(info: KernelInfo) -> list[str]:
-    """Symbols whose names tell the loader of a bare object which blocks the kernel may have."""
-    names = [f"{info.symbol}_cooperative"] if info.cooperative else []
+def _widen(module: Module, plan: Plan, machine: Machine, mergeable: bool) -> Plan:
+    """Vectorise the regions that gain by it. A `mergeable` kernel never asks about its group."""
+    flows = [Flow(module.function(region.name)) for region in plan.regions]
+    shaped = {n: Shapes(flow, LANE_SEEDS) for n, flow in enumerate(flows) if flow.regular}
+    mergeable = mergeable and not plan.info.cooperative
+    # Half-empty vectors are slow, and a block of two or three dimensions is often only 8 wide.
+    used = {v.name for flow in flows for i in flow.function.instructions() for v in i.operands}
+    flat = LOCAL_ID[1].name not in used
+    roomy = mergeable or (plan.info.block[0] % 16 == 0 if plan.info.block else flat)
+    small = sum(operations(flows[n], shapes) for n, shapes in shaped.items()) <= _MOST_DOUBLED
+    regions, row = list(plan.regions), 1
+    for number, shapes in shaped.items():
+        flow = flows[number]
+        width = best_width(flow, shapes, machine, may_double=roomy and small)
+        row = _LONGEST_ROW if is_streaming(flow, shapes) else width
+        if width > 1:
+            text = vectorize(module, flow, shapes, replace(machine, width=width), plan.info)
+            module.definitions[flow.function.name] = text
+            regions[number] = replace(regions[number], width=width)
+    return replace(plan, regions=regions, row=row if mergeable else 0)
+
+
+def _export(module: Module, plan: Plan) -> list[str]:
+    """Define a kernel's public functions, and return their names."""
+    info, symbol = plan.info, plan.info.symbol
+    texts = {symbol: write_entry(module, plan), f"{symbol}_scratch": write_scratch_size(plan)}
+    # These names tell the loader of a bare object which blocks the kernel may have.
+    markers = [f"{symbol}_cooperative"] * info.cooperative
     if info.block:
-        names.append(f"{info.symbol}_block_{'_'.join(map(str, info.block))}")
-    return names
+        markers.append(f"{symbol}_block_{'_'.join(map(str, info.block))}")
+    texts.update({name: f"define void @{name}() {{\nret void\n}}" for name in markers})
+    module.definitions.update({f"@{name}": text for name, text in texts.items()})
+    return list(texts)
 
 
 def _as_functions(module: Module, text: str) -> str:
@@ -115,7 +143,8 @@ def _as_functions(module: Module, text: str) -> str:
     return re.sub(r"^define +ptx_kernel .*", ordinary, text, flags=re.MULTILINE)
 
 
-def _plan(module: Module, info: KernelInfo, width: int, debug: bool) -> Plan:
+def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Plan, bool]:
+    """Cut a kernel into regions. Also tells whether they may be vectorised."""
     kernel = module.function(f"@{info.symbol}")
     del module.definitions[kernel.name]
     flow, code = Flow(kernel), list(kernel.instructions())
@@ -123,14 +152,15 @@ def _plan(module: Module, info: KernelInfo, width: int, debug: bool) -> Plan:
     calls = any(instruction.callee in module.definitions for instruction in code)
     cost = None if flow.loops or calls else len(code)
     info = replace(info, extra={"cost": cost, "printf": prints})
-    if prints or not suits_vectors(flow):  # Lanes would interleave the parts of a printed line.
-        width = 1
+    # Lanes would interleave the parts of a printed line.
+    wide = wide and not prints and suits_vectors(flow)
     storage = Storage()
     expand_expressions(module, kernel)
     if debug:
         check_accesses(Reporter(module, info.name), kernel, info)
     lower_primitives(module, kernel)
     place_statics(module, kernel, storage)
-    place_private_arrays(module, kernel, storage, width > 1)
+    place_private_arrays(module, kernel, storage, wide)
     regions = split_at_barriers(module, kernel, storage, forgiving=not debug)
-    return Plan(info, kernel.parameters, regions, storage, width, debug)
+    parameters = [Value(POINTER, v.name) if v.type.space else v for v in kernel.parameters]
+    return Plan(info, parameters, regions, storage, debug), wide

@@ -70,11 +70,11 @@ class BarrierCheck:
         slot: Value,
         arguments: Sequence[Value],
     ) -> None:
-        """Run one work-item through a region. Return from the launch if it faults or strays."""
-        previous = out.load(I32, values[context.NEXT])
-        out.store(constant(I32, 0), values[context.NEXT])
+        """Run one work-item through a region. End the sweep if it faults or strays."""
+        previous = out.load(I32, context.NEXT)
+        out.store(constant(I32, 0), context.NEXT)
         out.call(VOID, region.name, *arguments)
-        reached = out.load(I32, values[context.NEXT])
+        reached = out.load(I32, context.NEXT)
         sound, strayed, failed, agreed = (out.fresh() for _ in range(4))
         out.branch(out.compare("ne", reached, context.FAULTED), sound, failed)
         out.label(sound)
@@ -89,7 +89,8 @@ class BarrierCheck:
         )
         out.jump(failed)
         out.label(failed)
-        out.do("ret i32 1")
+        out.store(constant(I32, context.FAULTED), context.NEXT)
+        out.do("ret void")
         out.label(agreed)
 
     def _outcome(self, out: Builder, region: Region, reached: Value) -> Value:

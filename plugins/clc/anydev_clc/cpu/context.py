@@ -22,6 +22,8 @@ NEXT = Value(POINTER, "%-next")
 """Where a work-item writes the number of the region that follows its barrier, or `FAULTED`."""
 FAULTED = -1
 FAULT, ARGUMENTS = Value(POINTER, "%-fault"), Value(POINTER, "%-arguments")
+MARGIN = 4096
+"""The spare bytes at both ends of a thread's scratch memory, where idle lanes may reach."""
 PARAMETERS = (
     *(*LOCAL_ID, *LOCAL_SIZE, *GROUP_ID, *GROUP_COUNT, DIMS),
     *(STATICS, ITEMS, SLOT, SLOTS, BEFORE, AFTER, NEXT, FAULT, ARGUMENTS),

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from anydev_clc.cpu.machines import Machine
 from anydev_clc.cpu.shapes import Shapes
 from anydev_clc.ir.builder import Builder, constants
-from anydev_clc.ir.model import Instruction
+from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import I1, I64, Type, Value, integer, vector
 
 TRUE = Value(I1, "true")
+FULL = Value(I1, "%-full")
+"""Whether all lanes are active on entry, which the caller knows with no look at the mask."""
+_MASK = "%-mask"
+_AFFINE = ("add", "sub", "mul", "shl", "or", "sext", "zext", "trunc")
+_DEEPEST = 4
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,24 @@ class VectorBuilder(Builder):
 
     Attributes:
         values: What stands for each of the scalar function's values: a scalar if it is uniform.
+        definitions: The scalar function's instructions by name.
+        scratch: Its pointers into this thread's scratch memory.
     """
 
-    def __init__(self, module: Module, shapes: Shapes, machine: Machine) -> None:
+    def __init__(
+        self,
+        module: Module,
+        shapes: Shapes,
+        machine: Machine,
+        region: Function,
+        scratch: Collection[str],
+    ) -> None:
         super().__init__(prefix="v")
         self.module, self.shapes, self.machine = module, shapes, machine
+        self.definitions = {instruction.name: instruction for instruction in region.instructions()}
+        self.scratch = scratch
         self.width = machine.width
-        self.mask = Value(self.wide(I1), "%-mask")
+        self.mask = Value(self.wide(I1), _MASK)
         self.values: dict[str, Value | Lanes] = {}
 
     def wide(self, scalar: Type) -> Type:
@@ -85,8 +101,60 @@ class VectorBuilder(Builder):
     def any(self, mask: Value) -> Value:
         return self.compare("ne", self.bits(mask), 0)
 
+    def all(self, mask: Value) -> Value:
+        return FULL if mask.name == _MASK else self.compare("eq", self.bits(mask), -1)
+
+    def each_lane(self, value: Value) -> list[Value]:
+        """An index or address as a scalar for each lane.
+
+        Taking lanes out of a vector is slow, so it repeats the arithmetic where that is short.
+        """
+        shape = self.shapes[value]
+        if self.is_uniform(value):
+            return [self.first(value)] * self.width
+        if shape.stride is not None and not shape.guarded:
+            first, steps = self.first(value), [lane * shape.stride for lane in range(self.width)]
+            if value.type.kind == "pointer":
+                return [self.offset(first, step) for step in steps]
+            return [self.binary("add", first, step) for step in steps]
+        made = self.definitions[value.name]
+        if made.op in ("getelementptr", "sext", "zext") or self._is_affine(value, _DEEPEST):
+            rows = zip(*map(self.each_lane, made.operands), strict=True)
+            return [self.copy(made, row) for row in rows]
+        return [self.extract(self.parts(value)[0], lane) for lane in range(self.width)]
+
+    def _is_affine(self, value: Value, depth: int) -> bool:
+        shape = self.shapes[value]
+        if shape.stride is not None and not shape.guarded:
+            return True
+        made = self.definitions[value.name]
+        inner = (self._is_affine(operand, depth - 1) for operand in made.operands)
+        return depth > 0 and made.op in _AFFINE and all(inner)
+
     def lowest(self, bits: Value) -> Value:
         return self.cast("zext", self.call(bits.type, "@llvm.cttz", bits, TRUE), I64)
+
+    def reinterpret(self, parts: Sequence[Value], element: Type) -> list[Value]:
+        """Cut or join the bits of a value's scalars, the lowest first, into other scalars."""
+        old, new = parts[0].type.element.bits, element.bits
+        word = self.wide(integer(new))
+        words = [self.cast("bitcast", part, self.wide(integer(old))) for part in parts]
+        if old > new:
+            shifts = range(0, old, new)
+            words = [
+                self.cast("trunc", self.binary("lshr", w, s), word) for w in words for s in shifts
+            ]
+        elif old < new:
+            pieces, words = words, []
+            for index, piece in enumerate(pieces):
+                # Poison in one element, such as a float3's fourth, must not spread to the others.
+                placed = self.binary(
+                    "shl", self.cast("zext", self.freeze(piece), word), index * old % new
+                )
+                words.append(
+                    self.binary("or", words.pop(), placed) if index * old % new else placed
+                )
+        return [self.cast("bitcast", w, self.wide(element)) for w in words]
 
     def lane_by_lane(self, instruction: Instruction) -> list[Value]:
         """Run a scalar instruction once for each active lane, in order. This suits any."""

@@ -2,37 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
+from anydev_clc.cpu.context import MARGIN
 from anydev_clc.cpu.lanes import TRUE, VectorBuilder
 from anydev_clc.ir.builder import poison, zero
 from anydev_clc.ir.model import Instruction
-from anydev_clc.ir.types import I1, VOID, Type, Value, vector
+from anydev_clc.ir.types import I1, I64, VOID, Type, Value, integer, vector
 
+_PAGE = 4096
 _WIDEST_GAP = 4
 """The longest stride, in elements, at which shuffling a run of memory beats gathering."""
 
 
+def moved_type(access: Instruction) -> Type:
+    """What a load or store moves. A short vector, such as a pixel, goes as one integer."""
+    kind = access.operands[0].type if access.op == "store" else access.type
+    packs = kind.kind == "vector" and kind.bits in (16, 32) and kind.element.bits in (8, 16)
+    return integer(kind.bits) if packs else kind
+
+
+def is_run(kind: Type, stride: int | None) -> bool:
+    """Tell whether values `stride` bytes apart are best accessed as one long vector."""
+    size = kind.element.size
+    if stride is None or stride % size or 0 < abs(stride) < kind.bits // 8:
+        return False
+    return abs(stride) <= max(_WIDEST_GAP * size, kind.size)
+
+
 def access_memory(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
     """Write a plain load or store of which some operand varies. Returns what a load loaded."""
-    stores = instruction.op == "store"
-    kind = instruction.operands[0].type if stores else instruction.type
+    kind, address = moved_type(instruction), instruction.operands[-1]
     if kind.kind in ("array", "struct") or kind.element.bits not in (8, 16, 32, 64):
         return out.lane_by_lane(instruction)
-    address = instruction.operands[-1]
-    data = out.parts(instruction.operands[0]) if stores else ()
+    data = out.parts(instruction.operands[0]) if instruction.op == "store" else ()
+    if data and kind is not instruction.operands[0].type:
+        data = out.reinterpret(data, kind)
     access = _Access(out, instruction, address, kind, data)
-    stride, size = out.shapes[address].stride, kind.element.size
-    widest = max(_WIDEST_GAP * size, kind.size)
-    if stride is None or stride % size or abs(stride) > widest or 0 < abs(stride) < kind.bits // 8:
-        return access.anywhere()
-
-    def regular() -> Sequence[Value]:
-        return access.in_a_run(stride // size) if stride else access.at_one_place()
-
-    guard = out.guard(address)
-    return regular() if guard == TRUE else out.choose(guard, regular, access.anywhere)
+    stride, guard = out.shapes[address].stride, out.guard(address)
+    if not is_run(kind, stride):
+        loaded = access.apart()
+    elif stride:
+        loaded = access.in_a_run(stride // kind.element.size, guard)
+    else:
+        loaded = access.if_regular(guard, access.at_one_place)
+    if data or kind is instruction.type:
+        return loaded
+    return out.reinterpret(loaded, instruction.type.element)
 
 
 @dataclass
@@ -49,75 +66,166 @@ class _Access:
     def alignment(self) -> int:
         return min(self.instruction.alignment, self.kind.element.size)
 
+    @property
+    def harmless(self) -> bool:
+        """Idle lanes may read here, and write back what they read: no other thread will know."""
+        stride = self.out.shapes[self.address].stride
+        near = stride is not None and (abs(stride) + self.kind.size) * self.out.width <= MARGIN
+        return near and self.address.name in self.out.scratch
+
     def at_one_place(self) -> Sequence[Value]:
         out, place = self.out, self.out.first(self.address)
         if not self.data:
             return out.spread(out.load(self.kind, place, self.alignment))
-        lane = out.lowest(out.bits(out.mask))
-        value = out.assemble(self.kind, (out.extract(part, lane) for part in self.data))
-        out.store(value, place, self.alignment)
+        out.store(self._item(out.lowest(out.bits(out.mask))), place, self.alignment)
         return ()
 
+    def _item(self, lane: Value | int) -> Value:
+        return self.out.assemble(self.kind, (self.out.extract(part, lane) for part in self.data))
+
+    def apart(self) -> Sequence[Value]:
+        """Access lanes that lie far apart. Before AVX-512, gathers lose to single loads."""
+        out = self.out
+        if out.machine.scattered and not self.kind.members:
+            return self.anywhere()
+        if self.harmless and not self.data and not out.shapes[self.address].guarded:
+            return self._one_by_one()
+        return out.choose(out.all(out.mask), self._one_by_one, self.anywhere)
+
+    def _one_by_one(self) -> Sequence[Value]:
+        out, places = self.out, self.out.each_lane(self.address)
+        if self.data:
+            for lane, place in enumerate(places):
+                out.store(self._item(lane), place, self.alignment)
+            return ()
+        items = [out.load(self.kind, place, self.alignment) for place in places]
+        if not self.kind.members:
+            return [out.assemble(out.wide(self.kind), iter(items))]
+        whole, count = _concatenate(out, items), self.kind.length
+        return [out.shuffle(whole, range(i, count * out.width, count)) for i in range(count)]
+
     def anywhere(self) -> Sequence[Value]:
+        """The shortest code that suits any addresses and any mask."""
         out, element = self.out, self.kind.element
-        (addresses,), mask = out.parts(self.address), out.mask
         if element.size not in (out.machine.scattered if self.data else out.machine.gathered):
-            # LLVM would branch around every lane. Sending idle lanes to a spare place is cheaper.
-            addresses = out.select(mask, addresses, out.splat(out.variable(self.kind), out.width))
-            mask = out.splat(TRUE, out.width)
+            return self.in_a_loop()
+        (addresses,) = out.parts(self.address)
         loaded, wide = [], out.wide(element)
         for index in range(len(self.kind.scalars)):
-            places = self._aligned(out.offset(addresses, index, element) if index else addresses)
+            places = self.aligned(out.offset(addresses, index, element) if index else addresses)
             if self.data:
-                out.call(VOID, "@llvm.masked.scatter", self.data[index], places, mask)
+                out.call(VOID, "@llvm.masked.scatter", self.data[index], places, out.mask)
             else:
-                loaded.append(out.call(wide, "@llvm.masked.gather", places, mask, poison(wide)))
+                loaded.append(out.call(wide, "@llvm.masked.gather", places, out.mask, poison(wide)))
         return loaded
 
-    def in_a_run(self, step: int) -> Sequence[Value]:
-        """Access lanes that lie `step` elements apart as one long vector."""
-        out, element, count = self.out, self.kind.element, len(self.kind.scalars)
-        lowest = min(0, step * (out.width - 1))
-        start = out.offset(out.first(self.address), lowest, element)
-        positions = [[lane * step + i - lowest for lane in range(out.width)] for i in range(count)]
-        length = out.width * abs(step)
-        owners: list[int | None] = [None] * length
-        for part, places in enumerate(positions):
-            for lane, position in enumerate(places):
-                owners[position] = part * out.width + lane
-        run = _pick(out, _concatenate(out, self.data), owners) if self.data else None
+    def in_a_loop(self) -> Sequence[Value]:
+        return self.out.lane_by_lane(
+            replace(self.instruction, type=VOID if self.data else self.kind)
+        )
 
-        def parts(loaded: Value) -> list[Value]:
-            return [_pick(out, loaded, places) for places in positions]
+    def if_regular(self, guard: Value, regular: Callable[[], Sequence[Value]]) -> Sequence[Value]:
+        return regular() if guard == TRUE else self.out.choose(guard, regular, self.anywhere)
 
-        def masked() -> Sequence[Value]:
-            if element.size not in out.machine.masked:
-                return out.lane_by_lane(self.instruction)
-            lanes = [out.width if owner is None else owner % out.width for owner in owners]
-            mask = out.mask if step == 1 else out.shuffle(out.mask, lanes, zero(out.wide(I1)))
-            if run:
-                out.call(VOID, "@llvm.masked.store", run, self._aligned(start), mask)
-                return ()
-            whole = vector(element, length)
-            return parts(
-                out.call(whole, "@llvm.masked.load", self._aligned(start), mask, poison(whole))
-            )
-
-        def plain() -> Sequence[Value]:
-            if run:
-                out.store(run, start, self.alignment)
-                return ()
-            whole = vector(element, length - abs(step) + count)
-            return parts(out.load(whole, start, self.alignment))
-
+    def in_a_run(self, step: int, guard: Value) -> Sequence[Value]:
+        """Access lanes that lie `step` elements apart as one long vector, if `guard` holds."""
+        out, run = self.out, _Run(self, step)
+        if self.harmless and not self.data:
+            return self.if_regular(guard, run.load_whole)
         if out.machine.free_masks:
-            return masked()
-        if run and None in owners:
-            return self.anywhere()
-        return out.choose(out.compare("eq", out.bits(out.mask), -1), plain, masked)
+            return self.if_regular(guard, run.masked)
+        # AVX2's masked accesses are very slow on AMD's cores.
+        gaps = bool(self.data) and None in run.owners
+        if self.harmless and (gaps or guard != TRUE):
+            return self.if_regular(guard, run.blend)
+        if gaps:
+            return self.apart()
+        if guard != TRUE:
+            return self.if_regular(out.both(guard, out.all(out.mask)), run.plain)
+        if self.harmless:
+            partly = run.blend
+        elif self.kind.element.size in out.machine.masked:
+            partly = run.masked
+        else:
+            partly = self.in_a_loop if self.data else run.load_within_page
+        return out.choose(out.all(out.mask), run.plain, partly)
 
-    def _aligned(self, address: Value) -> str:
+    def aligned(self, address: Value) -> str:
         return f"{address.type} align {self.alignment} {address.name}"
+
+
+class _Run:
+    """The stretch of memory that holds all lanes' values.
+
+    Attributes:
+        positions: For each scalar in a value, where each lane's lies in the stretch.
+        owners: For each place in the stretch, its index in the joined parts; None in a gap.
+    """
+
+    def __init__(self, access: _Access, step: int) -> None:
+        self.access, self.out, self.step = access, access.out, step
+        out, element, count = self.out, access.kind.element, len(access.kind.scalars)
+        lowest = min(0, step * (out.width - 1))
+        self.start = out.offset(out.first(access.address), lowest, element)
+        self.type = vector(element, out.width * abs(step))
+        self.positions = [[n * step + i - lowest for n in range(out.width)] for i in range(count)]
+        self.owners: list[int | None] = [None] * self.type.length
+        for index, position in enumerate(p for places in self.positions for p in places):
+            self.owners[position] = index
+
+    def plain(self) -> Sequence[Value]:
+        """Access it when all lanes are active."""
+        out, alignment = self.out, self.access.alignment
+        if self.access.data:
+            out.store(self._content(), self.start, alignment)
+            return ()
+        gap = abs(self.step) - len(self.positions)
+        if not gap:
+            return self.load_whole()
+        # The gap after the last lane may not be readable, so the second half starts earlier.
+        half = vector(self.type.element, self.type.length // 2)
+        second = out.offset(self.start, half.length - gap, half.element)
+        both = _concatenate(out, [out.load(half, at, alignment) for at in (self.start, second)])
+        moved = ([p + gap * (p >= half.length) for p in places] for places in self.positions)
+        return [out.shuffle(both, places) for places in moved]
+
+    def load_whole(self) -> Sequence[Value]:
+        return self._parts(self.out.load(self.type, self.start, self.access.alignment))
+
+    def load_within_page(self) -> Sequence[Value]:
+        """Idle lanes cannot fault on a page that an active lane reads."""
+        out = self.out
+        within = out.binary("and", out.cast("ptrtoint", self.start, I64), _PAGE - 1)
+        fits = out.compare("ule", within, _PAGE - self.type.size)
+        # Volatile, so that LLVM concludes nothing from a read past the end of an object.
+        load = f"load volatile {self.type}, {self.start}, align 1"
+        return out.choose(
+            fits, lambda: self._parts(out.emit(self.type, load)), self.access.in_a_loop
+        )
+
+    def blend(self) -> Sequence[Value]:
+        out, alignment = self.out, self.access.alignment
+        old = out.load(self.type, self.start, alignment)
+        out.store(out.select(self._mask(), self._content(), old), self.start, alignment)
+        return ()
+
+    def masked(self) -> Sequence[Value]:
+        out, start, mask = self.out, self.access.aligned(self.start), self._mask()
+        if self.access.data:
+            out.call(VOID, "@llvm.masked.store", self._content(), start, mask)
+            return ()
+        return self._parts(out.call(self.type, "@llvm.masked.load", start, mask, poison(self.type)))
+
+    def _parts(self, loaded: Value) -> list[Value]:
+        return [_pick(self.out, loaded, places) for places in self.positions]
+
+    def _content(self) -> Value:
+        return _pick(self.out, _concatenate(self.out, self.access.data), self.owners)
+
+    def _mask(self) -> Value:
+        out = self.out
+        lanes = [out.width if owner is None else owner % out.width for owner in self.owners]
+        return out.mask if self.step == 1 else out.shuffle(out.mask, lanes, zero(out.wide(I1)))
 
 
 def _pick(out: VectorBuilder, source: Value, picks: Sequence[int | None]) -> Value:

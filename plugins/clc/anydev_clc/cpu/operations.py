@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from anydev_clc.cpu.division import divide
 from anydev_clc.cpu.lanes import Lanes, VectorBuilder
 from anydev_clc.cpu.memory import access_memory
 from anydev_clc.cpu.shapes import HINT, is_plain_access, is_signed_widening
 from anydev_clc.ir.builder import constant, poison
 from anydev_clc.ir.model import DIVISIONS, LANEWISE, Instruction
-from anydev_clc.ir.types import DOUBLE, I64, Type, Value, integer
+from anydev_clc.ir.types import I64, Value, integer
 
 _FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
 _ENDING_IN_A_CONSTANT = frozenset({"abs", "ctlz", "cttz", "is.fpclass"})
-_LANEWISE_INTRINSICS = _ENDING_IN_A_CONSTANT | {
+LANEWISE_INTRINSICS = _ENDING_IN_A_CONSTANT | {
     *("fma", "fmuladd", "fabs", "sqrt", "copysign", "canonicalize", "minnum", "maxnum"),
     *("minimum", "maximum", "minimumnum", "maximumnum", "floor", "ceil", "trunc", "rint"),
     *("nearbyint", "round", "roundeven", "fptosi.sat", "fptoui.sat", "smin", "smax", "umin"),
@@ -42,7 +43,7 @@ def _parts(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
         return access_memory(out, instruction)
     if instruction.callee.startswith(HINT):
         return out.parts(operands[0])
-    if op in LANEWISE or instruction.intrinsic in _LANEWISE_INTRINSICS:
+    if op in LANEWISE or instruction.intrinsic in LANEWISE_INTRINSICS:
         return _lanewise(out, instruction)
     if op == "getelementptr":
         mixed = [out.first(v) if out.is_uniform(v) else out.parts(v)[0] for v in operands]
@@ -50,7 +51,7 @@ def _parts(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
     if op == "bitcast":
         sizes = sorted((operands[0].type.element.bits, instruction.type.element.bits))
         if sizes[1] % sizes[0] == 0:
-            return _reinterpret(out, out.parts(operands[0]), instruction.type.element)
+            return out.reinterpret(out.parts(operands[0]), instruction.type.element)
     if op in ("extractelement", "insertelement"):
         return _by_index(out, instruction)
     if op == "shufflevector":
@@ -80,42 +81,13 @@ def _lanewise(out: VectorBuilder, instruction: Instruction) -> list[Value]:
     if instruction.callee:
         flags = tuple(flag for flag in instruction.flags if flag in _FAST_MATH)
         changes = {"callee": f"@llvm.{instruction.intrinsic}", "flags": flags, "passing": ()}
+    elif instruction.op in DIVISIONS and operands[1].name[0] == "%":
+        return divide(out, instruction)
     results = []
     for index, kind in enumerate(kinds):
         row = [column[index % len(column)] for column in columns]
-        if instruction.op in DIVISIONS and row[1].name[0] == "%":
-            results.append(_divide(out, instruction.op, *row))
-        else:
-            results.append(out.copy(instruction, row, type=out.wide(kind), **changes))
+        results.append(out.copy(instruction, row, type=out.wide(kind), **changes))
     return results
-
-
-def _divide(out: VectorBuilder, op: str, dividend: Value, divisor: Value) -> Value:
-    if dividend.type.element.bits > 32:
-        return out.binary(op, dividend, out.select(out.mask, divisor, 1))
-    # No CPU divides integer vectors, but a quotient of doubles truncates to the exact answer.
-    reals = [out.cast(f"{op[0]}itofp", value, out.wide(DOUBLE)) for value in (dividend, divisor)]
-    quotient = out.cast(f"fpto{op[0]}i", out.binary("fdiv", *reals), dividend.type)
-    if op.endswith("div"):
-        return quotient
-    return out.binary("sub", dividend, out.binary("mul", quotient, divisor))
-
-
-def _reinterpret(out: VectorBuilder, parts: Sequence[Value], element: Type) -> list[Value]:
-    """Cut or join the bits of a value's scalars, the lowest first, into other scalars."""
-    old, new = parts[0].type.element.bits, element.bits
-    word = out.wide(integer(new))
-    words = [out.cast("bitcast", part, out.wide(integer(old))) for part in parts]
-    if old > new:
-        shifts = range(0, old, new)
-        words = [out.cast("trunc", out.binary("lshr", w, s), word) for w in words for s in shifts]
-    elif old < new:
-        pieces, words = words, []
-        for index, piece in enumerate(pieces):
-            # Poison in one element, such as a float3's fourth, must not spread to the others.
-            placed = out.binary("shl", out.cast("zext", out.freeze(piece), word), index * old % new)
-            words.append(out.binary("or", words.pop(), placed) if index * old % new else placed)
-    return [out.cast("bitcast", w, out.wide(element)) for w in words]
 
 
 def _by_index(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
@@ -149,6 +121,8 @@ def _first_and_guard(
         first = out.extract(numbers, 0)
         strays = out.binary("and", out.mask, out.compare("ne", numbers, out.ramp(first, stride)))
         return out.cast("inttoptr", first, instruction.type), out.compare("eq", out.bits(strays), 0)
+    if check == "limit":
+        return _inside_limit(out, instruction, stride * (out.width - 1))
     # Lane 0 may be inactive, so the promises that flags make about the others may not hold for it.
     signed = is_signed_widening(instruction)
     op = "add" if "disjoint" in instruction.flags else "sext" if signed else op
@@ -161,3 +135,17 @@ def _first_and_guard(
         return first, constant(integer(1), 0)
     height = out.binary("sub", first, least - min(span, 0))
     return first, out.both(out.guard(*operands), out.compare("ult", height, count - abs(span)))
+
+
+def _inside_limit(out: VectorBuilder, clamp: Instruction, span: int) -> tuple[Value, Value]:
+    """Lane 0 of a `min` or `max`, and whether the other operand leaves every lane as it is."""
+    limit, index = sorted(clamp.operands, key=lambda value: bool(out.shapes[value].stride))
+    signed, count = clamp.intrinsic[0] == "s", 1 << clamp.type.bits
+    first, bound = (
+        out.cast("sext" if signed else "zext", out.first(v), I64) for v in (index, limit)
+    )
+    least, most = (constant(I64, end - signed * count // 2) for end in (0, count - 1))
+    least, most = (bound, most) if clamp.intrinsic.endswith("max") else (least, bound)
+    above = out.compare("sge", out.binary("add", first, min(span, 0)), least)
+    below = out.compare("sle", out.binary("add", first, max(span, 0)), most)
+    return out.first(index), out.both(out.guard(index, limit), out.both(above, below))

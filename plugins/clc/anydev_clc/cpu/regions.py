@@ -36,11 +36,13 @@ class Region:
         name: Its function.
         place: The file and line of the barrier that it follows, in debug mode.
         following: The numbers of the regions that may come next.
+        width: How many work-items one call of its function runs.
     """
 
     name: str
     place: str
     following: tuple[int, ...]
+    width: int = 1
 
 
 def split_at_barriers(

@@ -20,13 +20,14 @@ class Shape(NamedTuple):
 
     Attributes:
         guarded: The stride is only likely, and must be confirmed at run time before it is used.
-        check: How this very instruction confirms it: by the first lane's `range`, by comparing
-            all `lanes`, or not at all, since it follows from its operands' strides.
+        check: How this very instruction confirms it: by the first lane's `range`, by its
+            distance from a clamp's `limit`, by comparing all `lanes`, or not at all,
+            since it follows from its operands' strides.
     """
 
     stride: int | None
     guarded: bool = False
-    check: Literal["range", "lanes", ""] = ""
+    check: Literal["range", "limit", "lanes", ""] = ""
 
 
 UNIFORM, VARYING, CONSECUTIVE = Shape(0), Shape(None), Shape(1)
@@ -102,7 +103,10 @@ def _infer(instruction: Instruction, shapes: list[Shape]) -> Shape:
     if len(strides) < len(relevant):
         return VARYING
     if (stride := _exact_stride(instruction, strides)) is not None:
-        return Shape(wrap(stride, instruction.type.bits), any(shape.guarded for shape in shapes))
+        stride = wrap(stride, instruction.type.bits)
+        if not stride and any(strides) and instruction.type.bits > 32:
+            return Shape(0, True, "lanes")  # A widened index may have wrapped after all.
+        return Shape(stride, any(shape.guarded for shape in shapes))
     return _likely_shape(instruction, strides)
 
 
@@ -152,6 +156,8 @@ def _likely_shape(instruction: Instruction, strides: list[int]) -> Shape:
         return VARYING
     if op in ("sext", "zext"):
         return Shape(stride, True, "range")
+    if instruction.intrinsic in _CLAMPS and instruction.type.bits <= 32 and not all(strides):
+        return Shape(stride, True, "limit")
     if op == "select" or instruction.intrinsic in _CLAMPS or op == "freeze":
         return Shape(stride, True, "lanes")
     if all(strides):

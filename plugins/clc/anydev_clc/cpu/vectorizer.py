@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from anydev_clc.cpu.lanes import TRUE, Lanes, VectorBuilder
+from anydev.plugin import KernelInfo
+from anydev_clc.cpu.context import ITEMS, STATICS
+from anydev_clc.cpu.lanes import FULL, TRUE, Lanes, VectorBuilder
 from anydev_clc.cpu.machines import Machine
 from anydev_clc.cpu.operations import widen
-from anydev_clc.cpu.regions import LANE_SEEDS
-from anydev_clc.cpu.shapes import UNIFORM, Shapes
+from anydev_clc.cpu.shapes import HINT, UNIFORM, Shapes
 from anydev_clc.ir.builder import poison, zero
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Block, Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import I1, Type, Value
 
-_MOST_OPERATIONS = 12_000
-"""Past this many vector operations in a region, LLVM takes too long to compile it."""
-_MOST_SCALARS_PER_OPERATION = 6
-"""Code that works on vectors this long on average already fills the CPU's."""
 _MOST_PRIVATE_BYTES = 1 << 16
-_REARRANGING = ("insertelement", "shufflevector", "insertvalue")
 _RETURN = "%-return"
 
 
@@ -35,17 +31,27 @@ def suits_vectors(flow: Flow) -> bool:
     )
 
 
-def vectorize(module: Module, region: Function, machine: Machine) -> str | None:
-    """The region's new text, with a mask as its last parameter; None if it is better left alone."""
-    flow = Flow(region)
-    if not flow.regular:
-        return None
-    shapes = Shapes(flow, LANE_SEEDS)
-    varying = [i for i in region.instructions() if shapes[i.value] != UNIFORM]
-    operations = sum(len(i.type.scalars) for i in varying if i.op not in _REARRANGING)
-    if operations > min(_MOST_OPERATIONS, _MOST_SCALARS_PER_OPERATION * len(varying)):
-        return None
-    return _Vectorizer(VectorBuilder(module, shapes, machine), region).write()
+def vectorize(
+    module: Module, flow: Flow, shapes: Shapes, machine: Machine, kernel: KernelInfo
+) -> str:
+    """A region's new text, with a mask and `FULL` as its last parameters."""
+    region = flow.function
+    declared = zip(region.parameters, kernel.parameters or (), strict=False)
+    roots = [ITEMS, STATICS, *(value for value, known in declared if known.space == "local")]
+    out = VectorBuilder(module, shapes, machine, region, _derived(region, roots))
+    return _Vectorizer(out, region).write()
+
+
+def _derived(region: Function, roots: list[Value]) -> set[str]:
+    """The pointers that are sure to point into the same objects as `roots` do."""
+    sources = {}
+    for each in region.instructions():
+        if each.op in ("getelementptr", "phi", "select") or each.callee.startswith(HINT):
+            sources[each.name] = {v.name for v in each.operands if v.type.kind == "pointer"}
+    found = {root.name for root in roots} | {name for name in sources if sources[name]}
+    while strays := {name for name in found if not sources.get(name, found) <= found}:
+        found -= strays
+    return found
 
 
 class _Vectorizer:
@@ -69,9 +75,7 @@ class _Vectorizer:
 
     def write(self) -> str:
         out = self.out
-        head = (
-            f"void {self.region.name}({', '.join(map(str, [*self.region.parameters, out.mask]))})"
-        )
+        head = f"void {self.region.name}({', '.join(map(str, [*self.region.parameters, out.mask, FULL]))})"
         for parameter in self.region.parameters:
             if stride := out.shapes[parameter].stride:
                 out.values[parameter.name] = Lanes([out.ramp(parameter, stride)], parameter)

@@ -44,7 +44,7 @@ def compile_to_ptx(
         name: info.name if re.fullmatch(r"[A-Za-z]\w*", info.name, re.ASCII) else f"anydev_{index}"
         for index, (name, info) in enumerate(program.kernels.items())
     }
-    texts = gather(program, symbols, "nvptx", fast_math=options.fast_math, fma=True)
+    texts = gather(program, symbols, "nvptx", options, fma=True)
     linked = backend.load([substitute(text, _SPELLINGS) for text in texts], symbols.values())
     backend.inline(linked)
     backend.simplify(linked)
