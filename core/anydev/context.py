@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from anydev.launch.graph import Graph
     from anydev.memory.mirror import Mirror
 
-Resource = Lease
-
 _EXIT_SECONDS = 10.0
 _open: set[Context] = set()
 

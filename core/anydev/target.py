@@ -44,10 +44,6 @@ class Target:
         """Check the syntax of a target string. Whether its flags exist is not checked."""
         return cls(text)
 
-    @property
-    def alternatives(self) -> tuple[Alternative, ...]:
-        return alternatives(self)
-
     def __reduce__(self) -> tuple[type[Target], tuple[str]]:
         return Target, (self._text,)
 

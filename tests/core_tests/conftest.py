@@ -63,6 +63,15 @@ def lazy(register):
 
 
 @pytest.fixture
+def restless():
+    """Make threads take turns far more often than usual."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(interval)
+
+
+@pytest.fixture
 def host():
     return anydev.device("host")
 

@@ -131,6 +131,13 @@ class Thing:
         vars(self).update(fields)
 
 
+def _unowned(side):
+    """Keep only a host array's address, as a driver does."""
+    if not isinstance(side, np.ndarray):
+        return side
+    return np.frombuffer((ctypes.c_char * side.size).from_address(side.ctypes.data), "uint8")
+
+
 class Lazy:
     """A device that puts all work off until something waits for it: the worst legal schedule.
 
@@ -205,10 +212,13 @@ class Lazy:
 
     @hookimpl
     def anydev_copy(self, dst, src, stream):
+        dst, src = _unowned(dst), _unowned(src)
         self._queue(stream, lambda: np.copyto(self._bytes(dst), self._bytes(src)))
 
     @hookimpl
     def anydev_image_copy(self, dst, src, stream):
+        dst, src = _unowned(dst), _unowned(src)
+
         def work():
             to = self._bytes(dst)
             to[...] = self._bytes(src).reshape(to.shape)

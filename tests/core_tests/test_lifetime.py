@@ -1,7 +1,6 @@
 """What the conformance suite cannot provoke on a real device: faults, interrupts and slow leaks."""
 
 import gc
-import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +22,43 @@ class Eager(Lazy):
     def anydev_event_done(self, event):
         self.anydev_event_sync(event)
         return True
+
+
+def test_a_blocks_next_holder_follows_every_stream_that_read_it(lazy):
+    dev, _ = lazy
+    source, streams = dev.upload(np.ones(8, "int32")), (dev.stream(), dev.stream())
+    clones = [source.to(dev, stream) for stream in streams]
+    source.free()
+    dev.empty(8, "int32").fill(2, stream=streams[1])
+    streams[1].sync()
+    assert all((clone.numpy() == 1).all() for clone in clones)
+
+
+def test_pinned_memory_is_not_reused_under_a_queued_copy(lazy):
+    dev, _ = lazy
+    stream, results = dev.stream(), [dev.empty(8, "int32") for _ in range(4)]
+    for value, result in enumerate(results):
+        pinned = dev.pinned(8, "int32")
+        pinned[:] = value
+        anydev.copy(result, pinned, stream=stream)
+        del pinned
+    assert [result.numpy()[0] for result in results] == [0, 1, 2, 3]
+
+
+def test_work_that_was_queued_before_its_call_failed_keeps_its_memory(lazy, observing):
+    dev, _ = lazy
+
+    def fill():
+        yield
+        raise anydev.LaunchError("too late")
+
+    doomed, stream = dev.empty(8, "int32"), dev.stream()
+    with observing(observer({"fill": fill})), pytest.raises(anydev.LaunchError):
+        doomed.fill(13, stream=stream)
+    doomed.free()
+    heir = dev.upload(np.ones(8, "int32"))
+    stream.sync()
+    assert (heir.numpy() == 1).all()
 
 
 def test_allocating_beside_a_second_stream_piles_up_no_events(register):
@@ -102,7 +138,7 @@ def test_an_interrupted_release_leaves_the_device_usable_and_ends_later(lazy, mo
     assert not dev.zeros(8, "int32").numpy().any()
 
 
-def test_threads_that_race_with_release_get_right_data_or_a_released_error(host, add):
+def test_threads_that_race_with_release_get_right_data_or_a_released_error(host, add, restless):
     stop, right = threading.Event(), threading.Semaphore(0)
 
     def work(value):
@@ -118,21 +154,18 @@ def test_threads_that_race_with_release_get_right_data_or_a_released_error(host,
             except anydev.ReleasedError:
                 pass
 
-    kernels, interval = [add], sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)
-    try:
-        with ThreadPoolExecutor(4) as pool:
-            jobs = [pool.submit(work, value) for value in range(4)]
+    kernels = [add]
+    with ThreadPoolExecutor(4) as pool:
+        jobs = [pool.submit(work, value) for value in range(4)]
+        try:
             for _ in range(15):
                 while not right.acquire(timeout=0.1) and not any(job.done() for job in jobs):
                     pass
                 host.release()
                 kernels.append(host.compile(ADD_SOURCE)["add"])
+        finally:
             stop.set()
-            [job.result() for job in jobs]
-    finally:
-        stop.set()
-        sys.setswitchinterval(interval)
+        [job.result() for job in jobs]
 
 
 def test_a_short_soak_holds_memory_flat(python, pytestconfig):

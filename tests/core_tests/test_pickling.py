@@ -17,6 +17,13 @@ assert add is module["add"] and texture.scope == "global.texture"
 add(mirror, x, 2, 3, cover=3)
 print(pickle.loads(pickle.dumps(mirror)).host, texture.numpy().sum(), anydev.cache.stats().compiles)
 """
+RANK = """
+import pickle, sys, anydev
+add, x = pickle.load(open(sys.argv[1], "rb"))
+assert x.device is anydev.device("cuda:local")
+add(x, x, 2, 3, cover=3)
+print(x.numpy())
+"""
 
 
 def test_a_worker_reopens_the_device_and_compiles_nothing(python, tmp_path):
@@ -57,3 +64,13 @@ def test_what_belongs_to_one_process_refuses(host, add):
     freed.free()
     with pytest.raises(anydev.ReleasedError):
         pickle.dumps(freed)
+
+
+@pytest.mark.gpu
+def test_a_rank_finds_its_gpu_among_the_visible_ones(python, tmp_path):
+    dev = anydev.device("cuda:0")
+    job = dev.compile(ADD_SOURCE)["add"], dev.upload(np.ones(3, "int32"))
+    (path := tmp_path / "job").write_bytes(pickle.dumps(job))
+    assert python("-c", RANK, path, CUDA_VISIBLE_DEVICES=0, LOCAL_RANK=3).stdout == "[3 3 3]\n"
+    program = "import anydev; print(anydev.device('cuda:local,host').backend)"
+    assert python("-c", program, CUDA_VISIBLE_DEVICES="", LOCAL_RANK=3).stdout == "host\n"

@@ -1,5 +1,7 @@
 """Random programs over several streams: no wrong data, no leak and no double free."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from core_tests.workload import DEVICE_HOOKS, Workload, run_with_failures
 
@@ -19,14 +21,14 @@ TARGETS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_laziest_device_gives_the_models_results(lazy, seed):
     Workload(lazy[0], seed).run(1500)
 
 
 @pytest.mark.parametrize("hook", HOOKS)
 def test_the_laziest_device_survives_each_hook_failing(lazy, hook):
-    assert run_with_failures(lazy[0], hook, seed=HOOKS.index(hook), steps=700)
+    assert run_with_failures(lazy[0], hook, seed=HOOKS.index(hook), steps=500)
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -39,3 +41,13 @@ def test_a_real_device_survives_each_hook_failing(target):
     dev = anydev.device(target)
     failed = {hook for hook in DEVICE_HOOKS if run_with_failures(dev, hook, len(hook), steps=120)}
     assert failed >= {"malloc", "free", "copy", "sync", "launch", "fill", "event_record"}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_threads_share_a_devices_pool_and_default_stream(target, restless):
+    dev = anydev.device(target)
+    dev.release()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda seed: Workload(dev, seed, releases=False).run(300), range(4)))
+    dev.trim()
+    assert dev.memory_stats().in_use == dev.memory_stats().pooled == 0

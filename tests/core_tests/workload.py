@@ -118,8 +118,9 @@ class Workload:
     have run. Every other one must still be right.
     """
 
-    def __init__(self, dev, seed, saboteur=None):
+    def __init__(self, dev, seed, saboteur=None, releases=True):
         self.dev = dev
+        self.releases = releases
         self.random = random.Random(seed)
         self.saboteur = saboteur or Saboteur(None, 0)
         self.operations = [getattr(self, name) for name in dir(self) if name.startswith("do_")]
@@ -127,7 +128,8 @@ class Workload:
         self._reset()
 
     def _reset(self):
-        self.views, self.streams, self.replays, self.kernel = [], [None], [], None
+        self.views, self.written, self.replays = [], [], []
+        self.streams, self.kernel = [None], None
 
     def run(self, steps):
         for _ in range(steps):
@@ -307,7 +309,7 @@ class Workload:
         if roll == 0 and self.kernel is not None:
             self.kernel.module.unload()
             self.kernel = None
-        elif roll == 1:
+        elif roll == 1 and self.releases:
             self.dev.release()
             for view in self.views:
                 _expect_released(view.buffer)
