@@ -25,6 +25,14 @@ def test_a_fault_loses_the_device_and_the_exit_is_quiet():
     assert run_python(program, **drivers) == ["lost"] * 3
 
 
+def test_blocks_may_be_larger_than_the_driver_says():
+    dev = anydev.device("opencl-nvidia")
+    module = dev.compile("kernel void k(global int *out) { out[0] = get_local_size(0); }")
+    out = dev.zeros(1, "int32")
+    module["k"](out, grid=1, block=1024)
+    assert (out.numpy()[0], module.log) == (1024, "")
+
+
 def test_a_full_device_refuses_at_allocation_and_recovers():
     dev = anydev.device("opencl-nvidia")
     size, held = dev.limits.max_allocation, []
