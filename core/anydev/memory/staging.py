@@ -29,6 +29,9 @@ SMALLEST_BYTES = 512 << 10
 CHUNK_BYTES = 32 << 20
 MOST_THREADS = 12
 _BYTES_PER_THREAD = 128 << 10
+_UNCACHED_BYTES = 256 << 20
+"""No cache holds a download of this size."""
+
 _STEP_COST_BYTES = {True: 1 << 20, False: 4 << 20}
 """What the bus could have moved in the time that one more step of an upload or download costs."""
 
@@ -117,10 +120,10 @@ def _pipeline(
         else:
             hooks.copy(chunk, piece, queue.handle, True)
             if landed:
-                copy(*landed, threads, False)
+                copy(*landed, threads, data.size >= _UNCACHED_BYTES)
             queue.sync()
             landed = part, chunk
     if landed:
-        copy(*landed, threads, False)
+        copy(*landed, threads, data.size >= _UNCACHED_BYTES)
     else:
         queue.sync()
