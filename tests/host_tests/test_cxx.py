@@ -86,6 +86,7 @@ def test_the_compiled_part_of_the_standard_library(dev):
     assert dev.compile(source, "c++")["digits"](100) == 7
 
 
+@pytest.mark.timeout(1200)
 @pytest.mark.skipif(not os.environ.get("ANYDEV_TEST_EXHAUSTIVE"), reason="builds most of libc++")
 def test_streams_threads_and_files(dev, capfd):
     source = """

@@ -107,6 +107,16 @@ def test_dropping_unloads_without_the_collector(dev, backend):
         gc.enable()
 
 
+def test_a_module_that_outlives_its_context_is_not_unloaded_again(dev, backend):
+    module = dev.compile("a", "toy")
+    dev.release()
+    assert backend.live == 0
+    fresh = dev.compile("a", "toy")
+    del module
+    dev.sync()
+    assert (backend.live, fresh.kernels) == (1, ("a",))
+
+
 def test_unload(dev, backend):
     module = dev.compile("a", "toy")
     kernel = module["a"]

@@ -1,6 +1,6 @@
 """The C and C++ standard libraries: the ziglang wheel's headers, and its libc++ built on demand.
 
-Building all of libc++ takes half a minute, so a module gets only the source files that its
+Building all of libc++ takes minutes, so a module gets only the source files that its
 undefined symbols point to. Exceptions, `new` and type information come from the system's libstdc++,
 which libc++ supports as its ABI library, so one handler catches what any module throws.
 """
