@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Literal
 
@@ -15,6 +16,7 @@ from anydev_clc.ir.model import NAME, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import GLOBAL
 from anydev_clc.options import Options
+from anydev_clc.returns import return_through_memory
 from anydev_clc.toolchain import PACKAGE
 
 PRINTF = "@anydev.printf"
@@ -48,6 +50,7 @@ def gather(
         if name in reached:
             raise CompileError(f"The variable {readable(name)} is declared but never defined.")
 
+    return_through_memory(module)
     apart = set() if inline_all else _kept_apart(module, graph)
     for name in module.definitions:
         if BARRIER in graph.reached(name):
@@ -68,12 +71,9 @@ def _drop_restrict(module: Module, name: str) -> None:
     function = module.function(name, body=False)
     qualifiers = module.items(module.attachment(function.suffix, "kernel_arg_type_qual"))
     head, _, body = module.definitions[name].partition("\n")
-    for index, (value, passing) in enumerate(
-        zip(function.parameters, function.passing, strict=True)
-    ):
-        if "noalias" in passing and not (
-            value.type.space == GLOBAL and "const" in "".join(qualifiers[index : index + 1])
-        ):
+    unchanging = {index for index, words in enumerate(qualifiers) if "const" in words}
+    for index, value in enumerate(function.parameters):
+        if value.type.space != GLOBAL or index not in unchanging:
             head = re.sub(rf" noalias(?=[^,]* {re.escape(value.name)}[,)])", "", head)
     module.definitions[name] = f"{head}\n{body}"
 
@@ -119,11 +119,11 @@ def _kept_apart(module: Module, graph: CallGraph) -> set[str]:
     apart: set[str] = set()
     refusing = _refusing_inlining(module)
     lines: dict[str, int] = {}
+    calls = Counter(used for uses in graph.uses.values() for used in uses)
     for name in sorted(module.definitions, key=lambda name: len(graph.reached(name))):
         inlined = (lines.get(used, 0) for used in graph.uses[name] if used not in apart)
         lines[name] = module.definitions[name].count("\n") + sum(inlined)
-        calls = sum(uses.count(name) for uses in graph.uses.values())
-        if name in refusing or (calls - 1) * lines[name] > _MOST_COPIED_LINES:
+        if name in refusing or (calls[name] - 1) * lines[name] > _MOST_COPIED_LINES:
             family = {name, *graph.reached(name)}
             grouped = any(n in _PRIMITIVES or re.match(r"@_Z\d+(async|wait)_", n) for n in family)
             if not grouped and sum(_stack(module, n) for n in family) <= _MOST_STACK_BYTES:

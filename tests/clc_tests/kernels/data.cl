@@ -157,4 +157,5 @@ uint memcpy(uint x) { return x + 1; }
 float expf(float x) { return x + 2; }
 uint WARP_SZ(uint label) { uint ptr = label, i32 = ptr; return i32 * 3; }
 TEST(free) { OUT(0) = memcpy(IN(0)) + (uint)expf(ID) + WARP_SZ(IN(1)); }
+TEST(vprintf) { OUT(0) = 1; }
 TEST(_) { uint größe = IN(0); OUT(0) = größe; }

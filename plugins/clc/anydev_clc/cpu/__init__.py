@@ -11,11 +11,10 @@ from dataclasses import replace
 
 from anydev.plugin import Format, KernelInfo
 from anydev_clc.cpu.checks import Reporter, check_accesses, keep_arrays
-from anydev_clc.cpu.context import LOCAL_ID, Storage
-from anydev_clc.cpu.costs import best_width, is_streaming, operations
+from anydev_clc.cpu.context import Storage
 from anydev_clc.cpu.division import guard_divisions
 from anydev_clc.cpu.driver import write_entry, write_scratch_size
-from anydev_clc.cpu.machines import Machine, machine_for
+from anydev_clc.cpu.machines import machine_for
 from anydev_clc.cpu.primitives import (
     DECLARATIONS,
     LOCAL_ATOMIC,
@@ -24,10 +23,9 @@ from anydev_clc.cpu.primitives import (
     refuse_foreign_code,
 )
 from anydev_clc.cpu.private import place_private_arrays
-from anydev_clc.cpu.regions import LANE_SEEDS, split_at_barriers
-from anydev_clc.cpu.shapes import Shapes
+from anydev_clc.cpu.regions import split_at_barriers
 from anydev_clc.cpu.sweeps import Plan
-from anydev_clc.cpu.vectorizer import suits_vectors, vectorize
+from anydev_clc.cpu.widths import lanes_needed, widen_regions
 from anydev_clc.frontend import Program
 from anydev_clc.ir.calls import CallGraph
 from anydev_clc.ir.editing import expand_expressions
@@ -45,10 +43,7 @@ _ONE_ADDRESS_SPACE = {
 }
 _CANONICAL = ("lower_switch", "loop_simplify", "lcssa")
 """The passes that leave the form which the analysis of shapes needs."""
-_GROUP_AWARE = frozenset({"@_Z12get_local_idj", "@_Z12get_group_idj", "@printf"})
-_LONGEST_ROW = 4096
-_MOST_DOUBLED = 500
-"""A kernel with more vector operations is not worth compiling at twice the width."""
+_GROUP_AWARE = frozenset({"@_Z12get_local_idj", "@_Z12get_group_idj"})
 
 
 def compile_for_cpu(
@@ -83,37 +78,15 @@ def compile_for_cpu(
 
     module = Module(backend.text(cut))
     exported = []
-    for plan, vectorizable in plans:
-        if vectorizable:
-            plan = _widen(module, plan, machine, mergeable=plan.info.symbol in blind)
-        exported += _export(module, plan)
+    for plan, lanes in plans:
+        mergeable = plan.info.symbol in blind and not plan.info.cooperative
+        exported += _export(module, widen_regions(module, plan, machine, lanes, mergeable))
     final = backend.load([str(module)], exported)
     backend.inline(final)
     backend.run(final, "ipsccp", "dead_arg_elimination")
-    backend.simplify(final)
+    if not debug:
+        backend.simplify(final)
     return backend.object_file(final), [plan.info for plan, _ in plans]
-
-
-def _widen(module: Module, plan: Plan, machine: Machine, mergeable: bool) -> Plan:
-    """Vectorise the regions that gain by it. A `mergeable` kernel never asks about its group."""
-    flows = [Flow(module.function(region.name)) for region in plan.regions]
-    shaped = {n: Shapes(flow, LANE_SEEDS) for n, flow in enumerate(flows) if flow.regular}
-    mergeable = mergeable and not plan.info.cooperative
-    # Half-empty vectors are slow, and a block of two or three dimensions is often only 8 wide.
-    used = {v.name for flow in flows for i in flow.function.instructions() for v in i.operands}
-    flat = LOCAL_ID[1].name not in used
-    roomy = mergeable or (plan.info.block[0] % 16 == 0 if plan.info.block else flat)
-    small = sum(operations(flows[n], shapes) for n, shapes in shaped.items()) <= _MOST_DOUBLED
-    regions, row = list(plan.regions), 1
-    for number, shapes in shaped.items():
-        flow = flows[number]
-        width = best_width(flow, shapes, machine, may_double=roomy and small)
-        row = _LONGEST_ROW if is_streaming(flow, shapes) else width
-        if width > 1:
-            text = vectorize(module, flow, shapes, replace(machine, width=width), plan.info)
-            module.definitions[flow.function.name] = text
-            regions[number] = replace(regions[number], width=width)
-    return replace(plan, regions=regions, row=row if mergeable else 0)
 
 
 def _export(module: Module, plan: Plan) -> list[str]:
@@ -143,8 +116,8 @@ def _as_functions(module: Module, text: str) -> str:
     return re.sub(r"^define +ptx_kernel .*", ordinary, text, flags=re.MULTILINE)
 
 
-def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Plan, bool]:
-    """Cut a kernel into regions. Also tells whether they may be vectorised."""
+def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Plan, int | None]:
+    """Cut a kernel into regions. Also tells how wide they must run, if that is not free."""
     kernel = module.function(f"@{info.symbol}")
     del module.definitions[kernel.name]
     flow, code = Flow(kernel), list(kernel.instructions())
@@ -153,14 +126,14 @@ def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Pl
     cost = None if flow.loops or calls else len(code)
     info = replace(info, extra={"cost": cost, "printf": prints})
     # Lanes would interleave the parts of a printed line.
-    wide = wide and not prints and suits_vectors(flow)
+    lanes = lanes_needed(flow) if wide and not prints else 1
     storage = Storage()
     expand_expressions(module, kernel)
     if debug:
         check_accesses(Reporter(module, info.name), kernel, info)
     lower_primitives(module, kernel)
     place_statics(module, kernel, storage)
-    place_private_arrays(module, kernel, storage, wide)
+    place_private_arrays(module, kernel, storage, lanes != 1)
     regions = split_at_barriers(module, kernel, storage, forgiving=not debug)
     parameters = [Value(POINTER, v.name) if v.type.space else v for v in kernel.parameters]
-    return Plan(info, parameters, regions, storage, debug), wide
+    return Plan(info, parameters, regions, storage, debug), lanes

@@ -20,6 +20,10 @@ from anydev_clc.ir.types import CONSTANT, GLOBAL, I32, I64, LOCAL, POINTER, VOID
 _KEEP = "@anydev.keep"
 _SPACES = {0: "private", GLOBAL: "global", LOCAL: "local", CONSTANT: "constant"}
 _FAULT_BYTES = 1024
+_FAULT_CONTEXT = (
+    *(*context.GROUP_ID, *context.LOCAL_SIZE, *context.LOCAL_ID),
+    *(context.FAULT, context.NEXT),
+)
 _WORK_ITEM = "work-item (%llu, %llu, %llu)"
 
 
@@ -109,8 +113,8 @@ _UNKNOWN: Bounds = (constant(I64, 0), constant(I64, -1), Value(POINTER, "null"))
 def check_accesses(reporter: Reporter, kernel: Function, info: KernelInfo) -> None:
     """Check each load, store and atomic against the object that its pointer was derived from."""
     bounds = _trace_pointers(reporter, kernel, info)
-    module, blocks = reporter.module, list(kernel.blocks.values())
-    for block in blocks[:]:
+    module, fault = reporter.module, _define_fault(reporter, f"{kernel.name}.fault")
+    for block in list(kernel.blocks.values()):
         block.instructions = [i for i in block.instructions if i.callee != _KEEP]
         # From the end, so that splitting the block moves only what has been checked already.
         for index, access in reversed(list(enumerate(block.instructions))):
@@ -121,20 +125,30 @@ def check_accesses(reporter: Reporter, kernel: Function, info: KernelInfo) -> No
                 rest, out = kernel.split(block, index), Builder(kernel.fresh)
                 offset = out.binary("sub", out.cast("ptrtoint", address, I64), start)
                 fits = out.compare("ule", length, out.binary("sub", size, offset))
-                fault = kernel.fresh()
-                out.branch(out.both(out.compare("ule", offset, size), fits), rest.label, fault)
+                failed = kernel.fresh()
+                out.branch(out.both(out.compare("ule", offset, size), fits), rest.label, failed)
                 block.instructions[index:] = map(module.instruction, out.lines)
-                out = Builder(kernel.fresh)
-                reporter.report(
-                    out,
-                    f"%s, {_WORK_ITEM}: out-of-bounds {verb} of %llu bytes at offset %lld of %s, "
-                    "which has %llu bytes",
-                    *(reporter.string(module.place(access)), *_global_id(out, {})),
-                    *(length, offset, description, size),
-                )
-                out.store(constant(I32, context.FAULTED), context.NEXT)
-                out.do("ret void")
-                kernel.blocks[fault] = Block(fault, list(map(module.instruction, out.lines)))
+                place, action = reporter.string(module.place(access)), reporter.string(verb)
+                passed = [*_FAULT_CONTEXT, place, action, length, offset, description, size]
+                call = Instruction("call", operands=passed, callee=fault)
+                kernel.blocks[failed] = Block(failed, [call, Instruction("ret")])
+
+
+def _define_fault(reporter: Reporter, name: str) -> str:
+    """Add the function that reports an access out of bounds."""
+    out, kinds = Builder(), (POINTER, POINTER, I64, I64, POINTER, I64)
+    place, *details = (Value(kind, f"%detail{index}") for index, kind in enumerate(kinds))
+    reporter.report(
+        out,
+        f"%s, {_WORK_ITEM}: out-of-bounds %s of %llu bytes at offset %lld of %s, "
+        "which has %llu bytes",
+        *(place, *_global_id(out, {}), *details),
+    )
+    out.store(constant(I32, context.FAULTED), context.NEXT)
+    out.do("ret void")
+    parameters = ", ".join(map(str, (*_FAULT_CONTEXT, place, *details)))
+    reporter.module.definitions[name] = out.define(f"void {name}({parameters}) cold noinline")
+    return name
 
 
 def _accesses(instruction: Instruction) -> list[tuple[str, Value, Value]]:
@@ -151,7 +165,7 @@ def _accesses(instruction: Instruction) -> list[tuple[str, Value, Value]]:
 
 
 def _trace_pointers(reporter: Reporter, kernel: Function, info: KernelInfo) -> dict[str, Bounds]:
-    """Compute bounds beside each pointer. One that was stored in memory or in an integer has none."""
+    """Compute bounds beside each pointer. One that went through memory or an integer has none."""
     module, out = reporter.module, Builder(kernel.fresh)
     bounds: dict[str, Bounds] = {}
 

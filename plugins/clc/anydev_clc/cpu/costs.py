@@ -13,6 +13,8 @@ _MOST_OPERATIONS = 12_000
 """Past this many vector operations in a region, LLVM takes too long to compile it."""
 _MOST_CARRIED = 5
 """A loop that carries more vectors has enough to do at once, and needs its registers."""
+_DEAR = 2000
+"""Vector code of this size takes so long to compile that it must be twice as fast as scalar."""
 _WIDEST = 16
 _TRIPS = 8
 _IDLING = 1.5
@@ -37,15 +39,20 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
         for header, body in flow.loops.items()
         if any(not body.issuperset(flow.successors[b]) for b in body & {*shapes.schedule.divergent})
     }
-    scalar = vector = 0.0
+    scalar = vector = size = 0.0
     for label in flow.order:
         around = [header for header, body in flow.loops.items() if label in body]
         weight, idle = _TRIPS ** min(len(around), 3), not ragged.isdisjoint(around)
         for instruction in flow.function.blocks[label].instructions:
             one, wide = _costs(instruction, shapes, machine, bool(around), idle)
+            size += wide
             scalar += weight * one * machine.width
             vector += weight * wide * (_IDLING if idle else 1)
-    if scalar < vector:
+    import os
+
+    if os.environ.get("CLC_V"):
+        print(flow.function.name, int(scalar), int(vector), int(size))
+    if scalar < vector * (1 + size / _DEAR):
         return 1
     blocks = flow.function.blocks
     carried = (

@@ -48,7 +48,7 @@ class Region:
 def split_at_barriers(
     module: Module, kernel: Function, storage: Storage, *, forgiving: bool
 ) -> list[Region]:
-    """Add the regions' functions to the module. They take the kernel's parameters, then `PARAMETERS`.
+    """Add the regions' functions, which take the kernel's parameters and then `PARAMETERS`.
 
     If `forgiving`, work-items that return early are left out of later barriers, as on a GPU.
     """

@@ -14,21 +14,7 @@ from anydev_clc.ir.model import Block, Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import I1, Type, Value
 
-_MOST_PRIVATE_BYTES = 1 << 16
 _RETURN = "%-return"
-
-
-def suits_vectors(flow: Flow) -> bool:
-    """Tell whether a kernel's work-items can, and should, run in lockstep."""
-    kernel = flow.function
-    if sum(i.source.size for i in kernel.instructions() if i.op == "alloca") > _MOST_PRIVATE_BYTES:
-        return False
-    # A work-item that spins on a lock would keep the lane that holds it from ever releasing it.
-    return not any(
-        i.op == "cmpxchg" or (i.op == "atomicrmw" and "xchg" in i.flags)
-        for label in flow.innermost
-        for i in kernel.blocks[label].instructions
-    )
 
 
 def vectorize(
@@ -75,7 +61,7 @@ class _Vectorizer:
 
     def write(self) -> str:
         out = self.out
-        head = f"void {self.region.name}({', '.join(map(str, [*self.region.parameters, out.mask, FULL]))})"
+        parameters = ", ".join(map(str, [*self.region.parameters, out.mask, FULL]))
         for parameter in self.region.parameters:
             if stride := out.shapes[parameter].stride:
                 out.values[parameter.name] = Lanes([out.ramp(parameter, stride)], parameter)
@@ -87,7 +73,7 @@ class _Vectorizer:
             self._leave(block)
         out.label(_RETURN)
         out.do("ret void")
-        return out.define(f"{head} alwaysinline nounwind")
+        return out.define(f"void {self.region.name}({parameters}) alwaysinline nounwind")
 
     def _kinds(self, phi: Instruction) -> list[Type]:
         """The types of the variables that hold a phi."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.types import I1, I8, I32, I64, POINTER, VOID, Type, Value, vector
@@ -64,7 +63,7 @@ class Builder:
     def copy(self, instruction: Instruction, operands: Sequence[Value], **changes: object) -> Value:
         """Repeat an instruction on other operands, without its metadata."""
         name = instruction.name and self.fresh()
-        made = replace(instruction, name=name, operands=list(operands), metadata="")
+        made = instruction.copy(name, list(operands))
         for key, value in changes.items():
             setattr(made, key, value)
         self.lines.append(str(made))

@@ -24,13 +24,18 @@ class CallGraph:
         """Each function's references, with repeats."""
         self._reached: dict[str, frozenset[str]] = {}
 
-    def reached(self, name: str, callers: tuple[str, ...] = ()) -> frozenset[str]:
+    def reached(self, name: str) -> frozenset[str]:
         """All that a function refers to, directly or not. Raises `CompileError` on recursion."""
-        if name in callers:
-            cycle = (*callers[callers.index(name) :], name)
-            chain = " calls ".join(readable(f).removeprefix(BODY_PREFIX) for f in cycle)
-            raise CompileError(f"OpenCL C does not allow recursion, but {chain}. Use a loop.")
-        if name not in self._reached:
-            used = frozenset(self.uses.get(name, ()))
-            self._reached[name] = used.union(*(self.reached(u, (*callers, name)) for u in used))
+        callers = [name]
+        while name not in self._reached:
+            used = frozenset(self.uses.get(callers[-1], ()))
+            callee = min((each for each in used if each not in self._reached), default=None)
+            if callee is None:
+                self._reached[callers.pop()] = used.union(*map(self._reached.__getitem__, used))
+            elif callee in callers:
+                cycle = (*callers[callers.index(callee) :], callee)
+                chain = " calls ".join(readable(f).removeprefix(BODY_PREFIX) for f in cycle)
+                raise CompileError(f"OpenCL C does not allow recursion, but {chain}. Use a loop.")
+            else:
+                callers.append(callee)
         return self._reached[name]

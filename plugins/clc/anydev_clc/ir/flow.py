@@ -11,7 +11,7 @@ def reverse_postorder(start: str, successors: Callable[[str], Iterable[str]]) ->
     """The blocks that `start` reaches, each before its successors except along back edges."""
     seen, order, stack = {start}, [], [(start, iter(successors(start)))]
     while stack:
-        label, remaining = stack[-1]
+        _, remaining = stack[-1]
         following = next((s for s in remaining if s not in seen), None)
         if following is None:
             order.append(stack.pop()[0])

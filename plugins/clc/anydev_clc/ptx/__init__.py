@@ -26,6 +26,10 @@ _SPELLINGS = {
         for n in ("tid", "ntid", "ctaid", "nctaid")
     },
 }
+_SYMBOL = re.compile(
+    r"(?!anydev_|(vprintf|WARP_SZ|function_name|inlined_at)$)[A-Za-z]\w*", re.ASCII
+)
+"""The kernel names that PTX allows, and that nothing else has taken."""
 # LLVM ends the process on an intrinsic that it cannot lower, so only these may reach it.
 _LOWERABLE = re.compile(
     r"vprintf$|llvm\.(nvvm|lifetime|assume|expect|experimental\.noalias|mem(cpy|move|set)|trap"
@@ -41,7 +45,7 @@ def compile_to_ptx(
 ) -> tuple[bytes, list[KernelInfo]]:
     backend = Backend("nvptx64-nvidia-cuda", _card(format.arch), "+ptx80", options.optimize)
     symbols = {
-        name: info.name if re.fullmatch(r"[A-Za-z]\w*", info.name, re.ASCII) else f"anydev_{index}"
+        name: info.name if _SYMBOL.fullmatch(info.name) else f"anydev_{index}"
         for index, (name, info) in enumerate(program.kernels.items())
     }
     texts = gather(program, symbols, "nvptx", options, fma=True)

@@ -1,0 +1,61 @@
+"""Decides how many work-items each region runs at once, and has it rewritten so."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from anydev_clc.cpu.context import LOCAL_ID
+from anydev_clc.cpu.costs import best_width, is_streaming, operations
+from anydev_clc.cpu.machines import Machine
+from anydev_clc.cpu.regions import LANE_SEEDS
+from anydev_clc.cpu.shapes import Shapes
+from anydev_clc.cpu.sweeps import Plan
+from anydev_clc.cpu.vectorizer import vectorize
+from anydev_clc.ir.flow import Flow
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.types import LOCAL
+
+_WARP = 32
+_LONGEST_ROW = 4096
+_MOST_PRIVATE_BYTES = 1 << 16
+_MOST_DOUBLED = 500
+"""A kernel with more vector operations is not worth compiling at twice the width."""
+
+
+def lanes_needed(flow: Flow) -> int | None:
+    """The one width at which a whole kernel works; None if any will do."""
+    code = list(flow.function.instructions())
+    looping = (i for label in flow.innermost for i in flow.function.blocks[label].instructions)
+    # A work-item that spins on a lock would keep the lane that holds it from ever releasing it.
+    if any(i.op == "cmpxchg" or (i.op == "atomicrmw" and "xchg" in i.flags) for i in looping):
+        return 1
+    if sum(i.source.size for i in code if i.op == "alloca") > _MOST_PRIVATE_BYTES:
+        return 1
+    # Kernels for older GPUs leave out barriers within a warp, and mark the memory `volatile`.
+    volatile = {i.op for i in code if "volatile" in i.flags and i.operands[-1].type.space == LOCAL}
+    return _WARP if {"load", "store"} <= volatile else None
+
+
+def widen_regions(
+    module: Module, plan: Plan, machine: Machine, lanes: int | None, mergeable: bool
+) -> Plan:
+    """Vectorise the regions that gain by it. A `mergeable` kernel never asks about its group."""
+    if lanes == 1:
+        return plan
+    flows = [Flow(module.function(region.name)) for region in plan.regions]
+    shaped = {n: Shapes(flow, LANE_SEEDS) for n, flow in enumerate(flows) if flow.regular}
+    # Half-empty vectors are slow, and a block of two or three dimensions is often only 8 wide.
+    used = {v.name for flow in flows for i in flow.function.instructions() for v in i.operands}
+    flat = LOCAL_ID[1].name not in used
+    roomy = mergeable or (plan.info.block[0] % 16 == 0 if plan.info.block else flat)
+    small = sum(operations(flows[n], shapes) for n, shapes in shaped.items()) <= _MOST_DOUBLED
+    regions, row = list(plan.regions), 1
+    for number, shapes in shaped.items():
+        flow = flows[number]
+        width = lanes or best_width(flow, shapes, machine, may_double=roomy and small)
+        row = _LONGEST_ROW if is_streaming(flow, shapes) else width
+        if width > 1:
+            text = vectorize(module, flow, shapes, replace(machine, width=width), plan.info)
+            module.definitions[flow.function.name] = text
+            regions[number] = replace(regions[number], width=width)
+    return replace(plan, regions=regions, row=row if mergeable else 0)

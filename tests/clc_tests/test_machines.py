@@ -1,0 +1,82 @@
+"""Code for machines that this one may not be: PTX, and other CPUs."""
+
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+from clc_tests import corpus
+from numpy.testing import assert_array_equal
+
+import anydev
+import anydev_clc.cpu
+from anydev.plugin import Format, Source
+from anydev_clc import anydev_compile
+
+TILE = b"""
+kernel void flip(global float* out, global const float* in, int n) {
+    local float tile[64];
+    tile[get_local_id(0)] = get_global_id(0) < n ? exp(in[get_global_id(0)]) : 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = tile[63 - get_local_id(0)];
+}"""
+
+
+def build(data, name, arch, *features):
+    source = Source(language="opencl-c", data=data, include_dirs=(str(corpus.FOLDER),))
+    return anydev_compile(source, Format(name, arch, frozenset({"fp64", *features})))
+
+
+@pytest.mark.parametrize("file", corpus.FILES)
+def test_ptx_names_every_kernel_and_assembles(file, tmp_path):
+    code = build((corpus.FOLDER / f"{file}.cl").read_bytes(), "ptx", "sm_80")
+    assert all(f".entry {info.symbol}(".encode() in code.data for info in code.kernels)
+    if not (ptxas := shutil.which("ptxas")):
+        pytest.skip("assembling PTX needs ptxas, from a CUDA toolkit")
+    (tmp_path / "code.ptx").write_bytes(code.data)
+    subprocess.run([ptxas, "-O0", "-arch=sm_80", "code.ptx"], cwd=tmp_path, check=True)
+
+
+def test_ptx_for_a_newer_card_than_llvm_knows_stays_readable_by_older_drivers():
+    text = build(TILE, "ptx", "sm_120").data.decode()
+    assert ".version 8.0" in text and ".target sm_90" in text
+
+
+def test_an_intrinsic_that_a_gpu_lacks_is_an_error_and_not_an_abort():
+    with pytest.raises(anydev.CompileError, match=r"llvm\.pow"):
+        build(b"kernel void k(global float* x) { *x = __builtin_powf(*x, x[1]); }", "ptx", "sm_80")
+
+
+@pytest.mark.parametrize(
+    ("arch", "features", "mark"),
+    [
+        ("x86-64-linux", ["avx2", "avx512"], b"\x7fELF"),
+        ("aarch64-linux", [], b"\x7fELF"),
+        ("aarch64-macos", [], b"\xcf\xfa\xed\xfe"),
+    ],
+)
+def test_objects_for_other_cpus(arch, features, mark):
+    data = build(TILE, "cpu-object", arch, *features).data
+    assert data.startswith(mark) and b"anydev_0_flip_cooperative" in data
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"width": 4, "masked": (), "gathered": (), "scattered": (), "free_masks": False},
+        {"width": 16, "masked": (1, 2, 4, 8), "scattered": (4, 8), "free_masks": True},
+    ],
+    ids=["sse-or-neon", "avx512"],
+)
+def test_the_vectoriser_s_choices_for_other_cpus_give_the_same_results(monkeypatch, changes):
+    """LLVM builds what this CPU lacks from what it has."""
+    actual = anydev_clc.cpu.machine_for
+    monkeypatch.setattr(anydev_clc.cpu, "machine_for", lambda f: replace(actual(f), **changes))
+    apart = {"WIDTH": changes["width"]}  # A key of its own in the cache.
+    module = anydev.device("host").load(corpus.FOLDER / "flow.cl", defines=apart)
+    grid, block = shape = corpus.SHAPES[1]
+    for name in module.kernels:
+        expected = corpus.run("host-debug", "flow", name, shape)
+        out = expected * 0
+        module[name](out, corpus.WORDS, grid=grid, block=block)
+        assert_array_equal(out, expected, name)
