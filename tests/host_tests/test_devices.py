@@ -5,7 +5,7 @@ import pytest
 from host_tests.rig import run
 
 import anydev
-from anydev_host import anydev_bundle_formats, machine
+from anydev_host import anydev_bundle_formats, elf, machine, toolchain
 
 
 def test_debug_is_a_device_of_its_own(dev):
@@ -97,3 +97,10 @@ def test_a_bundle_variant_uses_nothing_beyond_its_flags(flags, uses):
     format = anydev_bundle_formats(frozenset(flags))[0]
     assert (format.name, format.arch) == ("cpu-object", "x86-64-linux")
     assert format.features - {"fp16", "fp64", "texture"} == uses
+
+
+def test_the_runtime_compiles_for_the_other_architecture(monkeypatch):
+    (other,) = set(machine.ARCHITECTURES.values()) - {machine.architecture()}
+    monkeypatch.setattr(machine, "architecture", lambda: other)
+    for path in (*toolchain.PACKAGE.glob("runtime/*.c"), *toolchain.PACKAGE.glob("support/*.c*")):
+        assert elf.read(toolchain.build_support(path), "cpu-object", other).defined, path
