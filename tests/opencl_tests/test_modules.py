@@ -103,6 +103,11 @@ def test_a_headers_error_names_its_real_folder(dev, tmp_path):
     assert f"{folder}/bad.h:3" in caught.value.log
 
 
+def test_the_log_holds_warnings_and_nothing_else(dev):
+    assert dev.load(SAMPLE).log == ""
+    assert "mind the gap" in dev.compile("#warning mind the gap\nkernel void k() {}").log
+
+
 def test_options_reach_the_driver(dev):
     source = "kernel void k(global int *out) { out[0] = A * B; }"
     out = dev.zeros(1, "int32")

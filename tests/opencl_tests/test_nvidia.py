@@ -30,7 +30,7 @@ def test_blocks_may_be_larger_than_the_driver_says():
     module = dev.compile("kernel void k(global int *out) { out[0] = get_local_size(0); }")
     out = dev.zeros(1, "int32")
     module["k"](out, grid=1, block=1024)
-    assert (out.numpy()[0], module.log) == (1024, "")
+    assert out.numpy()[0] == 1024
 
 
 def test_a_full_device_refuses_at_allocation_and_recovers():

@@ -11,6 +11,11 @@ from typing import NamedTuple
 from anydev.plugin.code import Source
 
 _DRIVERS = "OCL_ICD_FILENAMES"
+# What Intel's and NVIDIA's compilers say of every source.
+_CHATTER = (
+    r"(?m)^((Compilation|Linking|Device build) (started|done)|Options used by backend .*|Done\."
+    r'|remark: <unknown>.*|Kernel ".*" was .*vectorized.*|.*, so overriding noinline .*)$\n?'
+)
 
 
 @contextmanager
@@ -64,8 +69,8 @@ class DriverInput(NamedTuple):
         return " ".join(f'"{word}"' if " " in word else word for word in self.options)
 
     def readable(self, log: bytes) -> str:
-        """Decode a build log and put the user's own folders back in it."""
-        text = log.decode(errors="replace").strip("\0\n ")
+        """Decode a build log, drop its progress reports, and put the user's folders back in it."""
+        text = re.sub(_CHATTER, "", log.decode(errors="replace").rstrip("\0")).strip("\n ")
         for alias, folder in self.aliases:
             text = text.replace(alias + os.sep, os.path.join(folder, ""))
         return text

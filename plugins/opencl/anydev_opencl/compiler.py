@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import re
 from typing import Any
 
 import pyopencl as cl
@@ -17,16 +16,13 @@ from anydev_opencl.errors import check, status_name
 # `pyopencl.Program` is passed over for the class beneath it, which has no cache, adds no options
 # and prints no warnings.
 
-# NVIDIA's driver says this of every kernel.
-_NOISE = re.compile(rb"(?m)^.*is a kernel, so overriding noinline attribute.*\n?")
-
 
 def build_source(context: Any, source: Source) -> tuple[Any, str]:
     """Compile OpenCL C, and return the program and the compiler's warnings."""
     with driver_input(source) as given:
         program = _cl._Program(context, given.text)
         status = _build(program, given.option_line)
-    log = given.readable(_NOISE.sub(b"", _log(program, context)))
+    log = given.readable(_log(program, context))
     if status == cl.status_code.INVALID_BUILD_OPTIONS:
         raise CompileError(f"the OpenCL driver refused the options {list(source.options)}", log)
     if status:

@@ -128,12 +128,12 @@ def anydev_get_kernel(module: Module, info: KernelInfo) -> Kernel:
 def anydev_resources(device: Device, kernel: Kernel) -> Resources:
     fresh = cl.Kernel(kernel.program.native, kernel.native.function_name)
     ask, on = cl.kernel_work_group_info, device.info.handle
-    # NVIDIA's driver answers 256 for every kernel, and runs any block whose registers fit.
-    unknown = {"nvidia", "gpu"} <= device.info.features
+    # Two answers are the same for every kernel. NVIDIA's driver runs any block whose registers fit.
+    pocl, nvidia = "pocl" in device.info.features, {"nvidia", "gpu"} <= device.info.features
     return Resources(
         shared_bytes=signatures.static_local_bytes(fresh, on),
-        local_bytes=fresh.get_work_group_info(ask.PRIVATE_MEM_SIZE, on),
-        max_threads=None if unknown else fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on),
+        local_bytes=None if pocl else fresh.get_work_group_info(ask.PRIVATE_MEM_SIZE, on),
+        max_threads=None if nvidia else fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on),
     )
 
 
