@@ -143,6 +143,7 @@ def test_only_a_picture_too_large_for_some_device_is_reduced():
         (["in.png", "--target", "hots"], "unknown flag 'hots'"),
     ],
 )
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_bad_arguments_get_one_clear_message(tmp_path, capsys, arguments, expected):
     before = (tmp_path / "in.png").read_bytes()
     (tmp_path / "empty.png").touch()

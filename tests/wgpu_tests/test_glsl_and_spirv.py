@@ -113,7 +113,7 @@ def test_damaged_spirv_never_ends_the_process(vulkan, shaders):
 
 def test_a_compiler_crash_is_an_error_and_the_device_lives(vulkan, shaders):
     # Each term deepens the compiler's recursion, until its stack overflows.
-    text = f"fn f(a: f32) -> f32 {{ return {'a + ' * 200_000} a; }}"
+    text = f"fn f(a: f32) -> f32 {{ return {'a + ' * 50_000} a; }}"
     with pytest.raises(anydev.CompileError, match="compiler crashed"):
         vulkan.compile(text, "wgsl")
     assert list(vulkan.load(shaders / "saxpy.wgsl", defines={"NEW": 1}).kernels) == ["saxpy"]

@@ -59,7 +59,7 @@ def test_running_out_of_memory_leaves_the_device_usable(target):
     program = f"""
         import resource, anydev
         dev = anydev.device({target!r})
-        dev.zeros(9, "uint8").numpy()
+        dev.zeros(9, "int32").numpy()
         with open("/proc/self/statm") as statm:
             used = int(statm.read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, resource.RLIM_INFINITY))

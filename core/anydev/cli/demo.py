@@ -74,8 +74,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _devices(target: str | None) -> list[anydev.Device]:
-    # Where nothing matches, opening the target raises the error that says why.
-    return list(anydev.devices(target)) or [anydev.device(target)]
+    if target is not None:
+        anydev.device(target)  # where nothing matches, this raises the error that says why
+    return anydev.devices(target) or [anydev.device("auto")]
 
 
 def _check_output(output: Path, image: Path | None) -> None:
