@@ -29,11 +29,14 @@ nav:
       - Overview: backends/index.md
       - Host: backends/host.md
       - CUDA: backends/cuda.md
+      - OpenCL: backends/opencl.md
+      - SYCL: backends/sycl.md
       - Vulkan, Metal, Direct3D 12 and OpenGL: backends/wgpu.md
   - Reference:
       - API: api.md
       - Command line: cli.md
       - Limits and settings: settings.md
+      - OpenCL C: opencl-c.md
       - Builtins: builtins.md
       - Compile cache: cache.md
       - Bundles: bundles.md

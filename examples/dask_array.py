@@ -24,15 +24,27 @@ def solve(mean, kernel):
     return eccentric
 
 
-def warm_up(target):
-    """Load the kernel in a worker, and tell whether that took a compile."""
-    load(target)
-    return anydev.cache.stats().compiles
+def count_compiles(client):
+    return sum(stats.compiles for stats in client.run(anydev.cache.stats).values())
+
+
+def map_over(client, target, mean):
+    before = count_compiles(client)
+    # All workers ask at once. One compiles, and the others wait for it and read the cache.
+    # A kernel pickles as its target and source, so it travels like any other value.
+    kernel, *_ = client.run(load, target).values()
+    result = mean.map_blocks(solve, kernel, meta=np.empty(0, "float32")).compute()
+    compiles = count_compiles(client) - before
+
+    whole = mean.compute(scheduler="synchronous")
+    np.testing.assert_array_equal(result, solve(whole, kernel))
+    np.testing.assert_allclose(result - ECCENTRICITY * np.sin(result), whole, atol=1e-5)
+    print(f"the workers on {kernel.device.target} match one process; their compiles: {compiles}")
 
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", help="default: ANYDEV_TARGET, else the best device")
+    parser.add_argument("--target", nargs="+", default=[None], help="default: the best device")
     parser.add_argument("--workers", type=int, default=4)
     parser.add_argument("--size", type=int, default=4_000_000)
     args = parser.parse_args(argv)
@@ -44,21 +56,11 @@ def main(argv=None):
         processes=True,
         host="127.0.0.1",
         dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},  # no fixed port
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # or it still takes port 8787
     )
     with cluster, Client(cluster) as client:
-        # All ask at once. One compiles, and the others wait for it and read the cache.
-        compiles = sum(client.run(warm_up, args.target).values())
-        # A kernel pickles as its target and source, so it goes into a task like any other value.
-        kernel = load(args.target)
-        result = mean.map_blocks(solve, kernel, meta=np.empty(0, "float32")).compute()
-        assert compiles == sum(each.compiles for each in client.run(anydev.cache.stats).values())
-
-    whole = mean.compute(scheduler="synchronous")
-    np.testing.assert_array_equal(result, solve(whole, kernel))
-    np.testing.assert_allclose(result - ECCENTRICITY * np.sin(result), whole, atol=1e-5)
-    print(f"{args.workers} workers on {kernel.device.target} match one process")
-    print(f"compiles among the workers: {compiles}")
+        for target in args.target:
+            map_over(client, target, mean)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The README and the manual say what the code does: their Python runs, and no list has a gap."""
 
 import inspect
+import os
 import re
 import subprocess
 import sys
@@ -36,11 +37,12 @@ def script(text, runs):
     return "\n".join(lines) + "\n"
 
 
-def run(page, runs, folder):
+def run(page, runs, folder, target):
     # In a process of its own, since pages register plugins and release devices.
     path = folder / f"page_{page.stem}.py"
     path.write_text(script(page.read_text(encoding="utf-8"), runs), encoding="utf-8")
-    done = subprocess.run([sys.executable, path], cwd=folder, capture_output=True, text=True)
+    command, env = [sys.executable, path], os.environ | {"ANYDEV_TARGET": target}
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, f"{page}:\n{done.stdout}\n{done.stderr}"
 
 
@@ -55,14 +57,18 @@ def pages_with(wanted):
 @pytest.mark.parametrize("page", pages_with(lambda block: not needs_gpu(block)))
 def test_page_runs(page, tmp_path):
     """`make setup` installs every other backend, so only what needs a GPU may be left out."""
-    run(page, lambda block: not needs_gpu(block), tmp_path)
+    run(page, lambda block: not needs_gpu(block), tmp_path, "host")
+
+
+def suits_a_gpu(block):
+    return needs_gpu(block) or "anydev.device()" in block["code"]
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("page", pages_with(needs_gpu))
+@pytest.mark.parametrize("page", pages_with(suits_a_gpu))
 def test_page_runs_on_a_gpu(page, tmp_path):
     assert anydev.devices("cuda")
-    run(page, lambda block: not block["needs"] or anydev.devices(block["needs"]), tmp_path)
+    run(page, lambda block: not block["needs"] or anydev.devices(block["needs"]), tmp_path, "cuda")
 
 
 def test_blocks_keep_their_lines_and_their_needs():

@@ -111,11 +111,13 @@ def cold_cache(tmp_path):
     return {"ANYDEV_CACHE_DIR": str(tmp_path)}
 
 
-@pytest.mark.parametrize("target", ONE_OF_EACH)
-def test_dask_array(target, cold_cache):
-    output = run("dask_array", f"--target={target}", "--workers=2", "--size=10007", **cold_cache)
-    assert "match one process" in output
-    assert "compiles among the workers: 1\n" in output
+@pytest.mark.parametrize(
+    "names", ["host opencl-pocl sycl", pytest.param("cuda opencl-nvidia", marks=pytest.mark.gpu)]
+)
+def test_dask_array(names, cold_cache):
+    targets = names.split()  # on one cluster, since starting it is most of the cost
+    output = run("dask_array", "--workers=2", "--size=10007", "--target", *targets, **cold_cache)
+    assert output.count("match one process; their compiles: 1\n") == len(targets)
 
 
 @pytest.mark.parametrize("target", ONE_OF_EACH)
