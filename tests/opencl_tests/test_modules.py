@@ -6,7 +6,7 @@ import pytest
 from opencl_tests.drivers import SAMPLE, SPIRV, TARGETS, check_sample
 
 import anydev
-from anydev.plugin import try_in_child
+from anydev.plugin import Source, driver_input, try_in_child
 
 
 @pytest.fixture(params=TARGETS)
@@ -106,6 +106,13 @@ def test_a_headers_error_names_its_real_folder(dev, tmp_path):
 def test_the_log_holds_warnings_and_nothing_else(dev):
     assert dev.load(SAMPLE).log == ""
     assert "mind the gap" in dev.compile("#warning mind the gap\nkernel void k() {}").log
+
+
+def test_a_log_that_ignores_line_directives_gets_the_users_lines():
+    source = Source(language="opencl-c", data=b"\n\nA", name="my k.cl", defines=(("A", "?"),))
+    with driver_input(source) as given:
+        log = given.readable(b"<kernel>:5:1: error: here\n<kernel>:1:11: note: from here\n\0")
+    assert log == "my k.cl:3:1: error: here\n<defines>:1:11: note: from here"
 
 
 def test_options_reach_the_driver(dev):

@@ -57,11 +57,15 @@ class DriverInput(NamedTuple):
         text: The source after its defines, with its own name and line numbers.
         options: The build options, one word each.
         aliases: Paths that stand in for the user's include folders, and those folders.
+        name: The source's name.
+        added_lines: How many lines of `text` come before the source.
     """
 
     text: str
     options: tuple[str, ...]
     aliases: tuple[tuple[str, str], ...]
+    name: str
+    added_lines: int
 
     @property
     def option_line(self) -> str:
@@ -73,7 +77,12 @@ class DriverInput(NamedTuple):
         text = re.sub(_CHATTER, "", log.decode(errors="replace").rstrip("\0")).strip("\n ")
         for alias, folder in self.aliases:
             text = text.replace(alias + os.sep, os.path.join(folder, ""))
-        return text
+        return re.sub(r"<kernel>:(\d+)", self._place, text)
+
+    def _place(self, found: re.Match[str]) -> str:
+        """NVIDIA's compiler pays no heed to `#line`."""
+        line = int(found[1]) - self.added_lines
+        return f"{self.name}:{line}" if line > 0 else f"<defines>:{found[1]}"
 
 
 @contextmanager
@@ -106,5 +115,6 @@ def driver_input(source: Source) -> Iterator[DriverInput]:
                     alias = folder
                 aliases.append((alias, folder))
                 options += ["-I", alias]
-        text = f'{defines}#line 1 "{name}"\n{source.text}'
-        yield DriverInput(text, (*options, *source.options), tuple(aliases))
+        head = f'{defines}#line 1 "{name}"\n'
+        words = (*options, *source.options)
+        yield DriverInput(head + source.text, words, tuple(aliases), source.name, head.count("\n"))

@@ -10,7 +10,7 @@ import pyopencl as cl
 from anydev.plugin import DeviceInfo, Format, Limits, Sampler, TargetError, hookimpl
 from anydev_opencl.errors import status_name
 from anydev_opencl.handles import Handle
-from anydev_opencl.platforms import find_devices, is_cpu, vendor_flags
+from anydev_opencl.platforms import find_devices, is_cpu, is_nvidia, vendor_flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def _describe(device: Any) -> DeviceInfo:
         limits=_limits(device, features),
         rank=50,
         driver=f"{device.platform.name} {device.driver_version}",
-        staged_transfers={"nvidia", "gpu"} <= features,
+        staged_transfers=is_nvidia(features),
     )
 
 

@@ -45,6 +45,9 @@ read_buffer = _transfer("clEnqueueReadBuffer", *_RUN)
 write_buffer = _transfer("clEnqueueWriteBuffer", *_RUN)
 read_rect = _transfer("clEnqueueReadBufferRect", *_BOX)
 write_rect = _transfer("clEnqueueWriteBufferRect", *_BOX)
+copy_rect = _function(
+    "clEnqueueCopyBufferRect", c_void_p, c_void_p, c_void_p, *_BOX, c_uint, c_void_p, c_void_p
+)
 read_image = _transfer("clEnqueueReadImage", *_PIXELS)
 write_image = _transfer("clEnqueueWriteImage", *_PIXELS)
 finish = _function("clFinish", c_void_p)

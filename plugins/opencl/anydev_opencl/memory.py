@@ -13,9 +13,10 @@ from anydev_opencl import loader
 from anydev_opencl.devices import Device
 from anydev_opencl.errors import check, status_name, translated
 from anydev_opencl.handles import Handle
+from anydev_opencl.platforms import is_nvidia
 
 _TOO_BIG = (cl.status_code.OUT_OF_RESOURCES, cl.status_code.INVALID_BUFFER_SIZE)
-_LONGEST_FILL = 1 << 30  # NVIDIA's driver never returns from a fill of over 2 GiB
+_ODD_BOX = (cl.status_code.INVALID_VALUE, cl.status_code.MEM_COPY_OVERLAP)
 
 
 class _Mapping(Handle):
@@ -114,34 +115,37 @@ def anydev_transfer(memory: Handle, offset: int, array: Any, upload: bool, strea
 
 
 @hookimpl
-@translated("copy a rectangle")
 def anydev_copy_rect(
     dst: Pitched, src: Pitched, extent: tuple[int, int, int], stream: Handle
 ) -> None:
     if not isinstance(src.memory, Region):
-        _transfer_rect(loader.write_rect, dst, src, extent, stream)
+        status = _transfer_rect(loader.write_rect, dst, src, extent, stream)
     elif not isinstance(dst.memory, Region):
-        _transfer_rect(loader.read_rect, src, dst, extent, stream)
+        status = _transfer_rect(loader.read_rect, src, dst, extent, stream)
     elif src.memory.handle is dst.memory.handle and _pitches(src) != _pitches(dst):
         raise UnsupportedError("OpenCL copies a box within one buffer only at equal pitches")
     else:
-        _cl._enqueue_copy_buffer_rect(
-            stream.native,
-            src.memory.handle.native,
-            dst.memory.handle.native,
+        status = loader.copy_rect(
+            stream.address,
+            src.memory.handle.address,
+            dst.memory.handle.address,
             _origin(src.memory, src),
             _origin(dst.memory, dst),
-            extent,
-            _pitches(src),
-            _pitches(dst),
+            loader.Triple(*extent),
+            *_pitches(src),
+            *_pitches(dst),
+            *loader.NO_EVENTS,
         )
+    if status in _ODD_BOX:  # drivers refuse some sound boxes, which the core then copies by rows
+        raise UnsupportedError(f"the OpenCL driver refused a box with {status_name(status)}")
+    check(status, "copy a rectangle")
 
 
 def _transfer_rect(
     command: Any, side: Pitched, host: Pitched, extent: tuple[int, int, int], stream: Handle
-) -> None:
+) -> int:
     assert isinstance(side.memory, Region) and not isinstance(host.memory, Region)
-    status = command(
+    status: int = command(
         stream.address,
         side.memory.handle.address,
         False,
@@ -153,14 +157,14 @@ def _transfer_rect(
         host.memory.ctypes.data,
         *loader.NO_EVENTS,
     )
-    check(status, "copy a rectangle")
+    return status
 
 
-def _origin(memory: Region, side: Pitched) -> tuple[int, int, int]:
+def _origin(memory: Region, side: Pitched) -> Any:
     """An offset as column, row and slice. Given it all as a column, PoCL imagines overlaps."""
     layer, rest = divmod(memory.offset, side.slice_pitch)
     row, column = divmod(rest, side.row_pitch)
-    return column, row, layer
+    return loader.Triple(column, row, layer)
 
 
 def _pitches(side: Pitched) -> tuple[int, int]:
@@ -169,10 +173,10 @@ def _pitches(side: Pitched) -> tuple[int, int]:
 
 @hookimpl
 @translated("fill")
-def anydev_fill(dst: Region, pattern: bytes, stream: Handle) -> None:
-    for done in range(0, dst.nbytes, _LONGEST_FILL):
-        span = dst.offset + done, min(_LONGEST_FILL, dst.nbytes - done)
-        _cl._enqueue_fill_buffer(stream.native, dst.handle.native, pattern, *span)
+def anydev_fill(device: Device, dst: Region, pattern: bytes, stream: Handle) -> None:
+    if dst.offset + dst.nbytes >= 2**31 and is_nvidia(device.info.features):
+        raise UnsupportedError("NVIDIA's driver hangs or faults in a fill that reaches 2 GiB")
+    _cl._enqueue_fill_buffer(stream.native, dst.handle.native, pattern, dst.offset, dst.nbytes)
 
 
 def buffer_at(region: Region) -> Any:

@@ -25,7 +25,9 @@ from anydev_opencl.devices import Device
 from anydev_opencl.errors import status_name, translated
 from anydev_opencl.handles import Handle
 from anydev_opencl.launch import Kernel
-from anydev_opencl.platforms import find_devices
+from anydev_opencl.platforms import find_devices, is_nvidia
+
+_WIDEST_TYPE = 128
 
 
 class Module(Handle):
@@ -129,12 +131,26 @@ def anydev_resources(device: Device, kernel: Kernel) -> Resources:
     fresh = cl.Kernel(kernel.program.native, kernel.native.function_name)
     ask, on = cl.kernel_work_group_info, device.info.handle
     # Two answers are the same for every kernel. NVIDIA's driver runs any block whose registers fit.
-    pocl, nvidia = "pocl" in device.info.features, {"nvidia", "gpu"} <= device.info.features
+    pocl, nvidia = "pocl" in device.info.features, is_nvidia(device.info.features)
     return Resources(
-        shared_bytes=signatures.static_local_bytes(fresh, on),
+        shared_bytes=_reserved_local_bytes(fresh, kernel.info, on) or None,
         local_bytes=None if pocl else fresh.get_work_group_info(ask.PRIVATE_MEM_SIZE, on),
         max_threads=None if nvidia else fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on),
     )
+
+
+def _reserved_local_bytes(fresh: Any, info: KernelInfo, on: Any) -> int:
+    """The local memory that arguments cannot have. Recent PoCL may wrongly say that it is none.
+
+    NVIDIA's driver keeps a byte for itself, and pads it once a `local` pointer follows.
+    """
+    static = signatures.static_local_bytes(fresh, on)
+    pointers = [
+        i for i, parameter in enumerate(info.parameters or ()) if parameter.space == "local"
+    ]
+    for index in pointers:
+        fresh.set_arg(index, cl.LocalMemory(_WIDEST_TYPE))
+    return max(static, signatures.static_local_bytes(fresh, on) - _WIDEST_TYPE * len(pointers))
 
 
 @hookimpl

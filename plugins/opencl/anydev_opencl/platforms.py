@@ -30,6 +30,11 @@ def is_cpu(device: Any) -> bool:
     return bool(device.type & cl.device_type.CPU)
 
 
+def is_nvidia(features: frozenset[str]) -> bool:
+    """Tell from a device's flags whether it has NVIDIA's own driver, and so its quirks."""
+    return "nvidia" in features and "pocl" not in features
+
+
 def find_devices() -> list[Any]:
     """List each device once: GPUs first, then by platform, then in the driver's own order."""
     with intel_cpu_runtime() as runtime:
