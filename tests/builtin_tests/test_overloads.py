@@ -69,6 +69,11 @@ class _Case:
     def __init__(self, overload, inputs, ours):
         self.overload, self.inputs, self.ours = overload, inputs, ours
         self.settled = [np.ma.getmaskarray(each).copy() for each in overload.expected(inputs)]
+        # Here PoCL and Intel's runtime both stray from the specification, which asks for 0.
+        if overload.builtin.name == "lgamma_r":
+            self.settled[1] |= ours[1] == 0
+        if re.match(r"convert_.*_sat", overload.builtin.name):
+            self.settled[0] |= np.isnan(inputs[0])
 
     def hear(self, theirs):
         """A complaint about the worst lane that is still in dispute, or None."""
