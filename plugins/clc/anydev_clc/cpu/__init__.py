@@ -28,7 +28,7 @@ from anydev_clc.cpu.sweeps import Plan
 from anydev_clc.cpu.widths import lanes_needed, widen_regions
 from anydev_clc.frontend import Program
 from anydev_clc.ir.calls import CallGraph
-from anydev_clc.ir.editing import expand_expressions
+from anydev_clc.ir.editing import break_long_blocks, expand_expressions
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import NAME, substitute
 from anydev_clc.ir.parser import Module
@@ -43,6 +43,8 @@ _ONE_ADDRESS_SPACE = {
 }
 _CANONICAL = ("lower_switch", "loop_simplify", "lcssa")
 """The passes that leave the form which the analysis of shapes needs."""
+_LONGEST_BLOCK = 500
+"""LLVM's time to select instructions grows with the square of a block's length."""
 _GROUP_AWARE = frozenset({"@_Z12get_local_idj", "@_Z12get_group_idj"})
 
 
@@ -86,6 +88,9 @@ def compile_for_cpu(
     backend.run(final, "ipsccp", "dead_arg_elimination")
     if not debug:
         backend.simplify(final)
+    text = backend.text(final)
+    if (cut_short := break_long_blocks(text, _LONGEST_BLOCK)) != text:
+        final = backend.load([cut_short], exported)
     return backend.object_file(final), [plan.info for plan, _ in plans]
 
 

@@ -23,7 +23,7 @@ class Machine:
         masked: The element sizes that it loads and stores under a mask.
         gathered: The element sizes that it gathers.
         scattered: The element sizes that it scatters.
-        free_masks: A masked access costs no more than a plain one.
+        free_masks: A masked access is worth no branch to a plain one.
     """
 
     triple: str

@@ -132,7 +132,8 @@ class _Access:
         out, run = self.out, _Run(self, step)
         if self.harmless and not self.data:
             return self.if_regular(guard, run.load_whole)
-        if out.machine.free_masks:
+        maskable = self.kind.element.size in out.machine.masked
+        if out.machine.free_masks and maskable:
             return self.if_regular(guard, run.masked)
         # AVX2's masked accesses are very slow on AMD's cores.
         gaps = bool(self.data) and None in run.owners
@@ -144,7 +145,7 @@ class _Access:
             return self.if_regular(out.both(guard, out.all(out.mask)), run.plain)
         if self.harmless:
             partly = run.blend
-        elif self.kind.element.size in out.machine.masked:
+        elif maskable:
             partly = run.masked
         else:
             partly = self.in_a_loop if self.data else run.load_within_page

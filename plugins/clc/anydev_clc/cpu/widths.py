@@ -8,7 +8,7 @@ from anydev_clc.cpu.context import LOCAL_ID
 from anydev_clc.cpu.costs import best_width, is_streaming, operations
 from anydev_clc.cpu.machines import Machine
 from anydev_clc.cpu.regions import LANE_SEEDS
-from anydev_clc.cpu.shapes import Shapes
+from anydev_clc.cpu.shapes import Shapes, is_plain_access
 from anydev_clc.cpu.sweeps import Plan
 from anydev_clc.cpu.vectorizer import vectorize
 from anydev_clc.ir.flow import Flow
@@ -18,6 +18,8 @@ from anydev_clc.ir.types import LOCAL
 _WARP = 32
 _LONGEST_ROW = 4096
 _MOST_PRIVATE_BYTES = 1 << 16
+_MOST_BRANCHED = 256
+"""With more accesses, a branch that spares each one its mask takes LLVM too long to untangle."""
 _MOST_DOUBLED = 500
 """A kernel with more vector operations is not worth compiling at twice the width."""
 
@@ -55,7 +57,10 @@ def widen_regions(
         width = lanes or best_width(flow, shapes, machine, may_double=roomy and small)
         row = _LONGEST_ROW if is_streaming(flow, shapes) else width
         if width > 1:
-            text = vectorize(module, flow, shapes, replace(machine, width=width), plan.info)
+            accesses = sum(map(is_plain_access, flow.function.instructions()))
+            masks = machine.free_masks or accesses > _MOST_BRANCHED
+            tuned = replace(machine, width=width, free_masks=masks)
+            text = vectorize(module, flow, shapes, tuned, plan.info)
             module.definitions[flow.function.name] = text
             regions[number] = replace(regions[number], width=width)
     return replace(plan, regions=regions, row=row if mergeable else 0)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from anydev_clc.ir.builder import Builder
-from anydev_clc.ir.model import Function, Instruction
+from anydev_clc.ir.model import NAME, Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import Value
 
@@ -61,3 +62,25 @@ def expand_expressions(module: Module, function: Function) -> None:
         if any("@" in value.name[1:] for value in instruction.operands):
             instruction.operands = list(map(expand, instruction.operands))
     function.entry.instructions[:0] = made.values()
+
+
+def break_long_blocks(text: str, longest: int) -> str:
+    """Cut blocks of more than `longest` instructions, so that LLVM will not join them again."""
+    ends: dict[str, str] = {}
+
+    def cut_block(block: re.Match[str]) -> str:
+        head, *lines = block[0].split("\n")
+        first = sum(" = phi " in line for line in lines) + longest
+        for index in reversed(range(first, len(lines) - longest // 2, longest)):
+            if not lines[index].startswith(("    ", "  ]")):  # Not within a switch.
+                label = f"-cut{block.start()}.{index}"
+                lines.insert(index, f'  callbr void asm "", ""() to label %{label} []\n{label}:')
+                ends.setdefault(block[1], label)
+        return "\n".join([head, *lines])
+
+    def cut_function(function: re.Match[str]) -> str:
+        ends.clear()
+        body = re.sub(rf"(?m)^({NAME}):.*(\n  .*){{{longest},}}", cut_block, function[0])
+        return re.sub(rf", %({NAME}) \]", lambda edge: f", %{ends.get(edge[1], edge[1])} ]", body)
+
+    return re.sub(r"(?ms)^define .*?^}$", cut_function, text)

@@ -6,7 +6,7 @@
 #define relax() __builtin_ia32_pause()
 #else
 #define SYS_FUTEX 98
-#define relax() __asm__ volatile("isb")
+#define relax() ({ __asm__ volatile("isb"); })
 #endif
 
 enum { FUTEX_WAIT = 128, FUTEX_WAKE = 129, CLOCK_MONOTONIC = 1, SIG_SETMASK = 2, DETACHED = 1 };
