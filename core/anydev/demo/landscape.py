@@ -28,10 +28,14 @@ def paint() -> Image.Image:
     for row, roughness, colour in _RIDGES:
         depth = (rows - row - roughness * _skyline(random))[..., None].astype(np.float32)
         mist = np.clip(depth / 420, 0, 0.5)
-        shade = np.float32(colour) * (1 - mist) + np.float32((240, 140, 130)) * mist
+        shade = _rgb(*colour) * (1 - mist) + _rgb(240, 140, 130) * mist
         land += (shade - land) * np.clip(depth, 0, 1)
     scene = np.concatenate([land, _reflection(land, random)])
     return Image.fromarray(np.clip(scene, 0, 255).astype(np.uint8))
+
+
+def _rgb(*channels: int) -> NDArray[np.float32]:
+    return np.array(channels, np.float32)
 
 
 def _sky(random: np.random.Generator) -> NDArray[Any]:
@@ -43,7 +47,7 @@ def _sky(random: np.random.Generator) -> NDArray[Any]:
         sky[row : row + 2, column : column + 2] += 200 * random.random() * (1 - 3 * row / _SHORE)
     beyond = (np.hypot(columns - _SUN[0], rows - _SUN[1]) - _SUN[2])[..., None].astype(np.float32)
     light = np.maximum(0.6 * np.exp(-np.maximum(beyond, 0) / 130), np.clip(-beyond, 0, 1))
-    return np.asarray(sky + (np.float32((255, 236, 178)) - sky) * light)
+    return np.asarray(sky + (_rgb(255, 236, 178) - sky) * light)
 
 
 def _skyline(random: np.random.Generator) -> NDArray[Any]:

@@ -51,8 +51,12 @@ def on_device(dev: anydev.Device, language: str, pixels: Words) -> Run:
         histogram(counts, blurred, pixels.size, cover=-(-pixels.size // _PIXELS_PER_ITEM))
 
     def best(launch: Callable[[], object]) -> float:
+        def run() -> None:
+            launch()
+            dev.sync()
+
         dev.sync()
-        return min(_timed(lambda: (launch(), dev.sync()))[1] for _ in range(_REPEATS))
+        return min(_timed(run)[1] for _ in range(_REPEATS))
 
     seconds = {
         "blur": best(lambda: blur(blurred, image, width, height, cover=(width, height))),

@@ -24,7 +24,7 @@ class Filtered(NamedTuple):
 def pack(rgb: NDArray[Any]) -> Words:
     """Turn an array of shape (height, width, 3) into words 0x00BBGGRR."""
     red, green, blue = (rgb[..., channel].astype(np.uint32) for channel in range(3))
-    return red | green << 8 | blue << 16
+    return np.asarray(red | green << 8 | blue << 16, np.uint32)
 
 
 def unpack(pixels: Words) -> NDArray[np.uint8]:
@@ -35,8 +35,8 @@ def unpack(pixels: Words) -> NDArray[np.uint8]:
 def blur(pixels: Words) -> Words:
     """Apply a 9 x 9 Gaussian, across and then down, repeating the pixels at the border."""
     radius = len(_WEIGHTS) // 2
-    rgb = np.pad(unpack(pixels), [(radius, radius), (radius, radius), (0, 0)], "edge")
-    rgb = rgb.astype(np.uint16)
+    padded = np.pad(unpack(pixels), [(radius, radius), (radius, radius), (0, 0)], "edge")
+    rgb: Any = padded.astype(np.uint16)
     for axis in (1, 0):
         windows = np.lib.stride_tricks.sliding_window_view(rgb, len(_WEIGHTS), axis)
         rgb = (sum(weight * windows[..., k] for k, weight in enumerate(_WEIGHTS)) + 128) >> 8
@@ -58,4 +58,5 @@ def histogram(pixels: Words) -> Words:
 
 
 def _brightness(pixels: Words) -> Words:
-    return (77 * (pixels & 255) + 150 * (pixels >> 8 & 255) + 29 * (pixels >> 16 & 255)) >> 8
+    weighed = 77 * (pixels & 255) + 150 * (pixels >> 8 & 255) + 29 * (pixels >> 16 & 255)
+    return np.asarray(weighed >> 8, np.uint32)
