@@ -40,6 +40,7 @@ nav:
       - Builtins: builtins.md
       - Compile cache: cache.md
       - Bundles: bundles.md
+      - Performance: performance.md
       - Architecture: architecture.md
   - Extending:
       - Overview: authors/index.md
