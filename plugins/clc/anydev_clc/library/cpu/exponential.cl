@@ -144,7 +144,7 @@ FOR(real) T acosh(T x) {
 
 FOR(real) T atanh(T x) { return copysign(0.5 * log1p(2 * fabs(x) / (1 - fabs(x))), x); }
 
-/* s^3 * (2/3 + s^2 * atanh_series(s^2)), as a sum of two numbers where one is not precise enough. */
+/* s^3 * (2/3 + s^2 * atanh_series(s^2)), as a sum of two numbers where one won't do. */
 FOR(float) T atanh_tail(T s, T* low) {
     *low = -0.0;
     return s * (s * s) * (2.0 / 3 + s * s * atanh_series(s * s));

@@ -1,6 +1,7 @@
 /* What -cl-fast-relaxed-math changes on NVIDIA GPUs. */
 
-FOR(float: cos exp exp2 exp10 log log2 log10 rsqrt sin sqrt tan) T NAME(T x) { return native_NAME(x); }
+FOR(float: cos exp exp2 exp10 log log2 log10 rsqrt sin sqrt tan)
+T NAME(T x) { return native_NAME(x); }
 FOR(float) T powr(T x, T y) { return y == 0 ? 1.0 : native_powr(x, y); }
 
 FOR(float) T pow(T x, T y) {

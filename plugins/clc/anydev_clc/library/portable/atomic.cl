@@ -1,6 +1,7 @@
 /* Atomics, under both their atomic_ and their atom_ names. */
 
-FOR(int uint long ulong: atomic_add atomic_sub atomic_and atomic_or atomic_xor atomic_min atomic_max)
+FOR(int uint long ulong: atomic_add atomic_sub atomic_and atomic_or atomic_xor
+    atomic_min atomic_max)
 T NAME(volatile SPACE T* p, T value) {
     return __scoped_atomic_fetch_STEM((SPACE T*)p, value, ORDER(IS_LOCAL), __MEMORY_SCOPE_DEVICE);
 }

@@ -29,7 +29,8 @@ FOR(float) T unnormalise(uint sampler, T s, int size) {
 }
 
 FOR(int) int wrap(uint sampler, int i, int size) {
-    return ADDRESSING(sampler) != CLK_ADDRESS_REPEAT ? i : i < 0 ? i + size : i >= size ? i - size : i;
+    int wrapped = i < 0 ? i + size : i >= size ? i - size : i;
+    return ADDRESSING(sampler) == CLK_ADDRESS_REPEAT ? wrapped : i;
 }
 
 FOR(float int uint) T4 sample_nearest(ulong image, uint sampler, float2 at) {

@@ -17,7 +17,7 @@ FOR(int uint long ulong: add_sat sub_sat) T NAME(T x, T y) {
 FOR(char uchar short ushort) T add_sat(T x, T y) { return clamp<int>(x + y, T_MIN, T_MAX); }
 FOR(char uchar short ushort) T sub_sat(T x, T y) { return clamp<int>(x - y, T_MIN, T_MAX); }
 
-/* Operands beyond 24 bits give an implementation-defined result, and a full multiply is no slower. */
+/* Past 24 bits the result is implementation-defined, and a full multiply is no slower. */
 FOR(int uint) T mul24(T x, T y) { return (U)x * (U)y; }
 FOR(int uint) T mad24(T x, T y, T z) { return (U)x * (U)y + (U)z; }
 
