@@ -45,7 +45,20 @@ def test_the_interface_counts_strides_in_elements(dev):
     whole = dev.zeros((4, 6), "float32")
     described = whole[::-2, 1::2].__sycl_usm_array_interface__
     assert (described["shape"], described["strides"]) == ((2, 3), (-12, 2))
-    assert described["data"][0] + 4 * described["offset"] == whole.native + 4 * 19
+    address, read_only = described["data"]
+    assert (address + 4 * described["offset"], read_only) == (whole.native + 4 * 19, False)
+
+
+def test_exported_memory_is_not_reused_under_its_consumers_work(dev):
+    size = 1 << 25
+    theirs = dpctl.memory.as_usm_memory(dev.empty(size, "uint8"))
+    queue = theirs.sycl_queue
+    ones = np.ones(size, "uint8")
+    for _ in range(4):
+        last = queue.memcpy_async(theirs, ones, size)
+    del theirs
+    dev.empty(size, "uint8")
+    assert last.execution_status == dpctl.event_status_type.complete
 
 
 def test_a_borrowed_queue_is_ordered_and_timed(dev):
