@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 
 
@@ -5,3 +7,10 @@ import pytest
 def target(request):
     """A device whose code clc writes."""
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def no_silent_fallback():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "anydev could not vectorise")
+        yield

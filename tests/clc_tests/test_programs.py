@@ -160,3 +160,18 @@ def test_vectors_never_reach_past_the_ends_of_a_buffer(kind, dtype):
     expected = np.concatenate([[0, 0, 0], data + data[::-1]])
     expected[: n // 4] += data[3::4]
     assert_array_equal(out, expected)
+
+
+def test_a_fault_in_the_vectoriser_leaves_scalar_code_and_a_warning(monkeypatch):
+    monkeypatch.setattr("anydev_clc.cpu.widths.vectorize", lambda *_: "define nonsense")
+    with pytest.warns(UserWarning, match="could not vectorise"):
+        assert_array_equal(body("host", "o[i] = 77 * i;")[:64], 77 * IDS)
+
+
+def test_very_long_straight_code_in_a_loop():
+    steps = "".join(f"x = (x ^ x >> 7) * {2 * n + 3};" for n in range(300))
+    out = body("host", f"uint x = i; for (int k = o[i]; k < 2; k++) {{ {steps} }} o[i] = x;")
+    x = IDS.astype(np.uint32)
+    for n in [*range(300)] * 2:
+        x = (x ^ x >> 7) * np.uint32(2 * n + 3)
+    assert_array_equal(out[:64].view(np.uint32), x)

@@ -119,6 +119,18 @@ TEST(narrow_indices_wrap) {
     OUT(7) = in[4000 - ID] + in[4000 - 2 * ID] + in[3 * ID];
 }
 
+TEST(tests_of_the_index) {
+    int x = get_global_id(0), limit = in[0] % 40 + 16;
+    if (x < limit) OUT(0) = 1;
+    if (x != limit && 2 * x >= 32) OUT(1) = IN(0);
+    if (x <= 15 || x == 47) OUT(2) = IN(1); else OUT(3) = IN(2);
+    if ((uint)x - 20 > in[1]) OUT(4) = IN(3);
+    if ((int)(x + 0x7fffffe5u) < limit) OUT(5) = IN(4);
+    if ((uchar)(x + 230) >= (uchar)limit) OUT(6) = IN(5);
+    if ((int)(x + 0x7fffffe5u) < (long)in[2] << 3) OUT(5) += IN(7);
+    if (get_global_id(0) + 1 > limit) OUT(7) = IN(6);
+}
+
 TEST(division) {
     int a = IN(0), b = (int)IN(1) >> (IN(2) & 31) | 2;
     OUT(0) = a / b, OUT(1) = a % b, OUT(2) = (uint)a / (uint)b, OUT(3) = (uint)a % (uint)b;

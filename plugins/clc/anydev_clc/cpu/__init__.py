@@ -6,7 +6,9 @@ to run a vector of work-items. An entry function loops over groups, regions and 
 
 from __future__ import annotations
 
+import functools
 import re
+import warnings
 from dataclasses import replace
 
 from anydev.plugin import Format, KernelInfo
@@ -14,7 +16,7 @@ from anydev_clc.cpu.checks import Reporter, check_accesses, keep_arrays
 from anydev_clc.cpu.context import Storage
 from anydev_clc.cpu.division import guard_divisions
 from anydev_clc.cpu.driver import write_entry, write_scratch_size
-from anydev_clc.cpu.machines import machine_for
+from anydev_clc.cpu.machines import Machine, machine_for
 from anydev_clc.cpu.primitives import (
     DECLARATIONS,
     LOCAL_ATOMIC,
@@ -68,11 +70,34 @@ def compile_for_cpu(
         backend.simplify(linked)
     backend.run(linked, *_CANONICAL)
 
-    module = Module(backend.text(linked))
-    refuse_foreign_code(module)
+    text = backend.text(linked)
+    refuse_foreign_code(text)
+    lower = functools.partial(_lower, backend, machine, text, list(kernels.values()), blind, debug)
+    if debug or not options.optimize:
+        return lower(wide=False)
+    try:
+        return lower(wide=True)
+    except Exception as error:  # A bug in the vectoriser should cost speed, not the program.
+        scalar = lower(wide=False)
+        warnings.warn(
+            f"anydev could not vectorise a kernel; please report this bug: {error!r}", stacklevel=1
+        )
+        return scalar
+
+
+def _lower(
+    backend: Backend,
+    machine: Machine,
+    text: str,
+    kernels: list[KernelInfo],
+    blind: set[str],
+    debug: bool,
+    wide: bool,
+) -> tuple[bytes, list[KernelInfo]]:
+    """Turn inlined kernels into an object. Those in `blind` never ask which group they are in."""
+    module = Module(text)
     module.header += DECLARATIONS
-    wide = options.optimize and not debug
-    plans = [_plan(module, info, wide, debug) for info in kernels.values()]
+    plans = [_plan(module, info, wide, debug) for info in kernels]
     names = [name[1:] for name in module.definitions]
     cut = backend.load([substitute(str(module), _ONE_ADDRESS_SPACE)], names)
     backend.drop_atomicity(cut, LOCAL_ATOMIC)

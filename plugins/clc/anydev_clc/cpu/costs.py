@@ -48,10 +48,6 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
             size += wide
             scalar += weight * one * machine.width
             vector += weight * wide * (_IDLING if idle else 1)
-    import os
-
-    if os.environ.get("CLC_V"):
-        print(flow.function.name, int(scalar), int(vector), int(size))
     if scalar < vector * (1 + size / _DEAR):
         return 1
     blocks = flow.function.blocks

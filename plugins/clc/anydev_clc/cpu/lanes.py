@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from anydev_clc.cpu.machines import Machine
 from anydev_clc.cpu.shapes import Shapes
-from anydev_clc.ir.builder import Builder, constants
+from anydev_clc.ir.builder import Builder, constant, constants
 from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import I1, I64, Type, Value, integer, vector
@@ -44,6 +44,7 @@ class VectorBuilder(Builder):
         values: What stands for each of the scalar function's values: a scalar if it is uniform.
         definitions: The scalar function's instructions by name.
         scratch: Its pointers into this thread's scratch memory.
+        known_bits: Masks that are at hand as integers too.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class VectorBuilder(Builder):
         self.module, self.shapes, self.machine = module, shapes, machine
         self.definitions = {instruction.name: instruction for instruction in region.instructions()}
         self.scratch = scratch
+        self.known_bits: dict[Value, Value] = {}
         self.width = machine.width
         self.mask = Value(self.wide(I1), _MASK)
         self.values: dict[str, Value | Lanes] = {}
@@ -96,7 +98,7 @@ class VectorBuilder(Builder):
         return self.binary("add", self.splat(first, self.width), steps)
 
     def bits(self, mask: Value) -> Value:
-        return self.cast("bitcast", mask, integer(self.width))
+        return self.known_bits.get(mask) or self.cast("bitcast", mask, integer(self.width))
 
     def any(self, mask: Value) -> Value:
         return self.compare("ne", self.bits(mask), 0)
@@ -109,23 +111,29 @@ class VectorBuilder(Builder):
 
         Taking lanes out of a vector is slow, so it repeats the arithmetic where that is short.
         """
-        shape = self.shapes[value]
         if self.is_uniform(value):
             return [self.first(value)] * self.width
-        if shape.stride is not None and not shape.guarded:
-            first, steps = self.first(value), [lane * shape.stride for lane in range(self.width)]
-            if value.type.kind == "pointer":
-                return [self.offset(first, step) for step in steps]
-            return [self.binary("add", first, step) for step in steps]
+        if self._is_regular(value):
+            steps = (lane * (self.shapes[value].stride or 0) for lane in range(self.width))
+            return [self._moved(value, constant(I64, step)) for step in steps]
         made = self.definitions[value.name]
         if made.op in ("getelementptr", "sext", "zext") or self._is_affine(value, _DEEPEST):
             rows = zip(*map(self.each_lane, made.operands), strict=True)
             return [self.copy(made, row) for row in rows]
         return [self.extract(self.parts(value)[0], lane) for lane in range(self.width)]
 
+    def _is_regular(self, value: Value) -> bool:
+        """Its lanes surely follow from the first."""
+        stride, guarded, _ = self.shapes[value]
+        return self.is_uniform(value) or (stride is not None and stride != 0 and not guarded)
+
+    def _moved(self, value: Value, distance: Value) -> Value:
+        if value.type.kind == "pointer":
+            return self.offset(self.first(value), distance)
+        return self.binary("add", self.first(value), self.cast("trunc", distance, value.type))
+
     def _is_affine(self, value: Value, depth: int) -> bool:
-        shape = self.shapes[value]
-        if shape.stride is not None and not shape.guarded:
+        if self._is_regular(value):
             return True
         made = self.definitions[value.name]
         inner = (self._is_affine(operand, depth - 1) for operand in made.operands)
@@ -162,6 +170,7 @@ class VectorBuilder(Builder):
             value: [self._spill(part) for part in self.parts(value)]
             for value in instruction.operands
             if not self.is_uniform(value)
+            and not (value.type.kind == "pointer" and self._is_regular(value))
         }
         kinds = instruction.type.scalars if instruction.name else ()
         outputs = [self.variable(self.wide(_storable(kind))) for kind in kinds]
@@ -174,8 +183,10 @@ class VectorBuilder(Builder):
         lane = self.lowest(bits)
 
         def operand(value: Value) -> Value:
-            if value not in inputs:
+            if self.is_uniform(value):
                 return self.first(value)
+            if value not in inputs:
+                return self._moved(value, self.binary("mul", lane, self.shapes[value].stride or 0))
             places = zip(value.type.scalars, inputs[value], strict=True)
             return self.assemble(value.type, (self._fetch(k, p, lane) for k, p in places))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from anydev.plugin import CompileError
@@ -51,13 +52,12 @@ def lower_primitives(module: Module, kernel: Function) -> None:
     lower_printf(module, kernel, _print)
 
 
-def refuse_foreign_code(module: Module) -> None:
+def refuse_foreign_code(text: str) -> None:
     """Raise for code that LLVM cannot emit for a CPU, and would end the process over."""
-    for text in module.definitions.values():
-        if " asm " in text or "@llvm.nvvm." in text or "indirectbr " in text:
-            raise CompileError(
-                "Inline assembly, NVIDIA's intrinsics and computed goto cannot run on a CPU."
-            )
+    if re.search(r'^  [^"\n]*( asm |@llvm\.nvvm\.)|^  indirectbr ', text, re.MULTILINE):
+        raise CompileError(
+            "Inline assembly, NVIDIA's intrinsics and computed goto cannot run on a CPU."
+        )
 
 
 def _local_atomic(module: Module, atomic: Instruction) -> str:

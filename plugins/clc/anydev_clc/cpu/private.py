@@ -43,9 +43,9 @@ def place_private_arrays(
         if instruction.op == "getelementptr":
             fixed, terms = address_terms(instruction)
             offset = constant(I64, fixed)
-            for index, size in terms:
+            for term, size in terms:
                 offset = out.binary(
-                    "add", out.binary("mul", out.cast("sext", index, I64), size), offset
+                    "add", out.binary("mul", out.cast("sext", term, I64), size), offset
                 )
             return moved(operands[0], offset)
         if instruction.op == "load":

@@ -104,7 +104,8 @@ class _Cutter:
         return self.group is not None and self.group[value] == UNIFORM
 
     def _cheap(self, code: list[Instruction]) -> set[str]:
-        cheap, costs = set(), {}
+        cheap: set[str] = set()
+        costs: dict[str, int] = {}
         for instruction in code:
             cost = 1 + sum(costs.get(value.name, 0) for value in instruction.operands)
             divides = instruction.op in DIVISIONS and instruction.operands[1].integer is None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from anydev.plugin import KernelInfo
 from anydev_clc.cpu.context import ITEMS, STATICS
+from anydev_clc.cpu.edges import split_at_edges, split_lanes
 from anydev_clc.cpu.lanes import FULL, TRUE, Lanes, VectorBuilder
 from anydev_clc.cpu.machines import Machine
 from anydev_clc.cpu.operations import widen
@@ -48,6 +49,7 @@ class _Vectorizer:
         self.schedule = out.shapes.schedule
         self.layout = self.schedule.layout
         self.masks = {region.entry.label: out.mask}
+        self.sent_bits: dict[str, Value] = {}
         self.waiting = {
             label: out.variable(out.mask.type, zero(out.mask.type))
             for label in self.layout.order[1:]
@@ -95,6 +97,8 @@ class _Vectorizer:
         elif label in self.layout.same_lanes:
             self.masks[label] = self.masks[self.layout.same_lanes[label]]
         out.mask = self.masks[label]
+        if label in self.sent_bits and label not in self.schedule.joins:
+            out.known_bits[out.mask] = self.sent_bits[label]
         for phi in block.phis:
             held = [out.load(kind, place) for kind, place in self.phis[phi.name]]
             for kind, place in self.phis[phi.name]:  # So that no outer loop carries them around.
@@ -119,7 +123,7 @@ class _Vectorizer:
         if label in self.schedule.divergent:
             self._diverge(block)
         elif len(targets) == 2:
-            edges = [out.fresh(), out.fresh()]
+            edges = (out.fresh(), out.fresh())
             out.branch(out.first(block.terminator.operands[0]), *edges)
             for edge, target in zip(edges, targets, strict=True):
                 out.label(edge)
@@ -132,8 +136,8 @@ class _Vectorizer:
 
     def _diverge(self, block: Block) -> None:
         out, label, targets = self.out, block.label, block.terminator.labels
-        taken = out.both(out.mask, out.parts(block.terminator.operands[0])[0])
-        masks = dict(zip(targets, (taken, out.binary("xor", out.mask, taken)), strict=True))
+        split = split_lanes if label in self.layout.flow.innermost else split_at_edges
+        masks = dict(zip(targets, split(out, block.terminator.operands[0]), strict=True))
         for target, mask in masks.items():
             self._send(label, target, mask)
         onward = [target for target in targets if not self.schedule.goes_back(label, target)]
@@ -146,6 +150,8 @@ class _Vectorizer:
     def _send(self, label: str, target: str, mask: Value) -> None:
         """Move lanes along an edge, beside any that wait at its end already."""
         out, joins = self.out, target in self.schedule.joins
+        if mask in out.known_bits and self.layout.flow.predecessors[target] == [label]:
+            self.sent_bits[target] = out.known_bits[mask]
         if target in self.waiting:
             place = self.waiting[target]
             out.store(out.binary("or", out.load(mask.type, place), mask) if joins else mask, place)
