@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import statistics
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -72,10 +73,17 @@ def prepare(device: anydev.Device, problem: Problem) -> Callable[[], float]:
     launch(1)
     if not problem.is_right(args[0].numpy()):
         raise AssertionError(f"{problem.name} gives a wrong result on {device.target}")
-    # Several launches in a row hide the wait for the last, which differs among drivers.
-    count = 20 if "gpu" in device.features else 3
-    measure = timed(lambda: launch(count))
-    return lambda: measure() / count
+    return _per_call(launch, 20 if "gpu" in device.features else 4)
+
+
+def _per_call(repeat: Callable[[int], object], count: int) -> Callable[[], float]:
+    """Time several calls in a row, which hides the wait for the last: drivers differ in that."""
+
+    def measure() -> float:
+        time.sleep(0.01)  # The last contender's threads may still be spinning.
+        return timed(lambda: repeat(count))() / count
+
+    return measure
 
 
 def against_numba() -> Iterator[Row]:
@@ -91,6 +99,6 @@ def against_numba() -> Iterator[Row]:
         loop(*args)
         if not problem.is_right(args[0]):
             raise AssertionError(f"{problem.name} gives a wrong result with Numba")
-        thrice = timed(lambda loop=loop, args=args: [loop(*args) for _ in range(3)])
-        times = medians({"host": prepare(host, problem), "numba": thrice}, 3 * _ROUNDS)
-        yield Row(problem.name, "host", "Numba prange", times["host"], times["numba"] / 3, 1.3)
+        numba = _per_call(lambda n, f=loop, a=args: [f(*a) for _ in range(n)], 4)
+        times = medians({"host": prepare(host, problem), "numba": numba}, 3 * _ROUNDS)
+        yield Row(problem.name, "host", "Numba prange", times["host"], times["numba"], 1.3)
