@@ -61,3 +61,30 @@ def test_the_copier_works_after_a_fork():
         _copier.copy(dst, src, 4, True)
         os._exit(not np.array_equal(dst, src))
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_the_copier_takes_any_length_at_any_alignment():
+    src, room = noise(200), np.zeros(300, np.uint8)
+    for nbytes in range(200):
+        for start in range(17):
+            room[:] = 0
+            _copier.copy(room[start : start + nbytes], src[:nbytes], 1, True)
+            assert np.array_equal(room, np.pad(src[:nbytes], (start, 300 - start - nbytes)))
+
+
+def test_release_leaves_a_chunk_alone_while_it_is_being_filled(monkeypatch):
+    dev = anydev.device("opencl-pocl")
+    context = dev._context
+    context.info = dataclasses.replace(context.info, staged_transfers=True)
+    releaser, order = threading.Thread(target=dev.release), []
+
+    def copy(*args):
+        releaser.start()
+        releaser.join(0.3)
+        order.append("filled" if releaser.is_alive() else "freed while filling")
+
+    monkeypatch.setattr(staging, "_copier", lambda: copy)
+    with pytest.raises(anydev.ReleasedError):
+        dev.upload(noise(MIB))
+    releaser.join()
+    assert order == ["filled"]

@@ -28,7 +28,7 @@ static int helpers;
 static void copy_uncached(char *dst, const char *src, size_t nbytes) {
     size_t at = 0;
 #ifdef __SSE2__
-    if (nbytes > LINE_BYTES) memcpy(dst, src, at = -(uintptr_t)dst % LINE_BYTES);
+    if (nbytes >= LINE_BYTES) memcpy(dst, src, at = -(uintptr_t)dst % LINE_BYTES);
     for (; at + LINE_BYTES <= nbytes; at += LINE_BYTES) {
         for (size_t i = at; i < at + LINE_BYTES; i += sizeof(__m128i))
             _mm_stream_si128((__m128i *)(dst + i), _mm_loadu_si128((const __m128i *)(src + i)));

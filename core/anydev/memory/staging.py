@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from math import isqrt
 from typing import TYPE_CHECKING
 
@@ -75,6 +75,17 @@ def _copier() -> Callable[[HostBytes, HostBytes, int, bool], None]:
     return extension.copy if extension else _copy_with_python_threads
 
 
+def _copy(context: Context, dst: HostBytes, src: HostBytes, threads: int, uncached: bool) -> None:
+    """Fill or empty a chunk. This counts as a hook call, so that `release` waits to free it."""
+    try:
+        context.calls.append(None)
+        if context.obstacle is not None:
+            context.obstacle(True)
+        _copier()(dst, src, threads, uncached)
+    finally:
+        context.calls.pop()
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -105,7 +116,7 @@ def transfer(queue: Queue, region: Region, data: HostBytes, upload: bool) -> boo
 def _pipeline(
     queue: Queue, region: Region, data: HostBytes, memory: HostBytes, step: int, upload: bool
 ) -> None:
-    copy, hooks = _copier(), queue.context.hooks
+    copy, hooks = partial(_copy, queue.context), queue.context.hooks
     threads = max(1, min(MOST_THREADS, _cores(), min(step, data.size) // _BYTES_PER_THREAD))
     landed: tuple[HostBytes, HostBytes] | None = None
     for turn, start in enumerate(range(0, data.size, step)):
