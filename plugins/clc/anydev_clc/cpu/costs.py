@@ -57,9 +57,10 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
         )
         for header in flow.loops
     )
-    if max(carried, default=0) > _MOST_CARRIED or _scatters(flow, shapes) or not may_double:
-        return machine.width
-    return min(2 * machine.width, _WIDEST)
+    accesses = filter(is_plain_access, flow.function.instructions())
+    shuffles = any(moved_type(i).members and shapes[i.operands[-1]] != UNIFORM for i in accesses)
+    busy = max(carried, default=0) > _MOST_CARRIED or shuffles or _scatters(flow, shapes)
+    return min(2 * machine.width, _WIDEST) if may_double and not busy else machine.width
 
 
 def is_streaming(flow: Flow, shapes: Shapes) -> bool:
