@@ -67,6 +67,7 @@ static PyObject *recycle(PyObject *module, PyObject *const *args, Py_ssize_t cou
     PyObject *plan = find_plan(args);
     PyObject *buffer = plan ? buffer_type->tp_alloc(buffer_type, 0) : NULL;
     PyObject *lease = buffer ? lease_type->tp_alloc(lease_type, 0) : NULL;
+    if (lease) PyObject_GC_UnTrack(lease); /* the collector must not finalize it while it is held */
     PyObject *block = lease ? take(plan, buffer, lease) : NULL;
     if (!block || inherit(block) < 0) Py_CLEAR(buffer);
     Py_XDECREF(lease);

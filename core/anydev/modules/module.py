@@ -67,7 +67,7 @@ class Module:
         self._infos = signatures.apply(placed.code.kernels, parsed, recipe.name)
         self._resource: Lease | None = placed.resource
         # Weak, because a kernel holds its module, and a cycle would put off the unloading.
-        self._made: weakref.WeakValueDictionary[KernelInfo, Kernel] = weakref.WeakValueDictionary()
+        self._made: weakref.WeakValueDictionary[object, Kernel] = weakref.WeakValueDictionary()
         self._by_name: weakref.WeakValueDictionary[str, Kernel] = weakref.WeakValueDictionary()
 
     @property
@@ -114,10 +114,11 @@ class Module:
             info = KernelInfo(name=name)  # only the backend can tell whether it exists
         else:
             info = signatures.find(self._infos, name, "kernel", self._recipe.name)
-        kernel = self._made.get(info)
+        key = info.name, info.symbol  # a backend's records need not be hashable
+        kernel = self._made.get(key)
         if kernel is None:
             made = Kernel(self, info)
-            kernel = self._made.setdefault(info, made)
+            kernel = self._made.setdefault(key, made)
         self._by_name[name] = kernel
         if self._resource is None:  # another thread unloaded the module meanwhile
             kernel._unload()
