@@ -21,7 +21,7 @@ demo: setup
 	$(BIN)/anydev demo
 
 test: setup
-	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS) || { $(BIN)/python tests/wgpu_tests/mesa.py; exit 1; }
 
 $(DPCPP)/bin/icpx:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches DPC++ from conda-forge."; exit 1; }
