@@ -69,16 +69,18 @@ class _Case:
     def __init__(self, overload, inputs, ours):
         self.overload, self.inputs, self.ours = overload, inputs, ours
         self.settled = [np.ma.getmaskarray(each).copy() for each in overload.expected(inputs)]
-        # Here PoCL and Intel's runtime both stray from the specification, which asks for 0.
-        if overload.builtin.name == "lgamma_r":
-            self.settled[1] |= ours[1] == 0
-        if re.match(r"convert_.*_sat", overload.builtin.name):
-            self.settled[0] |= np.isnan(inputs[0])
+        # Drivers stray from the specification for infinities, NaN, the sign of a zero and gamma's
+        # poles, so those are left to the references.
+        for settled, actual in zip(self.settled, ours, strict=True):
+            settled |= ~np.isfinite(np.hstack(inputs)).all(1, keepdims=True)
+            if overload.builtin.name == "lgamma_r":
+                settled |= actual == 0
 
     def hear(self, theirs):
         """A complaint about the worst lane that is still in dispute, or None."""
         found = None
         for actual, other, settled in zip(self.ours, theirs, self.settled, strict=True):
+            settled |= actual == other
             error = errors(self.overload, actual, np.ma.masked_array(other, settled))
             settled |= error <= 2 * bound(self.overload, actual)
             if not settled.all():

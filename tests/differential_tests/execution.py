@@ -3,6 +3,7 @@
 import hashlib
 import math
 import multiprocessing
+import warnings
 
 import numpy as np
 from differential_tests.expressions import INPUT_WORDS
@@ -30,11 +31,13 @@ def run(device, kernels):
 
 
 def serve(target, pipe):
+    # Falling back to scalar code gives the right result, but hides a bug.
+    warnings.filterwarnings("error", "anydev could not vectorise")
     device = anydev.device(target)
     while kernels := pipe.recv():
         try:
             pipe.send(run(device, kernels))
-        except anydev.Error as error:
+        except (anydev.Error, UserWarning) as error:
             pipe.send(f"error: {type(error).__name__}: {error}")
 
 
