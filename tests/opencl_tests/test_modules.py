@@ -105,7 +105,16 @@ def test_a_headers_error_names_its_real_folder(dev, tmp_path):
 
 def test_the_log_holds_warnings_and_nothing_else(dev):
     assert dev.load(SAMPLE).log == ""
-    assert "mind the gap" in dev.compile("#warning mind the gap\nkernel void k() {}").log
+    source = "#warning mind the gap\nkernel void k(global int *out) { *out = 1; }"
+    assert "mind the gap" in dev.compile(source).log
+
+
+def test_a_kernel_may_have_no_parameters(dev):
+    module = dev.compile("kernel void idle() {} kernel void k(global int *p, int n) { *p = n; }")
+    out = dev.zeros(1, "int32")
+    module["idle"](size=1)
+    module["k"](out, 3, size=1)
+    assert out.numpy().tolist() == [3]
 
 
 def test_a_log_that_ignores_line_directives_gets_the_users_lines():

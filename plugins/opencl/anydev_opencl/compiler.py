@@ -22,6 +22,11 @@ def build_source(context: Any, source: Source) -> tuple[Any, str]:
     with driver_input(source) as given:
         program = _cl._Program(context, given.text)
         status = _build(program, given.option_line)
+        if status and b"ptxas" in _log(program, context):
+            # NVIDIA's driver writes bad PTX for a kernel with no parameters, so ask for less.
+            plain = tuple(word for word in given.options if word != "-cl-kernel-arg-info")
+            program = _cl._Program(context, given.text)
+            status = _build(program, given._replace(options=plain).option_line)
     log = given.readable(_log(program, context))
     if status == cl.status_code.INVALID_BUILD_OPTIONS:
         raise CompileError(f"the OpenCL driver refused the options {list(source.options)}", log)

@@ -27,8 +27,6 @@ from anydev_opencl.handles import Handle
 from anydev_opencl.launch import Kernel
 from anydev_opencl.platforms import find_devices, is_nvidia
 
-_WIDEST_TYPE = 128
-
 
 class Module(Handle):
     """A built program, and the kernels handed out from it."""
@@ -132,25 +130,22 @@ def anydev_resources(device: Device, kernel: Kernel) -> Resources:
     ask, on = cl.kernel_work_group_info, device.info.handle
     # Two answers are the same for every kernel. NVIDIA's driver runs any block whose registers fit.
     pocl, nvidia = "pocl" in device.info.features, is_nvidia(device.info.features)
+    static = signatures.static_local_bytes(fresh, on)
     return Resources(
-        shared_bytes=_reserved_local_bytes(fresh, kernel.info, on) or None,
+        # Recent PoCL may say 0 wrongly, so that is left to the kernel's description.
+        shared_bytes=(_padded_on_nvidia(static, kernel.info) if nvidia else static) or None,
         local_bytes=None if pocl else fresh.get_work_group_info(ask.PRIVATE_MEM_SIZE, on),
         max_threads=None if nvidia else fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on),
     )
 
 
-def _reserved_local_bytes(fresh: Any, info: KernelInfo, on: Any) -> int:
-    """The local memory that arguments cannot have. Recent PoCL may wrongly say that it is none.
-
-    NVIDIA's driver keeps a byte for itself, and pads it once a `local` pointer follows.
-    """
-    static = signatures.static_local_bytes(fresh, on)
-    pointers = [
-        i for i, parameter in enumerate(info.parameters or ()) if parameter.space == "local"
-    ]
-    for index in pointers:
-        fresh.set_arg(index, cl.LocalMemory(_WIDEST_TYPE))
-    return max(static, signatures.static_local_bytes(fresh, on) - _WIDEST_TYPE * len(pointers))
+def _padded_on_nvidia(static: int, info: KernelInfo) -> int:
+    """NVIDIA's driver keeps at least a byte of local memory, and `local` pointers come after it."""
+    pointers = [each for each in info.parameters or () if each.space == "local"]
+    if not pointers:
+        return static
+    alignment = max(each.alignment or 16 for each in pointers)
+    return -(-max(static, 1) // alignment) * alignment
 
 
 @hookimpl
