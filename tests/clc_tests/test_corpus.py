@@ -19,10 +19,13 @@ def test_host_agrees_with_pocl(file, name):
     assert_array_equal(run("host", file, name, shape), run("opencl-pocl", file, name, shape))
 
 
+# NVIDIA's compiler moves accesses through `restrict` pointers past barriers.
 @pytest.mark.gpu
-@pytest.mark.parametrize(("file", "name"), [each for each in KERNELS if each[0] == "barriers"])
-def test_barriers_agree_with_nvidias_opencl(file, name):
-    assert_array_equal(run("cuda", file, name), run("opencl-nvidia", file, name))
+@pytest.mark.parametrize(
+    "name", [name for file, name in KERNELS if file == "barriers" and "restrict" not in name]
+)
+def test_barriers_agree_with_nvidias_opencl(name):
+    assert_array_equal(run("cuda", "barriers", name), run("opencl-nvidia", "barriers", name))
 
 
 def test_barriers_in_helpers_and_loops_agree_with_numpy():

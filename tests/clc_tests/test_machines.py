@@ -1,5 +1,6 @@
 """Code for machines that this one may not be: PTX, and other CPUs."""
 
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -40,6 +41,16 @@ def test_ptx_names_every_kernel_and_assembles(file, tmp_path):
 def test_ptx_for_a_newer_card_than_llvm_knows_stays_readable_by_older_drivers():
     text = build(TILE, "ptx", "sm_120").data.decode()
     assert ".version 8.0" in text and ".target sm_90" in text
+
+
+def test_ptx_constants_keep_the_padding_of_3_vectors():
+    source = b"""
+        typedef struct { uchar3 v; uchar4 w; } Pair;
+        constant Pair TABLE[] = {{(uchar3)(1, 2, 3), (uchar4)(4)}, {(uchar3)(5), (uchar4)(6)}};
+        kernel void k(global int* o) { *o = TABLE[*o].v.x; }"""
+    data = re.search(rb"TABLE\[16\] = \{(.*)\}", build(source, "ptx", "sm_80").data)[1]
+    values = list(map(int, data.split(b",")))
+    assert values[:3] + values[4:11] + values[12:] == [1, 2, 3, 4, 4, 4, 4, 5, 5, 5, 6, 6, 6, 6]
 
 
 def test_an_intrinsic_that_a_gpu_lacks_is_an_error_and_not_an_abort():

@@ -175,3 +175,9 @@ def test_very_long_straight_code_in_a_loop():
     for n in [*range(300)] * 2:
         x = (x ^ x >> 7) * np.uint32(2 * n + 3)
     assert_array_equal(out[:64].view(np.uint32), x)
+
+
+@pytest.mark.gpu
+def test_inline_ptx():
+    out = body("cuda", '__asm__("mov.u32 %0, %%laneid;" : "=r"(o[i]));')
+    assert_array_equal(out[:64], IDS % 32)

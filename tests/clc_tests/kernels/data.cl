@@ -71,6 +71,16 @@ TEST(constants) {
     OUT(5) = ONE.real + ONE.bytes[ID & 3], OUT(6) = &PRIMES[IN(6) & 7] - ROWS[0];
 }
 
+constant int3 STEPS[] = {(int3)(1, 2, 3), (int3)(4), (int3)(5, 6, 7)};
+constant Packed RECORDS[] = {{1, 2, 3}, {4, 5, 6}};
+constant struct { constant char* name; char3 v[2]; } NAMED[] = {{"a"}, {"b", {(char3)(1), (char3)(2)}}};
+
+TEST(padded_constants) {
+    const float3 corners[] = {(float3)(8, 9, 10), (float3)(11, 12, 13)};
+    OUT(0) = STEPS[ID % 3].z, OUT(1) = corners[ID & 1].x, OUT(2) = RECORDS[ID & 1].rest;
+    OUT(3) = *NAMED[ID & 1].name + NAMED[ID & 1].v[IN(0) & 1].y;
+}
+
 TEST(punning) {
     Word w = {.bits = IN(0)};
     w.bytes[IN(1) & 3] ^= 0x55;

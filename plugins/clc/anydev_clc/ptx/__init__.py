@@ -12,6 +12,7 @@ from anydev_clc.ir.parser import Module
 from anydev_clc.linking import gather
 from anydev_clc.llvm import Backend, undefined
 from anydev_clc.options import Options
+from anydev_clc.ptx.constants import pad_constants
 from anydev_clc.ptx.kernels import DECLARATIONS, lower_kernel
 from anydev_clc.toolchain import libdevice
 
@@ -54,6 +55,7 @@ def compile_to_ptx(
     backend.simplify(linked)
 
     module = Module(backend.text(linked))
+    pad_constants(module)
     module.header += DECLARATIONS
     kernels = [replace(info, symbol=symbols[name]) for name, info in program.kernels.items()]
     for info in kernels:
