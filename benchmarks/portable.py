@@ -20,7 +20,7 @@ import anydev
 KERNELS = Path(__file__).with_name("kernels")
 _CPU_PEERS = {"PoCL": "opencl-cpu-pocl", "Intel OpenCL": "opencl-cpu-intel"}
 _GPU_PEERS = {"NVIDIA OpenCL": "opencl-gpu-nvidia"}
-_ROUNDS = 9
+_ROUNDS = 5
 
 
 def run() -> Iterator[Row]:
@@ -100,5 +100,5 @@ def against_numba() -> Iterator[Row]:
         if not problem.is_right(args[0]):
             raise AssertionError(f"{problem.name} gives a wrong result with Numba")
         numba = _per_call(lambda n, f=loop, a=args: [f(*a) for _ in range(n)], 4)
-        times = medians({"host": prepare(host, problem), "numba": numba}, 3 * _ROUNDS)
+        times = medians({"host": prepare(host, problem), "numba": numba}, 5 * _ROUNDS)
         yield Row(problem.name, "host", "Numba prange", times["host"], times["numba"], 1.3)

@@ -32,7 +32,7 @@ class Problem:
 
 
 def problems(gpu: bool) -> Iterator[Problem]:
-    """Each takes about 10 ms on two cores, or about 0.1 to 1 ms on a large GPU."""
+    """Each takes some milliseconds on two cores, and 0.2 to 3 ms on a large GPU."""
     scale = 4 if gpu else 1
     yield from _streaming(2048 * scale)
     yield _sparse(2**17 * scale**2)
