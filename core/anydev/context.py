@@ -42,6 +42,7 @@ class Context:
             its calls are in progress.
         dropped: Claims that nobody holds any more.
         captures: The graph that each capturing thread records into.
+        addressed: Modules that stay loaded since C code may hold their functions' addresses.
         helpers: The core's own kernels and staging buffers on this device, made on first use.
     """
 
@@ -55,6 +56,7 @@ class Context:
         self.gate = array("q", [0, 0])
         self.dropped: list[Claim] = []
         self.captures: dict[int, Graph] = {}
+        self.addressed: set[object] = set()
         self.helpers: dict[str, Any] = {}
         self.exports: WeakSet[Export] = WeakSet()
         self.mirrors: WeakSet[Mirror] = WeakSet()
@@ -250,6 +252,7 @@ class Context:
             with suppress(Error):
                 self._probe._close()
             self.helpers.clear()
+            self.addressed.clear()
             self._waiting.clear()
             kept = {export.lease.claim for export in list(self.exports)}
             order = ("graph_destroy", "event_destroy", "unload_module", "image_free")

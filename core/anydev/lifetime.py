@@ -10,6 +10,7 @@ it is atomic under the GIL, which is what the stamps rely on.
 
 from __future__ import annotations
 
+import ctypes
 import sys
 import threading
 from collections import deque
@@ -22,6 +23,15 @@ if TYPE_CHECKING:
 
 Use = tuple["Queue", int]
 _MANY_FENCES = 32
+
+hide_from_collector = ctypes.PYFUNCTYPE(None, ctypes.py_object)(
+    ("PyObject_GC_UnTrack", ctypes.pythonapi)
+)
+"""Have an object finalized only when its last reference goes. It must not be part of a cycle.
+
+The collector finalizes all that a dead cycle holds in no fixed order, so a user's `__del__` or
+`finally` could otherwise find its buffer's memory given away, or its stream destroyed.
+"""
 
 
 class Queue:
@@ -228,6 +238,8 @@ class Lease:
         self.claim = claim
         self.home = home
         self.exchange: Callable[[Lease, Queue], None] | None = None
+        if type(self) is Lease:  # the owner of a loan may well hold the buffer
+            hide_from_collector(self)
 
     def __del__(self) -> None:
         self.home.append(self.claim)

@@ -51,7 +51,9 @@ class Call:
         _thread.call = self
         try:
             caller = getattr(_manager().hook, PREFIX + self.hook)
-            return caller(**dict(zip(PARAMETERS[self.hook], self.args, strict=True)))
+            result = caller(**dict(zip(PARAMETERS[self.hook], self.args, strict=True)))
+            # A wrapper that forgets to return what it was sent must not make a handle null.
+            return self.result if result is None else result
         finally:
             _thread.call = outer
 

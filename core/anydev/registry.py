@@ -89,6 +89,17 @@ def _import(entry: EntryPoint, check: Callable[[Plugin], None]) -> Plugin:
     return plugin
 
 
+def drop_frames(error: BaseException | None) -> None:
+    """Turn a kept error's tracebacks into text: frames would keep the caller's buffers alive."""
+    import traceback
+
+    if error is not None and error.__traceback__ is not None:
+        error.add_note("".join(traceback.format_tb(error.__traceback__)).rstrip())
+        error.__traceback__ = None
+        drop_frames(error.__cause__)
+        drop_frames(error.__context__)
+
+
 def _claimant(flag: str) -> EntryPoint:
     claims = _entry_points()[_BACKENDS].get(flag)
     if flag in _WITHDRAWN and not claims:
@@ -139,6 +150,7 @@ def backend(flag: str) -> Plugin:
                 _imported[entry.value] = _import(entry, Plugin.check_backend)
             except TargetError as error:
                 _imported[entry.value] = error
+                drop_frames(error)
         found = _imported[entry.value]
     if isinstance(found, TargetError):
         raise TargetError(str(found)) from found.__cause__

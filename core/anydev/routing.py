@@ -79,6 +79,7 @@ def _backend_devices(api: str) -> list[Device]:
                 _listed[plugin] = _enumerate(plugin)
             except (Exception, SystemExit) as error:
                 _listed[plugin] = error
+                registry.drop_frames(error)
         listed = _listed[plugin]
     if isinstance(listed, BaseException):
         kind = "" if isinstance(listed, TargetError) else f"{type(listed).__name__}: "

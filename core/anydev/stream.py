@@ -6,7 +6,7 @@ import weakref
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from anydev.errors import ArgumentError
-from anydev.lifetime import Claim, Lease, Queue
+from anydev.lifetime import Claim, Lease, Queue, hide_from_collector
 
 if TYPE_CHECKING:
     from anydev.context import Context
@@ -30,6 +30,8 @@ class Stream:
         self._queue = Queue(context, handle, weakref.ref(self), native)
         self._claim = Claim(handle, "stream_destroy", self._queue)
         context.track(self._claim)
+        if context.queues:  # the default stream, which comes first, is in a cycle with its context
+            hide_from_collector(self)
         with context.lock:
             context.set_queues([*context.queues, self._queue])
         return self

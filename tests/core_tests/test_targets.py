@@ -1,8 +1,10 @@
 """The target grammar, on a machine of made-up devices."""
 
+import gc
 import pickle
 import re
 import warnings
+import weakref
 
 import pytest
 from core_tests.fakes import Listing, card
@@ -208,3 +210,13 @@ def test_any_text_gives_a_device_or_a_target_error(text):
             assert anydev.device(text) is anydev.device(canonical)
         except TargetError as error:
             assert str(error)
+
+
+def test_a_remembered_failure_keeps_none_of_the_callers_objects():
+    def ask(local):
+        assert anydev.devices("driverless") == []
+        return weakref.ref(local)
+
+    gone = ask(Listing())
+    gc.collect()
+    assert gone() is None

@@ -108,10 +108,11 @@ class Kernel(native.Launcher):
 
     @property
     def address(self) -> int:
-        """Where C code can call a host function, while the module is loaded."""
+        """Where C code can call a host function. The module then stays until it is unloaded."""
         self._live()
         if not self._info.function:
             raise UnsupportedError(f"{self.name} is a kernel; only a host function has an address")
+        self._context.addressed.add(self._module)  # nobody can tell who keeps the number
         return int(self._context.hooks.function_address(self._handle))
 
     def occupancy(self, block: int | Sequence[int] | None = None, shared: int = 0) -> Occupancy:

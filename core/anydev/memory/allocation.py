@@ -13,7 +13,7 @@ from anydev.errors import ArgumentError, UnsupportedError
 from anydev.lifetime import Export, Lease
 from anydev.memory import buffer as buffers
 from anydev.memory import textures
-from anydev.memory.layout import Layout, Shape, as_array_type, reach
+from anydev.memory.layout import Layout, Shape, as_array_type, reach, refuse_swapped
 from anydev.memory.pools import size_text
 from anydev.spelling import suggest
 
@@ -90,6 +90,7 @@ def wrap(
             f"the {context.device.backend} backend has no raw pointers, so it cannot wrap one"
         )
     extents, element = as_array_type(shape, dtype)
+    refuse_swapped(dtype)
     try:
         address = operator.index(address)
         strides = None if strides is None else tuple(map(operator.index, strides))

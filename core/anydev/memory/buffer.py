@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from anydev.errors import ArgumentError, ReleasedError
 from anydev.lifetime import Export, Lease
 from anydev.memory import copies, textures, transfers
-from anydev.memory.layout import Layout, Shape, as_array_type
+from anydev.memory.layout import Layout, Shape, as_array_type, refuse_swapped
 from anydev.plugin.work import Region
 
 if TYPE_CHECKING:
@@ -139,6 +139,8 @@ class Buffer:
         layout = self._layout
         if shape is None and dtype is None:
             return self._view(layout)
+        if dtype is not None:
+            refuse_swapped(dtype)
         if not layout.pitch or (dtype is not None and as_array_type((), dtype)[1] != layout.dtype):
             return self._view(layout.view(shape, dtype))
         corner = layout.shape if shape is None else shape

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from anydev.errors import ExchangeError
+from anydev.lifetime import hide_from_collector
 from anydev.memory.layout import bfloat16
 
 VERSION = (1, 0)
@@ -82,6 +83,7 @@ class Consumed:
         self._address = ctypes.addressof(managed)
         _rename(capsule, _NAMES[type(managed)][1])
         self._deleter = _DELETER(managed.deleter) if managed.deleter else None
+        hide_from_collector(self)
 
     def __del__(self) -> None:
         if self._deleter is not None:

@@ -35,12 +35,13 @@ class ImagePool(BasePool):
         self._free: list[Block] = []
 
     def shelve(self, block: Block) -> None:
-        super().shelve(block)
         self._free.append(block)
+        super().shelve(block)
 
-    def unshelve(self, block: Block) -> None:
-        super().unshelve(block)
-        self._free.remove(block)
+    def unshelve(self, block: Block) -> bool:
+        taken = super().unshelve(block)
+        self._free = [other for other in self._free if other is not block]
+        return taken
 
     def allocate(self, height: int, width: int, dtype: np.dtype[Any], exact: bool) -> Lease:
         """Lease an image of this size or, unless `exact`, one that has it as its corner."""
@@ -69,7 +70,8 @@ class ImagePool(BasePool):
         grown = max(best.height, height), max(best.width, width)
         if grown[0] * grown[1] * 4 * dtype.itemsize > self.context.info.limits.max_allocation:
             return None
-        self.unshelve(best)
+        if not self.unshelve(best):
+            return None
         if not added(best):
             return best
         # Each side is one that passed the device's limit before, so the grown image does too.
@@ -84,8 +86,8 @@ class ImagePool(BasePool):
         while not looping and (
             len(self._free) > _MOST_IDLE or sum(old.capacity for old in self._free) > budget
         ):
-            self.context.dropped.append(oldest := self._free[0])
-            self.unshelve(oldest)
+            if self.unshelve(oldest := self._free[0]):
+                self.context.dropped.append(oldest)
         self.context.collect()
         handle = self.pools.from_driver(
             lambda: self.context.hooks.image_alloc(width, height, dtype), nbytes, self.ledger

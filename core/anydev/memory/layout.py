@@ -214,6 +214,16 @@ def native(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype if swapped == dtype else swapped
 
 
+def refuse_swapped(dtype: DTypeLike) -> None:
+    """Raise if bytes that exist already would have to be read in the other byte order."""
+    element = as_array_type((), dtype)[1]
+    if element != np.dtype(dtype).base:
+        raise ArgumentError(
+            f"a device reads bytes in this machine's order, so not as {np.dtype(dtype)}. Upload a "
+            "NumPy array of that dtype, which converts it."
+        )
+
+
 def bfloat16() -> np.dtype[Any]:
     """Return the bfloat16 dtype, which NumPy gets from ml_dtypes."""
     try:

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count, islice, takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +48,9 @@ class Block(Claim):
 class BasePool:
     """What pools of memory and of images share. All methods run under the context's lock.
 
+    Ctrl-C can end a method at any call, and a finalizer can allocate in the middle of one. So only
+    `ledger.idle` says which blocks are free, and `_free` is an index that may list others too.
+
     Attributes:
         returned: Blocks whose leases have ended. They count as in use until `collect`.
     """
@@ -76,13 +80,16 @@ class BasePool:
             self.shelve(block)
 
     def shelve(self, block: Block) -> None:
-        block.age = next(_ages)
         self.ledger.idle[block] = None
         self.ledger.idle_bytes += block.capacity
 
-    def unshelve(self, block: Block) -> None:
+    def unshelve(self, block: Block) -> bool:
+        """Take a block off the free list, and tell whether it was still there."""
+        if block not in self.ledger.idle:
+            return False
         del self.ledger.idle[block]
         self.ledger.idle_bytes -= block.capacity
+        return True
 
     def hand_out(self, block: Block, nbytes: int) -> Lease:
         ledger = self.ledger
@@ -105,12 +112,18 @@ class Pool(BasePool):
         self._free: list[tuple[int, int, Block]] = []
 
     def shelve(self, block: Block) -> None:
-        super().shelve(block)
+        block.age = next(_ages)
         insort(self._free, (block.capacity, -block.age, block))
+        super().shelve(block)
 
-    def unshelve(self, block: Block) -> None:
-        super().unshelve(block)
-        del self._free[bisect_left(self._free, (block.capacity, -block.age))]
+    def unshelve(self, block: Block) -> bool:
+        if not super().unshelve(block):
+            return False
+        at = bisect_left(self._free, (block.capacity, -block.age))
+        with suppress(IndexError):
+            if self._free[at][2] is block:
+                del self._free[at]
+        return True
 
     def allocate(self, nbytes: int) -> Lease:
         """Lease at least `nbytes`."""
@@ -144,7 +157,9 @@ class Pool(BasePool):
 
     def _from(self, size: int) -> Iterator[Block]:
         """Yield the free blocks of at least a size: smallest first, then most recently freed."""
-        return (entry[2] for entry in islice(self._free, bisect_left(self._free, (size,)), None))
+        entries = islice(self._free, bisect_left(self._free, (size,)), None)
+        idle = self.ledger.idle
+        return (block for capacity, _, block in entries if capacity >= size and block in idle)
 
     def _best(self, size: int, queue: Queue | None) -> Block | None:
         if self.scope is None:  # the host writes to pinned memory outside any stream
@@ -155,10 +170,7 @@ class Pool(BasePool):
         """Choose a block. Given a stream, avoid any that it would have to wait for."""
         size = -(-nbytes // GRAIN) * GRAIN
         block = self._reusable(nbytes, size, queue)
-        if block is None:
-            return self._new(size, nbytes)
-        self.unshelve(block)
-        return block
+        return block if block is not None and self.unshelve(block) else self._new(size, nbytes)
 
     def _reusable(self, nbytes: int, size: int, queue: Queue | None) -> Block | None:
         ledger, best = self.ledger, self._best(size, queue)

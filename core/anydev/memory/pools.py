@@ -95,8 +95,7 @@ class Pools:
     def evict(self, ledger: Ledger, nbytes: int) -> bool:
         """Free the oldest idle blocks that no work uses. Tell whether `nbytes` are gone."""
         for block in list(ledger.idle) if nbytes > 0 else ():
-            if block.finished():
-                block.pool.unshelve(block)
+            if block.finished() and block.pool.unshelve(block):
                 self.context.destroy(block)
                 if (nbytes := nbytes - block.capacity) <= 0:
                     break

@@ -98,6 +98,7 @@ class Module:
     def unload(self) -> None:
         """Unload it once its queued launches have ended. Its kernels then raise `ReleasedError`."""
         self._resource = None
+        self._context.addressed.discard(self)
         for reference in self._made.valuerefs():
             if (kernel := reference()) is not None:
                 kernel._unload()
