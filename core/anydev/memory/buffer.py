@@ -130,9 +130,9 @@ class Buffer:
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
         raise ArgumentError("write with buffer[index].fill(value) or anydev.copy(buffer[index], x)")
 
-    def reshape(self, *shape: Any) -> Buffer:
+    def reshape(self, shape: Any, *more: int) -> Buffer:
         """View a contiguous buffer with another shape, in which one extent may be -1."""
-        return self._view(self._layout.reshape(shape[0] if len(shape) == 1 else shape))
+        return self._view(self._layout.reshape((shape, *more) if more else shape))
 
     def view(self, shape: Any = None, dtype: DTypeLike | None = None) -> Buffer:
         """View the leading bytes as another shape or dtype; of a texture, the top-left corner."""
