@@ -5,9 +5,10 @@ import shutil
 import subprocess
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from clc_tests import corpus
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import anydev
 import anydev_clc.cpu
@@ -51,6 +52,38 @@ def test_ptx_constants_keep_the_padding_of_3_vectors():
     data = re.search(rb"TABLE\[16\] = \{(.*)\}", build(source, "ptx", "sm_80").data)[1]
     values = list(map(int, data.split(b",")))
     assert values[:3] + values[4:11] + values[12:] == [1, 2, 3, 4, 4, 4, 4, 5, 5, 5, 6, 6, 6, 6]
+
+
+SCHEDULE = """
+kernel void NAME(global uint* o, global const uint* in) {
+    uint w[64], sum = 0;
+    for (int i = 0; i < 16; i++) w[i] = in[get_global_id(0) * 16 + i];
+    for (int i = 16; i < 64; i++)
+        w[i] = w[i - 16] + (rotate(w[i - 15], 25u) ^ w[i - 15] >> 3) + w[i - 7] * w[i - 2];
+    for (int i = 0; i < 64; i++) sum = rotate(sum, 7u) + (w[i] ^ sum >> 2);
+    o[get_global_id(0)] = sum;
+}"""
+
+
+def test_ptx_keeps_a_small_private_array_in_registers():
+    source = SCHEDULE.replace("NAME", "a") + SCHEDULE.replace("NAME", "b")
+    assert b".local" not in build(source.encode(), "ptx", "sm_80").data
+
+
+@pytest.mark.gpu
+def test_unrolled_loops_and_reciprocal_roots_on_cuda():
+    source = (
+        SCHEDULE + "kernel void root(global float* x) { x += get_global_id(0); *x = 1 / sqrt(*x); }"
+    )
+    results = []
+    for target in ("host", "cuda"):
+        module, out = anydev.device(target).compile(source), np.zeros(256, np.uint32)
+        x = np.float32([0, -0.0, np.inf, -1, 1e-42, 0.3, 7, 3e38])
+        module["NAME"](out, corpus.WORDS, size=256)
+        module["root"](x, size=8)
+        results.append((out, x))
+    assert_array_equal(results[1][0], results[0][0])
+    assert_allclose(results[1][1], results[0][1], 4e-7)
 
 
 def test_an_intrinsic_that_a_gpu_lacks_is_an_error_and_not_an_abort():

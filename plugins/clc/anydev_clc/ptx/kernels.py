@@ -10,6 +10,7 @@ from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import FLOAT, I32, I64, LOCAL, POINTER, VOID, Value, pointer, struct
 from anydev_clc.printing import lower_printf
+from anydev_clc.ptx.unrolling import ask_for_unrolling
 
 _SHARED = Value(pointer(LOCAL), "@anydev_shared")
 DECLARATIONS = f"""
@@ -24,6 +25,7 @@ def lower_kernel(module: Module, info: KernelInfo) -> None:
     if any(instruction.callee == "@anydev.dims" for instruction in kernel.instructions()):
         kernel.parameters.append(dims)
         kernel.passing.append("")
+    roots = {i.name: i for i in kernel.instructions() if i.callee == "@llvm.nvvm.sqrt.approx.f"}
 
     def edit(out: Builder, instruction: Instruction) -> Value | None:
         if instruction.callee == "@anydev.dims":
@@ -31,12 +33,16 @@ def lower_kernel(module: Module, info: KernelInfo) -> None:
         if instruction.callee == BARRIER:
             return out.call(VOID, "@llvm.nvvm.barrier.cta.sync.aligned.all", constant(I32, 0))
         if instruction.op == "fdiv" and "!fpmath" in instruction.metadata:
+            top, bottom = instruction.operands
+            if top.name == "1.000000e+00" and bottom.name in roots:
+                return out.call(FLOAT, "@llvm.nvvm.rsqrt.approx.f", roots[bottom.name].operands[0])
             return _divide(out, instruction)
         return None
 
     rewrite(module, kernel, edit)
     lower_printf(module, kernel, _print)
     _lower_parameters(module, kernel, info)
+    module.header += "".join(ask_for_unrolling(kernel, module.header.count("= distinct ")))
     if info.block:
         kernel.suffix = f'"nvvm.maxntid"="{",".join(map(str, info.block))}" {kernel.suffix}'
     module.definitions[kernel.name] = str(kernel)
