@@ -91,9 +91,16 @@ def test_a_library_is_mapped_on_first_use_once_and_unmapped_with_its_module(dev,
     before = mapped_modules()
     module = dev.load(path, signatures=SIGNATURES)
     assert mapped_modules() == before
-    assert module["count"].address != module["clear"].address
+    assert [module["count"](), module["count"]()] == [1, 2]
     assert mapped_modules() == before + 1
     del module
+    dev.sync()
+    assert mapped_modules() == before
+
+    module = dev.load(path, signatures=SIGNATURES)
+    assert module["count"].address != module["clear"].address
+    assert mapped_modules() == before + 1
+    module.unload()  # once an address is out, dropping the module is not enough
     dev.sync()
     assert mapped_modules() == before
 

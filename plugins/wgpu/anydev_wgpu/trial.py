@@ -16,11 +16,13 @@ import sys
 import tempfile
 import threading
 import warnings
+from functools import partial
 from typing import Any
 
 from anydev.plugin import cached
 from anydev_wgpu import adapters, errors, pipelines
 from anydev_wgpu.shaders.model import Shader
+from anydev_wgpu.worker import STACK_BYTES, Worker
 
 _IDLE_SECONDS = 20  # the process holds a device's memory, so it leaves when no more is asked
 _READY = b"ready"
@@ -143,13 +145,8 @@ def serve() -> None:
             os._exit(0)  # the parent has gone, so even a compiler that hangs must stop
 
     devices: dict[int, Any] = {}
-    adapters.find()
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        try:
-            index, shader = requests.get(timeout=_IDLE_SECONDS)
-        except queue.Empty:
-            os._exit(0)
+
+    def answer(index: int, shader: Shader) -> None:
         if index not in devices:
             devices[index] = adapters.request_device(adapters.find()[index])
         answers.write(b"\n" + _READY + b"\n")
@@ -159,3 +156,13 @@ def serve() -> None:
         except Exception as error:
             refusal = errors.reason(error)
         answers.write(json.dumps(refusal).encode() + b"\n")
+
+    worker = Worker(STACK_BYTES // 2)  # so that what passes here has room to spare there
+    adapters.find()
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        try:
+            index, shader = requests.get(timeout=_IDLE_SECONDS)
+        except queue.Empty:
+            os._exit(0)
+        worker.post(partial(answer, index, shader)).result()

@@ -16,6 +16,9 @@ from anydev_wgpu.errors import translated
 
 _T = TypeVar("_T")
 
+STACK_BYTES = 16 << 20
+"""The shader compiler recurses, so what it survives must not depend on `ulimit -s`."""
+
 _BACKLOG = 1024
 _SIGNAL_SECONDS = 0.05  # on Windows, signals do not interrupt a wait for a lock
 
@@ -55,9 +58,13 @@ class Job(Generic[_T]):
 class Worker:
     """Runs jobs in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, stack_bytes: int = STACK_BYTES) -> None:
         self._jobs: queue.SimpleQueue[Job[Any]] = queue.SimpleQueue()
-        threading.Thread(target=self._serve, name="anydev-wgpu", daemon=True).start()
+        usual = threading.stack_size(stack_bytes)
+        try:
+            threading.Thread(target=self._serve, name="anydev-wgpu", daemon=True).start()
+        finally:
+            threading.stack_size(usual)
 
     def post(self, work: Callable[[], _T]) -> Job[_T]:
         """Queue a call. A caller that has got far ahead waits for it."""
