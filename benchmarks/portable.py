@@ -26,8 +26,8 @@ _ROUNDS = 5
 def run() -> Iterator[Row]:
     yield from compare("cuda", _GPU_PEERS, mean_goal=1.0, worst_goal=1.15)
     yield from compare("host", _CPU_PEERS, mean_goal=0.8, worst_goal=1.5)
-    yield from against_numba()
     yield from compiling.run()
+    yield from against_numba()  # last, since its threads complain of every later subprocess
 
 
 def compare(
