@@ -31,7 +31,6 @@ from anydev.work import Work
 if TYPE_CHECKING:
     from anydev.modules import Module
 
-_BINARY_FORMATS = {"cpu-object", "shared-library", "cubin", "fatbin", "spirv"}
 _MOST_PLANS = 512
 
 
@@ -83,6 +82,8 @@ class Device:
     @property
     def languages(self) -> frozenset[str]:
         """The languages that `compile` takes."""
+        from anydev.modules.formats import is_binary
+
         formats = {format.name for format in self._info.formats}
         compiled = {
             offer.language
@@ -91,7 +92,7 @@ class Device:
             for offer in plugin.call("compilers")
             if offer.format in formats
         }
-        text = {name for name in formats - _BINARY_FORMATS if not name.endswith("-binary")}
+        text = {name for name in formats if not is_binary(name)}
         return frozenset(compiled | text)
 
     @property
