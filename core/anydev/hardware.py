@@ -16,12 +16,10 @@ from anydev.context import Context, fork_error
 from anydev.errors import ArgumentError, DeviceLostError, ReleasedError
 from anydev.implementation import Plugin
 from anydev.launch.graph import Graph
-from anydev.memory import allocation, copies, transfers
+from anydev.memory import allocation, copies, recycling, transfers
 from anydev.memory.buffer import Buffer
-from anydev.memory.buffer import owner as buffer_of
 from anydev.memory.layout import Shape
 from anydev.memory.pools import MemoryStats
-from anydev.memory.recycling import Plan, recycle
 from anydev.plugin.devices import DeviceInfo, Limits
 from anydev.stream import Stream
 from anydev.stream import make as make_stream
@@ -30,8 +28,6 @@ from anydev.work import Work
 
 if TYPE_CHECKING:
     from anydev.modules import Module
-
-_MOST_PLANS = 512
 
 
 class Device:
@@ -50,7 +46,7 @@ class Device:
         self._process = os.getpid()
         self._opened: Context | None = None
         self._lingering: list[Context] = []
-        self._plans: dict[Any, Plan] = {}
+        self._plans: recycling.Plans = {}
         self._pool_limit: int | None = None
         return self
 
@@ -116,28 +112,12 @@ class Device:
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike, scope: str = "global") -> Buffer:
         """Make a buffer whose contents are undefined."""
-        buffer = recycle(self._plans, shape, dtype, scope)
-        return self._allocate((shape, dtype, scope, type(shape))) if buffer is None else buffer
-
-    def _allocate(self, key: tuple[Any, DTypeLike, str, type]) -> Buffer:
-        try:
-            plan = self._plans[key]
-        except (KeyError, TypeError):
-            return self._plan(key)
-        return buffer_of(plan.layout, plan.pool.allocate(plan.nbytes))
-
-    def _plan(self, key: tuple[Any, DTypeLike, str, type]) -> Buffer:
-        context = self._context
-        buffer = allocation.allocate(context, *key[:3])
-        layout = buffer._layout
-        if layout.dense and layout.nbytes and key[3] in (int, tuple):
-            if len(self._plans) >= _MOST_PLANS:
-                self._plans.clear()
-            with suppress(TypeError), context.lock:  # a dtype may be given as a list
-                if context.obstacle is None:
-                    pool = context.pools.linear[layout.scope]
-                    plan = Plan(layout, layout.nbytes, pool.returned, pool.exchange, pool)
-                    self._plans[key] = plan
+        if scope != "global":
+            return allocation.allocate(self._context, shape, dtype, scope)
+        buffer = recycling.recycle(self._plans, shape, dtype)
+        if buffer is None:
+            buffer = allocation.allocate(self._context, shape, dtype)
+            recycling.remember(self._plans, shape, dtype, buffer._layout)
         return buffer
 
     def zeros(self, shape: int | Sequence[int], dtype: DTypeLike, scope: str = "global") -> Buffer:
@@ -308,3 +288,6 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<anydev Device {self._target}: {self.name}>"
+
+
+recycling.speed_up(Device)

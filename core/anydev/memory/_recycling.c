@@ -1,8 +1,9 @@
-/* `recycle` of recycling.py, and the finalizer of a Lease, in C. */
+/* A `Device.empty` that does `recycle` of recycling.py itself, and the finalizer of a Lease. */
 #include "../slots.h"
 
 static PyTypeObject *buffer_type, *lease_type;
-static PyObject *name_inherit, *name_several_streams, *nothing;
+static PyObject *name_inherit, *name_several_streams, *name_plans, *name_dtype, *global_scope;
+static PyObject *nothing, *python_empty;
 static struct {
     Py_ssize_t buffer_layout, buffer_lease, buffer_root, lease_claim, lease_home, lease_exchange;
     Py_ssize_t block_nbytes, block_shared, block_queue, block_epoch, block_others, block_ready;
@@ -11,10 +12,16 @@ static struct {
 
 enum { PLAN_LAYOUT, PLAN_NBYTES, PLAN_RETURNED, PLAN_EXCHANGE };
 
-static PyObject *find_plan(PyObject *const *args) {
-    PyObject *key = PyTuple_Pack(4, args[1], args[2], args[3], Py_TYPE(args[1]));
-    PyObject *plan = key ? Py_XNewRef(PyDict_GetItemWithError(args[0], key)) : NULL;
-    Py_XDECREF(key);
+/* Returns a new reference to a dictionary's item, or NULL. Consumes the dictionary. */
+static PyObject *pick(PyObject *dictionary, PyObject *key) {
+    PyObject *item = dictionary ? Py_XNewRef(PyDict_GetItemWithError(dictionary, key)) : NULL;
+    Py_XDECREF(dictionary);
+    return item;
+}
+
+static PyObject *find_plan(PyObject *device, PyObject *shape, PyObject *dtype) {
+    if (!PyLong_CheckExact(shape) && !PyTuple_CheckExact(shape)) return NULL;
+    PyObject *plan = pick(pick(PyObject_GetAttr(device, name_plans), shape), dtype);
     if (!plan && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_TypeError)) PyErr_Clear();
     return plan;
 }
@@ -61,10 +68,9 @@ static PyObject *take(PyObject *plan, PyObject *buffer, PyObject *lease) {
     return block;
 }
 
-static PyObject *recycle(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    if (count != 4 || !PyDict_CheckExact(args[0]))
-        return PyErr_Format(PyExc_TypeError, "recycle(plans, shape, dtype, scope)");
-    PyObject *plan = find_plan(args);
+/* Returns NULL with no error where there is no short cut. */
+static PyObject *recycle(PyObject *device, PyObject *shape, PyObject *dtype) {
+    PyObject *plan = find_plan(device, shape, dtype);
     PyObject *buffer = plan ? buffer_type->tp_alloc(buffer_type, 0) : NULL;
     PyObject *lease = buffer ? lease_type->tp_alloc(lease_type, 0) : NULL;
     if (lease) PyObject_GC_UnTrack(lease); /* the collector must not finalize it while it is held */
@@ -72,18 +78,44 @@ static PyObject *recycle(PyObject *module, PyObject *const *args, Py_ssize_t cou
     if (!block || inherit(block) < 0) Py_CLEAR(buffer);
     Py_XDECREF(lease);
     Py_XDECREF(plan);
-    return buffer || PyErr_Occurred() ? buffer : Py_NewRef(Py_None);
+    return buffer;
 }
 
-static PyObject *finalize(PyObject *lease, PyObject *unused) {
-    PyObject *home = SLOT(lease, lease_home);
-    if (home && PyList_Append(home, SLOT(lease, lease_claim)) < 0) return NULL;
-    Py_RETURN_NONE;
+static PyObject *empty(PyObject *device, PyObject *const *args, Py_ssize_t count, PyObject *names) {
+    int usual = names ? count == 1 && PyTuple_GET_SIZE(names) == 1 && PyTuple_GET_ITEM(names, 0) == name_dtype
+                      : count == 2 || (count == 3 && args[2] == global_scope);
+    if (usual) {
+        PyObject *buffer = recycle(device, args[0], args[1]);
+        if (buffer || PyErr_Occurred()) return buffer;
+    }
+    PyObject *method = PyMethod_New(python_empty, device);
+    PyObject *buffer = method ? PyObject_Vectorcall(method, args, count, names) : NULL;
+    Py_XDECREF(method);
+    return buffer;
 }
 
-static PyMethodDef finalizer = {"__del__", finalize, METH_NOARGS, NULL};
+static PyMethodDef empty_method = {"empty", (PyCFunction)(void (*)(void))empty, METH_FASTCALL | METH_KEYWORDS};
 
-/* setup(Buffer, Lease, Block, Queue) finds the slots, and returns the finalizer. */
+/* method(Device, empty, doc) returns a method that leaves all but the short cut to `empty`. */
+static PyObject *method(PyObject *module, PyObject *args) {
+    PyObject *type, *function;
+    const char *doc;
+    if (!PyArg_ParseTuple(args, "O!Os", &PyType_Type, &type, &function, &doc)) return NULL;
+    if (!(empty_method.ml_doc = strdup(doc))) return PyErr_NoMemory();
+    Py_XSETREF(python_empty, Py_NewRef(function));
+    return PyDescr_NewMethod((PyTypeObject *)type, &empty_method);
+}
+
+static void finalize(PyObject *lease) {
+    PyObject *home = SLOT(lease, lease_home), *kind, *error, *traceback;
+    if (!home) return;
+    PyErr_Fetch(&kind, &error, &traceback);
+    if (PyList_Append(home, SLOT(lease, lease_claim)) < 0) PyErr_WriteUnraisable(lease);
+    PyErr_Restore(kind, error, traceback);
+}
+
+/* setup(Buffer, Lease, Block, Queue) finds the slots, and puts `finalize` in place of
+ * `Lease.__del__`. */
 static PyObject *setup(PyObject *module, PyObject *args) {
     PyObject *buffer, *lease, *block, *queue;
     if (!PyArg_ParseTuple(args, "OOOO", &buffer, &lease, &block, &queue)) return NULL;
@@ -99,12 +131,13 @@ static PyObject *setup(PyObject *module, PyObject *args) {
     if (find_slots(slots, sizeof slots / sizeof *slots) < 0) return NULL;
     buffer_type = (PyTypeObject *)Py_NewRef(buffer);
     lease_type = (PyTypeObject *)Py_NewRef(lease);
-    return PyDescr_NewMethod(lease_type, &finalizer);
+    lease_type->tp_finalize = finalize;
+    Py_RETURN_NONE;
 }
 
 static PyMethodDef functions[] = {
     {"setup", setup, METH_VARARGS, NULL},
-    {"recycle", (PyCFunction)(void (*)(void))recycle, METH_FASTCALL, NULL},
+    {"method", method, METH_VARARGS, NULL},
     {NULL},
 };
 
@@ -113,6 +146,9 @@ static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "anydev.memory._r
 PyMODINIT_FUNC PyInit__recycling(void) {
     name_inherit = PyUnicode_InternFromString("inherit");
     name_several_streams = PyUnicode_InternFromString("several_streams");
+    name_plans = PyUnicode_InternFromString("_plans");
+    name_dtype = PyUnicode_InternFromString("dtype");
+    global_scope = PyUnicode_InternFromString("global");
     nothing = PyTuple_New(0);
-    return name_inherit && name_several_streams && nothing ? PyModule_Create(&definition) : NULL;
+    return PyErr_Occurred() ? NULL : PyModule_Create(&definition);
 }

@@ -1,4 +1,4 @@
-"""The short cut of `Device.empty`, for a request that has been seen before.
+"""The short cut of `Device.empty`, for a request of global memory that has been seen before.
 
 It skips the checks, and takes back a block of its size that has just been dropped. The pool still
 counts that block as in use, so its accounts need no change.
@@ -7,6 +7,7 @@ counts that block as in use, so its accounts need no change.
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from anydev import extensions
@@ -14,6 +15,8 @@ from anydev.lifetime import Lease, Queue
 from anydev.memory.buffer import Buffer, owner
 from anydev.memory.layout import Layout
 from anydev.memory.pool import Block, Pool
+
+_MOST_PLANS = 512
 
 
 class Plan(NamedTuple):
@@ -26,15 +29,35 @@ class Plan(NamedTuple):
     pool: Pool
 
 
-def _recycle(plans: dict[Any, Plan], shape: Any, dtype: Any, scope: str) -> Buffer | None:
-    """Make a buffer of the last block that was dropped, or return None."""
+Plans = dict[Any, dict[Any, Plan]]
+"""By shape and then dtype, as the user wrote them. Two look-ups cost less than making one key."""
+
+
+def remember(plans: Plans, shape: Any, dtype: Any, layout: Layout) -> None:
+    """Note the layout that a request was checked to have."""
+    context = layout.context
+    if not layout.nbytes or type(shape) not in (int, tuple):
+        return
+    with suppress(TypeError), context.lock:  # a dtype may be given as a list
+        if max(len(plans), len(plans.get(shape, ()))) >= _MOST_PLANS:
+            plans.clear()
+        if context.obstacle is None:
+            pool = context.pools.linear[layout.scope]
+            plan = Plan(layout, layout.nbytes, pool.returned, pool.exchange, pool)
+            plans.setdefault(shape, {})[dtype] = plan
+
+
+def recycle(plans: Plans, shape: Any, dtype: Any) -> Buffer | None:
+    """Make a buffer with no checks, or return None if the request is new."""
+    if type(shape) not in (int, tuple):  # 8.0 would find the plan for 8
+        return None
     try:
-        layout, nbytes, returned, exchange, _ = plans[shape, dtype, scope, type(shape)]
+        layout, nbytes, returned, exchange, pool = plans[shape][dtype]
     except (KeyError, TypeError):
         return None
     # There is no call between the test and the removal, so no other thread can come between.
     if not returned or (block := returned[-1]).nbytes != nbytes or block.shared:
-        return None
+        return owner(layout, pool.allocate(nbytes))
     del returned[-1]
     lease = Lease(block, returned)
     lease.exchange = exchange
@@ -42,7 +65,10 @@ def _recycle(plans: dict[Any, Plan], shape: Any, dtype: Any, scope: str) -> Buff
     return owner(layout, lease)
 
 
-recycle = _recycle
-if _extension := extensions.load("memory._recycling"):
-    Lease.__del__ = _extension.setup(Buffer, Lease, Block, Queue)  # type: ignore[method-assign]
-    recycle = _extension.recycle
+def speed_up(device_type: Any) -> None:
+    """Have `Device.empty` take back a dropped block from C, where the extension is built."""
+    if extension := extensions.load("memory._recycling"):
+        extension.setup(Buffer, Lease, Block, Queue)
+        empty = device_type.empty
+        doc = f"empty($self, shape, dtype, scope='global')\n--\n\n{empty.__doc__}"
+        device_type.empty = extension.method(device_type, empty, doc)
