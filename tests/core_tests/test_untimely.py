@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+from core_tests.workload import observer
 
 import anydev
 from anydev.plugin import hookimpl
@@ -136,3 +137,38 @@ def test_bytes_are_never_read_in_the_wrong_order(dev, dtype):
         buffer.view(dtype=dtype)
     with pytest.raises(anydev.ArgumentError, match="this machine's order"):
         dev.wrap(buffer.native, 1, dtype, buffer)
+
+
+@pytest.mark.parametrize("caller", ["__enter__", "__exit__"])
+def test_ctrl_c_on_either_side_of_a_capture_ends_it(dev, caller):
+    def intrude(frame, event, arg):
+        if (frame.f_code.co_name, frame.f_back.f_code.co_name) == ("refresh", caller):
+            raise KeyboardInterrupt
+
+    buffer = dev.zeros(2, "int32")
+    sys.setprofile(intrude)
+    try:
+        with pytest.raises(KeyboardInterrupt), dev.capture():
+            buffer.fill(1)
+    finally:
+        sys.setprofile(None)
+    buffer.fill(2)
+    assert buffer.numpy().tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_mirror_that_loses_its_twin_during_a_launch_says_so(dev, observing, moved):
+    mirror = anydev.Mirror(np.zeros(4, "int32"))
+    kernel = dev.compile("kernel void one(global int* p) { p[get_global_id(0)] = 1; }")["one"]
+
+    def intrude():
+        yield
+        mirror.device_malloc("host-debug") if moved else mirror.device_free()
+
+    refused = pytest.raises(anydev.ReleasedError, match="freed or moved the mirror's twin")
+    with observing(observer({"launch": intrude})), refused:
+        kernel(mirror, size=4)
+    assert not mirror.device_dirty
+    kernel(mirror, size=4)
+    mirror.device_free()
+    assert mirror.host.tolist() == [1] * 4

@@ -30,6 +30,7 @@ class Graph(Recording):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._state = "new"
+        self._thread = 0
         self._native: Lease | None = None
         self._updates: dict[int, Launch] = {}
 
@@ -39,16 +40,20 @@ class Graph(Recording):
         context.refuse_capture("another capture")
         if self._state != "new":
             raise ArgumentError("a graph captures once. Call dev.capture() for another.")
-        self._state = "capturing"
-        context.captures[threading.get_ident()] = self
-        context.refresh()
+        self._state, self._thread = "capturing", threading.get_ident()
+        try:
+            context.captures[self._thread] = self
+            context.refresh()
+        except BaseException as error:  # Ctrl-C, after which `with` would not call `__exit__`
+            self.__exit__(type(error))
+            raise
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
         context = self._context
-        del context.captures[threading.get_ident()]
-        context.refresh()
+        del context.captures[self._thread]  # before any call, where Ctrl-C could come
         self._state = "failed"
+        context.refresh()
         if failure is not None:
             self._steps.clear()
             self._leases.clear()

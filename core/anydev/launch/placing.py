@@ -44,7 +44,7 @@ class Placement:
         self._context = work.context
         self._staged: list[tuple[Buffer, Buffer]] = []
         self._downloads: list[tuple[NDArray[Any], Buffer]] = []
-        self._mirrors: list[Mirror] = []
+        self._mirrors: list[tuple[Mirror, Buffer]] = []
         self._in_place = self.borrowed = False
         if any(map(self._is_copied, checked)):
             self._refuse_overlaps(info, checked)
@@ -83,7 +83,7 @@ class Placement:
                     self._work.queue.follow(queue.fence(epoch))
                     queue.prune()
             if not parameter.const:
-                self._mirrors.append(mirror)
+                self._mirrors.append((mirror, arg))
         elif isinstance(arg, np.ndarray):
             return self._place_array(parameter, np.asarray(arg))
         if isinstance(arg, Buffer):
@@ -125,8 +125,8 @@ class Placement:
 
     def queued(self) -> None:
         """Queue what must follow the kernel."""
-        for mirror in self._mirrors:
-            mirror.set_device_dirty()
+        for mirror, twin in self._mirrors:
+            mirror._written(twin)
         for view, copy in self._staged:
             copies.within(self._work, view, copy)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from anydev.errors import ArgumentError
+from anydev.errors import ArgumentError, ReleasedError
 from anydev.memory.buffer import Buffer
 from anydev.memory.copies import copy
 from anydev.memory.layout import as_array_type
@@ -74,6 +74,16 @@ class Mirror:
                 self._check_writable()
                 self._unsent = False
             self._device_dirty = bool(dirty)
+
+    def _written(self, twin: Buffer) -> None:
+        """Note a kernel's write to a view of the twin, unless another thread has freed that."""
+        with self._lock:
+            if twin._root is not self._twin:
+                raise ReleasedError(
+                    "another thread freed or moved the mirror's twin during the launch, so the "
+                    "mirror may lack the kernel's result"
+                )
+            self.set_device_dirty()
 
     def _check_writable(self) -> None:
         if self._twin is None:
