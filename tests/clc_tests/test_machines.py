@@ -29,14 +29,42 @@ def build(data, name, arch, *features):
     return anydev_compile(source, Format(name, arch, frozenset({"fp64", *features})))
 
 
+def assemble(code, folder):
+    if not (ptxas := shutil.which("ptxas")):
+        pytest.skip("assembling PTX needs ptxas, from a CUDA toolkit")
+    (folder / "code.ptx").write_bytes(code.data)
+    subprocess.run([ptxas, "-O0", "-arch=sm_80", "code.ptx"], cwd=folder, check=True)
+
+
 @pytest.mark.parametrize("file", corpus.FILES)
 def test_ptx_names_every_kernel_and_assembles(file, tmp_path):
     code = build((corpus.FOLDER / f"{file}.cl").read_bytes(), "ptx", "sm_80")
     assert all(f".entry {info.symbol}(".encode() in code.data for info in code.kernels)
-    if not (ptxas := shutil.which("ptxas")):
-        pytest.skip("assembling PTX needs ptxas, from a CUDA toolkit")
-    (tmp_path / "code.ptx").write_bytes(code.data)
-    subprocess.run([ptxas, "-O0", "-arch=sm_80", "code.ptx"], cwd=tmp_path, check=True)
+    assemble(code, tmp_path)
+
+
+EMPTY = """
+typedef struct {} Empty;
+typedef struct { Empty first; int rest[0]; } Hollow;
+__attribute__((noinline)) int twice(Empty e, int n) { return 2 * n + sizeof e; }
+kernel void k(Empty e, global int* o, Hollow h, char n, Empty last) {
+    o[get_global_id(0)] = twice(e, n) + twice(h.first, get_work_dim());
+}"""
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+def test_ptx_that_takes_empty_structs_assembles(optimize, tmp_path):
+    source = Source(language="opencl-c", data=EMPTY.encode(), optimize=optimize)
+    assemble(anydev_compile(source, Format("ptx", "sm_80")), tmp_path)
+
+
+def test_empty_structs_are_passed_by_value(target):
+    dev = anydev.device(target)
+    kernel, empty = dev.compile(EMPTY)["k"], np.zeros(1, [])[0]
+    buffer, array = dev.zeros(4, "int32"), np.zeros(4, np.int32)
+    kernel((), buffer, (), 20, (), size=4)
+    kernel(empty, array, empty, 30, empty, size=4)
+    assert_array_equal([buffer.numpy(), array], [[42] * 4, [62] * 4])
 
 
 def test_ptx_for_a_newer_card_than_llvm_knows_stays_readable_by_older_drivers():

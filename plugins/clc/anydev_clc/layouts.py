@@ -21,6 +21,8 @@ def parameter_layout(module: Module, suffix: str, index: int) -> tuple[np.dtype[
     node = _resolve(module, module.items(prototype["types"])[index + 1])
     if node.get("tag") == "DW_TAG_pointer_type":
         node = _resolve(module, node["baseType"])
+    elif not int(node.get("size", 0)):  # An empty struct, which GNU C allows.
+        return np.dtype([]), 0
     # A pointer to an array walks the same memory as a pointer to its elements.
     while node.get("tag") == "DW_TAG_array_type" and not _is_vector(node):
         node = _resolve(module, node["baseType"])

@@ -13,7 +13,7 @@ from anydev_clc.linking import gather
 from anydev_clc.llvm import Backend, undefined
 from anydev_clc.options import Options
 from anydev_clc.ptx.constants import pad_constants
-from anydev_clc.ptx.kernels import DECLARATIONS, lower_kernel
+from anydev_clc.ptx.kernels import DECLARATIONS, drop_empty_copies, lower_kernel
 from anydev_clc.toolchain import libdevice
 
 # PTX runs on every later card. Naming no card past sm_90 keeps to ISA 8.0, which every driver
@@ -56,6 +56,7 @@ def compile_to_ptx(
 
     module = Module(backend.text(linked))
     pad_constants(module)
+    drop_empty_copies(module)
     module.header += DECLARATIONS
     kernels = [replace(info, symbol=symbols[name]) for name, info in program.kernels.items()]
     for info in kernels:

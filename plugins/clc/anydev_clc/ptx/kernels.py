@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from anydev.plugin import KernelInfo
 from anydev_clc.frontend import BARRIER
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.editing import prepend, rewrite
-from anydev_clc.ir.model import Function, Instruction
+from anydev_clc.ir.model import NAME, Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import FLOAT, I32, I64, LOCAL, POINTER, VOID, Value, pointer, struct
 from anydev_clc.printing import lower_printf
@@ -17,6 +19,16 @@ DECLARATIONS = f"""
 {_SHARED.name} = external addrspace({LOCAL}) global [0 x i8], align 128
 declare i32 @vprintf(ptr, ptr)
 """
+
+
+def drop_empty_copies(module: Module) -> None:
+    """Pass empty structs by address, since PTX has no parameter of zero bytes."""
+
+    def passing(match: re.Match[str]) -> str:
+        return match[0] if module.struct(match[1]).size else ""
+
+    for name, text in module.definitions.items():
+        module.definitions[name] = re.sub(rf"byval\((%{NAME})\)", passing, text)
 
 
 def lower_kernel(module: Module, info: KernelInfo) -> None:
@@ -63,6 +75,9 @@ def _lower_parameters(module: Module, kernel: Function, info: KernelInfo) -> Non
         elif parameter.space == "constant":
             # Nothing may write it during the launch, so loads can take the read-only cache.
             kernel.passing[index] += " noalias readonly"
+        elif parameter.dtype is not None and not parameter.dtype.itemsize:
+            # The driver counts parameters, so an empty struct keeps its place as an unread byte.
+            kernel.passing[index] = "byval(i8) align 1"
     prepend(module, kernel, out)
 
 
