@@ -78,18 +78,10 @@ class Device:
     @property
     def languages(self) -> frozenset[str]:
         """The languages that `compile` takes."""
-        from anydev.modules.formats import is_binary
+        from anydev.modules import formats, toolchain
 
-        formats = {format.name for format in self._info.formats}
-        compiled = {
-            offer.language
-            for plugin in (self._plugin, *registry.extensions())
-            if plugin.has("compilers")
-            for offer in plugin.call("compilers")
-            if offer.format in formats
-        }
-        text = {name for name in formats if not is_binary(name)}
-        return frozenset(compiled | text)
+        names = toolchain.accepted(self._plugin, self._info.formats)
+        return frozenset(name for name in names if not formats.is_binary(name))
 
     @property
     def features(self) -> frozenset[str]:

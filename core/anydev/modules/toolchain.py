@@ -76,10 +76,7 @@ def accepted(backend: Plugin, formats: Iterable[Format]) -> list[str]:
 
 def refusal(backend: Plugin, formats: Iterable[Format]) -> str:
     """Say what a device takes instead, and name any broken plugin that might have helped."""
-    broken = "".join(
-        f". The plugin {name} failed to import: {reason}"
-        for name, reason in registry.failures().items()
-    )
+    broken = "".join(f"\nNote: {reason}" for reason in registry.failures().values())
     return f"it takes {', '.join(accepted(backend, formats)) or 'no code'}{broken}"
 
 
