@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from anydev.cli import compile_options
-from anydev.cli.table import render
 from anydev.errors import ArgumentError
 from anydev.modules import building, bundles, formats, inputs
+from anydev.table import render
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

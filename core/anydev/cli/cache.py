@@ -6,7 +6,7 @@ import argparse
 
 from anydev import cache
 from anydev.cache import disk, settings
-from anydev.cli.table import render
+from anydev.table import render
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import anydev
-from anydev.cli.table import render
 from anydev.demo import landscape, pictures, pipeline, reference, sheet
+from anydev.table import render
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,7 @@ import argparse
 import json
 from dataclasses import asdict
 
-from anydev import registry, routing
-from anydev.cli import table
+from anydev import registry, routing, table
 from anydev.errors import TargetError
 
 

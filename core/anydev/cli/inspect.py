@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import anydev
 from anydev.cli import build, compile_options
-from anydev.cli.table import render
 from anydev.launch.arguments import spell
 from anydev.modules import bundles, formats, inputs
 from anydev.plugin.code import KernelInfo
+from anydev.table import render
 
 if TYPE_CHECKING:
     from anydev.modules import Module

@@ -7,7 +7,7 @@ import textwrap
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from anydev.cli.table import render
+from anydev.table import render
 
 
 class Outcome(enum.Enum):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from anydev.cli import table
+from anydev import table
 
 
 @dataclass
