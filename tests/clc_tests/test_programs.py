@@ -141,6 +141,25 @@ def test_groups_that_run_as_one_row_keep_their_ids_and_sizes(block):
     assert_array_equal(out, np.arange(out.size) * 100 + block[0] + 4 // block[1])
 
 
+@pytest.mark.parametrize("block", [(1, 5, 2), (2, 3, 4), (4, 2, 1), (5, 2, 3)])
+def test_short_rows_have_scalar_code_that_keeps_ids_and_values_across_a_barrier(block):
+    module = anydev.device("host").compile("""
+        kernel void k(global int* o) {
+            local int s[32];
+            int l = get_local_id(2) * get_local_size(1) + get_local_id(1);
+            int n = get_local_size(0) * get_local_size(1) * get_local_size(2);
+            l = l * get_local_size(0) + get_local_id(0);
+            o += get_group_id(0) * n;
+            int mine = s[l] = o[l];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            o[l] = 100 * mine + s[n - 1 - l];
+        }""")
+    assert b"_k.narrow" in module.binary
+    given = np.arange(3 * np.prod(block), dtype=np.int32).reshape(3, -1)
+    module["k"](out := given.copy(), grid=3, block=block)
+    assert_array_equal(out, 100 * given + given[:, ::-1])
+
+
 @pytest.mark.parametrize(("kind", "dtype"), [("uchar", "u1"), ("ushort", "u2"), ("uint", "u4")])
 def test_vectors_never_reach_past_the_ends_of_a_buffer(kind, dtype):
     pages = np.frombuffer(mmap.mmap(-1, 3 * mmap.PAGESIZE), dtype).reshape(3, -1)

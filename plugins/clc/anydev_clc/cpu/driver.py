@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from anydev_clc.cpu import context
 from anydev_clc.cpu.context import MARGIN
+from anydev_clc.cpu.regions import Region
 from anydev_clc.cpu.sweeps import ACROSS, SHARED_CONTEXT, Plan, advance, define_sweep
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.parser import Module
@@ -12,6 +15,7 @@ from anydev_clc.ir.types import I8, I32, I64, POINTER, VOID, Value, array, round
 _ALIGNMENT = 128
 _SHAPE, _FIRST, _END = Value(POINTER, "%shape"), Value(I64, "%first"), Value(I64, "%end")
 _SCRATCH = Value(POINTER, "%scratch")
+_PARAMETERS = (context.ARGUMENTS, _SHAPE, _FIRST, _END, "ptr noalias %scratch", context.FAULT)
 _DIMS, _SHARED = 6, 7
 
 
@@ -51,6 +55,28 @@ def _scratch_layout(out: Builder, plan: Plan) -> tuple[Value, Value, Value]:
 
 def write_entry(module: Module, plan: Plan) -> str:
     """Write the function that runs a range of groups."""
+    name = f"@{plan.info.symbol}"
+    if not plan.narrow:
+        return _write_groups(module, plan, plan.regions, name)
+    out = Builder()
+    row = _block(out, plan)[0]
+    if plan.row:
+        row = out.binary("mul", row, _shape(out, 0))
+    ways = {f"{name}.wide": plan.regions, f"{name}.narrow": plan.narrow}
+    labels = [out.fresh() for _ in ways]
+    out.branch(out.compare("ugt", row, plan.narrow_row), *labels)
+    for label, (way, regions) in zip(labels, ways.items(), strict=True):
+        module.definitions[way] = _write_groups(module, plan, regions, way)
+        out.label(label)
+        out.do(f"ret {out.call(I32, way, *_PARAMETERS)}")
+    return out.define(_head(name))
+
+
+def _head(name: str) -> str:
+    return f"i32 {name}({', '.join(map(str, _PARAMETERS))}) nounwind"
+
+
+def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: str) -> str:
     out = Builder()
     arguments = [_argument(out, plan, index) for index in range(len(plan.parameters))]
     statics, items, slots = _scratch_layout(out, plan)
@@ -93,9 +119,9 @@ def write_entry(module: Module, plan: Plan) -> str:
         merged = out.cast("trunc", ready, I32)
     values.update(zip(context.GROUP_ID, group, strict=True))
     values[ACROSS] = out.binary("mul nuw", merged, block[0])
-    labels = [out.fresh() for _ in plan.regions]
+    labels = [out.fresh() for _ in regions]
     out.jump(labels[0])
-    for label, region in zip(labels, plan.regions, strict=True):
+    for label, region in zip(labels, regions, strict=True):
         out.label(label)
         out.store(constant(I32, 0), values[context.NEXT])
         copied = (values[context.BEFORE], values[context.AFTER], constant(I64, shared.size))
@@ -113,8 +139,7 @@ def write_entry(module: Module, plan: Plan) -> str:
     for label, status in ((faulted, 1), (finish, 0)):
         out.label(label)
         out.do(f"ret i32 {status}")
-    parameters = (context.ARGUMENTS, _SHAPE, _FIRST, _END, "ptr noalias %scratch", context.FAULT)
-    return out.define(f"i32 @{plan.info.symbol}({', '.join(map(str, parameters))}) nounwind")
+    return out.define(_head(name))
 
 
 def _argument(out: Builder, plan: Plan, index: int) -> Value:

@@ -33,6 +33,8 @@ class Plan:
         parameters: The kernel's own.
         debug: Its work-items report faults.
         row: Groups side by side run as one until their rows are this long; 0 if they may not.
+        narrow: Scalar copies of the regions, for rows too short to fill a vector.
+        narrow_row: The longest row that they run; 0 if there are none.
     """
 
     info: KernelInfo
@@ -41,6 +43,8 @@ class Plan:
     storage: Storage
     debug: bool
     row: int = 0
+    narrow: Sequence[Region] = ()
+    narrow_row: int = 0
 
     @property
     def width(self) -> int:
@@ -50,18 +54,21 @@ class Plan:
 def define_sweep(module: Module, plan: Plan, region: Region) -> str:
     """Add a function of the kernel's parameters and `SHARED_CONTEXT`, and return its name."""
     out, width, zero = Builder(prefix="s"), region.width, constant(I32, 0)
-    sides = context.LOCAL_SIZE[1:]
+    axes = list(zip(context.LOCAL_ID, (ACROSS, *context.LOCAL_SIZE[1:]), strict=True))
+    if region in plan.narrow:  # A loop along so short a row would be all overhead.
+        axes[:2] = axes[1], axes[0]
+    ids, (length, *sides) = zip(*axes, strict=True)
     counters = [out.variable(I32, zero) for _ in sides]
     with out.loop(zero, out.binary("mul nuw", *sides)) as row:
         position = [out.load(I32, counter) for counter in counters]
-        start = out.cast("zext", out.binary("mul nuw", row, ACROSS), I64)
-        with out.loop(zero, ACROSS, width) as x:
+        start = out.cast("zext", out.binary("mul nuw", row, length), I64)
+        with out.loop(zero, length, width) as x:
             slot = out.binary("add nuw", start, out.cast("zext", x, I64))
-            values = dict(zip(context.LOCAL_ID, (x, *position), strict=True))
+            values = dict(zip(ids, (x, *position), strict=True))
             values[context.SLOT] = slot if len(plan.regions) > 1 else constant(I64, 0)
             passed = [*plan.parameters, *(values.get(v, v) for v in context.PARAMETERS)]
             if width > 1:
-                left = out.binary("sub", ACROSS, x)
+                left = out.binary("sub", length, x)
                 mask = out.compare("sgt", out.splat(left, width), constants(I32, range(width)))
                 passed += [mask, out.compare("sge", left, width)]
             if plan.debug:

@@ -22,6 +22,8 @@ _MOST_BRANCHED = 256
 """With more accesses, a branch that spares each one its mask takes LLVM too long to untangle."""
 _MOST_DOUBLED = 500
 """A kernel with more vector operations is not worth compiling at twice the width."""
+_MOST_COPIED = 300
+"""A kernel with more instructions is not worth compiling a second time for short rows."""
 
 
 def lanes_needed(flow: Flow) -> int | None:
@@ -51,6 +53,7 @@ def widen_regions(
     flat = LOCAL_ID[1].name not in used
     roomy = mergeable or (plan.info.block[0] % 16 == 0 if plan.info.block else flat)
     small = sum(operations(flows[n], shapes) for n, shapes in shaped.items()) <= _MOST_DOUBLED
+    scalar = [module.definitions[region.name] for region in plan.regions]
     regions, row = list(plan.regions), 1
     for number, shapes in shaped.items():
         flow = flows[number]
@@ -63,4 +66,20 @@ def widen_regions(
             text = vectorize(module, flow, shapes, tuned, plan.info)
             module.definitions[flow.function.name] = text
             regions[number] = replace(regions[number], width=width)
-    return replace(plan, regions=regions, row=row if mergeable else 0)
+    wide = replace(plan, regions=regions, row=row if mergeable else 0)
+    if lanes or wide.width == 1 or not (longest := _narrow_row(plan, flows, flat)):
+        return wide
+    narrow = [replace(region, name=f"{region.name}.narrow") for region in plan.regions]
+    for region, copy, text in zip(plan.regions, narrow, scalar, strict=True):
+        module.definitions[copy.name] = text.replace(region.name, copy.name, 1)
+    return replace(wide, narrow=narrow, narrow_row=longest)
+
+
+def _narrow_row(plan: Plan, flows: list[Flow], flat: bool) -> int:
+    """The longest row that scalar code runs faster; 0 if that is not worth a second compile."""
+    loops = any(flow.loops for flow in flows)
+    longest = 2 if loops else 4
+    size = sum(len(block.instructions) for flow in flows for block in flow.function.blocks.values())
+    # A flat kernel gets short rows where each of a few work-items loops over its share.
+    likely = plan.info.block[0] <= longest if plan.info.block else loops or not flat
+    return longest if likely and size <= _MOST_COPIED else 0
