@@ -6,6 +6,7 @@ python benchmarks/soak.py TARGET [--operations N]
 from __future__ import annotations
 
 import argparse
+import ctypes
 import gc
 import os
 import random
@@ -23,8 +24,9 @@ from anydev.testing.rig import Rig
 N = 256
 SAMPLES = 20
 # Growth allowed from the second quarter of a run to the last, which is half of its operations. In
-# a run of a million, that is 17 bytes for each operation, or one Python object for every 500.
-MOST_GROWTH = {"resident": 8 << 20, "objects": 1000, "held": 1 << 20}
+# a run of a million, that is 2 bytes of heap for each operation, or a Python object for every 500.
+# Resident memory also counts the holes that a driver's compiler leaves in the heap.
+MOST_GROWTH = {"resident": 8 << 20, "heap": 1 << 20, "objects": 1000, "held": 1 << 20}
 
 
 class Mix:
@@ -144,16 +146,39 @@ def expect(array: np.ndarray, value: int) -> None:
 
 @dataclass(frozen=True)
 class Sample:
-    """The process's resident bytes, its Python objects, and the bytes that anydev holds."""
+    """Bytes that are resident, bytes in use from malloc, Python objects, and anydev's bytes."""
 
     operations: int
     resident: int
+    heap: int
     objects: int
     held: int
 
 
 def resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+class Mallinfo(ctypes.Structure):
+    """glibc's `struct mallinfo2`."""
+
+    _fields_ = tuple(
+        (name, ctypes.c_size_t)
+        for name in (
+            "arena", "ordblks", "smblks", "hblks", "hblkhd", "usmblks", "fsmblks", "uordblks",
+            "fordblks", "keepcost",
+        )
+    )  # fmt: skip
+
+
+def heap_bytes() -> int:
+    """Count what malloc has handed out and not got back. Only glibc 2.33 and later tell."""
+    mallinfo = getattr(ctypes.CDLL(None), "mallinfo2", None)
+    if mallinfo is None:
+        return 0
+    mallinfo.restype = Mallinfo
+    info = mallinfo()
+    return int(info.uordblks + info.hblkhd)
 
 
 def soak(dev: anydev.Device, operations: int) -> Iterator[Sample]:
@@ -166,7 +191,8 @@ def soak(dev: anydev.Device, operations: int) -> Iterator[Sample]:
         dev.sync()
         stats = dev.memory_stats()
         gc.collect()
-        yield Sample(done, resident_bytes(), sys.getallocatedblocks(), stats.in_use + stats.pooled)
+        objects, held = sys.getallocatedblocks(), stats.in_use + stats.pooled
+        yield Sample(done, resident_bytes(), heap_bytes(), objects, held)
 
 
 def growth(samples: list[Sample]) -> dict[str, int]:
@@ -186,12 +212,12 @@ def main() -> int:
     parser.add_argument("--operations", type=int, default=1_000_000, metavar="N")
     args = parser.parse_args()
     dev, start, samples = anydev.device(args.target), time.perf_counter(), []
-    print(f"{dev.target}: {dev.name}\noperations  resident MiB  Python objects  held KiB")
+    print(f"{dev.target}: {dev.name}\noperations  resident MiB  heap KiB  Python objects  held KiB")
     for sample in soak(dev, args.operations):
         samples.append(sample)
         print(
-            f"{sample.operations:10}  {sample.resident / 2**20:12.1f}  {sample.objects:14}  "
-            f"{sample.held >> 10:8}",
+            f"{sample.operations:10}  {sample.resident / 2**20:12.1f}  {sample.heap >> 10:8}  "
+            f"{sample.objects:14}  {sample.held >> 10:8}",
             flush=True,
         )
     grown = growth(samples)
