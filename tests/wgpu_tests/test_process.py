@@ -1,4 +1,4 @@
-"""Whole programs: discovery, memory running out, and one bundle on every backend."""
+"""Whole programs: discovery, release, failures, and one bundle on every backend."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ import pytest
 
 import anydev
 from anydev.cli import main
+from anydev_wgpu import boxes
 
 
 def run(program, **environment):
@@ -69,6 +70,34 @@ def test_running_out_of_memory_leaves_the_device_usable(target):
             print(dev.zeros(3, "int32").numpy())
     """
     assert run(program) == "[0 0 0]\n"
+
+
+@pytest.mark.parametrize("target", ["vulkan", "opengl"])
+def test_release_ends_the_wgpu_device_without_the_collector(target):
+    program = f"""
+        import gc, threading, anydev
+        gc.disable()
+        dev, threads = anydev.device({target!r}), set()
+        for _ in range(3):
+            dev.zeros(9, "int32").numpy()
+            dev.release()
+            threads.add(threading.active_count())
+        print(len(threads))
+    """
+    assert run(program) == "1\n"
+
+
+@pytest.mark.parametrize("wait", [anydev.Stream.sync, lambda stream: stream.record().sync()])
+def test_either_kind_of_wait_raises_what_queued_work_failed_with(vulkan, monkeypatch, wait):
+    def fail(*args):
+        raise MemoryError
+
+    buffer = vulkan.upload(np.arange(4))
+    monkeypatch.setattr(boxes, "fill", fail)
+    buffer.fill(1)
+    with pytest.raises(anydev.OutOfMemoryError):
+        wait(vulkan.default_stream)
+    assert buffer.numpy().tolist() == [0, 1, 2, 3]
 
 
 def test_one_bundle_runs_on_every_backend(shaders, tmp_path):

@@ -32,7 +32,7 @@ class Memory:
 
 
 class Context:
-    """A `GPUDevice` and its one queue. Methods other than `post` and `call` are the worker's."""
+    """A `GPUDevice` and its one queue. Methods from `allocate` on are the worker's."""
 
     def __init__(self, index: int, worker: Worker) -> None:
         self.index = index
@@ -59,7 +59,7 @@ class Context:
         return self._worker.post(work)
 
     def post(self, work: Callable[[], object]) -> None:
-        """Queue `work`. If it fails, the next `finish` raises its error."""
+        """Queue `work`. If it fails, the next `raise_failure` raises its error."""
 
         def guarded() -> None:
             try:
@@ -68,6 +68,12 @@ class Context:
                 self._failure = self._failure or translated(error.with_traceback(None))
 
         self.start(guarded)
+
+    def raise_failure(self) -> None:
+        """Raise, once, what posted work has failed with."""
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
 
     def allocate(self, nbytes: int) -> Memory:
         """Make a zeroed buffer that kernels and copies can use."""
@@ -118,13 +124,6 @@ class Context:
             self._submits = 0
             self.gpu.queue.on_submitted_work_done_sync()
 
-    def finish(self) -> None:
-        """Wait until the device is idle, and raise what posted work failed with."""
-        self.drain()
-        failure, self._failure = self._failure, None
-        if failure:
-            raise failure
-
     def close(self) -> None:
         """Drop the device."""
         atexit.unregister(self._before_exit)
@@ -132,7 +131,11 @@ class Context:
         self.drain()
         self.builtins.clear()
         self.owned.clear()
-        del self.scratch, self.readback, self.uniforms, self.gpu
+        del self.scratch, self.readback, self.uniforms
+        # A `GPUDevice` refers to itself, so it would keep its memory and its threads until the
+        # collector ran, on any thread. Its `destroy` leaves the memory too.
+        self.gpu._release()
+        del self.gpu
 
     def _open(self) -> None:
         self.gpu = adapters.request_device(self.adapter)

@@ -12,7 +12,8 @@ from anydev_wgpu.worker import Job
 @hookimpl
 def anydev_sync(device: Context) -> None:
     """Wait for all queued work."""
-    device.call(device.finish)
+    device.call(device.drain)
+    device.raise_failure()
 
 
 @hookimpl
@@ -33,9 +34,10 @@ def anydev_event_done(event: Job[float]) -> bool:
 
 
 @hookimpl
-def anydev_event_sync(event: Job[float]) -> None:
-    """Wait until it has."""
+def anydev_event_sync(device: Context, event: Job[float]) -> None:
+    """Wait until it has. The core may wait for a download this way, so a failure must show."""
     event.result()
+    device.raise_failure()
 
 
 @hookimpl
