@@ -73,6 +73,20 @@ def test_a_borrowed_queue_is_ordered_and_timed(dev):
         dev.stream(native=dpctl.SyclQueue(dev.native))
 
 
+def test_queues_are_reused_since_the_runtime_leaks_each_used_one():
+    assert run_python("""
+        import anydev
+        dev, queues = anydev.device("sycl"), []
+        for turn in range(40):
+            stream = dev.stream()
+            dev.empty(4, "uint8").fill(1, stream)
+            queues.append(stream.native)
+            del stream
+            dev.release() if turn % 2 else dev.sync()
+        print(len(set(queues)) < 8)
+    """) == ["True"]
+
+
 def test_spirv_runs_with_its_own_signatures(dev):
     module = dev.load(SPIRV)
     check_sample(dev, module)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,10 @@ from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl, int
 from anydev_sycl import bridge, capi
 
 _VENDORS = {"intel": "intel", "nvidia": "nvidia", "amd": "amd", "advanced micro": "amd"}
+
+
+_spare_queues: dict[Any, list[int]] = {}
+"""The idle queues of each `dpctl.SyclDevice`. They outlive `release`, as its context does."""
 
 
 @dataclass(eq=False)
@@ -30,15 +35,22 @@ class Device:
     service: int = 0
     lent: Any = None
 
-    def new_queue(self, properties: int) -> int:
-        """Make an in-order queue, for `capi.queue_delete` to end."""
+    def take_queue(self) -> int:
+        """Return an idle in-order queue that keeps times."""
+        with suppress(KeyError, IndexError):
+            return _spare_queues[self.info.handle].pop()
         refs = self.context.addressof_ref(), self.info.handle.addressof_ref()
         queue = capi.queue_create(
-            *refs, bridge.address("bridge_handler"), capi.IN_ORDER | properties
+            *refs, bridge.address("bridge_handler"), capi.IN_ORDER | capi.PROFILING
         )
         if not queue:
             raise TargetError(f"the SYCL runtime could not make a queue on {self.info.name}")
         return int(queue)
+
+    def return_queue(self, queue: int) -> None:
+        """Keep an idle queue for reuse: the runtime never frees all of one that has run work."""
+        bridge.library().bridge_work_threw(queue)  # its next holder must not hear of that
+        _spare_queues.setdefault(self.info.handle, []).append(queue)
 
 
 @hookimpl
@@ -66,13 +78,13 @@ def anydev_devices() -> list[DeviceInfo]:
 @hookimpl
 def anydev_open(info: DeviceInfo) -> Device:
     device = Device(info, info.handle.sycl_platform.default_context)
-    device.service = device.new_queue(0)
+    device.service = device.take_queue()
     return device
 
 
 @hookimpl
 def anydev_release(device: Device) -> None:
-    capi.queue_delete(device.service)
+    device.return_queue(device.service)
 
 
 def _describe(device: Any) -> DeviceInfo:

@@ -21,11 +21,13 @@ class Stream:
         ref: The address of our own `sycl::queue`, which keeps the queue alive until it is deleted.
         native: The `dpctl.SyclQueue` for it.
         borrowed: It is another library's, whose errors are its own to collect.
+        clock: If it keeps no times, a queue that does, which takes note when this one is done.
     """
 
     ref: int
     native: Any
     borrowed: bool
+    clock: int = 0
 
     def __int__(self) -> int:
         return self.ref
@@ -45,7 +47,7 @@ def queued(event: int | None, what: str) -> None:
 @hookimpl
 def anydev_stream_create(device: Device, native: Any) -> Stream:
     if native is None:
-        ref = device.new_queue(capi.PROFILING)
+        ref = device.take_queue()
         return Stream(
             ref, capi.wrap(dpctl._sycl_queue, "SyclQueue_Make", ctypes.c_void_p(ref)), False
         )
@@ -57,12 +59,18 @@ def anydev_stream_create(device: Device, native: Any) -> Stream:
             "a SYCL stream must be in order, and on this device in its default context. Make it "
             "with dpctl.SyclQueue(dev.native, property='in_order')."
         )
-    return Stream(capi.queue_copy(native.addressof_ref()), native, True)
+    clock = 0 if native.has_enable_profiling else device.take_queue()
+    return Stream(capi.queue_copy(native.addressof_ref()), native, True, clock)
 
 
 @hookimpl
-def anydev_stream_destroy(stream: Stream) -> None:
-    capi.queue_delete(stream.ref)
+def anydev_stream_destroy(device: Device, stream: Stream) -> None:
+    if stream.borrowed:
+        capi.queue_delete(stream.ref)
+    else:
+        device.return_queue(stream.ref)
+    if stream.clock:
+        device.return_queue(stream.clock)
 
 
 def wait_for_queue(queue: int) -> None:
@@ -82,17 +90,14 @@ def anydev_sync(stream: Stream) -> None:
 
 
 @hookimpl
-def anydev_event_record(device: Device, stream: Stream, timed: bool) -> int:
+def anydev_event_record(stream: Stream, timed: bool) -> int:
     event = _mark(stream.ref)
-    if not timed or stream.native.has_enable_profiling:
+    if not (timed and stream.clock):
         return event
-    # This queue keeps no times, so one that does takes note when it is done.
-    clock = device.new_queue(capi.PROFILING)
     try:
-        return _mark(clock, event)
+        return _mark(stream.clock, event)
     finally:
         capi.event_delete(event)
-        capi.queue_delete(clock)
 
 
 @hookimpl
