@@ -95,6 +95,8 @@ def anydev_native_launch(kernel: Kernel) -> NativeLaunch | None:
         elif parameter.space in ("global", "constant", "image"):
             sizes.append(loader.HANDLE_SIZE)
         elif parameter.space == "private" and parameter.dtype is not None:
+            if parameter.dtype.itemsize == _LOCAL:  # an empty struct
+                return None
             sizes.append(parameter.dtype.itemsize)
         else:
             return None

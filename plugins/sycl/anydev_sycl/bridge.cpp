@@ -47,7 +47,7 @@ struct Calls {
 };
 
 // In `Plan::sizes`, in place of a value's size.
-enum : size_t { IS_LOCAL = 0, IS_POINTER = ~size_t(0) };
+enum : size_t { IS_LOCAL = ~size_t(1), IS_POINTER = ~size_t(0) };
 
 struct Plan {
   void *kernel;  // a sycl::kernel, or null for a library's function

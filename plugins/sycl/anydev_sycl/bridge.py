@@ -13,7 +13,7 @@ from pathlib import Path
 from anydev.plugin import cached
 from anydev_sycl import capi, tools
 
-IS_LOCAL, IS_POINTER = 0, c_size_t(-1).value
+IS_LOCAL, IS_POINTER = c_size_t(-2).value, c_size_t(-1).value
 
 _CALLS = (
     "DPCTLQueue_SubmitNDRange",
