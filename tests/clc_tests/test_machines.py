@@ -119,6 +119,19 @@ def test_an_intrinsic_that_a_gpu_lacks_is_an_error_and_not_an_abort():
         build(b"kernel void k(global float* x) { *x = __builtin_powf(*x, x[1]); }", "ptx", "sm_80")
 
 
+def test_a_long_run_of_image_reads_is_not_worth_its_vector_code():
+    reads = (f"read_imagef(in, S, at + (int2)({n % 5 - 2}, {n // 5 - 2}))" for n in range(25))
+    source = f"""
+        constant sampler_t S = CLK_ADDRESS_CLAMP_TO_EDGE;
+        kernel void k(write_only image2d_t out, read_only image2d_t in) {{
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            write_imagef(out, at, {" + ".join(reads)});
+        }}"""
+    assert (
+        len(build(source.encode(), "cpu-object", "x86-64-linux", "avx2", "texture").data) < 15_000
+    )
+
+
 @pytest.mark.parametrize(
     ("arch", "features", "mark"),
     [

@@ -45,7 +45,7 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
         weight, idle = _TRIPS ** min(len(around), 3), not ragged.isdisjoint(around)
         for instruction in flow.function.blocks[label].instructions:
             one, wide = _costs(instruction, shapes, machine, bool(around), idle)
-            size += wide
+            size += wide + _spare_code(instruction, shapes, machine)
             scalar += weight * one * machine.width
             vector += weight * wide * (_IDLING if idle else 1)
     if scalar < vector * (1 + size / _DEAR):
@@ -71,6 +71,12 @@ def is_streaming(flow: Flow, shapes: Shapes) -> bool:
 def _scatters(flow: Flow, shapes: Shapes) -> bool:
     accesses = filter(is_plain_access, flow.function.instructions())
     return not all(is_run(moved_type(i), shapes[i.operands[-1]].stride) for i in accesses)
+
+
+def _spare_code(instruction: Instruction, shapes: Shapes, machine: Machine) -> int:
+    """The size of the gathers that back up a guessed stride between vectors, such as texels."""
+    guessed = is_plain_access(instruction) and shapes[instruction.operands[-1]].guarded
+    return 2 * machine.width * moved_type(instruction).length if guessed else 0
 
 
 def _costs(
