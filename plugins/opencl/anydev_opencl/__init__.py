@@ -1,8 +1,19 @@
 """The OpenCL backend. Importing it loads pyopencl, which starts no driver until it is asked."""
 
-from anydev_opencl.devices import anydev_devices, anydev_open, anydev_release
+from anydev_opencl.devices import (
+    anydev_bundle_formats,
+    anydev_devices,
+    anydev_native,
+    anydev_open,
+    anydev_release,
+)
 from anydev_opencl.images import anydev_image_alloc, anydev_image_copy, anydev_image_free
-from anydev_opencl.launch import anydev_launch, anydev_native_launch
+from anydev_opencl.launch import (
+    anydev_get_kernel,
+    anydev_launch,
+    anydev_native_launch,
+    anydev_resources,
+)
 from anydev_opencl.memory import (
     anydev_copy,
     anydev_copy_rect,
@@ -10,18 +21,11 @@ from anydev_opencl.memory import (
     anydev_free,
     anydev_malloc,
     anydev_memory_info,
-    anydev_native,
     anydev_pinned_alloc,
     anydev_pinned_free,
     anydev_transfer,
 )
-from anydev_opencl.modules import (
-    anydev_bundle_formats,
-    anydev_get_kernel,
-    anydev_load_module,
-    anydev_resources,
-    anydev_unload_module,
-)
+from anydev_opencl.modules import anydev_load_module, anydev_unload_module
 from anydev_opencl.streams import (
     anydev_event_destroy,
     anydev_event_done,

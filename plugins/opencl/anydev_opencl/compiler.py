@@ -10,7 +10,7 @@ import pyopencl as cl
 from pyopencl import _cl
 
 from anydev.plugin import CompileError, ModuleError, Source, driver_input
-from anydev_opencl import loader
+from anydev_opencl import driver
 from anydev_opencl.errors import check, status_name
 
 # `pyopencl.Program` is passed over for the class beneath it, which has no cache, adds no options
@@ -65,21 +65,21 @@ def binary_of(program: Any) -> bytes:
 
 
 def _ask(program: Any, what: int, answer: Any) -> None:
-    status = loader.program_info(
+    status = driver.program_info(
         program.int_ptr, what, ctypes.sizeof(answer), ctypes.byref(answer), None
     )
     check(status, "give a program's binary")
 
 
 def _build(program: Any, options: str) -> int:
-    return loader.build_program(program.int_ptr, 0, None, os.fsencode(options), None, None)
+    return driver.build_program(program.int_ptr, 0, None, os.fsencode(options), None, None)
 
 
 def _log(program: Any, context: Any) -> bytes:
     """Read the log as bytes: pyopencl fails on one that is not UTF-8."""
     of = (program.int_ptr, context.devices[0].int_ptr, cl.program_build_info.LOG)
     size = ctypes.c_size_t()
-    loader.build_info(*of, 0, None, ctypes.byref(size))
+    driver.build_info(*of, 0, None, ctypes.byref(size))
     log = ctypes.create_string_buffer(size.value + 1)
-    loader.build_info(*of, size.value, log, None)
+    driver.build_info(*of, size.value, log, None)
     return log.value

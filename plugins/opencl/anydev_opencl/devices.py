@@ -7,9 +7,17 @@ from typing import Any
 
 import pyopencl as cl
 
-from anydev.plugin import DeviceInfo, Format, Limits, Sampler, TargetError, hookimpl
+from anydev.plugin import (
+    DeviceInfo,
+    Format,
+    Limits,
+    Sampler,
+    TargetError,
+    UnsupportedError,
+    hookimpl,
+)
 from anydev_opencl.errors import status_name
-from anydev_opencl.handles import Handle
+from anydev_opencl.handles import Handle, buffer_at
 from anydev_opencl.platforms import find_devices, is_cpu, is_nvidia, vendor_flags
 
 
@@ -59,6 +67,27 @@ def anydev_open(info: DeviceInfo) -> Device:
 def anydev_release(device: Device) -> None:
     for handle in (*device.samplers.values(), device.service, device.context):
         handle.close()
+
+
+@hookimpl
+def anydev_native(device: Device, kind: str, item: Any) -> Any:
+    if kind == "device":
+        return device.context.native
+    if kind != "memory":
+        return item.native
+    alignment = device.info.limits.offset_alignment
+    if item.offset % alignment:
+        raise UnsupportedError(
+            f"this view starts {item.offset} bytes into its buffer, and an OpenCL sub-buffer must "
+            f"start at a multiple of {alignment}. Copy it into a buffer of its own."
+        )
+    return buffer_at(item)
+
+
+@hookimpl
+def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
+    # A binary suits only the driver that made it, so a bundle carries the text.
+    return [Format("opencl-c", features=flags)]
 
 
 def _describe(device: Any) -> DeviceInfo:

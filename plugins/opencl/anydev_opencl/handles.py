@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from anydev.plugin import Region
+
 
 class Handle:
     """A pyopencl object, which `close` lets go of. `int()` gives its OpenCL handle."""
@@ -19,3 +21,9 @@ class Handle:
 
     def close(self) -> None:
         self.native = None
+
+
+def buffer_at(region: Region) -> Any:
+    """A `pyopencl.Buffer` that starts where the region does: OpenCL has no pointer arithmetic."""
+    whole = region.handle.native
+    return whole.get_sub_region(region.offset, region.nbytes) if region.offset else whole

@@ -9,7 +9,7 @@ import pyopencl as cl
 from pyopencl import _cl
 
 from anydev.plugin import HostBytes, ImageRegion, Region, Sampler, hookimpl
-from anydev_opencl import loader
+from anydev_opencl import driver
 from anydev_opencl.devices import Device
 from anydev_opencl.errors import check, translated
 from anydev_opencl.handles import Handle
@@ -60,15 +60,15 @@ def anydev_image_copy(
                 queue, of.handle.native, rows.handle.native, _origin(of), _extent(of), rows.offset
             )
         case ImageRegion() as to, np.ndarray() as host:
-            _transfer(loader.write_image, to, host, stream)
+            _transfer(driver.write_image, to, host, stream)
         case np.ndarray() as host, ImageRegion() as of:
-            _transfer(loader.read_image, of, host, stream)
+            _transfer(driver.read_image, of, host, stream)
 
 
 def _transfer(command: Any, pixels: ImageRegion, host: HostBytes, stream: Handle) -> None:
-    where = (loader.Triple(*_origin(pixels)), loader.Triple(*_extent(pixels)), 0, 0)
+    where = (driver.Triple(*_origin(pixels)), driver.Triple(*_extent(pixels)), 0, 0)
     status = command(
-        stream.address, pixels.handle.address, False, *where, host.ctypes.data, *loader.NO_EVENTS
+        stream.address, pixels.handle.address, False, *where, host.ctypes.data, *driver.NO_EVENTS
     )
     check(status, "copy an image")
 

@@ -1,4 +1,4 @@
-"""Setting a kernel's arguments and queueing it."""
+"""Kernels: launching them, and reporting what they use."""
 
 from __future__ import annotations
 
@@ -13,17 +13,20 @@ from anydev.plugin import (
     KernelInfo,
     Launch,
     LocalMemory,
+    ModuleError,
     NativeLaunch,
     Region,
+    Resources,
     Sampler,
     hookimpl,
 )
-from anydev_opencl import loader
+from anydev_opencl import driver, signatures
 from anydev_opencl.devices import Device
-from anydev_opencl.errors import refusal, translated
-from anydev_opencl.handles import Handle
+from anydev_opencl.errors import refusal, status_name, translated
+from anydev_opencl.handles import Handle, buffer_at
 from anydev_opencl.images import sampler_for
-from anydev_opencl.memory import buffer_at
+from anydev_opencl.modules import Module
+from anydev_opencl.platforms import is_nvidia
 
 try:
     from anydev_opencl._native import make_plan
@@ -52,6 +55,23 @@ class Kernel(Handle):
         for twin in self.twins:
             twin.close()
         super().close()
+
+
+@hookimpl
+def anydev_get_kernel(module: Module, info: KernelInfo) -> Kernel:
+    try:
+        kernel = Kernel(module, info)
+    except cl.Error as error:
+        raise ModuleError(
+            f"the OpenCL driver could not make the kernel {info.name}: {status_name(error.code)}"
+        ) from error
+    module.kernels.append(kernel)
+    if info.parameters is not None and len(info.parameters) != kernel.native.num_args:
+        raise ModuleError(
+            f"the kernel {info.name} has {kernel.native.num_args} parameters, and the signature "
+            f"given for it has {len(info.parameters)}"
+        )
+    return kernel
 
 
 @hookimpl
@@ -93,7 +113,7 @@ def anydev_native_launch(kernel: Kernel) -> NativeLaunch | None:
         if parameter.space == "local":
             sizes.append(_LOCAL)
         elif parameter.space in ("global", "constant", "image"):
-            sizes.append(loader.HANDLE_SIZE)
+            sizes.append(driver.HANDLE_SIZE)
         elif parameter.space == "private" and parameter.dtype is not None:
             if parameter.dtype.itemsize == _LOCAL:  # an empty struct
                 return None
@@ -102,6 +122,31 @@ def anydev_native_launch(kernel: Kernel) -> NativeLaunch | None:
             return None
     twin = Kernel(kernel.program, kernel.info)
     kernel.twins.append(twin)
-    calls = loader.address("clSetKernelArg"), loader.address("clEnqueueNDRangeKernel")
+    calls = driver.address("clSetKernelArg"), driver.address("clEnqueueNDRangeKernel")
     owner, function, context = make_plan(*calls, twin.address, tuple(sizes))
     return NativeLaunch(function=function, context=context, owner=owner)
+
+
+@hookimpl
+@translated("report on a kernel")
+def anydev_resources(device: Device, kernel: Kernel) -> Resources:
+    fresh = cl.Kernel(kernel.program.native, kernel.native.function_name)
+    ask, on = cl.kernel_work_group_info, device.info.handle
+    # Two answers are the same for every kernel. NVIDIA's driver runs any block whose registers fit.
+    pocl, nvidia = "pocl" in device.info.features, is_nvidia(device.info.features)
+    static = signatures.static_local_bytes(fresh, on)
+    return Resources(
+        # Recent PoCL may say 0 wrongly, so that is left to the kernel's description.
+        shared_bytes=(_padded_on_nvidia(static, kernel.info) if nvidia else static) or None,
+        local_bytes=None if pocl else fresh.get_work_group_info(ask.PRIVATE_MEM_SIZE, on),
+        max_threads=None if nvidia else fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on),
+    )
+
+
+def _padded_on_nvidia(static: int, info: KernelInfo) -> int:
+    """NVIDIA's driver keeps at least a byte of local memory, and `local` pointers come after it."""
+    pointers = [each for each in info.parameters or () if each.space == "local"]
+    if not pointers:
+        return static
+    alignment = max(each.alignment or 16 for each in pointers)
+    return -(-max(static, 1) // alignment) * alignment

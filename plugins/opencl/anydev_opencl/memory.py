@@ -9,7 +9,7 @@ import pyopencl as cl
 from pyopencl import _cl
 
 from anydev.plugin import HostBytes, OutOfMemoryError, Pitched, Region, UnsupportedError, hookimpl
-from anydev_opencl import loader
+from anydev_opencl import driver
 from anydev_opencl.devices import Device
 from anydev_opencl.errors import check, status_name, translated
 from anydev_opencl.handles import Handle
@@ -43,7 +43,7 @@ def commit(device: Device, memory: Any) -> Handle:
             if error.code not in _TOO_BIG:
                 raise
             raise OutOfMemoryError(f"the device is full: {status_name(error.code)}") from error
-        check(loader.finish(device.service.address), "allocate memory")
+        check(driver.finish(device.service.address), "allocate memory")
     return Handle(memory)
 
 
@@ -71,7 +71,7 @@ def anydev_pinned_alloc(device: Device, nbytes: int) -> HostBytes:
     mapped, _ = cl.enqueue_map_buffer(
         device.service.native, buffer, access, 0, (nbytes,), np.uint8, is_blocking=False
     )
-    check(loader.finish(device.service.address), "map pinned memory")
+    check(driver.finish(device.service.address), "map pinned memory")
     mapping = device.pinned[mapped.ctypes.data] = _Mapping(buffer)
     array: HostBytes = mapped
     mapping.array = array
@@ -82,7 +82,7 @@ def anydev_pinned_alloc(device: Device, nbytes: int) -> HostBytes:
 @translated("free pinned memory")
 def anydev_pinned_free(device: Device, array: HostBytes) -> None:
     array.base.release(device.service.native)  # type: ignore[union-attr]
-    check(loader.finish(device.service.address), "unmap pinned memory")
+    check(driver.finish(device.service.address), "unmap pinned memory")
     device.pinned.pop(array.ctypes.data).close()
 
 
@@ -91,9 +91,9 @@ def anydev_pinned_free(device: Device, array: HostBytes) -> None:
 def anydev_copy(dst: Region | HostBytes, src: Region | HostBytes, stream: Handle) -> None:
     if not isinstance(src, Region):
         assert isinstance(dst, Region)
-        _transfer(loader.write_buffer, dst, src, stream)
+        _transfer(driver.write_buffer, dst, src, stream)
     elif not isinstance(dst, Region):
-        _transfer(loader.read_buffer, src, dst, stream)
+        _transfer(driver.read_buffer, src, dst, stream)
     else:
         _cl._enqueue_copy_buffer(
             stream.native, src.handle.native, dst.handle.native, src.nbytes, src.offset, dst.offset
@@ -102,16 +102,16 @@ def anydev_copy(dst: Region | HostBytes, src: Region | HostBytes, stream: Handle
 
 def _transfer(command: Any, region: Region, host: HostBytes, stream: Handle) -> None:
     where = (region.handle.address, False, region.offset, region.nbytes)
-    check(command(stream.address, *where, host.ctypes.data, *loader.NO_EVENTS), "copy")
+    check(command(stream.address, *where, host.ctypes.data, *driver.NO_EVENTS), "copy")
 
 
 @hookimpl
 def anydev_transfer(memory: Handle, offset: int, array: Any, upload: bool, stream: Handle) -> None:
-    command = loader.write_buffer if upload else loader.read_buffer
+    command = driver.write_buffer if upload else driver.read_buffer
     where = (memory.address, not upload, offset, array.nbytes)
-    check(command(stream.address, *where, array.ctypes.data, *loader.NO_EVENTS), "copy")
+    check(command(stream.address, *where, array.ctypes.data, *driver.NO_EVENTS), "copy")
     if upload:  # even a blocking write promises only that the array has been read
-        check(loader.finish(stream.address), "copy")
+        check(driver.finish(stream.address), "copy")
 
 
 @hookimpl
@@ -119,22 +119,22 @@ def anydev_copy_rect(
     dst: Pitched, src: Pitched, extent: tuple[int, int, int], stream: Handle
 ) -> None:
     if not isinstance(src.memory, Region):
-        status = _transfer_rect(loader.write_rect, dst, src, extent, stream)
+        status = _transfer_rect(driver.write_rect, dst, src, extent, stream)
     elif not isinstance(dst.memory, Region):
-        status = _transfer_rect(loader.read_rect, src, dst, extent, stream)
+        status = _transfer_rect(driver.read_rect, src, dst, extent, stream)
     elif src.memory.handle is dst.memory.handle and _pitches(src) != _pitches(dst):
         raise UnsupportedError("OpenCL copies a box within one buffer only at equal pitches")
     else:
-        status = loader.copy_rect(
+        status = driver.copy_rect(
             stream.address,
             src.memory.handle.address,
             dst.memory.handle.address,
             _origin(src.memory, src),
             _origin(dst.memory, dst),
-            loader.Triple(*extent),
+            driver.Triple(*extent),
             *_pitches(src),
             *_pitches(dst),
-            *loader.NO_EVENTS,
+            *driver.NO_EVENTS,
         )
     if status in _ODD_BOX:  # drivers refuse some sound boxes, which the core then copies by rows
         raise UnsupportedError(f"the OpenCL driver refused a box with {status_name(status)}")
@@ -149,13 +149,13 @@ def _transfer_rect(
         stream.address,
         side.memory.handle.address,
         False,
-        loader.Triple(side.memory.offset),
-        loader.Triple(),
-        loader.Triple(*extent),
+        driver.Triple(side.memory.offset),
+        driver.Triple(),
+        driver.Triple(*extent),
         *_pitches(side),
         *_pitches(host),
         host.memory.ctypes.data,
-        *loader.NO_EVENTS,
+        *driver.NO_EVENTS,
     )
     return status
 
@@ -164,7 +164,7 @@ def _origin(memory: Region, side: Pitched) -> Any:
     """An offset as column, row and slice. Given it all as a column, PoCL imagines overlaps."""
     layer, rest = divmod(memory.offset, side.slice_pitch)
     row, column = divmod(rest, side.row_pitch)
-    return loader.Triple(column, row, layer)
+    return driver.Triple(column, row, layer)
 
 
 def _pitches(side: Pitched) -> tuple[int, int]:
@@ -177,24 +177,3 @@ def anydev_fill(device: Device, dst: Region, pattern: bytes, stream: Handle) -> 
     if dst.offset + dst.nbytes >= 2**31 and is_nvidia(device.info.features):
         raise UnsupportedError("NVIDIA's driver hangs or faults in a fill that reaches 2 GiB")
     _cl._enqueue_fill_buffer(stream.native, dst.handle.native, pattern, dst.offset, dst.nbytes)
-
-
-def buffer_at(region: Region) -> Any:
-    """A `pyopencl.Buffer` that starts where the region does: OpenCL has no pointer arithmetic."""
-    whole = region.handle.native
-    return whole.get_sub_region(region.offset, region.nbytes) if region.offset else whole
-
-
-@hookimpl
-def anydev_native(device: Device, kind: str, item: Any) -> Any:
-    if kind == "device":
-        return device.context.native
-    if kind != "memory":
-        return item.native
-    alignment = device.info.limits.offset_alignment
-    if item.offset % alignment:
-        raise UnsupportedError(
-            f"this view starts {item.offset} bytes into its buffer, and an OpenCL sub-buffer must "
-            f"start at a multiple of {alignment}. Copy it into a buffer of its own."
-        )
-    return buffer_at(item)

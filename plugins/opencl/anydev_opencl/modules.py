@@ -1,4 +1,4 @@
-"""Loading modules, and what their kernels use."""
+"""Loading OpenCL C, SPIR-V and binaries."""
 
 from __future__ import annotations
 
@@ -8,24 +8,13 @@ from typing import Any
 
 import pyopencl as cl
 
-from anydev.plugin import (
-    Code,
-    Format,
-    KernelInfo,
-    Loaded,
-    ModuleError,
-    Resources,
-    describe_spirv,
-    hookimpl,
-    try_in_child,
-)
+from anydev.plugin import Code, KernelInfo, Loaded, describe_spirv, hookimpl, try_in_child
 from anydev_opencl import binaries, signatures
 from anydev_opencl.compiler import binary_of, build_binary, build_source
 from anydev_opencl.devices import Device
-from anydev_opencl.errors import status_name, translated
+from anydev_opencl.errors import translated
 from anydev_opencl.handles import Handle
-from anydev_opencl.launch import Kernel
-from anydev_opencl.platforms import find_devices, is_nvidia
+from anydev_opencl.platforms import find_devices
 
 
 class Module(Handle):
@@ -35,7 +24,7 @@ class Module(Handle):
 
     def __init__(self, program: Any) -> None:
         super().__init__(program)
-        self.kernels: list[Kernel] = []
+        self.kernels: list[Handle] = []
 
 
 @hookimpl
@@ -104,51 +93,3 @@ def _kernels(
 def anydev_unload_module(module: Module) -> None:
     for handle in (*module.kernels, module):
         handle.close()
-
-
-@hookimpl
-def anydev_get_kernel(module: Module, info: KernelInfo) -> Kernel:
-    try:
-        kernel = Kernel(module, info)
-    except cl.Error as error:
-        raise ModuleError(
-            f"the OpenCL driver could not make the kernel {info.name}: {status_name(error.code)}"
-        ) from error
-    module.kernels.append(kernel)
-    if info.parameters is not None and len(info.parameters) != kernel.native.num_args:
-        raise ModuleError(
-            f"the kernel {info.name} has {kernel.native.num_args} parameters, and the signature "
-            f"given for it has {len(info.parameters)}"
-        )
-    return kernel
-
-
-@hookimpl
-@translated("report on a kernel")
-def anydev_resources(device: Device, kernel: Kernel) -> Resources:
-    fresh = cl.Kernel(kernel.program.native, kernel.native.function_name)
-    ask, on = cl.kernel_work_group_info, device.info.handle
-    # Two answers are the same for every kernel. NVIDIA's driver runs any block whose registers fit.
-    pocl, nvidia = "pocl" in device.info.features, is_nvidia(device.info.features)
-    static = signatures.static_local_bytes(fresh, on)
-    return Resources(
-        # Recent PoCL may say 0 wrongly, so that is left to the kernel's description.
-        shared_bytes=(_padded_on_nvidia(static, kernel.info) if nvidia else static) or None,
-        local_bytes=None if pocl else fresh.get_work_group_info(ask.PRIVATE_MEM_SIZE, on),
-        max_threads=None if nvidia else fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on),
-    )
-
-
-def _padded_on_nvidia(static: int, info: KernelInfo) -> int:
-    """NVIDIA's driver keeps at least a byte of local memory, and `local` pointers come after it."""
-    pointers = [each for each in info.parameters or () if each.space == "local"]
-    if not pointers:
-        return static
-    alignment = max(each.alignment or 16 for each in pointers)
-    return -(-max(static, 1) // alignment) * alignment
-
-
-@hookimpl
-def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
-    # A binary suits only the driver that made it, so a bundle carries the text.
-    return [Format("opencl-c", features=flags)]

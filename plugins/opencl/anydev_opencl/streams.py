@@ -9,7 +9,7 @@ import pyopencl as cl
 from pyopencl import _cl
 
 from anydev.plugin import ArgumentError, hookimpl, wait_blocking
-from anydev_opencl import loader
+from anydev_opencl import driver
 from anydev_opencl.devices import Device
 from anydev_opencl.errors import fault, translated
 from anydev_opencl.handles import Handle
@@ -113,7 +113,7 @@ def _done(event: Any) -> bool:
 
 def _wait(event: Any) -> None:
     def block() -> None:
-        status = loader.wait_for_events(1, ctypes.byref(ctypes.c_void_p(event.int_ptr)))
+        status = driver.wait_for_events(1, ctypes.byref(ctypes.c_void_p(event.int_ptr)))
         if status:
             raise fault(status)
 

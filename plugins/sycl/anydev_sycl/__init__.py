@@ -1,8 +1,19 @@
 """The SYCL backend. Importing it loads dpctl, which starts no driver until it is asked."""
 
 from anydev_sycl.compiler import anydev_compile, anydev_compilers
-from anydev_sycl.devices import anydev_devices, anydev_open, anydev_release
-from anydev_sycl.launch import anydev_launch, anydev_native_launch
+from anydev_sycl.devices import (
+    anydev_bundle_formats,
+    anydev_devices,
+    anydev_native,
+    anydev_open,
+    anydev_release,
+)
+from anydev_sycl.launch import (
+    anydev_get_kernel,
+    anydev_launch,
+    anydev_native_launch,
+    anydev_resources,
+)
 from anydev_sycl.memory import (
     anydev_copy,
     anydev_export_array,
@@ -15,14 +26,7 @@ from anydev_sycl.memory import (
     anydev_sync_foreign,
     anydev_transfer,
 )
-from anydev_sycl.modules import (
-    anydev_bundle_formats,
-    anydev_get_kernel,
-    anydev_load_module,
-    anydev_native,
-    anydev_resources,
-    anydev_unload_module,
-)
+from anydev_sycl.modules import anydev_load_module, anydev_unload_module
 from anydev_sycl.streams import (
     anydev_event_destroy,
     anydev_event_done,

@@ -11,7 +11,7 @@ from ctypes import c_bool, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
 
 from anydev.plugin import cached
-from anydev_sycl import capi, tools
+from anydev_sycl import driver, tools
 
 IS_LOCAL, IS_POINTER = c_size_t(-2).value, c_size_t(-1).value
 
@@ -77,7 +77,7 @@ def library() -> ctypes.CDLL:
     for name, (result, *parameters) in _PROTOTYPES.items():
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, parameters
-    loaded.bridge_start((c_void_p * len(_CALLS))(*map(capi.address, _CALLS)))
+    loaded.bridge_start((c_void_p * len(_CALLS))(*map(driver.address, _CALLS)))
     return loaded
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from typing import Any
 import dpctl
 
 from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl, intel_cpu_runtime
-from anydev_sycl import bridge, capi
+from anydev_sycl import bridge, driver
+from anydev_sycl.libraries import Function
 
 _VENDORS = {"intel": "intel", "nvidia": "nvidia", "amd": "amd", "advanced micro": "amd"}
 
@@ -40,8 +42,8 @@ class Device:
         with suppress(KeyError, IndexError):
             return _spare_queues[self.info.handle].pop()
         refs = self.context.addressof_ref(), self.info.handle.addressof_ref()
-        queue = capi.queue_create(
-            *refs, bridge.address("bridge_handler"), capi.IN_ORDER | capi.PROFILING
+        queue = driver.queue_create(
+            *refs, bridge.address("bridge_handler"), driver.IN_ORDER | driver.PROFILING
         )
         if not queue:
             raise TargetError(f"the SYCL runtime could not make a queue on {self.info.name}")
@@ -85,6 +87,27 @@ def anydev_open(info: DeviceInfo) -> Device:
 @hookimpl
 def anydev_release(device: Device) -> None:
     device.return_queue(device.service)
+
+
+@hookimpl
+def anydev_native(device: Device, kind: str, item: Any) -> Any:
+    if kind == "device":
+        return device.info.handle
+    if kind == "memory":
+        return item.address
+    if kind == "stream":
+        return item.native
+    if isinstance(item, Function):
+        return item.plan.function
+    from dpctl.program import _program
+
+    name = ctypes.c_char_p(item.info.name.encode())
+    return driver.wrap(_program, "SyclKernel_Make", ctypes.c_void_p(item.ref), name)
+
+
+@hookimpl
+def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
+    return [Format(name, features=flags) for name in ("opencl-c", "spirv", "shared-library")]
 
 
 def _describe(device: Any) -> DeviceInfo:

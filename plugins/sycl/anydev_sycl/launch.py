@@ -1,4 +1,4 @@
-"""Queueing a kernel or calling a library's function, both by way of the bridge."""
+"""Kernels and libraries' functions: launching them through the bridge, and what they use."""
 
 from __future__ import annotations
 
@@ -8,19 +8,27 @@ import struct
 from anydev.plugin import (
     Argument,
     ArgumentError,
+    KernelInfo,
     Launch,
     LaunchError,
     LocalMemory,
     NativeLaunch,
     Region,
+    Resources,
     hookimpl,
 )
-from anydev_sycl import bridge
-from anydev_sycl.libraries import Function
-from anydev_sycl.programs import Kernel
-from anydev_sycl.streams import Stream, refusal
+from anydev_sycl import bridge, driver
+from anydev_sycl.errors import refusal
+from anydev_sycl.libraries import Function, Library
+from anydev_sycl.programs import Kernel, Program
+from anydev_sycl.streams import Stream
 
 _SHAPE = struct.Struct("=8Q")
+
+
+@hookimpl
+def anydev_get_kernel(module: Program | Library, info: KernelInfo) -> Kernel | Function:
+    return module.kernel(info)
 
 
 @hookimpl
@@ -31,7 +39,7 @@ def anydev_launch(launch: Launch, stream: Stream) -> None:
     if len(launch.args) != kernel.count:  # the core cannot count for a binary with no signatures
         raise ArgumentError(f"{name} takes {kernel.count} arguments, not {len(launch.args)}")
     if _run(bridge.kernel_plan(kernel.ref, [_size(arg) for arg in launch.args]), launch, stream):
-        raise LaunchError(refusal(f"to launch {name} in blocks of {launch.block[: launch.dims]}"))
+        raise refusal(f"to launch {name} in blocks of {launch.block[: launch.dims]}")
 
 
 def _call(function: Function, launch: Launch, stream: Stream) -> None:
@@ -83,3 +91,14 @@ def anydev_native_launch(kernel: Kernel | Function) -> NativeLaunch | None:
     plan = kernel.plan if isinstance(kernel, Function) else bridge.kernel_plan(kernel.ref, sizes)
     function = bridge.address("bridge_launch")
     return NativeLaunch(function=function, context=ctypes.addressof(plan), owner=plan)
+
+
+@hookimpl
+def anydev_resources(kernel: Kernel | Function) -> Resources:
+    if isinstance(kernel, Function):
+        return Resources()
+    return Resources(
+        shared_bytes=kernel.shared_bytes,
+        local_bytes=driver.kernel_private_bytes(kernel.ref),
+        max_threads=driver.kernel_max_threads(kernel.ref) or None,
+    )

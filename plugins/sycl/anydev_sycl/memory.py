@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from anydev.plugin import ArrayLayout, HostBytes, OutOfMemoryError, Region, hookimpl
-from anydev_sycl import capi
+from anydev_sycl import driver
 from anydev_sycl.devices import Device
-from anydev_sycl.streams import Stream, anydev_event_done, queued, wait_for_queue
+from anydev_sycl.errors import queued
+from anydev_sycl.streams import Stream, anydev_event_done, wait_for_queue
 
 _ALIGNMENT = 256
 
 
 @hookimpl
 def anydev_malloc(device: Device, nbytes: int, scope: str) -> int:
-    address = capi.allocators[scope](_ALIGNMENT, nbytes, device.service)
+    address = driver.allocators[scope](_ALIGNMENT, nbytes, device.service)
     if not address:
         raise OutOfMemoryError(f"SYCL could not allocate {nbytes} bytes in the scope {scope!r}")
     return int(address)
@@ -25,7 +26,7 @@ def anydev_malloc(device: Device, nbytes: int, scope: str) -> int:
 
 @hookimpl
 def anydev_free(device: Device, memory: int) -> None:
-    capi.free(memory, device.service)
+    driver.free(memory, device.service)
 
 
 @hookimpl
@@ -46,16 +47,16 @@ def anydev_pinned_free(device: Device, array: HostBytes) -> None:
 
 @hookimpl
 def anydev_copy(dst: Region | HostBytes, src: Region | HostBytes, stream: Stream) -> None:
-    queued(capi.memcpy(stream.ref, _address(dst), _address(src), src.nbytes), "a copy")
+    queued(driver.memcpy(stream.ref, _address(dst), _address(src), src.nbytes), "a copy")
 
 
 @hookimpl
 def anydev_transfer(memory: int, offset: int, array: Any, upload: bool, stream: Stream) -> None:
     sides = (memory + offset, array.ctypes.data)[:: 1 if upload else -1]
-    event = capi.memcpy(stream.ref, *sides, array.nbytes)
+    event = driver.memcpy(stream.ref, *sides, array.nbytes)
     try:
         if event:
-            capi.event_wait(event)
+            driver.event_wait(event)
             anydev_event_done(event)  # dpctl's wait hides failures
     finally:
         queued(event, "a copy")
@@ -69,7 +70,7 @@ def _address(side: Region | HostBytes) -> int:
 def anydev_fill(dst: Region, pattern: bytes, stream: Stream) -> None:
     size = len(pattern)
     value = pattern if size == 16 else int.from_bytes(pattern, "little")
-    queued(capi.fills[size](stream.ref, dst.address, value, dst.nbytes // size), "a fill")
+    queued(driver.fills[size](stream.ref, dst.address, value, dst.nbytes // size), "a fill")
 
 
 @hookimpl

@@ -1,28 +1,24 @@
-"""Loading modules, and what their kernels use."""
+"""Loading OpenCL C, SPIR-V, binaries and libraries."""
 
 from __future__ import annotations
 
-import ctypes
 import hashlib
 from dataclasses import replace
 from typing import Any
 
 from anydev.plugin import (
     Code,
-    Format,
     KernelInfo,
     Loaded,
     ModuleError,
-    Resources,
     describe_spirv,
     hookimpl,
     try_in_child,
 )
-from anydev_sycl import capi
 from anydev_sycl.compiler import translate
 from anydev_sycl.devices import Device, anydev_devices, anydev_open
-from anydev_sycl.libraries import Function, Library
-from anydev_sycl.programs import Kernel, OpenCLProgram, Program, SpirvProgram
+from anydev_sycl.libraries import Library
+from anydev_sycl.programs import OpenCLProgram, Program, SpirvProgram
 
 _MAGIC = b"ANYDEVSY\x00\x01"
 
@@ -93,40 +89,3 @@ def _spirv_loader(*identity: str) -> Any:
 @hookimpl
 def anydev_unload_module(module: Program | Library) -> None:
     module.close()
-
-
-@hookimpl
-def anydev_get_kernel(module: Program | Library, info: KernelInfo) -> Kernel | Function:
-    return module.kernel(info)
-
-
-@hookimpl
-def anydev_resources(kernel: Kernel | Function) -> Resources:
-    if isinstance(kernel, Function):
-        return Resources()
-    return Resources(
-        shared_bytes=kernel.shared_bytes,
-        local_bytes=capi.kernel_private_bytes(kernel.ref),
-        max_threads=capi.kernel_max_threads(kernel.ref) or None,
-    )
-
-
-@hookimpl
-def anydev_native(device: Device, kind: str, item: Any) -> Any:
-    if kind == "device":
-        return device.info.handle
-    if kind == "memory":
-        return item.address
-    if kind == "stream":
-        return item.native
-    if isinstance(item, Function):
-        return item.plan.function
-    from dpctl.program import _program
-
-    name = ctypes.c_char_p(item.info.name.encode())
-    return capi.wrap(_program, "SyclKernel_Make", ctypes.c_void_p(item.ref), name)
-
-
-@hookimpl
-def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
-    return [Format(name, features=flags) for name in ("opencl-c", "spirv", "shared-library")]

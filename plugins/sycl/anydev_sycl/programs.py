@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from anydev.plugin import CompileError, KernelInfo, ModuleError, Source, driver_input
-from anydev_sycl import bridge, capi
+from anydev_sycl import bridge, driver
 from anydev_sycl.devices import Device
 
 _BUILD_LOG, _BINARY_SIZES, _BINARIES, _KERNEL_NAMES = 0x1183, 0x1165, 0x1166, 0x1168
@@ -42,7 +42,7 @@ class Program(ABC):
         if not ref:
             raise ModuleError(f"the SYCL runtime finds no kernel named {info.name} in this module")
         self._kernels.append(ref)
-        count = capi.kernel_count(ref)
+        count = driver.kernel_count(ref)
         if info.parameters is not None and len(info.parameters) != count:
             raise ModuleError(
                 f"the signature of {info.name} has {len(info.parameters)} parameters, but the "
@@ -52,7 +52,7 @@ class Program(ABC):
 
     def close(self) -> None:
         for ref in self._kernels:
-            capi.kernel_delete(ref)
+            driver.kernel_delete(ref)
 
     @abstractmethod
     def _make(self, name: bytes) -> tuple[int | None, int | None]:
@@ -65,7 +65,7 @@ class SpirvProgram(Program):
     def __init__(self, device: Device, data: bytes) -> None:
         super().__init__()
         refs = device.context.addressof_ref(), device.info.handle.addressof_ref()
-        self._bundle = capi.bundle_from_spirv(*refs, data, len(data), b"")
+        self._bundle = driver.bundle_from_spirv(*refs, data, len(data), b"")
         if not self._bundle:
             raise ModuleError(
                 f"the driver of {device.info.name} refused this SPIR-V module. It may need a "
@@ -73,11 +73,11 @@ class SpirvProgram(Program):
             )
 
     def _make(self, name: bytes) -> tuple[int | None, None]:
-        return capi.bundle_kernel(self._bundle, name), None
+        return driver.bundle_kernel(self._bundle, name), None
 
     def close(self) -> None:
         super().close()
-        capi.bundle_delete(self._bundle)
+        driver.bundle_delete(self._bundle)
 
 
 @functools.cache
@@ -91,7 +91,7 @@ def _opencl() -> ctypes.CDLL:
 
 def _native(item: Any, getter: str) -> c_void_p:
     """The OpenCL handle beneath one of dpctl's objects, retained for the caller."""
-    function = ctypes.CFUNCTYPE(c_void_p, c_void_p)(capi.address(getter))
+    function = ctypes.CFUNCTYPE(c_void_p, c_void_p)(driver.address(getter))
     return c_void_p(function(item.addressof_ref()))
 
 

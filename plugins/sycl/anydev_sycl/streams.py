@@ -9,8 +9,9 @@ from typing import Any
 import dpctl
 
 from anydev.plugin import ArgumentError, DeviceLostError, LaunchError, hookimpl, wait_blocking
-from anydev_sycl import bridge, capi
+from anydev_sycl import bridge, driver
 from anydev_sycl.devices import Device
+from anydev_sycl.errors import refusal
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,23 +34,12 @@ class Stream:
         return self.ref
 
 
-def refusal(what: str) -> str:
-    return f"the SYCL runtime refused {what}. Set DPCTL_VERBOSITY=error to have it print why."
-
-
-def queued(event: int | None, what: str) -> None:
-    """Drop the event of a command, or raise if there is none."""
-    if not event:
-        raise LaunchError(refusal(what))
-    capi.event_delete(event)
-
-
 @hookimpl
 def anydev_stream_create(device: Device, native: Any) -> Stream:
     if native is None:
         ref = device.take_queue()
         return Stream(
-            ref, capi.wrap(dpctl._sycl_queue, "SyclQueue_Make", ctypes.c_void_p(ref)), False
+            ref, driver.wrap(dpctl._sycl_queue, "SyclQueue_Make", ctypes.c_void_p(ref)), False
         )
     if not isinstance(native, dpctl.SyclQueue):
         raise ArgumentError(f"a SYCL stream borrows a dpctl.SyclQueue, not {type(native).__name__}")
@@ -60,13 +50,13 @@ def anydev_stream_create(device: Device, native: Any) -> Stream:
             "with dpctl.SyclQueue(dev.native, property='in_order')."
         )
     clock = 0 if native.has_enable_profiling else device.take_queue()
-    return Stream(capi.queue_copy(native.addressof_ref()), native, True, clock)
+    return Stream(driver.queue_copy(native.addressof_ref()), native, True, clock)
 
 
 @hookimpl
 def anydev_stream_destroy(device: Device, stream: Stream) -> None:
     if stream.borrowed:
-        capi.queue_delete(stream.ref)
+        driver.queue_delete(stream.ref)
     else:
         device.return_queue(stream.ref)
     if stream.clock:
@@ -79,7 +69,7 @@ def wait_for_queue(queue: int) -> None:
     try:
         anydev_event_sync(event)
     finally:
-        capi.event_delete(event)
+        driver.event_delete(event)
 
 
 @hookimpl
@@ -97,24 +87,24 @@ def anydev_event_record(stream: Stream, timed: bool) -> int:
     try:
         return _mark(stream.clock, event)
     finally:
-        capi.event_delete(event)
+        driver.event_delete(event)
 
 
 @hookimpl
 def anydev_event_done(event: int) -> bool:
-    status = capi.event_status(event)
-    if status == capi.UNKNOWN_STATUS:
+    status = driver.event_status(event)
+    if status == driver.UNKNOWN_STATUS:
         raise DeviceLostError(
             "queued work failed on the SYCL device, most often because a kernel read or wrote out "
             "of bounds. Run it on the target 'host-debug' to find where."
         )
-    return bool(status == capi.COMPLETE)
+    return bool(status == driver.COMPLETE)
 
 
 @hookimpl
 def anydev_event_sync(event: int) -> None:
     def block() -> None:
-        capi.event_wait(copy.ref)
+        driver.event_wait(copy.ref)
 
     # After Ctrl-C the wait may outlast the event, so it has a copy that lives as long as it does.
     copy = _EventCopy(event)
@@ -124,8 +114,8 @@ def anydev_event_sync(event: int) -> None:
 
 class _EventCopy:
     def __init__(self, event: int) -> None:
-        self.ref = capi.event_copy(event)
-        self.delete = capi.event_delete  # a module's names may be gone by the time of `__del__`
+        self.ref = driver.event_copy(event)
+        self.delete = driver.event_delete  # a module's names may be gone by the time of `__del__`
 
     def __del__(self) -> None:
         self.delete(self.ref)
@@ -133,21 +123,21 @@ class _EventCopy:
 
 @hookimpl
 def anydev_event_wait(stream: Stream, event: int) -> None:
-    capi.event_delete(_mark(stream.ref, event))
+    driver.event_delete(_mark(stream.ref, event))
 
 
 @hookimpl
 def anydev_event_elapsed(start: int, end: int) -> float:
-    return float(capi.event_end(end) - capi.event_end(start)) / 1e9
+    return float(driver.event_end(end) - driver.event_end(start)) / 1e9
 
 
 @hookimpl
 def anydev_event_destroy(event: int) -> None:
-    capi.event_delete(event)
+    driver.event_delete(event)
 
 
 def _mark(queue: int, *after: int) -> int:
-    event = capi.barrier(queue, (ctypes.c_void_p * len(after))(*after), len(after))
+    event = driver.barrier(queue, (ctypes.c_void_p * len(after))(*after), len(after))
     if not event:
-        raise LaunchError(refusal("a barrier"))
+        raise refusal("a barrier")
     return int(event)

@@ -1,7 +1,14 @@
 """The Vulkan, Metal, Direct3D 12 and OpenGL backend, through wgpu."""
 
-from anydev_wgpu.devices import FLAGS, anydev_devices, anydev_native, anydev_open, anydev_release
-from anydev_wgpu.launch import anydev_launch
+from anydev_wgpu.devices import (
+    FLAGS,
+    anydev_bundle_formats,
+    anydev_devices,
+    anydev_native,
+    anydev_open,
+    anydev_release,
+)
+from anydev_wgpu.launch import anydev_launch, anydev_resources
 from anydev_wgpu.memory import (
     anydev_copy,
     anydev_copy_rect,
@@ -9,12 +16,7 @@ from anydev_wgpu.memory import (
     anydev_free,
     anydev_malloc,
 )
-from anydev_wgpu.modules import (
-    anydev_bundle_formats,
-    anydev_load_module,
-    anydev_resources,
-    anydev_unload_module,
-)
+from anydev_wgpu.modules import anydev_load_module, anydev_unload_module
 from anydev_wgpu.streams import (
     anydev_event_done,
     anydev_event_elapsed,

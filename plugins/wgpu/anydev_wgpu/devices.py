@@ -12,7 +12,7 @@ from anydev_wgpu.context import Context
 from anydev_wgpu.worker import Worker
 
 # SPIR-V for Vulkan and for OpenCL share nothing but their encoding; `arch` tells them apart.
-FORMATS = (Format("wgsl"), Format("spirv", "vulkan"), Format("glsl"))
+_FORMATS = (Format("wgsl"), Format("spirv", "vulkan"), Format("glsl"))
 
 _APIS = {
     "Metal": ("metal",),
@@ -73,6 +73,12 @@ def anydev_native(device: Context, kind: str, item: Any) -> Any:
     return device.gpu.queue if kind == "stream" else device.gpu
 
 
+@hookimpl
+def anydev_bundle_formats() -> tuple[Format, ...]:
+    """Every adapter loads the same formats."""
+    return _FORMATS
+
+
 @functools.cache
 def _worker(index: int) -> Worker:
     """Devices opened on one adapter share its OpenGL context, so they share a thread."""
@@ -103,7 +109,7 @@ def _describe(index: int, adapter: Any) -> DeviceInfo:
         name=info["device"],
         handle=index,
         features=frozenset(features),
-        formats=FORMATS,
+        formats=_FORMATS,
         limits=Limits(
             max_threads=limits["max-compute-invocations-per-workgroup"],
             max_block=(x, y, z),

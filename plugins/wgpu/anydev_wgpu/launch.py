@@ -1,4 +1,4 @@
-"""Binds a launch's arguments and dispatches it."""
+"""Kernels: launching them, and reporting what they use."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
-from anydev.plugin import Argument, ArgumentError, Launch, Region, hookimpl
+from anydev.plugin import Argument, ArgumentError, Launch, Region, Resources, hookimpl
 from anydev_wgpu import boxes
 from anydev_wgpu.boxes import Place
 from anydev_wgpu.context import Context
+from anydev_wgpu.modules import Kernel
 from anydev_wgpu.shaders.model import Binding, round_up
 from anydev_wgpu.signatures import values_in
 
@@ -59,6 +60,12 @@ def anydev_launch(device: Context, launch: Launch) -> None:
         device.call(run)  # so that running out of memory is this call's error
     else:
         device.post(run)
+
+
+@hookimpl
+def anydev_resources(kernel: Kernel) -> Resources:
+    """Report workgroup memory. wgpu tells nothing of registers."""
+    return Resources(shared_bytes=kernel.entry.shared_bytes)
 
 
 def _values(binding: Binding, given: Iterator[Argument], multiple: int) -> bytes:

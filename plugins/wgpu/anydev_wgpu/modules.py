@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from anydev.plugin import Code, Format, LaunchError, Loaded, Resources, hookimpl
+from anydev.plugin import Code, LaunchError, Loaded, hookimpl
 from anydev_wgpu import compiler, pipelines, signatures
 from anydev_wgpu.context import Context
-from anydev_wgpu.devices import FORMATS
 from anydev_wgpu.pipelines import Pipeline
 from anydev_wgpu.shaders.model import Entry, Shader
 
@@ -64,18 +63,6 @@ def anydev_unload_module(device: Context, module: Mapping[str, Kernel]) -> None:
             kernel.last_bound = (None, [])
 
     device.post(unload)
-
-
-@hookimpl
-def anydev_resources(kernel: Kernel) -> Resources:
-    """Report workgroup memory. wgpu tells nothing of registers."""
-    return Resources(shared_bytes=kernel.entry.shared_bytes)
-
-
-@hookimpl
-def anydev_bundle_formats() -> tuple[Format, ...]:
-    """Every adapter loads the same formats."""
-    return FORMATS
 
 
 def _build(device: Context, shader: Shader, kernels: Mapping[str, Kernel]) -> None:
