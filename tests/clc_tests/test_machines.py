@@ -132,6 +132,20 @@ def test_a_long_run_of_image_reads_is_not_worth_its_vector_code():
     )
 
 
+def test_an_interpreter_whose_work_items_take_different_arms_stays_scalar(monkeypatch):
+    monkeypatch.setattr("anydev_clc.cpu.widths.vectorize", lambda *_: pytest.fail("vectorised"))
+    arms = "".join(
+        f"case {n}: s[top++ & 7] += s[pc >> {n} & 7] * {n + 3}; break;" for n in range(7)
+    )
+    source = f"""
+        kernel void k(global int* o, global const int* code) {{
+            int s[8] = {{1, 2}}, top = 2, pc = get_global_id(0);
+            for (int left = *code; left; left--) switch (code[pc++]) {{ {arms} }}
+            o[get_global_id(0)] = s[top & 7];
+        }}"""
+    build(source.encode(), "cpu-object", "x86-64-linux", "avx2")
+
+
 @pytest.mark.parametrize(
     ("arch", "features", "mark"),
     [

@@ -39,16 +39,17 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
         for header, body in flow.loops.items()
         if any(not body.issuperset(flow.successors[b]) for b in body & {*shapes.schedule.divergent})
     }
-    scalar = vector = size = 0.0
+    scalar = dict.fromkeys(flow.order, 0.0)
+    vector = size = 0.0
     for label in flow.order:
         around = [header for header, body in flow.loops.items() if label in body]
         weight, idle = _TRIPS ** min(len(around), 3), not ragged.isdisjoint(around)
         for instruction in flow.function.blocks[label].instructions:
             one, wide = _costs(instruction, shapes, machine, bool(around), idle)
             size += wide + _spare_code(instruction, shapes, machine)
-            scalar += weight * one * machine.width
+            scalar[label] += weight * one * machine.width
             vector += weight * wide * (_IDLING if idle else 1)
-    if scalar < vector * (1 + size / _DEAR):
+    if _on_one_path(flow, shapes, scalar) < vector * (1 + size / _DEAR):
         return 1
     blocks = flow.function.blocks
     carried = (
@@ -61,6 +62,23 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
     shuffles = any(moved_type(i).members and shapes[i.operands[-1]] != UNIFORM for i in accesses)
     busy = max(carried, default=0) > _MOST_CARRIED or shuffles or _scatters(flow, shapes)
     return min(2 * machine.width, _WIDEST) if may_double and not busy else machine.width
+
+
+def _on_one_path(flow: Flow, shapes: Shapes, costs: dict[str, float]) -> float:
+    """Add up blocks' costs for one work-item, which takes only one arm of a choice in a loop.
+
+    A vector takes both, since over many steps its lanes drift apart.
+    """
+    dominated = dict(costs)
+    for label in reversed(flow.order[1:]):
+        arms, loop = flow.successors[label], flow.innermost.get(label)
+        exclusive = (
+            flow.predecessors[a] == [label] and flow.innermost.get(a) == loop for a in arms
+        )
+        if loop and label in shapes.schedule.divergent and all(exclusive):
+            dominated[label] -= min(dominated[arm] for arm in arms)
+        dominated[flow.dominator[label]] += dominated[label]
+    return dominated[flow.order[0]]
 
 
 def is_streaming(flow: Flow, shapes: Shapes) -> bool:
