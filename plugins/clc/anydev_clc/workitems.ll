@@ -1,5 +1,5 @@
-; OpenCL's work-item functions, in terms of twelve numbers that each machine supplies.
-; They have the names and the ranges of NVIDIA's special registers.
+; OpenCL's work-item functions, in terms of numbers that each machine supplies.
+; All but `dims` have the names and the ranges of NVIDIA's special registers.
 
 declare noundef range(i32 0, 65536) i32 @anydev.tid.x() #0
 declare noundef range(i32 0, 65536) i32 @anydev.tid.y() #0

@@ -17,8 +17,7 @@ _SCALARS = {
     "f": "float",
     "d": "double",
 }
-# CPU targets mangle an address space by its name, NVPTX by its number.
-_NUMBERED_SPACES = {"AS1": "global", "AS3": "local", "AS4": "constant"}
+_SPACES = {"AS1": "global", "AS3": "local", "AS4": "constant"}
 _ACCESS = {"ro": "read_only", "wo": "write_only", "rw": "read_write"}
 
 
@@ -100,9 +99,9 @@ class _Reader:
         if self._take("P"):
             return replace(self.type(), pointer=True)
         if self.rest.startswith(("U", "V", "K")):
-            space = self.identifier().removeprefix("CL") if self._take("U") else "private"
+            space = self.identifier() if self._take("U") else "private"
             qualifiers = "volatile " * bool(self._take("V")) + "const " * bool(self._take("K"))
-            space = _NUMBERED_SPACES.get(space, space)
+            space = _SPACES.get(space, space)
             return replace(self.type(), space=space, qualifiers=qualifiers)
         name = self.identifier()
         if not name.startswith("ocl_"):
