@@ -64,7 +64,7 @@ def write_entry(module: Module, plan: Plan) -> str:
         row = out.binary("mul", row, _shape(out, 0))
     ways = {f"{name}.wide": plan.regions, f"{name}.narrow": plan.narrow}
     labels = [out.fresh() for _ in ways]
-    out.branch(out.compare("ugt", row, plan.narrow_row), *labels)
+    out.branch(out.compare("ugt", row, plan.narrow_row), labels[0], labels[1])
     for label, (way, regions) in zip(labels, ways.items(), strict=True):
         module.definitions[way] = _write_groups(module, plan, regions, way)
         out.label(label)
