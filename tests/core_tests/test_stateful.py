@@ -16,6 +16,7 @@ HOOKS = [hook for hook in DEVICE_HOOKS if hook not in NOT_CALLED]
 TARGETS = [
     "host",
     "opencl-pocl",
+    "opengl",
     pytest.param("cuda", marks=pytest.mark.gpu),
     pytest.param("opencl-nvidia", marks=pytest.mark.gpu),
 ]
@@ -31,11 +32,12 @@ def test_the_laziest_device_survives_each_hook_failing(lazy, hook):
     assert run_with_failures(lazy[0], hook, seed=HOOKS.index(hook), steps=500)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, "vulkan"])
 def test_a_real_device_gives_the_models_results(target):
     Workload(anydev.device(target), 0).run(1500)
 
 
+# Vulkan has OpenGL's hooks, and is slower to open.
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_real_device_survives_each_hook_failing(target):
     dev = anydev.device(target)
@@ -43,7 +45,7 @@ def test_a_real_device_survives_each_hook_failing(target):
     assert failed >= {"malloc", "free", "copy", "sync", "launch", "fill", "event_record"}
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, "vulkan"])
 def test_threads_share_a_devices_pool_and_default_stream(target, restless):
     dev = anydev.device(target)
     dev.release()

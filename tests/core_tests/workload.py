@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from core_tests.fakes import ADD_SOURCE
@@ -22,6 +23,11 @@ MAKING_HOOKS = (
     "graph_create",
 )  # fmt: skip
 SHAPES = ((16,), (48,), (6, 16), (40, 8), (3, 4, 4))
+ADD_SOURCES = {
+    "opencl-c": ADD_SOURCE,
+    "wgsl": Path(__file__).with_name("add.wgsl").read_text("utf-8"),
+    "fake": "add",
+}
 
 
 class Injected(anydev.LaunchError):
@@ -191,10 +197,8 @@ class Workload:
 
     def _add(self):
         if self.kernel is None:
-            source = (
-                (ADD_SOURCE, "opencl-c") if "opencl_c" in self.dev.features else ("add", "fake")
-            )
-            self.kernel = self.dev.compile(*source)["add"]
+            language = next(name for name in ADD_SOURCES if name in self.dev.languages)
+            self.kernel = self.dev.compile(ADD_SOURCES[language], language)["add"]
         return self.kernel
 
     def _pair(self):
