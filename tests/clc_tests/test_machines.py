@@ -98,6 +98,17 @@ def test_ptx_keeps_a_small_private_array_in_registers():
     assert b".local" not in build(source.encode(), "ptx", "sm_80").data
 
 
+def test_a_loop_that_cannot_be_unrolled_prints_nothing(capfd):
+    source = b"""
+        kernel void k(global int* o) {
+            int a[16] = {0};
+            for (int i = 0; o[i]; i++) a[o[i]]++;
+            *o = a[*o];
+        }"""
+    build(source, "ptx", "sm_80")
+    assert not capfd.readouterr().err
+
+
 @pytest.mark.gpu
 def test_unrolled_loops_and_reciprocal_roots_on_cuda():
     source = (

@@ -17,6 +17,8 @@ from anydev.plugin import CompileError
 def _initialize() -> None:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
+    # This pass only complains, on the process's standard error, of loops that it could not unroll.
+    binding.set_option("anydev", "-opt-disable=transform-warning")
 
 
 def check_pairing(ir: str) -> None:
