@@ -37,8 +37,9 @@ def assemble(code, folder):
 
 
 @pytest.mark.parametrize("file", corpus.FILES)
-def test_ptx_names_every_kernel_and_assembles(file, tmp_path):
+def test_ptx_names_every_kernel_and_assembles(file, tmp_path, capfd):
     code = build((corpus.FOLDER / f"{file}.cl").read_bytes(), "ptx", "sm_80")
+    assert not capfd.readouterr().err  # Some of these loops cannot be unrolled.
     assert all(f".entry {info.symbol}(".encode() in code.data for info in code.kernels)
     assemble(code, tmp_path)
 
@@ -96,17 +97,6 @@ kernel void NAME(global uint* o, global const uint* in) {
 def test_ptx_keeps_a_small_private_array_in_registers():
     source = SCHEDULE.replace("NAME", "a") + SCHEDULE.replace("NAME", "b")
     assert b".local" not in build(source.encode(), "ptx", "sm_80").data
-
-
-def test_a_loop_that_cannot_be_unrolled_prints_nothing(capfd):
-    source = b"""
-        kernel void k(global int* o) {
-            int a[16] = {0};
-            for (int i = 0; o[i]; i++) a[o[i]]++;
-            *o = a[*o];
-        }"""
-    build(source, "ptx", "sm_80")
-    assert not capfd.readouterr().err
 
 
 @pytest.mark.gpu
