@@ -58,8 +58,8 @@ def _place(side: Pitched) -> Place:
 
 def _array(side: Pitched, extent: Extent) -> HostBytes:
     assert isinstance(side.memory, np.ndarray)
-    strides = (side.slice_pitch, side.row_pitch, 1)
-    return np.lib.stride_tricks.as_strided(side.memory, extent[::-1], strides)
+    # Not `as_strided`: each call interns a string, so Python keeps rebuilding its table of those.
+    return np.ndarray(extent[::-1], np.uint8, side.memory, 0, (side.slice_pitch, side.row_pitch, 1))
 
 
 def _part(whole: HostBytes, origin: Extent, extent: Extent) -> HostBytes:
