@@ -18,7 +18,9 @@ def _initialize() -> None:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     # This pass only complains, on the process's standard error, of loops that it could not unroll.
-    binding.set_option("anydev", "-opt-disable=transform-warning")
+    # Later versions make the option part of the bisector, which logs every pass that it runs.
+    if binding.llvm_version_info[0] == 22:
+        binding.set_option("anydev", "-opt-disable=transform-warning")
 
 
 def check_pairing(ir: str) -> None:
