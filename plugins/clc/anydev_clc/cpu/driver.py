@@ -73,7 +73,8 @@ def write_entry(module: Module, plan: Plan) -> str:
 
 
 def _head(name: str) -> str:
-    return f"i32 {name}({', '.join(map(str, _PARAMETERS))}) nounwind"
+    # On a cache line, or the file's other kernels would decide whether a short loop spans two.
+    return f"i32 {name}({', '.join(map(str, _PARAMETERS))}) nounwind align 64"
 
 
 def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: str) -> str:
