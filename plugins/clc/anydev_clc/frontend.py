@@ -29,10 +29,14 @@ _BUILTIN_TYPE = re.compile(r"(\w+)(?: __attribute__\(\(ext_vector_type\((\d+)\)\
 
 @dataclass(frozen=True)
 class Program:
-    """A translated source. `kernels` is keyed by their names in `module`."""
+    """A translated source. `kernels` is keyed by their names in `module`.
+
+    `graph` shows the module as clang wrote it, whatever later stages edit.
+    """
 
     translation: Translation
     module: Module
+    graph: CallGraph
     kernels: dict[str, KernelInfo]
 
 
@@ -101,7 +105,7 @@ def read_program(source: Source, format: Format, options: Options) -> Program:
             kernel = module.function(name, body=False)
             parameters = tuple(parameter(kernel, i) for i in range(len(kernel.parameters)))
             kernels[name] = _kernel_info(module, kernel, parameters, graph.reached(name))
-    return Program(translation, module, kernels)
+    return Program(translation, module, graph, kernels)
 
 
 def _kernel_info(

@@ -38,8 +38,7 @@ def gather(
     inline_all: bool = False,
 ) -> list[str]:
     """The IR to link, the user's first. Each kernel is renamed as `symbols` says."""
-    module = program.module
-    graph = CallGraph(module)
+    module, graph = program.module, program.graph
     reached = frozenset(program.kernels).union(*map(graph.reached, program.kernels))
     for name in module.definitions.keys() - reached:
         del module.definitions[name]

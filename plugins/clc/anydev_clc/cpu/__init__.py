@@ -29,7 +29,6 @@ from anydev_clc.cpu.regions import split_at_barriers
 from anydev_clc.cpu.sweeps import Plan
 from anydev_clc.cpu.widths import lanes_needed, widen_regions
 from anydev_clc.frontend import Program
-from anydev_clc.ir.calls import CallGraph
 from anydev_clc.ir.editing import break_long_blocks, expand_expressions
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import NAME, substitute
@@ -60,8 +59,7 @@ def compile_for_cpu(
         for index, (name, info) in enumerate(program.kernels.items())
     }
     symbols = {name: info.symbol for name, info in kernels.items()}
-    graph = CallGraph(program.module)
-    blind = {symbols[name] for name in kernels if not _GROUP_AWARE & graph.reached(name)}
+    blind = {symbols[name] for name in kernels if not _GROUP_AWARE & program.graph.reached(name)}
     user, *rest = gather(program, symbols, "cpu", options, fma=machine.fma, inline_all=debug)
     user = guard_divisions(_as_functions(program.module, user))
     linked = backend.load([keep_arrays(user) if debug else user, *rest], symbols.values())
