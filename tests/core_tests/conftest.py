@@ -2,10 +2,9 @@ import itertools
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
-from core_tests import fakes
+from core_tests import fakes, workload
 
 import anydev
 from anydev import registry
@@ -31,17 +30,7 @@ def register():
 
 @pytest.fixture
 def observing():
-    """Register an observer for the length of a `with` block."""
-
-    @contextmanager
-    def observing(observer):
-        anydev.register(observer, name := f"observer{next(_numbers)}")
-        try:
-            yield observer
-        finally:
-            anydev.unregister(name)
-
-    return observing
+    return workload.observing
 
 
 @pytest.fixture

@@ -117,17 +117,14 @@ def test_an_address_keeps_its_module_until_that_is_unloaded(dev):
     assert not dev._context.addressed
 
 
-def test_a_wrapper_that_returns_nothing_changes_nothing(dev):
+def test_a_wrapper_that_returns_nothing_changes_nothing(dev, observing):
     class Forgetful:
         @hookimpl(wrapper=True)
         def anydev_malloc(self):
             yield
 
-    anydev.register(Forgetful(), "forgetful")
-    try:
+    with observing(Forgetful()):
         assert dev.upload(np.arange(3)).numpy().tolist() == [0, 1, 2]
-    finally:
-        anydev.unregister("forgetful")
 
 
 @pytest.mark.parametrize("dtype", [">u4", [("a", ">u4")]])

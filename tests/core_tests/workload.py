@@ -341,10 +341,11 @@ def _expect_released(buffer):
 
 
 @contextmanager
-def _registered(plugin, name):
-    anydev.register(plugin, name)
+def observing(plugin):
+    """Register an observer for the length of a `with` block."""
+    anydev.register(plugin, name := f"observer{id(plugin)}")
     try:
-        yield
+        yield plugin
     finally:
         anydev.unregister(name)
 
@@ -356,9 +357,9 @@ def run_with_failures(dev, hook, seed, steps):
     # Later plugins wrap earlier ones. The audit must see all that is really made and ended, and
     # the core runs a clean-up hook past the observers if one of them stops it.
     with (
-        _registered(observer(audit.makes), "makes"),
-        _registered(observer({hook: saboteur.wrapper()}), "saboteur"),
-        _registered(observer(audit.ends), "ends"),
+        observing(observer(audit.makes)),
+        observing(observer({hook: saboteur.wrapper()})),
+        observing(observer(audit.ends)),
     ):
         workload = Workload(dev, seed, saboteur)
         workload.run(steps)
