@@ -154,3 +154,10 @@ def test_bad_arguments_get_one_clear_message(tmp_path, capsys, arguments, expect
     assert expected in errors
     assert errors.count("\n") == 1
     assert (tmp_path / "in.png").read_bytes() == before
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("target", ["cuda", "opencl-nvidia"])
+def test_the_demo_is_right_on_a_gpu(target, tmp_path):
+    assert main(["demo", "--target", target, "-o", str(tmp_path / "out.png")]) == 0
+    assert (tmp_path / "out.png").stat().st_size
