@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from anydev import flags, registry
+from anydev import flags, forking, registry
 from anydev.errors import TargetError
 from anydev.flags import lacks, split
 from anydev.hardware import Device
@@ -75,11 +75,15 @@ def _backend_devices(api: str) -> list[Device]:
     plugin = registry.backend(api)
     with registry.lock:
         if plugin not in _listed:
+            found: list[Device] = []
             try:
-                _listed[plugin] = _enumerate(plugin)
+                found = _listed[plugin] = _enumerate(plugin)
             except (Exception, SystemExit) as error:
                 _listed[plugin] = error
                 registry.drop_frames(error)
+            # A backend that lists nothing may have started a driver all the same.
+            if not found or not all(dev._info.fork_safe for dev in found):
+                forking.protect_children()
         listed = _listed[plugin]
     if isinstance(listed, BaseException):
         kind = "" if isinstance(listed, TargetError) else f"{type(listed).__name__}: "

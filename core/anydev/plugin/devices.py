@@ -78,7 +78,8 @@ class DeviceInfo:
             filled by several threads, so the core should do that.
         dlpack: The DLPack device type and id of its memory. Needs `pointers`. For device types
             that have DLPack streams, `int(stream)` must be that stream.
-        fork_safe: The backend works in a child forked after it was used.
+        fork_safe: The backend works in a child forked after it was used. If not, the core
+            refuses its use there, and skips the C exit handlers that the child inherited.
     """
 
     name: str

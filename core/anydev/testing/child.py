@@ -111,6 +111,7 @@ def fork(stage: Stage) -> None:
 
     _in_a_fork("that used the device", carry_on if fork_safe else be_refused)
     pending = rig.stall()
+    time.sleep(0.02)  # for the driver's own threads to take the work up
     _in_a_fork("that never touched the device", lambda: None)
     same(pending.state, pending.expected)
     carry_on()

@@ -6,7 +6,6 @@ import ctypes
 import functools
 import logging
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -34,20 +33,7 @@ def find() -> tuple[Any, ...]:
     finally:
         wgpu.logger.removeFilter(_demote)
     KEPT.add(adapters)
-    libc = ctypes.CDLL(None) if sys.platform == "linux" else None
-    if hasattr(libc, "on_exit"):
-        os.register_at_fork(after_in_child=functools.partial(_skip_exit_handlers, libc))
     return adapters
-
-
-def _skip_exit_handlers(libc: Any) -> None:
-    """Have a forked child end without the C exit handlers that it inherited.
-
-    Mesa's would wait for threads that only the parent has, and crash. Handlers run last first, so
-    the child's own still run, and then C's files are flushed.
-    """
-    libc.on_exit(libc._exit, None)
-    libc["__cxa_atexit"](libc.fflush, None, None)
 
 
 def request_device(adapter: Any) -> Any:
