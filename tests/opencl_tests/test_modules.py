@@ -140,3 +140,17 @@ def test_an_empty_struct_is_not_taken_for_local_memory(target):
     y = dev.zeros(1, "int32")
     dev.compile(source)["k"](y, (), 3, size=1)
     assert y.numpy().tolist() == [3]
+
+
+@pytest.mark.parametrize("target", ["opencl-pocl", "opencl-intel"])  # NVIDIA's cannot compile it
+def test_an_empty_struct_is_not_taken_for_local_memory(target):
+    dev = anydev.device(target)
+    kernel = dev.compile("""
+        typedef struct {} Empty;
+        kernel void k(Empty e, local int* tile, global int* o, char n) {
+            tile[get_local_id(0)] = n;
+            o[get_global_id(0)] = tile[get_local_id(0)];
+        }""")["k"]
+    out = dev.zeros(4, "int32")
+    kernel((), anydev.Local(4, "int32"), out, 20, size=4, block=4)
+    assert out.numpy().tolist() == [20] * 4

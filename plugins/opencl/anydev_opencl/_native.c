@@ -13,7 +13,7 @@ typedef int32_t (*EnqueueNDRangeKernel)(void *queue, void *kernel, uint32_t dims
                                         const void *events, void *event);
 
 enum { GRID = 0, BLOCK = 3, DIMS = 6 }; /* places in a launch's shape */
-enum { LOCAL = 0 };                     /* the size that stands for a local pointer */
+#define LOCAL SIZE_MAX                  /* the size that stands for a local pointer */
 
 typedef struct {
     SetKernelArg set_arg;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import threading
 from typing import Any
 
@@ -35,7 +36,7 @@ except ImportError:
 else:
     _HAS_NATIVE = True
 
-_LOCAL = 0
+_LOCAL = ctypes.c_size_t(-1).value
 """What `_native.c` takes as the size of a `local` pointer's argument."""
 
 
@@ -115,8 +116,6 @@ def anydev_native_launch(kernel: Kernel) -> NativeLaunch | None:
         elif parameter.space in ("global", "constant", "image"):
             sizes.append(driver.HANDLE_SIZE)
         elif parameter.space == "private" and parameter.dtype is not None:
-            if parameter.dtype.itemsize == _LOCAL:  # an empty struct
-                return None
             sizes.append(parameter.dtype.itemsize)
         else:
             return None
