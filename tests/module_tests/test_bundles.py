@@ -15,7 +15,7 @@ from anydev.modules import bundles, records
 from anydev.plugin import Code, KernelInfo, Parameter
 
 SAMPLES = Path(__file__).with_name("samples")
-DEVICES = ["host", "opencl", "sycl", "webgpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+WITHOUT_A_GPU = ["host", "opencl", "sycl", "webgpu"]
 SOURCES = [SAMPLES / f"saxpy.{suffix}" for suffix in ("cl", "cu", "wgsl")]
 TARGETS = "host,host-avx2,opencl,sycl,webgpu,cuda-sm_75"
 
@@ -42,7 +42,7 @@ def toy_variant(*flags, texts=None, features=()):
     return bundles.Variant("-".join(["toy", *flags]), "toy", frozenset(flags), "toy", {}, builds)
 
 
-@pytest.mark.parametrize("target", DEVICES)
+@pytest.mark.parametrize("target", [*WITHOUT_A_GPU, pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_the_first_version_always_opens(target):
     """Never rebuild the samples: they stand for the bundles that users have shipped."""
     check_saxpy(anydev.device(target).load(SAMPLES / "version1.anydev"))
@@ -69,10 +69,16 @@ def fresh(tmp_path_factory):
     return build(tmp_path_factory.mktemp("bundle") / "k.anydev", *SOURCES, "--target", TARGETS)
 
 
-@pytest.mark.parametrize("target", DEVICES)
+@pytest.mark.parametrize("target", WITHOUT_A_GPU)
 def test_a_fresh_bundle_runs_and_pickles(fresh, target):
     module = anydev.device(target).load(fresh.read_bytes())
     check_saxpy(pickle.loads(pickle.dumps(module)))
+
+
+@pytest.mark.gpu
+def test_a_fresh_bundle_for_an_older_card_runs_and_pickles(tmp_path):
+    bundle = build(tmp_path / "k.anydev", SAMPLES / "saxpy.cu", "--target", "cuda-sm_75")
+    check_saxpy(pickle.loads(pickle.dumps(anydev.device("cuda").load(bundle.read_bytes()))))
 
 
 def test_each_backend_takes_the_file_written_for_it(fresh):
