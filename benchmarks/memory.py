@@ -13,7 +13,7 @@ from peers import PyOpenCL, cuda, optional
 import anydev
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-SIZES = (64, 4 * KIB, 64 * KIB, 256 * KIB, MIB, 4 * MIB, 16 * MIB, 128 * MIB, GIB)
+SIZES = (64, 4 * KIB, 64 * KIB, 256 * KIB, 768 * KIB, MIB, 4 * MIB, 16 * MIB, 128 * MIB, GIB)
 
 
 def size_name(nbytes: int) -> str:

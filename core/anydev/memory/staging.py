@@ -23,11 +23,12 @@ from anydev.plugin.work import HostBytes, Region
 if TYPE_CHECKING:
     from anydev.context import Context
 
-SMALLEST_BYTES = 512 << 10
+SMALLEST_BYTES = 640 << 10
 """Below this the driver is as fast."""
 
 CHUNK_BYTES = 32 << 20
 MOST_THREADS = 12
+_SMALLEST_STEP_BYTES = 1 << 20
 _BYTES_PER_THREAD = 128 << 10
 _UNCACHED_BYTES = 256 << 20
 """No cache holds a download of this size."""
@@ -98,7 +99,8 @@ def transfer(queue: Queue, region: Region, data: HostBytes, upload: bool) -> boo
         return False
     try:
         # Nothing overlaps the first chunk, and each chunk has its cost: this balances the two.
-        step = min(CHUNK_BYTES, 1 << isqrt(data.size * _STEP_COST_BYTES[upload]).bit_length() - 1)
+        step = 1 << isqrt(data.size * _STEP_COST_BYTES[upload]).bit_length() - 1
+        step = min(CHUNK_BYTES, max(_SMALLEST_STEP_BYTES, step))
         try:
             memory = staging.reserve(context, 2 * step)
         except OutOfMemoryError:
