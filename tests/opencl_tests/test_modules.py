@@ -133,15 +133,6 @@ def test_options_reach_the_driver(dev):
         dev.compile("kernel void k() {}", options=["-no-such-option"])
 
 
-@pytest.mark.parametrize("target", ["opencl-pocl", "opencl-intel"])
-def test_an_empty_struct_is_not_taken_for_local_memory(target):
-    dev = anydev.device(target)
-    source = "struct E {}; kernel void k(global int* y, struct E e, int a) { *y = a; }"
-    y = dev.zeros(1, "int32")
-    dev.compile(source)["k"](y, (), 3, size=1)
-    assert y.numpy().tolist() == [3]
-
-
 @pytest.mark.parametrize("target", ["opencl-pocl", "opencl-intel"])  # NVIDIA's cannot compile it
 def test_an_empty_struct_is_not_taken_for_local_memory(target):
     dev = anydev.device(target)
