@@ -18,11 +18,29 @@ _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
 
 
+class Stream(Handle):
+    """A queue. If it keeps no times, `clock` is one that does, and takes note when it is done."""
+
+    __slots__ = ("clock",)
+
+    def __init__(self, queue: Any, clock: Any = None) -> None:
+        super().__init__(queue)
+        self.clock = clock
+
+    def close(self) -> None:
+        self.clock = None
+        super().close()
+
+
+def _timed_queue(device: Device) -> Any:
+    return cl.CommandQueue(device.context.native, properties=_PROFILING)
+
+
 @hookimpl
 @translated("make a queue")
-def anydev_stream_create(device: Device, native: Any) -> Handle:
+def anydev_stream_create(device: Device, native: Any) -> Stream:
     if native is None:
-        return Handle(cl.CommandQueue(device.context.native, properties=_PROFILING))
+        return Stream(_timed_queue(device))
     if not isinstance(native, cl.CommandQueue):
         raise ArgumentError(
             f"an OpenCL stream borrows a pyopencl.CommandQueue, not {type(native).__name__}"
@@ -34,7 +52,7 @@ def anydev_stream_create(device: Device, native: Any) -> Handle:
         )
     if native.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
         raise ArgumentError("this queue runs its commands out of order, and a stream must not")
-    return Handle(native)
+    return Stream(native, None if native.properties & _PROFILING else _timed_queue(device))
 
 
 def _context_of(queue: Any) -> Any:
@@ -57,14 +75,12 @@ def anydev_sync(stream: Handle) -> None:
 
 @hookimpl
 @translated("record an event")
-def anydev_event_record(device: Device, stream: Handle, timed: bool) -> Handle:
+def anydev_event_record(stream: Stream, timed: bool) -> Handle:
     event = _mark(stream.native)
-    if timed and not stream.native.properties & _PROFILING:
-        # A borrowed queue that keeps no times: a queue that does takes note when this one is done.
+    if timed and stream.clock is not None:
         # NVIDIA's driver gives the command that does the waiting a wrong time, so another follows.
-        clock = cl.CommandQueue(device.context.native, properties=_PROFILING)
-        _cl._enqueue_barrier_with_wait_list(clock, [event])
-        event = _mark(clock)
+        _cl._enqueue_barrier_with_wait_list(stream.clock, [event])
+        event = _mark(stream.clock)
     return Handle(event)
 
 
