@@ -4,7 +4,7 @@ PYTHON ?= python3
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 DPCPP := .dpcpp
-PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[pocl]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
+PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[cpu]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
 INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
 	core/anydev/slots.h $(wildcard core/anydev/*/*.c) $(wildcard plugins/*/*/_native.c)
 
@@ -15,13 +15,15 @@ setup: .venv/ready
 .venv/ready: $(INPUTS)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -r requirements-dev.txt $(PACKAGES)
+	@# The PoCL wheel fails on recent AMD CPUs, and would come before the system's PoCL.
+	$(BIN)/python -m pip uninstall --quiet --quiet --yes pocl-binary-distribution
 	touch $@
 
 demo: setup
 	$(BIN)/anydev demo
 
 test: setup
-	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS) || { $(BIN)/python tests/wgpu_tests/mesa.py; exit 1; }
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 $(DPCPP)/bin/icpx:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches DPC++ from conda-forge."; exit 1; }

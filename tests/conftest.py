@@ -1,10 +1,16 @@
 import ctypes
 import os
 import shutil
+import sysconfig
 import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["needs"]
+
+# Wheels put their programs, such as ptxas, beside the interpreter.
+os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
 
 settings.register_profile(
     "seeded",

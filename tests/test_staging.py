@@ -1,14 +1,19 @@
 """Staged transfers, on a CPU driver that is told to use them."""
 
 import dataclasses
+import importlib
 import os
 import threading
 
 import numpy as np
 import pytest
+from needs import need
 
 import anydev
-from anydev.memory import _copier, staging
+from anydev.memory import staging
+
+need("anydev.memory._copier")
+_copier = importlib.import_module("anydev.memory._copier")
 
 MIB = 1 << 20
 

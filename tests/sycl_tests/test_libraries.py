@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from needs import need
 
 import anydev
 
@@ -23,6 +24,7 @@ def dev():
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
+    need("g++")
     files = {str(file): Path(file.locate()).resolve() for file in metadata.files("intel-sycl-rt")}
     header = next(path for name, path in files.items() if name.endswith("include/sycl/sycl.hpp"))
     runtime = next(path for name, path in files.items() if name.endswith("/libsycl.so"))
@@ -34,6 +36,7 @@ def library(tmp_path_factory):
 
 
 def build_c(path, text, *options):
+    need("gcc")
     subprocess.run(
         ["gcc", "-shared", "-fPIC", "-xc", "-", "-xnone", *options, "-o", path],
         input=text.encode(),
