@@ -40,7 +40,7 @@ def test_unaligned_round_trip_touches_nothing_else(dev, nbytes):
     anydev.copy(back[5:-3], buffer[3:-5])
     assert np.array_equal(back, np.pad(data, (5, 3)))
     assert np.array_equal(buffer.numpy(), np.pad(data, (3, 5)))
-    assert dev._context.helpers["staging"].memory.handle.size <= 2 * staging.CHUNK_BYTES
+    assert dev._context.helpers["staging"].memory.size <= 2 * staging.CHUNK_BYTES
 
 
 def test_threads_share_the_chunks(dev):

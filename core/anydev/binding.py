@@ -91,18 +91,19 @@ class Binding:
         calls, wrapped = context.calls, observers.wrapped
 
         def guarded(*args: Any) -> Any:
+            call = object()
             try:
-                calls.append(None)
+                calls.add(call)
                 if context.obstacle is not None:
-                    context.obstacle(True)
-                if wrapped:
-                    return self.call(hook, *args)
-                return function(device, probe, *args)
-            except DeviceLostError as error:
-                context.lose(error)
+                    context.obstacle(call)
+                result = self.call(hook, *args) if wrapped else function(device, probe, *args)
+                calls.discard(call)  # Ctrl-C could come before a `finally` had done it
+            except BaseException as error:
+                calls.discard(call)
+                if isinstance(error, DeviceLostError):
+                    context.lose(error)
                 raise
-            finally:
-                calls.pop()
+            return result
 
         return guarded
 

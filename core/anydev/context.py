@@ -15,6 +15,7 @@ from weakref import WeakSet
 
 from anydev import observers, stream
 from anydev.binding import Binding, Hooks
+from anydev.collector import Collector
 from anydev.errors import DeviceLostError, Error, ReleasedError, UnsupportedError
 from anydev.lifetime import Claim, Export, Lease, Loan, Queue
 from anydev.memory.pools import Pools
@@ -34,8 +35,8 @@ class Context:
     """Everything that `Device.release` drops.
 
     Attributes:
-        obstacle: None while all is well. Otherwise every call runs it first, telling whether it is
-            inside a hook's guard, and it raises.
+        obstacle: None while all is well. Otherwise every call runs it first, with its item of
+            `calls` if it has one, and it raises.
         ended: It was released or lost, or belongs to a parent process.
         calls: One item for each hook call in progress.
         gate: For the native launcher: whether it must leave launches to Python, and how many of
@@ -50,9 +51,9 @@ class Context:
         self.device = device
         self.plugin = device._plugin
         self.info = device._info
-        self.obstacle: Callable[[bool], None] | None = None
+        self.obstacle: Callable[[object], None] | None = None
         self.ended = False
-        self.calls: list[None] = []
+        self.calls: set[object] = set()
         self.gate = array("q", [0, 0])
         self.dropped: list[Claim] = []
         self.captures: dict[int, Graph] = {}
@@ -60,11 +61,11 @@ class Context:
         self.helpers: dict[str, Any] = {}
         self.exports: WeakSet[Export] = WeakSet()
         self.mirrors: WeakSet[Mirror] = WeakSet()
-        self.queues: tuple[Queue, ...] = ()
+        self.queues: dict[Queue, None] = {}
         self.several_streams = False
         self.lock = threading.RLock()
         self._live: dict[Claim, None] = {}
-        self._waiting: list[Claim] = []
+        self.collector = Collector(self)
         self._collecting = False
         self._probe = DeviceProbe(self)
         self.binding = Binding(self.plugin, self._probe)
@@ -137,7 +138,7 @@ class Context:
         if self._live.pop(claim, True) is None and claim.destroy:
             if isinstance(claim.owner, Queue):
                 claim.owner.close()
-                self.set_queues([queue for queue in self.queues if queue is not claim.owner])
+                self.enlist(claim.owner, False)
             self._end(claim.destroy, claim.handle)
 
     def _end(self, hook: str, *args: Any) -> None:
@@ -150,65 +151,59 @@ class Context:
 
             logging.getLogger("anydev").debug("anydev_%s failed", hook, exc_info=True)
 
-    def set_queues(self, queues: list[Queue]) -> None:
-        """Replace the list of streams. The caller holds `lock`."""
-        self.queues = tuple(queues)
-        self.several_streams = len(queues) > 1
+    def enlist(self, queue: Queue, present: bool) -> None:
+        """Add a stream to `queues`, or remove it."""
+        with self.lock:
+            if present:
+                self.queues[queue] = None
+            else:
+                self.queues.pop(queue, None)
+            self.several_streams = len(self.queues) > 1
 
-    def collect(self) -> None:
+    def collect(self, thorough: bool = False) -> None:
         """Destroy, or return to the pools, what was dropped and is no longer in use."""
         with self.lock:
             if self._collecting or self.obstacle is not None:
                 return
             try:
                 self._collecting = True
-                self._collect()
-            finally:
+                self.pools.collect()
+                if self.dropped or self.collector.watched:
+                    self.collector.run(thorough)
+                self._collecting = False  # Ctrl-C could come before a `finally` had done it
+            except BaseException:
                 self._collecting = False
-
-    def _collect(self) -> None:
-        self.pools.collect()
-        for queue in self.queues:
-            if queue.fences:
-                queue.poll()
-        while self.dropped:
-            self._waiting.append(claim := self.dropped.pop())
-            claim.finished()  # records the events that will tell when it is
-        if self._waiting:
-            waiting = []
-            for claim in self._waiting:
-                if claim.uses():
-                    waiting.append(claim)
-                else:
-                    self.destroy(claim)
-            self._waiting = waiting
+                raise
 
     def tidy(self) -> None:
         """`collect` after a wait, if there may be anything to collect."""
-        if self.dropped or self._waiting or self.device._pool_limit is not None:
+        if self.dropped or self.collector.waiting or self.device._pool_limit is not None:
             self.collect()
 
     def settle(self) -> None:
         """`collect`, waiting for the work on what was dropped."""
         self.collect()
-        for claim in list(self._waiting):
-            claim.wait()
-        self.collect()
+        self.collector.wait()
+        self.collect(thorough=True)
         self.collect()  # a graph that has just ended gives its buffers back
 
     def sync(self) -> None:
         """Wait for every stream."""
         self.check()
-        for queue in self.queues:
-            if (owner := queue.owner()) is not None:
-                owner._queue.sync()
-            else:
+        for queue in [*self.queues]:
+            if (owner := queue.owner()) is None:
                 queue.wait(queue.used)
+                continue
+            try:
+                owner._queue.sync()
+            except UnsupportedError:  # another library is capturing it
+                if queue.used > queue.done:
+                    raise
 
     # Endings
 
     def _block(self, error: Callable[[], Error], cause: Exception | None = None) -> None:
-        def obstacle(in_hook: bool) -> None:
+        def obstacle(call: object) -> None:
             raise error() from cause
 
         self.obstacle, self.ended = obstacle, True
@@ -236,15 +231,17 @@ class Context:
         with self.lock:
             self.check()
             message = f"this object ended when {self.device.target} was released. Make a new one."
-            self.device._lingering.append(self)
+            # In this order, Ctrl-C leaves the device usable and nothing in use destroyed.
+            self.device._plans.clear()
             self.device._opened = None
             self._block(lambda: ReleasedError(message))
+            self.device._lingering.append(self)
 
     def finish(self) -> bool:
         """After `release`, destroy all that is not exported. Tell whether that was everything."""
         wait_until(self._quiet)
         with self.lock:
-            for queue in self.queues:
+            for queue in list(self.queues):
                 if queue.used > queue.done:  # other threads may have queued work since the wait
                     with suppress(Error):
                         self.binding.direct("sync", queue.handle)
@@ -253,7 +250,7 @@ class Context:
                 self._probe._close()
             self.helpers.clear()
             self.addressed.clear()
-            self._waiting.clear()
+            self.collector.clear()
             kept = {export.lease.claim for export in list(self.exports)}
             order = ("graph_destroy", "event_destroy", "unload_module", "image_free")
             unwanted = [claim for claim in reversed(self._live) if claim not in kept]
@@ -272,7 +269,7 @@ class Context:
         self.lock = threading.RLock()
         self._collecting = False
         self.helpers.pop("staging", None)
-        for queue in self.queues:
+        for queue in list(self.queues):
             queue.lock = threading.RLock()
 
 
@@ -323,14 +320,15 @@ def _drain(context: Context, deadline: float) -> None:
 
     wait(context._quiet)
     context._reset_locks()
-    for queue in context.queues:
+    for claim in [*context._live, *context.dropped]:
+        claim.close_all()
+    for queue in list(context.queues):
         wait(partial(queue.finished, queue.used))
 
 
-def _park_daemon(context: Context, in_hook: bool) -> None:
+def _park_daemon(context: Context, call: object) -> None:
     if threading.current_thread().daemon:
-        if in_hook:
-            context.calls.pop()
+        context.calls.discard(call)
         threading.Event().wait()
 
 

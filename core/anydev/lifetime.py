@@ -4,6 +4,11 @@ Each stream counts epochs. Work stamps what it uses with the stream's current ep
 is queued. A wait or an event closes the epoch, so one event answers for any amount of work, and a
 launch costs no event at all.
 
+Ctrl-C may come between the queueing and the stamp. So before anything is queued, the work is noted
+in the `open` of what it uses, where it counts as running until it is stamped. If its caller never
+does that, whoever takes the dropped claim does. An interrupt can thus delay a free, or at worst
+leak a handle until `release`, but never hasten one.
+
 `launch/_native.c` reads and writes the slots of these classes. A run of statements with no call in
 it is atomic under the GIL, which is what the stamps rely on.
 """
@@ -13,8 +18,12 @@ from __future__ import annotations
 import ctypes
 import sys
 import threading
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -23,6 +32,7 @@ if TYPE_CHECKING:
 
 Use = tuple["Queue", int]
 _MANY_FENCES = 32
+_closed_epoch = itemgetter(0)
 
 hide_from_collector = ctypes.PYFUNCTYPE(None, ctypes.py_object)(
     ("PyObject_GC_UnTrack", ctypes.pythonapi)
@@ -44,10 +54,12 @@ class Queue:
         word: The handle as the native launcher passes it.
         owner: Returns the `Stream`, while anybody holds it.
         lender: The foreign stream that this borrows, kept alive.
+        waiting: A heap of dropped claims, each after the epoch that it waits for and its id.
     """
 
     __slots__ = (
-        "context", "done", "epoch", "fences", "handle", "lender", "lock", "owner", "used", "word",
+        "context", "done", "epoch", "fences", "handle", "lender", "lock", "owner", "used",
+        "waiting", "word",
     )  # fmt: skip
 
     def __init__(
@@ -61,6 +73,7 @@ class Queue:
         self.epoch = 1
         self.used = self.done = 0
         self.fences: deque[tuple[int, Lease]] = deque()
+        self.waiting: list[tuple[int, int, Claim]] = []
         self.lock = threading.RLock()
 
     def record(self, timed: bool) -> Lease:
@@ -71,6 +84,7 @@ class Queue:
             handle = self.context.hooks.event_record(self.handle, timed)
             event = self.context.hold(handle, "event_destroy")
             self.fences.append((epoch, event))
+            self.context.collector.watched[self] = None
             return event
 
     def fence(self, epoch: int) -> Lease | None:
@@ -78,12 +92,9 @@ class Queue:
         with self.lock:
             if epoch <= self.done:
                 return None
-            earliest = None
-            for closed, event in reversed(self.fences):
-                if closed < epoch:
-                    break
-                earliest = event
-            return earliest or self.record(False)
+            if not self.fences or self.fences[-1][0] < epoch:
+                return self.record(False)
+            return self.fences[bisect_left(self.fences, epoch, key=_closed_epoch)][1]
 
     def poll(self) -> None:
         """Learn from the events how far the work has come."""
@@ -132,6 +143,7 @@ class Queue:
     def follow(self, event: Lease | None) -> None:
         """Make later work wait for an event."""
         if event is not None:
+            self.used = self.epoch  # before too, for Ctrl-C
             self.context.hooks.event_wait(self.handle, event.handle)
             self.used = self.epoch
 
@@ -151,14 +163,17 @@ class Claim:
         word: Memory's handle as the native launcher passes it.
         queue: The stream that used it last, in `epoch`.
         others: The last epoch of each other stream that used it.
+        open: Work that may be queued but is not stamped, under keys of its callers'. Each item is
+            its queue, and then what must live until it ends.
+        crowd: The length at which `others` is next cleared of work that has ended.
         ready: Work that any stream must follow before it uses this.
         shared: Another library can reach this memory.
         alias: Another claim whose work counts as work on this one.
     """
 
     __slots__ = (
-        "alias", "destroy", "epoch", "handle", "others", "owner", "queue", "ready", "shared",
-        "word",
+        "alias", "crowd", "destroy", "epoch", "handle", "open", "others", "owner", "queue", "ready",
+        "shared", "word",
     )  # fmt: skip
 
     def __init__(self, handle: Any, destroy: str | None = None, owner: object = None) -> None:
@@ -169,6 +184,8 @@ class Claim:
         self.queue: Queue | None = None
         self.epoch = 0
         self.others: dict[Queue, int] | None = None
+        self.open: dict[object, tuple[Any, ...]] = {}
+        self.crowd = 0
         self.ready: tuple[Use, ...] = ()
         self.shared = False
         self.alias: Claim | None = None
@@ -176,22 +193,43 @@ class Claim:
     def stamp(self, queue: Queue) -> None:
         """Note that work just queued uses this."""
         last = self.queue
-        if last is not queue and last is not None and self.epoch > last.done:
+        if last is queue:
+            self.epoch = queue.used = queue.epoch
+            return
+        if last is not None and self.epoch > last.done:
             if self.others is None:
                 self.others = {}
             self.others[last] = self.epoch
+        self.epoch = 0  # so that one stream's epoch never stands for another's
         self.queue = queue
         self.epoch = queue.used = queue.epoch
-        if last is not queue and (others := self.others):
+        if (others := self.others) and len(others) >= self.crowd:
             for other, epoch in list(others.items()):
                 if epoch <= other.done and other in others and others[other] == epoch:
                     del others[other]
+            self.crowd = 2 * len(others)
+
+    def close(self, key: object) -> None:
+        """Stamp open work that its caller has given up, and keep what it needs until it ends."""
+        if item := self.open.get(key):
+            keeper = Claim(None, None, item)
+            keeper.stamp(item[0])
+            item[0].context.dropped.append(keeper)
+            self.stamp(item[0])
+            self.open.pop(key, None)
+
+    def close_all(self) -> None:
+        """`close` all open work. Nobody holds a lease, so nobody is queueing it."""
+        for key in list(self.open):
+            self.close(key)
 
     def uses(self) -> list[Use]:
         """List the work on this that is not known to have ended."""
         uses = [] if self.queue is None else [(self.queue, self.epoch)]
         if self.others:
             uses += list(self.others.items())
+        if self.open:
+            uses[:0] = [(item[0], item[0].epoch) for item in list(self.open.values())]
         if self.alias is not None:
             uses += self.alias.uses()
         return [use for use in uses if use[1] > use[0].done]
@@ -216,6 +254,8 @@ class Claim:
 
     def inherit(self) -> None:
         """Prepare for a new holder while the last one's work may still be running."""
+        if self.open:
+            self.close_all()
         self.publish()
         if self.others is not None:
             # No one stream follows all of that work, so none may skip `Lease.enter`'s check.
@@ -242,7 +282,8 @@ class Lease:
             hide_from_collector(self)
 
     def __del__(self) -> None:
-        self.home.append(self.claim)
+        with suppress(AttributeError):  # Ctrl-C came in `__init__`
+            self.home.append(self.claim)
 
     @property
     def handle(self) -> Any:
@@ -268,14 +309,27 @@ class Lease:
         return self.claim
 
 
+class _LastAct:
+    """Calls what it is given when it ends. If that is C code, Ctrl-C cannot prevent it."""
+
+    __slots__ = ("__del__",)
+
+    __del__: Callable[[], object]
+
+
 class Loan(Lease):
     """A lease on a caller's object, which is let go at once if no work uses it."""
 
-    __slots__ = ()
+    __slots__ = ("_return",)
+
+    def __init__(self, claim: Claim, home: list[Any]) -> None:
+        self.claim, self.home, self.exchange = claim, home, None
+        self._return = _LastAct()
+        self._return.__del__ = partial(home.append, claim)
 
     def __del__(self) -> None:
-        if self.claim.uses():
-            self.home.append(self.claim)
+        if hasattr(self, "_return") and not self.claim.uses():
+            self._return.__del__ = tuple  # which does nothing
 
 
 class Export:

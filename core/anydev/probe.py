@@ -22,17 +22,19 @@ class DeviceProbe:
         self.target = str(context.device.target)
 
     def _call(self, hook: str, *args: Any) -> Any:
-        context = self._context
+        context, call = self._context, object()
         try:
-            context.calls.append(None)
+            context.calls.add(call)
             if context.ended:  # not `obstacle`, which at exit would stop a thread inside a wrapper
                 context.check()
-            return context.binding.direct(hook, *args)
-        except DeviceLostError as error:
-            context.lose(error)
+            result = context.binding.direct(hook, *args)
+            context.calls.discard(call)  # Ctrl-C could come before a `finally` had done it
+        except BaseException as error:
+            context.calls.discard(call)
+            if isinstance(error, DeviceLostError):
+                context.lose(error)
             raise
-        finally:
-            context.calls.pop()
+        return result
 
     def mark(self, stream: Any) -> Lease:
         while True:
@@ -40,8 +42,8 @@ class DeviceProbe:
                 spent = self._dropped.pop()
             except IndexError:
                 break
-            self._call("event_destroy", spent.handle)
             self._marks.discard(spent)
+            self._call("event_destroy", spent.handle)
         self._marks.add(claim := Claim(self._call("event_record", stream, True)))
         return Lease(claim, self._dropped)
 

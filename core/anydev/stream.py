@@ -23,8 +23,9 @@ class Stream:
 
     def _start(self, context: Context, native: Any) -> Self:
         context.collect()
-        for queue in context.queues:
-            queue.fence(queue.used)  # see `Claim.publish`
+        if not context.several_streams:
+            for queue in list(context.queues):
+                queue.fence(queue.used)  # see `Claim.publish`
         handle = context.hooks.stream_create(native)
         self._context = context
         self._queue = Queue(context, handle, weakref.ref(self), native)
@@ -32,8 +33,7 @@ class Stream:
         context.track(self._claim)
         if context.queues:  # the default stream, which comes first, is in a cycle with its context
             hide_from_collector(self)
-        with context.lock:
-            context.set_queues([*context.queues, self._queue])
+        context.enlist(self._queue, True)
         return self
 
     def __del__(self) -> None:

@@ -26,7 +26,7 @@ _SEED_BYTES = 1 << 16
 class Work:
     """A `with` block that queues steps and stamps what they use, even if one of them fails."""
 
-    __slots__ = ("context", "graph", "leases", "queue", "stream")
+    __slots__ = ("context", "graph", "key", "leases", "queue", "stream")
 
     def __init__(self, stream: Stream, capturable: bool = True) -> None:
         self.stream = stream
@@ -37,6 +37,7 @@ class Work:
         if captures and capturable:
             self.graph = captures.get(threading.get_ident())
         self.leases: list[Lease] = []
+        self.key = object()  # not the block itself, whose leases a claim must not keep
 
     def __enter__(self) -> Work:
         return self
@@ -46,18 +47,24 @@ class Work:
             self.graph._leases.update(dict.fromkeys(self.leases))
         else:
             for lease in self.leases:
-                lease.claim.stamp(self.queue)
+                claim = lease.claim
+                claim.stamp(self.queue)
+                claim.open.pop(self.key, None)
         self.leases.clear()
 
     def use(self, lease: Lease) -> Claim:
         """Declare that the coming steps use a lease."""
-        claim = lease.enter(self.queue) if self.graph is None else lease.settle()
+        if self.graph is None:
+            claim = lease.enter(self.queue)
+            claim.open[self.key] = self.queue, self.stream
+        else:
+            claim = lease.settle()
         self.leases.append(lease)
         return claim
 
     def keep(self, owner: object) -> None:
         """Keep a host object alive until the coming steps have ended."""
-        self.leases.append(self.context.borrow(None, owner))
+        self.use(self.context.borrow(None, owner))
 
     def submit(self, step: Step) -> None:
         """Queue or record a step."""

@@ -85,7 +85,7 @@ def test_borrowed_memory_is_let_go_without_a_wait(register):
     records = dev.empty(8, "i4,f8,i1")
     for _ in range(100):
         records.fill((1, 2.0, 3))  # no pattern is this long, so each fill uploads an array
-    assert len(dev._context.dropped) + len(dev._context._waiting) < 5
+    assert len(dev._context.dropped) + len(dev._context.collector.waiting) < 5
 
 
 def test_wrapped_memory_is_let_go_once_its_work_has_been_read(host):

@@ -20,7 +20,7 @@ static PyObject *keyword_names[KEYWORDS], *name_launch, *name_stamp, *zero;
 static struct {
     Py_ssize_t buffer_layout, buffer_lease, buffer_root;
     Py_ssize_t layout_context, layout_plain, layout_offset, layout_nbytes;
-    Py_ssize_t lease_claim, lease_exchange, claim_queue, claim_epoch, claim_word, claim_ready;
+    Py_ssize_t lease_claim, lease_exchange, claim_queue, claim_epoch, claim_word, claim_ready, claim_open;
     Py_ssize_t queue_epoch, queue_used, queue_word, stream_queue, stream_context;
 } at;
 
@@ -31,12 +31,25 @@ static int ready_for(PyObject *claim, PyObject *queue) {
     return SLOT(claim, claim_queue) == queue || PyTuple_GET_SIZE(SLOT(claim, claim_ready)) == 0;
 }
 
-/* Claim.stamp, which is only needed itself when the claim moves to another stream. */
+/* Notes queued work in Claim.open, where Python could not stamp it. Keeps the error that is set. */
+static int leave_open(PyObject *claim, PyObject *queue) {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    SET_SLOT(queue, queue_used, SLOT(queue, queue_epoch));
+    PyObject *item = PyTuple_Pack(1, queue);
+    if (item) PyDict_SetItem(SLOT(claim, claim_open), queue, item);
+    Py_XDECREF(item);
+    PyErr_Restore(type, error, traceback);
+    return -1;
+}
+
+/* Claim.stamp, which is only needed itself when the claim moves to another stream. Ctrl-C may end
+ * that, so the work is noted even if this fails, or is called with an error set. */
 static int stamp(PyObject *claim, PyObject *queue) {
     if (SLOT(claim, claim_queue) != queue) {
-        PyObject *result = PyObject_CallMethodOneArg(claim, name_stamp, queue);
+        PyObject *result = PyErr_Occurred() ? NULL : PyObject_CallMethodOneArg(claim, name_stamp, queue);
         Py_XDECREF(result);
-        return result ? 0 : -1;
+        return result ? 0 : leave_open(claim, queue);
     }
     SET_SLOT(claim, claim_epoch, SLOT(queue, queue_epoch));
     SET_SLOT(queue, queue_used, SLOT(queue, queue_epoch));
@@ -234,7 +247,7 @@ static int try_launch(Launcher *self, PyObject *const *args, PyObject *names) {
     failed = self->function(self->function_context, word, shape, items);
     Py_END_ALLOW_THREADS
     status = !failed;
-    for (int i = 0; i < held && status > 0; i++) {
+    for (int i = 0; i < held && !failed; i++) {
         if (stamp(SLOT(leases[i], lease_claim), queue) < 0) status = -1;
     }
     self->gate[GATE_CALLS]--;
@@ -392,10 +405,7 @@ static PyObject *replay(PyObject *module, PyObject *const *args, Py_ssize_t coun
         Py_END_ALLOW_THREADS
         done += !failed;
     }
-    PyObject *type, *error, *traceback; /* an interrupt must not leave queued work unstamped */
-    PyErr_Fetch(&type, &error, &traceback);
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(claims) && stamp(PyTuple_GET_ITEM(claims, i), queue) == 0; i++) {}
-    if (type) PyErr_Restore(type, error, traceback);
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(claims); i++) stamp(PyTuple_GET_ITEM(claims, i), queue);
     gate[GATE_CALLS]--;
     return PyErr_Occurred() ? NULL : PyLong_FromSsize_t(done);
 }
@@ -415,6 +425,7 @@ static PyObject *setup(PyObject *module, PyObject *args) {
         {claim, "ready", &at.claim_ready},       {queue, "epoch", &at.queue_epoch},
         {queue, "used", &at.queue_used},         {queue, "word", &at.queue_word},
         {stream, "_queue", &at.stream_queue},    {stream, "_context", &at.stream_context},
+        {claim, "open", &at.claim_open},
     };
     if (find_slots(slots, sizeof slots / sizeof *slots) < 0) return NULL;
     buffer_type = (PyTypeObject *)Py_NewRef(buffer);

@@ -1,12 +1,12 @@
 /* A `Device.empty` that does `recycle` of recycling.py itself, and the finalizer of a Lease. */
 #include "../slots.h"
 
-static PyTypeObject *buffer_type, *lease_type;
+static PyTypeObject *buffer_type, *lease_type, *numpy_integer;
 static PyObject *name_inherit, *name_several_streams, *name_plans, *name_dtype, *global_scope;
 static PyObject *nothing, *python_empty;
 static struct {
     Py_ssize_t buffer_layout, buffer_lease, buffer_root, lease_claim, lease_home, lease_exchange;
-    Py_ssize_t block_nbytes, block_shared, block_queue, block_epoch, block_others, block_ready;
+    Py_ssize_t block_nbytes, block_shared, block_queue, block_epoch, block_others, block_ready, block_open;
     Py_ssize_t queue_context, queue_done;
 } at;
 
@@ -19,17 +19,26 @@ static PyObject *pick(PyObject *dictionary, PyObject *key) {
     return item;
 }
 
+static int is_key(PyObject *shape) {
+    if (!PyTuple_CheckExact(shape)) return PyLong_CheckExact(shape);
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(shape); i++) {
+        PyObject *extent = PyTuple_GET_ITEM(shape, i);
+        if (!PyLong_CheckExact(extent) && !PyObject_TypeCheck(extent, numpy_integer)) return 0;
+    }
+    return 1;
+}
+
 static PyObject *find_plan(PyObject *device, PyObject *shape, PyObject *dtype) {
-    if (!PyLong_CheckExact(shape) && !PyTuple_CheckExact(shape)) return NULL;
+    if (!is_key(shape)) return NULL;
     PyObject *plan = pick(pick(PyObject_GetAttr(device, name_plans), shape), dtype);
     if (!plan && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_TypeError)) PyErr_Clear();
     return plan;
 }
 
-/* Claim.inherit, which is only needed itself where several streams are involved. */
+/* Claim.inherit, which is only needed itself where several streams or open work are involved. */
 static int inherit(PyObject *block) {
     PyObject *queue = SLOT(block, block_queue);
-    if (SLOT(block, block_others) == Py_None) {
+    if (SLOT(block, block_others) == Py_None && !PyDict_GET_SIZE(SLOT(block, block_open))) {
         if (queue == Py_None || WORD(block, block_epoch) <= WORD(queue, queue_done)) {
             SET_SLOT(block, block_ready, nothing);
             return 0;
@@ -114,11 +123,11 @@ static void finalize(PyObject *lease) {
     PyErr_Restore(kind, error, traceback);
 }
 
-/* setup(Buffer, Lease, Block, Queue) finds the slots, and puts `finalize` in place of
+/* setup(Buffer, Lease, Block, Queue, np.integer) finds the slots, and puts `finalize` in place of
  * `Lease.__del__`. */
 static PyObject *setup(PyObject *module, PyObject *args) {
-    PyObject *buffer, *lease, *block, *queue;
-    if (!PyArg_ParseTuple(args, "OOOO", &buffer, &lease, &block, &queue)) return NULL;
+    PyObject *buffer, *lease, *block, *queue, *integer;
+    if (!PyArg_ParseTuple(args, "OOOOO", &buffer, &lease, &block, &queue, &integer)) return NULL;
     const Slot slots[] = {
         {buffer, "_layout", &at.buffer_layout}, {buffer, "_lease", &at.buffer_lease},
         {buffer, "_root", &at.buffer_root},     {lease, "claim", &at.lease_claim},
@@ -127,10 +136,12 @@ static PyObject *setup(PyObject *module, PyObject *args) {
         {block, "queue", &at.block_queue},      {block, "epoch", &at.block_epoch},
         {block, "others", &at.block_others},    {block, "ready", &at.block_ready},
         {queue, "context", &at.queue_context},  {queue, "done", &at.queue_done},
+        {block, "open", &at.block_open},
     };
     if (find_slots(slots, sizeof slots / sizeof *slots) < 0) return NULL;
     buffer_type = (PyTypeObject *)Py_NewRef(buffer);
     lease_type = (PyTypeObject *)Py_NewRef(lease);
+    numpy_integer = (PyTypeObject *)Py_NewRef(integer);
     lease_type->tp_finalize = finalize;
     Py_RETURN_NONE;
 }

@@ -79,6 +79,8 @@ def contents(capsule: Any) -> Versioned | Unversioned:
 class Consumed:
     """A tensor taken out of its capsule. Dropping this calls the producer's deleter, once."""
 
+    _deleter: Any = None  # until the capsule is ours
+
     def __init__(self, capsule: Any, managed: Versioned | Unversioned) -> None:
         self._address = ctypes.addressof(managed)
         _rename(capsule, _NAMES[type(managed)][1])

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from anydev.collector import oldest
 from anydev.lifetime import Lease
 from anydev.memory.pool import BasePool, Block
 
@@ -32,15 +35,29 @@ class ImagePool(BasePool):
 
     def __init__(self, pools: Pools, ledger: Ledger) -> None:
         super().__init__(pools, ledger)
-        self._free: list[Block] = []
+        self._free: OrderedDict[Block, None] = OrderedDict()
+        self._kinds: dict[tuple[int, int, np.dtype[Any]], list[Image]] = {}
 
     def shelve(self, block: Block) -> None:
-        self._free.append(block)
+        assert isinstance(block, Image)
+        self._free[block] = None
+        kind = block.height, block.width, block.dtype
+        self._kinds.setdefault(kind, []).append(block)
         super().shelve(block)
 
     def unshelve(self, block: Block) -> bool:
+        assert isinstance(block, Image)
         taken = super().unshelve(block)
-        self._free = [other for other in self._free if other is not block]
+        kind = block.height, block.width, block.dtype
+        alike = self._kinds.get(kind, [])
+        if alike and alike[-1] is block:
+            del alike[-1]
+        else:
+            with suppress(ValueError):
+                alike.remove(block)
+        if not alike:
+            self._kinds.pop(kind, None)
+        self._free.pop(block, None)
         return taken
 
     def allocate(self, height: int, width: int, dtype: np.dtype[Any], exact: bool) -> Lease:
@@ -57,13 +74,10 @@ class ImagePool(BasePool):
             grown = max(image.height, height) * max(image.width, width)
             return grown - image.height * image.width
 
-        alike = [
-            image
-            for image in reversed(self._free)
-            if isinstance(image, Image)
-            and image.dtype == dtype
-            and (not exact or (image.height, image.width) == (height, width))
-        ]
+        kinds = [(height, width, dtype)]
+        if not exact and kinds[0] not in self._kinds:
+            kinds = [kind for kind in reversed(list(self._kinds)) if kind[2] == dtype]
+        alike = [image for kind in kinds for image in self._kinds.get(kind, [])[-1:]]
         best = min(alike, key=lambda image: (added(image), image.capacity), default=None)
         if best is None or added(best) > height * width:
             return None
@@ -84,10 +98,10 @@ class ImagePool(BasePool):
         budget = _BUDGET * max(self.ledger.peak, nbytes)
         looping = self.ledger.history.repeats()
         while not looping and (
-            len(self._free) > _MOST_IDLE or sum(old.capacity for old in self._free) > budget
+            len(self._free) > _MOST_IDLE or sum(old.capacity for old in [*self._free]) > budget
         ):
-            if self.unshelve(oldest := self._free[0]):
-                self.context.dropped.append(oldest)
+            if (old := oldest(self._free)) and self.unshelve(old):
+                self.context.dropped.append(old)
         self.context.collect()
         handle = self.pools.from_driver(
             lambda: self.context.hooks.image_alloc(width, height, dtype), nbytes, self.ledger

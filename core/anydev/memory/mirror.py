@@ -108,9 +108,9 @@ class Mirror:
             if self._twin is None or self._twin.device is not chosen:
                 twin = chosen.empty(self._host.shape, self._host.dtype)
                 self.device_free()
-                self._twin = twin
                 with twin._layout.context.lock:
                     twin._layout.context.mirrors.add(self)
+                self._twin = twin
             return self._twin.view()
 
     def copy_to_device(self, device: Device | Target | str | None = None) -> Buffer:
@@ -140,12 +140,12 @@ class Mirror:
     def device_free(self) -> None:
         """Bring dirty data home, then free the twin."""
         with self._lock:
-            if self._twin is not None:
+            if (twin := self._twin) is not None:
                 self.copy_to_host()
-                with self._twin._layout.context.lock:
-                    self._twin._layout.context.mirrors.discard(self)
-                self._twin.free()
-                self._twin, self._unsent = None, True
+                self._unsent, self._twin = True, None
+                with twin._layout.context.lock:
+                    twin._layout.context.mirrors.discard(self)
+                twin.free()
 
     def __reduce__(self) -> tuple[Any, ...]:
         self.copy_to_host()

@@ -29,6 +29,7 @@ GRAIN = 256
 _BUDGET = 1.5
 _CLOSE_FIT = 1.25
 _MOST_IN_FLIGHT = 16
+_MOST_ASKED = 16
 _ages = count()
 
 
@@ -63,12 +64,15 @@ class BasePool:
 
     def collect(self) -> None:
         """Move returned blocks to the free list."""
+        self.returned.reverse()  # the oldest first, from the end that is cheap to take
         while self.returned:
             try:
-                block: Block = self.returned.pop(0)
+                block: Block = self.returned.pop()
             except IndexError:  # `Device.empty` took it, on another thread and with no lock
                 return
             try:
+                if block.open:
+                    block.close_all()
                 if block.shared:
                     self.context.hooks.sync_foreign()
                     block.shared = False
@@ -151,20 +155,39 @@ class Pool(BasePool):
             finally:
                 self.ledger.in_use += old.nbytes
             if lease.exchange is not None:
-                lease.claim, spare.claim, lease.exchange = spare.claim, old, None
+                spare.home = []  # so that no block has two leases, wherever Ctrl-C comes
+                lease.claim, lease.exchange = spare.claim, None
+                self.returned.append(old)
             del spare
             self.collect()
 
     def _from(self, size: int) -> Iterator[Block]:
         """Yield the free blocks of at least a size: smallest first, then most recently freed."""
-        entries = islice(self._free, bisect_left(self._free, (size,)), None)
-        idle = self.ledger.idle
-        return (block for capacity, _, block in entries if capacity >= size and block in idle)
+        free, idle = self._free, self.ledger.idle
+        at = bisect_left(free, (size,))
+        while entries := free[at : at + 1]:
+            capacity, _, block = entries[0]
+            if capacity >= size and block in idle:
+                yield block
+            at += 1
+
+    def _oldest(self, like: Block) -> Block:
+        """Return the free block of another's capacity that was freed first."""
+        at = bisect_left(self._free, (like.capacity + 1,))
+        last = (block for _, _, block in self._free[max(at - 1, 0) : at])
+        return next(
+            (b for b in last if b.capacity == like.capacity and b in self.ledger.idle), like
+        )
 
     def _best(self, size: int, queue: Queue | None) -> Block | None:
-        if self.scope is None:  # the host writes to pinned memory outside any stream
-            return next(filter(Block.finished, self._from(size)), None)
-        return next((b for b in self._from(size) if queue is None or _ready_for(b, queue)), None)
+        if self.scope is not None and queue is None:
+            return next(self._from(size), None)
+        # The host writes to pinned memory outside any stream, so for that `queue` is None.
+        for block in islice(self._from(size), _MOST_ASKED):
+            for choice in dict.fromkeys((block, self._oldest(block))):
+                if _ready_for(choice, queue if self.scope else None):
+                    return choice
+        return None
 
     def _block(self, nbytes: int, queue: Queue | None) -> Block:
         """Choose a block. Given a stream, avoid any that it would have to wait for."""
@@ -184,9 +207,10 @@ class Pool(BasePool):
                 return best
         if queue is not None:
             # A host that runs far ahead of its streams must not fill the device with spares.
-            busy = list(takewhile(lambda b: b.capacity <= _CLOSE_FIT * size, self._from(size)))
-            if len(busy) >= _MOST_IN_FLIGHT:
-                return min(busy, key=lambda block: block.age)
+            close = takewhile(lambda b: b.capacity <= _CLOSE_FIT * size, self._from(size))
+            busy = list(islice(close, _MOST_IN_FLIGHT))
+            if len(busy) == _MOST_IN_FLIGHT:
+                return min(map(self._oldest, busy), key=lambda block: block.age)
         if excess <= 0 or ledger.history.repeats() or self.pools.evict(ledger, excess):
             return None
         return self._best(size, queue)  # work still uses the idle blocks, so they cannot be freed
@@ -206,5 +230,5 @@ class Pool(BasePool):
         return block
 
 
-def _ready_for(block: Block, queue: Queue) -> bool:
+def _ready_for(block: Block, queue: Queue | None) -> bool:
     return all(other is queue or other.finished(epoch) for other, epoch in block.uses())

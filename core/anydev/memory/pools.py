@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import gc
+import sys
+from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from anydev.errors import OutOfMemoryError
+from anydev.collector import oldest
+from anydev.errors import OutOfMemoryError, UnsupportedError
 from anydev.memory.history import History
 from anydev.memory.image_pool import ImagePool
 from anydev.memory.pool import BasePool, Block, Pool
@@ -15,6 +19,8 @@ from anydev.report import Report
 
 if TYPE_CHECKING:
     from anydev.context import Context
+
+_MOST_BUSY = 16
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Ledger:
     idle_bytes: int = 0
     peak: int = 0
     driver_allocations: int = 0
-    idle: dict[Block, None] = field(default_factory=dict)
+    idle: OrderedDict[Block, None] = field(default_factory=OrderedDict)
     history: History = field(default_factory=History)
 
     def held(self) -> int:
@@ -92,13 +98,20 @@ class Pools:
             self.evict(self._device, self._device.idle_bytes - limit)
             self.evict(self._host, self._host.idle_bytes - limit)
 
-    def evict(self, ledger: Ledger, nbytes: int) -> bool:
-        """Free the oldest idle blocks that no work uses. Tell whether `nbytes` are gone."""
-        for block in list(ledger.idle) if nbytes > 0 else ():
+    def evict(self, ledger: Ledger, nbytes: int, patience: int = _MOST_BUSY) -> bool:
+        """Free the oldest idle blocks that no work uses. Tell whether `nbytes` are gone.
+
+        It gives up after `patience` busy blocks, which go last so that the next call sees others.
+        """
+        for _ in range(len(ledger.idle)):
+            if nbytes <= 0 or patience <= 0 or (block := oldest(ledger.idle)) is None:
+                break
             if block.finished() and block.pool.unshelve(block):
                 self.context.destroy(block)
-                if (nbytes := nbytes - block.capacity) <= 0:
-                    break
+                nbytes -= block.capacity
+            elif block in ledger.idle:
+                ledger.idle.move_to_end(block)
+                patience -= 1
         return nbytes <= 0
 
     def trim(self) -> None:
@@ -108,12 +121,13 @@ class Pools:
         with self.context.lock:
             idle = [*self._device.idle, *self._host.idle]
         for block in idle:
-            block.wait()
+            with suppress(UnsupportedError):  # another library is capturing one of its streams
+                block.wait()
         with self.context.lock:
             self.context.check()
             self.context.collect()
             for ledger in (self._device, self._host):
-                self.evict(ledger, ledger.idle_bytes)
+                self.evict(ledger, sys.maxsize, len(ledger.idle))
                 ledger.history = History()
 
     def from_driver(self, allocate: Callable[[], Any], nbytes: int, ledger: Ledger) -> Any:

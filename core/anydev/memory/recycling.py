@@ -7,8 +7,9 @@ counts that block as in use, so its accounts need no change.
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from anydev import extensions
 from anydev.lifetime import Lease, Queue
@@ -33,12 +34,22 @@ Plans = dict[Any, dict[Any, Plan]]
 """By shape and then dtype, as the user wrote them. Two look-ups cost less than making one key."""
 
 
+def _is_key(shape: Any) -> bool:
+    """Tell whether a shape is all integers. Otherwise 8.0 would find the plan for 8."""
+    if type(shape) is not tuple:
+        return type(shape) is int
+    for extent in shape:  # noqa: SIM110, since a generator would cost more than the look-up
+        if type(extent) is not int and not isinstance(extent, np.integer):
+            return False
+    return True
+
+
 def remember(plans: Plans, shape: Any, dtype: Any, layout: Layout) -> None:
     """Note the layout that a request was checked to have."""
     context = layout.context
-    if not layout.nbytes or type(shape) not in (int, tuple):
+    if not layout.nbytes or not _is_key(shape) or not isinstance(dtype, str | type | np.dtype):
         return
-    with suppress(TypeError), context.lock:  # a dtype may be given as a list
+    with context.lock:
         if max(len(plans), len(plans.get(shape, ()))) >= _MOST_PLANS:
             plans.clear()
         if context.obstacle is None:
@@ -49,7 +60,7 @@ def remember(plans: Plans, shape: Any, dtype: Any, layout: Layout) -> None:
 
 def recycle(plans: Plans, shape: Any, dtype: Any) -> Buffer | None:
     """Make a buffer with no checks, or return None if the request is new."""
-    if type(shape) not in (int, tuple):  # 8.0 would find the plan for 8
+    if type(shape) is not int and not _is_key(shape):
         return None
     try:
         layout, nbytes, returned, exchange, pool = plans[shape][dtype]
@@ -68,7 +79,7 @@ def recycle(plans: Plans, shape: Any, dtype: Any) -> Buffer | None:
 def speed_up(device_type: Any) -> None:
     """Have `Device.empty` take back a dropped block from C, where the extension is built."""
     if extension := extensions.load("memory._recycling"):
-        extension.setup(Buffer, Lease, Block, Queue)
+        extension.setup(Buffer, Lease, Block, Queue, np.integer)
         empty = device_type.empty
         doc = f"empty($self, shape, dtype, scope='global')\n--\n\n{empty.__doc__}"
         device_type.empty = extension.method(device_type, empty, doc)

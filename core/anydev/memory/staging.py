@@ -17,7 +17,7 @@ import numpy as np
 
 from anydev import extensions
 from anydev.errors import OutOfMemoryError
-from anydev.lifetime import Lease, Queue
+from anydev.lifetime import Export, Queue
 from anydev.plugin.work import HostBytes, Region
 
 if TYPE_CHECKING:
@@ -38,17 +38,23 @@ _STEP_COST_BYTES = {True: 1 << 20, False: 4 << 20}
 
 
 class _Staging:
-    """A device's pinned memory, which grows with its transfers to at most two whole chunks."""
+    """A device's pinned memory, which grows with its transfers to at most two whole chunks.
+
+    Attributes:
+        memory: It lasts as long as any view of it. A transfer takes it and gives it back only if
+            all went well, since otherwise the device or a thread may still be using it.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.memory: Lease | None = None
+        self.memory: HostBytes | None = None
 
-    def reserve(self, context: Context, nbytes: int) -> Lease:
-        if self.memory is None or self.memory.handle.size < nbytes:
-            self.memory = context.own(context.hooks.pinned_alloc(nbytes), "pinned_free")
-        self.memory.claim.wait()  # for a transfer that was interrupted
-        return self.memory
+    def take(self, context: Context, nbytes: int) -> HostBytes:
+        memory, self.memory = self.memory, None
+        if memory is None or memory.size < nbytes:
+            lease = context.own(context.hooks.pinned_alloc(nbytes), "pinned_free")
+            memory = np.asarray(Export(context, lease, lease.handle.__array_interface__))
+        return memory
 
 
 def _copy_with_python_threads(dst: HostBytes, src: HostBytes, threads: int, uncached: bool) -> None:
@@ -78,21 +84,29 @@ def _copier() -> Callable[[HostBytes, HostBytes, int, bool], None]:
 
 def _copy(context: Context, dst: HostBytes, src: HostBytes, threads: int, uncached: bool) -> None:
     """Fill or empty a chunk. This counts as a hook call, so that `release` waits to free it."""
+    call = object()
     try:
-        context.calls.append(None)
+        context.calls.add(call)
         if context.obstacle is not None:
-            context.obstacle(True)
+            context.obstacle(call)
         _copier()(dst, src, threads, uncached)
-    finally:
-        context.calls.pop()
+        context.calls.discard(call)  # Ctrl-C could come before a `finally` had done it
+    except BaseException:
+        context.calls.discard(call)
+        raise
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def transfer(queue: Queue, region: Region, data: HostBytes, upload: bool) -> bool:
-    """Copy on an idle stream and return True, or False where the driver should do it after all."""
+def transfer(
+    queue: Queue, region: Region, data: HostBytes, upload: bool, held: list[object]
+) -> bool:
+    """Copy on an idle stream and return True, or False where the driver should do it after all.
+
+    The caller keeps what is added to `held` alive until the work has ended.
+    """
     context = queue.context
     staging = context.helpers.get("staging") or context.helpers.setdefault("staging", _Staging())
     if not staging.lock.acquire(blocking=False):
@@ -102,14 +116,12 @@ def transfer(queue: Queue, region: Region, data: HostBytes, upload: bool) -> boo
         step = 1 << isqrt(data.size * _STEP_COST_BYTES[upload]).bit_length() - 1
         step = min(CHUNK_BYTES, max(_SMALLEST_STEP_BYTES, step))
         try:
-            memory = staging.reserve(context, 2 * step)
+            memory = staging.take(context, 2 * step)
         except OutOfMemoryError:
             return False
-        try:
-            _pipeline(queue, region, data, memory.handle, step, upload)
-        except BaseException:
-            memory.claim.stamp(queue)
-            raise
+        held.append(memory)
+        _pipeline(queue, region, data, memory, step, upload)
+        staging.memory = memory
         return True
     finally:
         staging.lock.release()

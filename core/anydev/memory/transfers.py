@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from anydev import observers
 from anydev.errors import ArgumentError
-from anydev.lifetime import Lease
+from anydev.lifetime import Claim, Lease
 from anydev.memory import allocation, copies, staging, strided, textures
 from anydev.memory.layout import c_strides, pieces
 from anydev.plugin.work import HostBytes, Region
@@ -65,66 +65,54 @@ def transfer(buffer: Buffer, array: NDArray[Any], stream: Stream | None, upload:
             work.use(pinned)
             _queue(work, buffer, array.reshape(-1).view(_BYTE), upload, True)
     else:
-        _wait(lease, chosen)
+        claim = _wait(lease, chosen)
         if pinned is not None:
             pinned.claim.wait()
-        queue = chosen._queue
+        queue, key = chosen._queue, object()
         staged = (
             layout.nbytes >= staging.SMALLEST_BYTES and context.info.staged_transfers and not pinned
         )
-        if (
-            layout.dense
-            and not staged
-            and layout.nbytes <= _DIRECT_BYTES
-            and queue.lender is None
-            and "transfer" in context.plugin.functions
-            and not observers.wrapped
-        ):
-            context.hooks.transfer(lease.claim.handle, layout.offset, array, upload, queue.handle)
-        else:
-            data = array.reshape(-1).view(_BYTE)
-            _blocking(buffer, lease, data, chosen, upload, pinned is not None, staged)
+        try:
+            if (
+                layout.dense
+                and not staged
+                and layout.nbytes <= _DIRECT_BYTES
+                and queue.lender is None
+                and "transfer" in context.plugin.functions
+                and not observers.wrapped
+            ):
+                claim.open[key] = queue, chosen, array
+                context.hooks.transfer(claim.handle, layout.offset, array, upload, queue.handle)
+            else:
+                held: list[object] = [array]
+                claim.open[key] = queue, chosen, held
+                data = array.reshape(-1).view(_BYTE)
+                if not layout.dense:
+                    with Work(chosen) as work:
+                        _queue(work, buffer, data, upload, pinned is not None)
+                    queue.sync()
+                else:
+                    region = Region(claim.handle, layout.offset, layout.nbytes)
+                    if not staged or not staging.transfer(queue, region, data, upload, held):
+                        dst, src = (region, data) if upload else (data, region)
+                        context.hooks.copy(dst, src, queue.handle, pinned is not None)
+                        queue.sync()
+        except BaseException:
+            claim.close(key)  # the copy may still be running
+            raise
+        del claim.open[key]
 
 
-def _wait(lease: Lease, stream: Stream) -> None:
+def _wait(lease: Lease, stream: Stream) -> Claim:
     """Wait here, where Ctrl-C works, for all that a driver's blocking copy would wait for."""
     queue = stream._queue
     claim = lease.enter(queue)
     if queue.used > queue.done:
         queue.sync()
-    if (claim.queue is not queue and claim.queue is not None) or claim.others or claim.alias:
+    moved = claim.queue is not queue and claim.queue is not None
+    if moved or claim.others or claim.alias or claim.open:
         claim.wait()
-
-
-def _blocking(
-    buffer: Buffer,
-    lease: Lease,
-    data: HostBytes,
-    stream: Stream,
-    upload: bool,
-    pinned: bool,
-    staged: bool,
-) -> None:
-    layout, queue = buffer._layout, stream._queue
-    context = layout.context
-    try:
-        if not layout.dense:
-            with Work(stream) as work:
-                _queue(work, buffer, data, upload, pinned)
-        else:
-            region = Region(lease.claim.handle, layout.offset, layout.nbytes)
-            if staged and staging.transfer(queue, region, data, upload):
-                return
-            if upload:
-                context.hooks.copy(region, data, queue.handle, pinned)
-            else:
-                context.hooks.copy(data, region, queue.handle, pinned)
-        queue.sync()
-    except BaseException:
-        with Work(stream) as work:  # the copy may still be running
-            work.leases.append(lease)
-            work.keep(data)
-        raise
+    return claim
 
 
 def _queue(work: Work, buffer: Buffer, data: HostBytes, upload: bool, pinned: bool) -> None:
