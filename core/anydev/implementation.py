@@ -96,8 +96,21 @@ class Plugin:
             needed += companions if self.has(hook) else ()
         missing = [PREFIX + hook for hook in needed if not self.has(hook)]
         if missing:
-            raise self.fault(f"lacks the required hook {' and '.join(missing)}.")
+            raise self.fault(f"lacks the required hook {' and '.join(missing)}.{self.hint()}")
         self.check_compilers()
+
+    def hint(self) -> str:
+        """Say so if the source is a module, and a class or object in it has the hooks."""
+        if not inspect.ismodule(self.source):
+            return ""
+        for name, holder in vars(self.source).items():
+            kind = holder if isinstance(holder, type) else type(holder)
+            if any(hasattr(getattr(kind, PREFIX + h, None), "anydev_impl") for h in PARAMETERS):
+                return (
+                    f" There are hooks in the class {kind.__name__}: name it in the entry point, "
+                    f'as "{self.source.__name__}:{name}", or pass it to anydev.register.'
+                )
+        return ""
 
     def check_compilers(self) -> None:
         """Ask for the offers now, since a failure later would break every device's `languages`."""

@@ -18,6 +18,7 @@ from __future__ import annotations
 import ctypes
 import sys
 import threading
+import warnings
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable
@@ -42,6 +43,17 @@ hide_from_collector = ctypes.PYFUNCTYPE(None, ctypes.py_object)(
 The collector finalizes all that a dead cycle holds in no fixed order, so a user's `__del__` or
 `finally` could otherwise find its buffer's memory given away, or its stream destroyed.
 """
+
+
+def warn_without_gil() -> None:
+    """Warn if the GIL is off. Importing our C extensions turns it on, unless that is forbidden."""
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        warnings.warn(
+            "anydev relies on the GIL to keep memory alive while work uses it, and the GIL is off. "
+            "Start Python with PYTHON_GIL=1, or use anydev and its objects on one thread only.",
+            RuntimeWarning,
+            stacklevel=1,
+        )
 
 
 class Queue:

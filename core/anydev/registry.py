@@ -179,6 +179,8 @@ def _check_extension(plugin: Plugin) -> None:
             f"implements a backend's hooks. A backend belongs in the group {_BACKENDS!r}, and an "
             "observer marks its hooks @hookimpl(wrapper=True)."
         )
+    if not plugin.functions and not plugin.wrappers and (hint := plugin.hint()):
+        raise plugin.fault(f"has no function marked @hookimpl.{hint}")
     plugin.check_compilers()
 
 
@@ -227,7 +229,7 @@ def register(plugin: object, name: str) -> None:
     origin = getattr(source, "__name__", type(source).__qualname__)
     checked = Plugin(name, source, lambda: origin)
     if not checked.functions and not checked.wrappers:
-        raise checked.fault("has no function marked @hookimpl.")
+        raise checked.fault(f"has no function marked @hookimpl.{checked.hint()}")
     is_backend = not checked.functions.keys() <= {"compilers", "compile", "describe"}
     with lock:
         taken = name in _registered or name in _registered_extensions

@@ -6,7 +6,7 @@ import weakref
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from anydev.errors import ArgumentError
-from anydev.lifetime import Claim, Lease, Queue, hide_from_collector
+from anydev.lifetime import Claim, Lease, Queue, hide_from_collector, warn_without_gil
 
 if TYPE_CHECKING:
     from anydev.context import Context
@@ -22,6 +22,8 @@ class Stream:
         raise ArgumentError("make a Stream with dev.stream()")
 
     def _start(self, context: Context, native: Any) -> Self:
+        if not context.queues:  # the device is opening
+            warn_without_gil()
         context.collect()
         if not context.several_streams:
             for queue in list(context.queues):

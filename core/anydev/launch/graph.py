@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from anydev import observers
@@ -21,6 +24,25 @@ if TYPE_CHECKING:
 _STEP_HOOKS = ("launch", "copy", "fill")
 
 
+class _Exit:
+    """`Graph.__exit__`, which ends the capture even if Ctrl-C comes before its first statement.
+
+    A `with` statement looks the method up before the block and drops it afterwards. A weak
+    reference to it then calls C code, which nothing interrupts.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self._function = function
+
+    def __get__(self, graph: Graph | None, owner: object = None) -> Callable[..., None]:
+        if graph is None:
+            return self._function
+        method, captures = MethodType(self._function, graph), graph._context.captures
+        if graph._state == "new" and (thread := threading.get_ident()) not in captures:
+            graph._watch = weakref.ref(method, partial(captures.pop, thread))
+        return method
+
+
 class Graph(Recording):
     """The launches, fills and device copies of a `with dev.capture()` block, as one sequence.
 
@@ -32,7 +54,7 @@ class Graph(Recording):
         self._state = "new"
         self._thread = 0
         self._native: Lease | None = None
-        self._updates: dict[int, Launch] = {}
+        self._watch: object = None
 
     def __enter__(self) -> Graph:
         context = self._context
@@ -49,10 +71,11 @@ class Graph(Recording):
             raise
         return self
 
+    @_Exit
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
         context = self._context
-        del context.captures[self._thread]  # before any call, where Ctrl-C could come
-        self._state = "failed"
+        context.captures.pop(self._thread, None)
+        self._state, self._watch = "failed", None
         context.refresh()
         if failure is not None:
             self._steps.clear()
@@ -62,8 +85,9 @@ class Graph(Recording):
         if self._steps and all(isinstance(step, Launch | Copy | Fill) for step in self._steps):
             with suppress(UnsupportedError):
                 handle = context.hooks.graph_create(tuple(self._steps))
-                self._native = context.own(handle, "graph_destroy")
+                self._native = context.hold(handle, "graph_destroy")
                 self._native.claim.owner = tuple(self._leases)  # so that the graph ends first
+                context.collect()
         self._state = "ready"
 
     def replay(self, params: Mapping[str, Any] | None = None, stream: Stream | None = None) -> None:
@@ -77,7 +101,7 @@ class Graph(Recording):
             )
         with self._lock:
             if params is not None:
-                self._updates.update(self._set(params))
+                self._set(params)
             work = Work(chosen)
             # An observer of a kind of step must see each one, and a capture must get the steps.
             watched = observers.wrapped and not observers.wrapped.isdisjoint(_STEP_HOOKS)
@@ -87,8 +111,9 @@ class Graph(Recording):
             with work:
                 for lease in (self._native, *self._leases):
                     work.use(lease)
-                context.hooks.graph_launch(self._native.handle, self._updates, work.queue.handle)
-                self._updates = {}
+                updates = {index: self._steps[index] for index in self._updated}
+                context.hooks.graph_launch(self._native.handle, updates, work.queue.handle)
+                self._updated.clear()
 
     def __repr__(self) -> str:
         return f"<anydev Graph of {len(self._steps)} steps on {self.device.target}, {self._state}>"

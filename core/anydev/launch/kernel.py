@@ -14,6 +14,7 @@ from anydev.errors import ArgumentError, LaunchError, UnsupportedError
 from anydev.launch import arguments, native, placing
 from anydev.launch.bound import BoundLaunch
 from anydev.launch.shapes import Shapes
+from anydev.launch.signature import KernelSignature
 from anydev.lifetime import Lease
 from anydev.plugin.code import KernelInfo, Occupancy, Parameter, Resources
 from anydev.plugin.work import Launch, NativeLaunch
@@ -31,6 +32,8 @@ class Kernel(native.Launcher):
     `kernel(*args, size= | cover= | grid=, block=None, shared=0, stream=None)` checks the arguments,
     queues a launch and returns. A host function takes no shape and returns its value.
     """
+
+    __signature__ = KernelSignature()
 
     def __init__(self, module: Module, info: KernelInfo) -> None:
         resource = module._live()
@@ -195,7 +198,7 @@ class Kernel(native.Launcher):
             launch = Launch(self._handle, info, grid, block, dims, total, placement.args)
             result = None
             if graph is None:
-                result = self._context.hooks.launch(launch, work.queue.handle)
+                result = placement.launch(launch)
             else:
                 graph._add_launch(launch, args, self._offer)
             placement.queued()

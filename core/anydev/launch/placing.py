@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from anydev.errors import ArgumentError
 from anydev.launch import pointees
 from anydev.launch.arguments import Foreign, Local, refusal
 from anydev.memory import allocation, copies, textures, transfers
 from anydev.memory.buffer import Buffer
 from anydev.memory.mirror import Mirror
 from anydev.plugin.code import KernelInfo, Parameter
-from anydev.plugin.work import Argument, ImageRegion, LocalMemory, Region
+from anydev.plugin.work import Argument, ImageRegion, Launch, LocalMemory, Region
 from anydev.work import Work
 
 _LOCAL_ALIGNMENT = 16
@@ -122,6 +123,20 @@ class Placement:
             self._downloads.append((array, buffer))
         self._in_place |= pinned is not None
         return self._place_buffer(parameter, buffer)
+
+    def launch(self, launch: Launch) -> bytes | None:
+        """Queue the kernel. Its mirrors are dirty from before that, since Ctrl-C may follow it."""
+        clean = []
+        for mirror, twin in self._mirrors:
+            clean += [] if mirror.device_dirty else [mirror]
+            mirror._written(twin)
+        try:
+            result: bytes | None = self._context.hooks.launch(launch, self._work.queue.handle)
+        except ArgumentError:  # which promises that nothing was queued
+            for mirror in clean:
+                mirror.set_device_dirty(False)
+            raise
+        return result
 
     def queued(self) -> None:
         """Queue what must follow the kernel."""

@@ -30,6 +30,8 @@ class Recording:
         self._leases: dict[Lease, None] = {}
         self._offers: dict[int, NativeLaunch | None] = {}
         self._params: dict[str, list[tuple[int, int]]] = {}
+        self._names: dict[tuple[int, int], str] = {}
+        self._updated: set[int] = set()
         self._claims: tuple[Claim, ...] = ()
         self._packed: tuple[Any, ...] | None = None
         self._lock = threading.RLock()
@@ -52,6 +54,7 @@ class Recording:
         for place, arg in enumerate(args):
             if isinstance(arg, Param):
                 self._params.setdefault(arg.name, []).append((step, place))
+                self._names[step, place] = arg.name
 
     def _pack(self, index: int) -> Any:
         step = self._steps[index]
@@ -65,8 +68,8 @@ class Recording:
         packed = tuple(map(self._pack, range(len(self._steps))))
         self._packed = packed if packed and None not in packed else None
 
-    def _set(self, params: Mapping[str, Any]) -> dict[int, Launch]:
-        """Change `Param` values for good, all or none. Return the steps that changed."""
+    def _set(self, params: Mapping[str, Any]) -> None:
+        """Change `Param` values for good, all or none, and add their steps to `_updated`."""
         if not isinstance(params, Mapping):
             raise ArgumentError(f"params maps the names of Params to values; not {params!r}")
         changed: dict[int, Launch] = {}
@@ -86,12 +89,18 @@ class Recording:
                 if data != launch.args[place]:
                     args = (*launch.args[:place], data, *launch.args[place + 1 :])
                     changed[index] = replace(launch, args=args)
+        if not changed:
+            return
+        # In this order, Ctrl-C leaves no copy of a step with a value that the step has lost.
+        packed, self._packed = self._packed, None
+        self._updated.update(changed)
+        steps = self._steps.copy()
         for index, launch in changed.items():
-            self._steps[index] = launch
-        if self._packed is not None and changed:
-            old = enumerate(self._packed)
+            steps[index] = launch
+        self._steps = steps
+        if packed is not None:
+            old = enumerate(packed)
             self._packed = tuple(self._pack(i) if i in changed else step for i, step in old)
-        return changed
 
     def _run(self, stream: Stream) -> Any:
         """Queue the steps, and return what a host function among them returned."""
@@ -118,10 +127,8 @@ class Recording:
 
     def _named(self, index: int, step: Launch) -> list[Param | None]:
         """Give a step's Params again, so that they stay settable in a graph that captures it."""
-        names = {
-            place: name for name, uses in self._params.items() for i, place in uses if i == index
-        }
-        return [Param(names[i], None) if i in names else None for i in range(len(step.args))]
+        names = (self._names.get((index, place)) for place in range(len(step.args)))
+        return [None if name is None else Param(name, None) for name in names]
 
     def __reduce__(self) -> NoReturn:
         raise ArgumentError(f"a {type(self).__name__} cannot be pickled. Make it in the worker.")

@@ -14,7 +14,11 @@ from anydev.memory.layout import bfloat16
 
 VERSION = (1, 0)
 CPU = (1, 0)
-STREAM_DEVICE_TYPES = (2, 10, 13)  # CUDA, ROCm and CUDA's managed memory
+DEFAULT_STREAMS = {2: 1, 10: 0, 13: 1}
+"""The device types that have streams, each with the number of its default stream.
+
+They are CUDA, ROCm and CUDA's managed memory. CUDA forbids 0, and ROCm forbids 1 and 2.
+"""
 READ_ONLY = 1
 _CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 _BFLOAT = 4

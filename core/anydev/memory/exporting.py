@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from anydev.context import Context
     from anydev.memory.buffer import Buffer
 
-_LEGACY_STREAM, _NO_SYNC = 1, -1
+_NO_SYNC = -1
 
 
 def dlpack_device(buffer: Buffer) -> tuple[int, int]:
@@ -38,11 +38,14 @@ def _lend(buffer: Buffer) -> tuple[Export, Claim, int]:
 
 def _order(context: Context, claim: Claim, stream: Any) -> None:
     """Make the consumer's stream, or else the caller, wait for the work on a claim."""
+    default = dlpack.DEFAULT_STREAMS.get((context.info.dlpack or dlpack.CPU)[0])
+    if default == 0 and stream in (1, 2):
+        raise ExchangeError(f"DLPack has no stream {stream} on ROCm, where the default one is 0")
     if stream == _NO_SYNC or not claim.uses():
         return
-    if (context.info.dlpack or dlpack.CPU)[0] not in dlpack.STREAM_DEVICE_TYPES:
+    if default is None:
         return claim.wait()
-    consumer = context.device.stream(native=stream or _LEGACY_STREAM)
+    consumer = context.device.stream(native=stream or default)
     for queue, epoch in claim.uses():
         consumer._queue.follow(queue.fence(epoch))
     consumer._queue.used = 0  # so that we never touch the consumer's stream again
@@ -94,10 +97,8 @@ def capsule(
 def interface(buffer: Buffer, protocol: str) -> dict[str, Any]:
     """Implement an array interface, or raise `AttributeError` where the backend lacks it."""
     layout, context = buffer._layout, buffer._layout.context
-    stream = context.default_stream._queue.handle
-    if context.info.pointers and not layout.pitch and context.plugin.has("export_array"):
-        export, claim, address = _lend(buffer)
-        claim.wait()  # PyTorch, for one, ignores the stream that the interface names
+
+    def ask(address: int) -> dict[str, Any] | None:
         array = ArrayLayout(
             address=address,
             shape=layout.shape,
@@ -105,7 +106,16 @@ def interface(buffer: Buffer, protocol: str) -> dict[str, Any]:
             dtype=layout.dtype,
             readonly=layout.readonly,
         )
-        if (found := context.hooks.export_array(protocol, array, stream)) is not None:
+        stream = context.default_stream._queue.handle
+        answer = context.hooks.export_array(protocol, array, stream)
+        return None if answer is None else dict(answer)
+
+    offers = context.info.pointers and not layout.pitch and context.plugin.has("export_array")
+    # Libraries probe with `hasattr`, so nothing is lent or waited for until the answer is yes.
+    if offers and ask((buffer._live().handle or 0) + layout.offset) is not None:
+        export, claim, address = _lend(buffer)
+        claim.wait()  # PyTorch, for one, ignores the stream that the interface names
+        if (found := ask(address)) is not None:
             buffer._export = export  # consumers hold the buffer itself
-            return dict(found)
+            return found
     raise AttributeError(f"a {layout.scope} buffer on {buffer.device.target} has no {protocol}")

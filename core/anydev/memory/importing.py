@@ -47,7 +47,7 @@ def from_dlpack(array: Any, device: Device | Target | str | None = None) -> Buff
     chosen = _find(_place(array)) if device is None else routing.device(device)
     buffer = borrow(array, chosen.default_stream)
     claim = buffer._live().claim
-    if (chosen._info.dlpack or dlpack.CPU)[0] in dlpack.STREAM_DEVICE_TYPES:
+    if (chosen._info.dlpack or dlpack.CPU)[0] in dlpack.DEFAULT_STREAMS:
         claim.stamp(chosen.default_stream._queue)
         claim.publish()
     return buffer
@@ -62,8 +62,8 @@ def borrow(array: Any, stream: Stream) -> Buffer:
             f"the array is on DLPack device {place}, which {context.device.target} cannot reach. "
             "Copy it there first."
         )
-    ordered = place[0] in dlpack.STREAM_DEVICE_TYPES
-    request = {"stream": int(stream._queue.handle) or 1} if ordered else {}
+    default = dlpack.DEFAULT_STREAMS.get(place[0])
+    request = {} if default is None else {"stream": int(stream._queue.handle) or default}
     try:
         try:
             capsule = array.__dlpack__(max_version=dlpack.VERSION, **request)

@@ -1,8 +1,8 @@
-// Copies between two strided arrays of up to 8 axes, one unit of 1, 2, 4 or 8 bytes a work-item.
+// Copies between two strided arrays of up to AXES axes, one unit of 1, 2, 4 or 8 bytes an item.
 // Offsets and strides are in bytes, and the fastest axis comes first.
 typedef struct {
     long dst_offset, src_offset, count, unit, axes;
-    long extent[8], dst_stride[8], src_stride[8];
+    long extent[AXES], dst_stride[AXES], src_stride[AXES];
 } plan;
 
 kernel void strided_copy(global uchar* dst, global const uchar* src, plan p) {

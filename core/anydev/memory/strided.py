@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from math import gcd, prod
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from math import prod
+from typing import TYPE_CHECKING, Any
 
 from anydev.errors import UnsupportedError
+from anydev.memory import strided_kernels
 from anydev.memory.layout import Shape
-from anydev.plugin.work import Copy, HostBytes, Launch, Pitched, Region
+from anydev.memory.strided_kernels import Axis, Walk
+from anydev.plugin.work import Copy, HostBytes, Pitched, Region
 from anydev.work import Work
 
 if TYPE_CHECKING:
@@ -23,8 +21,6 @@ if TYPE_CHECKING:
 
 _MOST_PITCH = 2**31 - 1
 _MOST_CALLS = 16
-_KERNEL_AXES = 8
-_KERNEL_ITEMS = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -40,12 +36,6 @@ class Side:
         if self.host is None:
             return Region(self.handle, offset, nbytes)
         return self.host[offset : offset + nbytes]
-
-
-class Axis(NamedTuple):
-    extent: int
-    dst: int
-    src: int
 
 
 class Plan:
@@ -93,14 +83,11 @@ class Plan:
             for pitch, row in zip(axis[1:], rows[1:], strict=True)
         )
 
-    def wants_kernel(self, context: Context) -> bool:
+    def wants_kernel(self, context: Context, boxes: bool = True) -> bool:
         """Tell whether the driver would need so many calls that our own kernel is better."""
-        axes = self.outer if context.plugin.has("copy_rect") else self.axes
-        return (
-            prod(axis.extent for axis in axes) > _MOST_CALLS
-            and len(self.axes) < _KERNEL_AXES
-            and "opencl-c" in context.device.languages
-        )
+        axes = self.outer if boxes and context.plugin.has("copy_rect") else self.axes
+        calls = prod(axis.extent for axis in axes)
+        return calls > _MOST_CALLS and strided_kernels.available(context)
 
     def origins(self, axes: list[Axis]) -> Iterator[tuple[int, int]]:
         """Yield both sides' offsets at each index of some axes."""
@@ -113,7 +100,11 @@ class Plan:
 
 
 def copy(work: Work, shape: Shape, itemsize: int, dst: Side, src: Side, pinned: bool) -> None:
-    """Queue a copy between arrays that do not overlap."""
+    """Queue a copy between arrays that do not overlap.
+
+    With a side on the host, `UnsupportedError` means that the driver refused the boxes, and that
+    the caller should pack the data on the device.
+    """
     plan = Plan(shape, itemsize, (dst.offset, dst.strides), (src.offset, src.strides))
     on_device = dst.host is None and src.host is None
     if on_device and not plan.axes:
@@ -130,7 +121,10 @@ def _by_driver(plan: Plan, dst: Side, src: Side, pinned: bool, work: Work) -> No
         try:
             return _by_boxes(plan, plan.rows, dst, src, work)
         except UnsupportedError:
-            pass
+            if plan.wants_kernel(work.context, boxes=False):
+                if dst.host is None and src.host is None:
+                    return _launch(work, plan, dst, src)
+                raise
     for to, from_ in plan.origins(plan.axes):
         sides = dst.memory(to, plan.width), src.memory(from_, plan.width)
         work.context.hooks.copy(*sides, work.queue.handle, pinned)
@@ -153,29 +147,5 @@ def _by_boxes(plan: Plan, rows: Axis, dst: Side, src: Side, work: Work) -> None:
 
 
 def _launch(work: Work, plan: Plan, dst: Side, src: Side) -> None:
-    context = work.context
-    if "strided" not in context.helpers:
-        module = context.device.load(Path(__file__).with_name("strided.cl"))
-        context.helpers["strided"] = module["strided_copy"]
-    kernel = context.helpers["strided"]
-    work.use(kernel._live())
-    bases = (dst.handle, src.handle) if context.info.pointers else ()
-    pitches = (pitch for axis in plan.axes for pitch in axis[1:])
-    unit = gcd(8, plan.width, plan.dst_offset, plan.src_offset, *bases, *pitches)
-    axes = [Axis(plan.width // unit, unit, unit), *plan.axes]
-    count = prod(axis.extent for axis in axes)
-    table = np.zeros((3, _KERNEL_AXES), np.int64)
-    table[:, : len(axes)] = np.transpose(axes)
-    head = struct.pack("=5q", plan.dst_offset, plan.src_offset, count, unit, len(axes))
-
-    def whole(side: Side, offset: int, strides: list[int]) -> Region:
-        ends = (max(0, (axis.extent - 1) * s) for axis, s in zip(axes, strides, strict=True))
-        return Region(side.handle, 0, offset + sum(ends) + unit)
-
-    args = (
-        whole(dst, plan.dst_offset, [axis.dst for axis in axes]),
-        whole(src, plan.src_offset, [axis.src for axis in axes]),
-        head + table.tobytes(),
-    )
-    shape = kernel._shapes.resolve(None, min(count, _KERNEL_ITEMS), None, None, 0)
-    work.submit(Launch(kernel._handle, kernel._info, shape.grid, shape.block, 1, 0, args))
+    runs = Walk(plan.dst_offset, plan.src_offset, plan.axes)
+    strided_kernels.launch(work, dst.handle, src.handle, plan.width, runs)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from anydev import observers
-from anydev.errors import ArgumentError
+from anydev.errors import ArgumentError, UnsupportedError
 from anydev.lifetime import Claim, Lease
 from anydev.memory import allocation, copies, staging, strided, textures
 from anydev.memory.layout import c_strides, pieces
@@ -135,7 +136,8 @@ def _queue(work: Work, buffer: Buffer, data: HostBytes, upload: bool, pinned: bo
         dst, src = (device, host)[::order]
         plan = strided.Plan(layout.shape, itemsize, (0, dst.strides), (0, src.strides))
         if not plan.wants_kernel(work.context):
-            return strided.copy(work, layout.shape, itemsize, dst, src, pinned)
+            with suppress(UnsupportedError):
+                return strided.copy(work, layout.shape, itemsize, dst, src, pinned)
     array = data.view(layout.dtype).reshape(layout.shape)
     between = None
     for index in pieces(layout.shape, layout.dtype.itemsize, STAGING_BYTES):

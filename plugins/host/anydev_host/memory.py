@@ -22,6 +22,7 @@ _SHIFTS = itertools.cycle(range(0, 16 * 4352, 4352))
 _BOX = struct.Struct("=9Q")
 
 _mappings: dict[int, tuple[int, int]] = {}
+_mapped_bytes = 0
 
 
 def allocate(nbytes: int) -> int:
@@ -35,10 +36,10 @@ def allocate(nbytes: int) -> int:
 
 
 def _map(nbytes: int) -> int:
+    global _mapped_bytes
     # Linux grants more than it has and kills the process later, so ask first.
     free, total = machine.memory()
-    held = sum(length for _, length in list(_mappings.values()))
-    if nbytes > (room := max(min(free, total - held), 0)):
+    if nbytes > (room := max(min(free, total - _mapped_bytes), 0)):
         raise OutOfMemoryError(f"{nbytes:,} bytes do not fit: the host has {room:,} left")
     shift = next(_SHIFTS)
     length = nbytes + shift + _HUGE_PAGE
@@ -52,11 +53,14 @@ def _map(nbytes: int) -> int:
         aligned, shift + nbytes, _MADV_HUGEPAGE
     )
     _mappings[aligned + shift] = start, length
+    _mapped_bytes += length
     return aligned + shift
 
 
 def release(address: int) -> None:
+    global _mapped_bytes
     if mapping := _mappings.pop(address, None):
+        _mapped_bytes -= mapping[1]
         system_function("munmap", c_int, c_void_p, c_size_t)(*mapping)
     else:
         system_function("free", None, c_void_p)(address)

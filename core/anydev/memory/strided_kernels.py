@@ -1,0 +1,109 @@
+"""The core's own kernels for a strided copy within a device, in OpenCL C and in WGSL."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from math import gcd, prod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from anydev.plugin.work import Argument, Launch, Region
+
+if TYPE_CHECKING:
+    from anydev.context import Context
+    from anydev.launch.kernel import Kernel
+    from anydev.work import Work
+
+# A work-item may get its own copy of the plan, so the usual one is short. No memory holds an array
+# with more axes than the long one.
+_AXES = (8, 40)
+_MOST_ITEMS = 1 << 22
+_WINDOW_BYTES = 64 << 20  # WGSL has no 64-bit offsets, and every device binds twice as much
+
+
+class Axis(NamedTuple):
+    """An axis of a copy: its length, and each side's stride in bytes."""
+
+    extent: int
+    dst: int
+    src: int
+
+
+class Walk(NamedTuple):
+    """The units of a copy: each side's offset of the first, and the axes, fastest first."""
+
+    dst: int
+    src: int
+    axes: Sequence[Axis]
+
+    def spans(self, unit: int) -> Iterator[tuple[int, int]]:
+        """Yield the offsets of each side's first byte and of one past its last."""
+        for side, start in enumerate((self.dst, self.src), 1):
+            steps = [(axis.extent - 1) * axis[side] for axis in self.axes]
+            below, above = sum(s for s in steps if s < 0), sum(s for s in steps if s > 0)
+            yield start + below, start + above + unit
+
+    def windows(self, unit: int) -> Iterator[Walk]:
+        """Cut it into walks that each stay within a window of either side."""
+        if all(high - low <= _WINDOW_BYTES for low, high in self.spans(unit)):
+            yield self
+            return
+        reach = [(a.extent - 1) * max(abs(a.dst), abs(a.src)) for a in self.axes]
+        axis = self.axes[at := reach.index(max(reach))]
+        half = axis.extent // 2
+        for start, extent in ((0, half), (half, axis.extent - half)):
+            axes = [*self.axes[:at], axis._replace(extent=extent), *self.axes[at + 1 :]]
+            part = Walk(self.dst + start * axis.dst, self.src + start * axis.src, axes)
+            yield from part.windows(unit)
+
+
+def available(context: Context) -> bool:
+    """Tell whether a device takes one of the two languages."""
+    return not context.device.languages.isdisjoint(("opencl-c", "wgsl"))
+
+
+def launch(work: Work, dst: Any, src: Any, width: int, runs: Walk) -> None:
+    """Queue a copy of runs of `width` bytes, between the allocations with these handles."""
+    context = work.context
+    portable = "opencl-c" in context.device.languages
+    bases = (dst, src) if context.info.pointers else ()
+    pitches = (pitch for axis in runs.axes for pitch in axis[1:])
+    unit = gcd(8 if portable else 4, width, runs.dst, runs.src, *bases, *pitches)
+    walk = runs._replace(axes=[Axis(width // unit, unit, unit), *runs.axes])
+    room = next(room for room in _AXES if len(walk.axes) <= room)
+    kernel = _kernel(context, "strided.cl" if portable else "strided.wgsl", room)
+    work.use(kernel._live())
+    for part in [walk] if portable else walk.windows(unit):
+        count = prod(axis.extent for axis in part.axes)
+        (dst_low, dst_high), (src_low, src_high) = part.spans(unit)
+        if portable:
+            dst_low = src_low = 0
+            table = np.zeros((3, room), np.int64)
+            table[:, : len(part.axes)] = np.transpose(part.axes)
+            head = struct.pack("=5q", part.dst, part.src, count, unit, len(part.axes))
+        else:
+            alignment = max(4, context.info.limits.offset_alignment)
+            dst_low, src_low = dst_low - dst_low % alignment, src_low - src_low % alignment
+            table = np.zeros((room, 4), np.int32)
+            axes = [axis for axis in part.axes if axis.extent > 1]  # whose strides fit 32 bits
+            table[: len(axes), :3] = np.reshape(axes, (-1, 3))
+            head = struct.pack("=4i", part.dst - dst_low, part.src - src_low, count, unit)
+        args: tuple[Argument, ...] = (
+            Region(dst, dst_low, dst_high - dst_low),
+            Region(src, src_low, src_high - src_low),
+            head + table.tobytes(),
+        )
+        shape = kernel._shapes.resolve(None, min(count, _MOST_ITEMS), None, None, 0)
+        work.submit(Launch(kernel._handle, kernel._info, shape.grid, shape.block, 1, 0, args))
+
+
+def _kernel(context: Context, file: str, room: int) -> Kernel:
+    key = f"{file} {room}"
+    if key not in context.helpers:
+        module = context.device.load(Path(__file__).with_name(file), defines={"AXES": room})
+        context.helpers[key] = module["strided_copy"]
+    kernel: Kernel = context.helpers[key]
+    return kernel
