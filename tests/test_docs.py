@@ -101,7 +101,7 @@ def test_the_reference_has_every_public_name_and_its_parameters():
     names = {name for name in anydev.__all__ if not name.endswith("Error")}
     names = names - {"cache", "plugin", *listed} | {f"cache.{n}" for n in anydev.cache.__all__}
     assert set(loose) == {spelled(anydev, name) for name in names}
-    set_in_init = {"Module": {"device"}, "Target": {"alternatives"}}
+    set_in_init = {"Module": {"device"}}  # which the pinned surface finds on a real module
     for title, entries in listed.items():
         kind = getattr(anydev, title)
         members = {name for name in dir(kind) if name[0] != "_"} | set_in_init.get(title, set())

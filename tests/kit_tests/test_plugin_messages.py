@@ -20,6 +20,12 @@ def answer(target):
 print(json.dumps({target: answer(target) for target in sys.argv[1:]}))
 """
 
+IN_A_CLASS = """
+class Backend:
+    @hookimpl
+    def anydev_sync(self): ...
+def _unused("""
+
 # A package's name, its flag, and its one difference from the generated backend.
 PACKAGES = (
     ("acme-misspelt", "misspelt", "def anydev_launch(", "def anydev_lanch("),
@@ -27,6 +33,7 @@ PACKAGES = (
     ("acme-unmarked", "unmarked", "@hookimpl\ndef anydev_sync(", "def anydev_sync("),
     ("acme-parameter", "parameter", "def anydev_free(memory", "def anydev_free(pointer"),
     ("acme-future", "future", "anydev_api_version = ", "anydev_api_version = 98 + "),
+    ("acme-classy", "classy", "@hookimpl\ndef anydev_sync(", IN_A_CLASS),
     ("acme-first", "contested", "(one CPU thread)", "by the first"),
     ("acme-second", "contested", "(one CPU thread)", "by the second"),
     ("acme-sound", "sound", "(one CPU thread)", "at work"),
@@ -68,6 +75,7 @@ def answers(ask):
         ("unmarked", ["acme-unmarked", "anydev_sync", "@hookimpl"]),
         ("parameter", ["acme-parameter", "anydev_free", "pointer", "memory"]),
         ("future", ["acme-future", "version 99", "Upgrade"]),
+        ("classy", ["acme-classy", "class Backend", '"acme_classy:Backend"']),
         ("contested", ["acme-first", "acme-second", "ANYDEV_BACKEND_CONTESTED"]),
     ],
 )

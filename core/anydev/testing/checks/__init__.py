@@ -20,6 +20,7 @@ CAPABILITIES = (
     "exchange",
     "graphs",
     "threads",
+    "interrupts",
     "process",
     "large",
 )

@@ -180,3 +180,19 @@ def check_pinned(rig: Rig) -> None:
     anydev.copy(pinned[1:], buffer[:-1])
     same(pinned[1:], values[:-1])
     same(pinned[0], 0)
+
+
+def check_equal_requests_of_the_wrong_type_are_refused(rig: Rig) -> None:
+    for good, bad in (((8,), (8.0,)), (8, 8.0), ((2, 1), (2, np.float32(1)))):
+        rig.dev.empty(good, "int32")
+        with raises(anydev.ArgumentError, case=bad):
+            rig.dev.empty(bad, "int32")  # type: ignore[arg-type]
+    rig.dev.empty(8, ("int32", 2))
+    with raises(anydev.ArgumentError):
+        rig.dev.empty(8, ("int32", 2.0))  # type: ignore[arg-type]
+    saxpy, x = rig.kernel("saxpy"), rig.dev.zeros(8, "float32")
+    for wrong in ({"cover": (8.0,)}, {"cover": 8.0}, {"cover": (8,), "shared": 0.0}):
+        for cover in (8, (8,)):
+            saxpy(x, x, 1.0, 8, cover=cover)
+        with raises(anydev.LaunchError, case=wrong):
+            saxpy(x, x, 1.0, 8, **wrong)

@@ -165,3 +165,29 @@ def check_rectangles_take_one_call(rig: Rig) -> None:
     if not spy.calls["copy_rect"]:
         raise Unsupported("the backend has no rectangular copy, so the core copies row by row")
     assert spy.calls["copy"] + spy.calls["copy_rect"] == 1, spy.calls
+
+
+def check_no_call_per_element(rig: Rig) -> None:
+    if rig.dev.languages.isdisjoint(("opencl-c", "wgsl")):
+        raise Unsupported("the core's copy kernel needs OpenCL C or WGSL")
+    views = [
+        ((600,), np.s_[::-1]),
+        ((40, 30), np.s_[::-2, ::-3]),
+        ((40, 3, 3, 3), np.s_[::2, ::2, ::2, ::2]),
+        ((3,) * 9, (slice(None, None, -2),) * 9),
+    ]
+    for dtype in ("uint8", "int16", "float64", "u1,u2"):
+        for shape, index in views:
+            model, values = rig.data(shape, dtype), rig.data(shape, dtype)
+            buffer, source = rig.dev.upload(model), rig.dev.upload(values)
+            packed = rig.dev.empty(model[index].shape, dtype)
+            with Spy(rig.dev) as spy:
+                same(buffer[index], model[index], index)
+                anydev.copy(buffer[index], values[index])
+                same(buffer[index].to(rig.dev), values[index], index)
+                buffer[index].fill(model.flat[0])
+                anydev.copy(packed, source[index])
+                anydev.copy(buffer[index], packed)
+            model[index] = values[index]
+            same(buffer, model, index)
+            assert spy.calls.total() < 50, f"{dtype} {shape}{index}: {spy.calls}"

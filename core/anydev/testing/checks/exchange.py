@@ -15,6 +15,7 @@ import anydev
 from anydev.memory import dlpack
 from anydev.testing.expect import Unsupported, raises, same
 from anydev.testing.rig import Rig
+from anydev.testing.spy import Spy
 
 _N = 5000
 _DLPACK_CPU = 1
@@ -295,6 +296,15 @@ def check_array_interfaces(rig: Rig) -> None:
             assert interface["data"][0] and not interface["data"][1]
             return
     raise Unsupported("the backend exports no array interface")
+
+
+def check_asking_for_a_missing_interface_waits_for_nothing(rig: Rig) -> None:
+    buffer = rig.dev.zeros(4, "float32")
+    for protocol in ("__cuda_array_interface__", "__sycl_usm_array_interface__"):
+        buffer.fill(1)
+        with Spy(rig.dev) as spy:
+            offered = hasattr(buffer, protocol)
+        assert offered or not spy.calls, f"{protocol}: {spy.calls}"
 
 
 def check_bfloat16(rig: Rig) -> None:
