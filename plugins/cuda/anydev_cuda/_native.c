@@ -1,4 +1,4 @@
-/* Launches and short copies, the two calls whose overhead shows.
+/* Launches and short copies, the two calls whose overhead shows, and `with device:`.
  *
  * The driver's entry points arrive as addresses, so building this needs no CUDA header or library.
  */
@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define PER_THREAD_STREAM ((void *)2) /* the legacy stream is 1 */
+enum { RELAXED_CAPTURE = 2 };
 
 /* Filled in by `Device.entry_points`. Only a kernel's has a function. */
 struct driver {
@@ -18,6 +19,7 @@ struct driver {
     int (*get_context)(void **context);
     int (*push_context)(void *context);
     int (*pop_context)(void **context);
+    int (*exchange_capture_mode)(int *mode);
     void *context;
     void *function;
 };
@@ -63,12 +65,13 @@ static PyObject *transfer(PyObject *module, PyObject *const *args, Py_ssize_t co
         return PyErr_Format(PyExc_TypeError, "transfer(driver, address, array, upload, stream)");
     const struct driver *d = (const struct driver *)PyBytes_AS_STRING(args[0]);
     uint64_t address = PyLong_AsUnsignedLongLong(args[1]);
-    int upload = args[3] == Py_True, pushed = 0, status;
+    int upload = args[3] == Py_True, pushed = 0, mode = RELAXED_CAPTURE, status;
     void *stream = PyLong_AsVoidPtr(args[4]);
     Py_buffer host;
     if (PyErr_Occurred() || PyObject_GetBuffer(args[2], &host, upload ? PyBUF_SIMPLE : PyBUF_WRITABLE))
         return NULL;
     Py_BEGIN_ALLOW_THREADS
+    d->exchange_capture_mode(&mode);
     status = enter(d, stream, &pushed);
     if (status == 0)
         status = upload ? d->upload(address, host.buf, host.len, stream)
@@ -76,10 +79,65 @@ static PyObject *transfer(PyObject *module, PyObject *const *args, Py_ssize_t co
     if (status == 0)
         status = d->synchronize(stream);
     leave(d, pushed);
+    d->exchange_capture_mode(&mode);
     Py_END_ALLOW_THREADS
     PyBuffer_Release(&host);
     return PyLong_FromLong(status);
 }
+
+/* Scope: the base of Device. No Python code runs while it is half entered or half left. */
+
+static _Thread_local int depth, outer_mode;
+static PyObject *name_entry_points;
+
+/* The device keeps the bytes alive. */
+static const struct driver *driver_of(PyObject *device)
+{
+    PyObject *words = PyObject_GetAttr(device, name_entry_points);
+    const char *data = words ? PyBytes_AsString(words) : NULL;
+    Py_XDECREF(words);
+    return (const struct driver *)data;
+}
+
+static PyObject *scope_enter(PyObject *device, PyObject *unused)
+{
+    const struct driver *d = driver_of(device);
+    if (!d)
+        return NULL;
+    int status = d->push_context(d->context);
+    if (status != 0)
+        return PyObject_CallMethod(device, "_cannot_enter", "i", status);
+    if (depth++ == 0) {
+        outer_mode = RELAXED_CAPTURE;
+        d->exchange_capture_mode(&outer_mode);
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *scope_exit(PyObject *device, PyObject *const *args, Py_ssize_t count)
+{
+    const struct driver *d = driver_of(device);
+    if (!d)
+        return NULL;
+    if (--depth == 0)
+        d->exchange_capture_mode(&outer_mode);
+    leave(d, 1);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef scope_methods[] = {
+    {"__enter__", scope_enter, METH_NOARGS, NULL},
+    {"__exit__", (PyCFunction)(void (*)(void))scope_exit, METH_FASTCALL, NULL},
+    {NULL},
+};
+
+static PyTypeObject scope_type = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "anydev_cuda._native.Scope",
+    .tp_basicsize = sizeof(PyObject),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_new = PyType_GenericNew,
+    .tp_methods = scope_methods,
+};
 
 static PyMethodDef methods[] = {
     {"launch_address", launch_address, METH_NOARGS, "Return the launch function's address."},
@@ -88,10 +146,14 @@ static PyMethodDef methods[] = {
 };
 
 static struct PyModuleDef definition = {
-    PyModuleDef_HEAD_INIT, .m_name = "anydev_cuda._native", .m_methods = methods,
+    PyModuleDef_HEAD_INIT, .m_name = "anydev_cuda._native", .m_size = -1, .m_methods = methods,
 };
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-    return PyModuleDef_Init(&definition);
+    name_entry_points = PyUnicode_InternFromString("entry_points");
+    PyObject *module = name_entry_points ? PyModule_Create(&definition) : NULL;
+    if (module && PyModule_AddType(module, &scope_type) < 0)
+        Py_CLEAR(module);
+    return module;
 }

@@ -46,6 +46,8 @@ def anydev_release(device: Device) -> None:
 def anydev_native(device: Device, kind: str, item: Any) -> Any:
     if kind == "device":
         return device.context
+    if kind == "stream":
+        item.exposed = True
     return item.address if isinstance(item, Region) else item.native
 
 

@@ -7,9 +7,10 @@ import functools
 import importlib
 import struct
 import sys
+import threading
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from anydev.plugin import Error, LaunchError
 from anydev_cuda.errors import translate
@@ -17,6 +18,7 @@ from anydev_cuda.errors import translate
 _ENTRY_POINTS = (
     "cuLaunchKernel", "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuStreamSynchronize",
     "cuCtxGetCurrent", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2",
+    "cuThreadExchangeStreamCaptureMode",
 )  # fmt: skip
 
 
@@ -48,11 +50,40 @@ def call(function: Callable[..., Any], *args: Any, error: type[Error] = LaunchEr
     return result[1] if len(result) == 2 else result[1:]
 
 
-class Device:
+class _PythonScope:
+    """Stands in for the extension's `Scope`, which Ctrl-C cannot leave half entered."""
+
+    context: Any
+    _thread = threading.local()
+
+    def __enter__(self) -> None:
+        call(cu.cuCtxPushCurrent, self.context)
+        relaxed = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+        mode = call(cu.cuThreadExchangeStreamCaptureMode, relaxed)
+        vars(self._thread).setdefault("modes", []).append(mode)
+
+    def __exit__(self, *exception: object) -> None:
+        cu.cuThreadExchangeStreamCaptureMode(self._thread.modes.pop())
+        cu.cuCtxPopCurrent()
+
+
+if TYPE_CHECKING:
+    Scope = _PythonScope
+else:
+    try:
+        from anydev_cuda._native import Scope
+    except ImportError:
+        Scope = _PythonScope
+
+
+class Device(Scope):
     """An open GPU. It uses the primary context, which PyTorch and CuPy share.
 
-    Inside `with device:` that context is the thread's current one. `prints` tells whether it has
-    loaded code that calls `printf`, and `entry_points` is the `struct driver` of `_native.c`.
+    Inside `with device:` that context is the thread's current one, and the thread's capture mode is
+    relaxed. In any other mode, to allocate, free or query would ruin another library's capture.
+
+    `prints` tells whether it has loaded code that calls `printf`, and `entry_points` is the
+    `struct driver` of `_native.c`.
     """
 
     def __init__(self, ordinal: int) -> None:
@@ -63,11 +94,8 @@ class Device:
         words = [ctypes.cast(library()[name], ctypes.c_void_p).value for name in _ENTRY_POINTS]
         self.entry_points = struct.pack(f"{len(words) + 2}P", *words, int(self.context), 0)
 
-    def __enter__(self) -> None:
-        call(cu.cuCtxPushCurrent, self.context)
-
-    def __exit__(self, *exception: object) -> None:
-        cu.cuCtxPopCurrent()
+    def _cannot_enter(self, status: int) -> NoReturn:
+        raise translate(cu.CUresult(status), "cuCtxPushCurrent", LaunchError)
 
     def call(
         self, function: Callable[..., Any], *args: Any, error: type[Error] = LaunchError

@@ -12,6 +12,7 @@ NOT_INITIALIZED = 3
 NO_DEVICE = 100
 INVALID_DEVICE = 101
 NOT_READY = 600
+CAPTURE_IMPLICIT = 906
 
 # After one of these the context answers every call with the same code until the process ends.
 _FATAL = {

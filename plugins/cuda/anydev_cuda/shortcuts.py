@@ -10,7 +10,7 @@ from anydev_cuda._native import launch_address, transfer
 from anydev_cuda.driver import Device, cu
 from anydev_cuda.errors import translate
 from anydev_cuda.launch import Kernel
-from anydev_cuda.streams import Stream
+from anydev_cuda.streams import Stream, drain
 
 
 @hookimpl
@@ -28,5 +28,8 @@ def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
 def anydev_transfer(
     device: Device, probe: Probe, memory: int, offset: int, array: Any, upload: bool, stream: Stream
 ) -> None:
+    if stream.exposed:
+        with device:
+            drain(stream)  # which refuses a stream that is being captured
     if status := transfer(device.entry_points, memory + offset, array, upload, stream.handle):
         raise translate(cu.CUresult(status), "a copy", LaunchError)

@@ -8,8 +8,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from anydev.plugin import ArgumentError, LaunchError, Probe, hookimpl, wait_until
-from anydev_cuda import errors
+from anydev.plugin import ArgumentError, LaunchError, OutOfMemoryError, Probe, hookimpl, wait_until
+from anydev_cuda import captures, errors
+from anydev_cuda.captures import Postponed, is_captured
 from anydev_cuda.driver import Device, call, cu
 
 _LEGACY_STREAM = 1
@@ -19,15 +20,21 @@ _QUICK_POLLS = 1000
 
 
 class Stream:
-    """A `CUstream`. `int()` of it is the handle, as DLPack and the native launcher take it."""
+    """A `CUstream`. `int()` of it is the handle, as DLPack and the native launcher take it.
 
-    __slots__ = ("handle", "lender", "native")
+    Attributes:
+        exposed: Another library knows it, and so may capture it.
+    """
+
+    __slots__ = ("destroyed", "exposed", "handle", "lender", "native")
 
     def __init__(self, handle: int, lender: Any = None) -> None:
         self.handle = handle
         self.native = cu.CUstream(handle)
         # Holding a borrowed stream's object keeps its library from destroying it.
         self.lender = lender
+        self.exposed = lender is not None
+        self.destroyed = False
 
     def __int__(self) -> int:
         return self.handle
@@ -79,6 +86,7 @@ def foreign_handle(native: Any) -> int:
 
 @hookimpl
 def anydev_stream_destroy(device: Device, stream: Stream) -> None:
+    stream.destroyed = True
     if stream.lender is None:
         device.call(cu.cuStreamDestroy, stream.native)
     stream.lender = None
@@ -86,17 +94,17 @@ def anydev_stream_destroy(device: Device, stream: Stream) -> None:
 
 @hookimpl
 def anydev_sync(device: Device, probe: Probe, stream: Stream) -> None:
-    if device.prints:
-        with device:
+    with device:
+        if device.prints and not is_captured(stream):
             _wait_once(_record(stream, timed=False), flush=True)
-    # A stream that we made needs no current context for a query, and is often idle.
-    elif stream.lender is not None or cu.cuStreamQuery(stream.native)[0]:
-        with device:
+        elif stream.exposed or cu.cuStreamQuery(stream.native)[0]:  # it is often idle
             drain(stream)
 
 
 def drain(stream: Stream) -> None:
     """Wait, in the current context, for the work now queued. Unlike the driver, heed Ctrl-C."""
+    if is_captured(stream):
+        raise captures.refusal()
     for _ in range(_QUICK_POLLS):
         if _ended(cu.cuStreamQuery, stream.native):
             return
@@ -107,8 +115,12 @@ def drain(stream: Stream) -> None:
 @hookimpl
 def anydev_sync_foreign(device: Device) -> None:
     with device:
-        # This stands for the work of every stream, and unlike cuCtxSynchronize it can be polled.
-        _wait_once(_new_event(False, lambda it: call(cu.cuCtxRecordEvent, device.context, it)))
+        # A free waits for every stream. Unlike cuCtxSynchronize and cuCtxRecordEvent it spares
+        # any capture, and no call tells whether there is one.
+        try:
+            call(cu.cuMemFree, call(cu.cuMemAlloc, 1))
+        except OutOfMemoryError:
+            call(cu.cuMemFreeHost, call(cu.cuMemHostAlloc, 1, 0))
 
 
 def _wait(event: Any, flush: bool) -> None:
@@ -151,31 +163,66 @@ def _new_event(timed: bool, record: Callable[[Any], object]) -> Any:
 @hookimpl
 def anydev_event_record(device: Device, stream: Stream, timed: bool) -> Any:
     with device:
-        return _record(stream, timed)
+        if is_captured(stream):
+            joins = timed and stream.handle != _LEGACY_STREAM
+            return Postponed(stream, timed, _record(stream, timed) if joins else None)
+        event = _record(stream, timed)
+        # Another thread may have begun a capture meanwhile.
+        return Postponed(stream, timed, event) if is_captured(stream) else event
+
+
+def _recorded(event: Any) -> Any:
+    """Return an event's `CUevent`, or None while its stream is being captured."""
+    if not isinstance(event, Postponed):
+        return event
+    if event.native is None:
+        stream = event.stream
+        if stream.destroyed:  # so it was idle, and an event never recorded counts as done
+            event.native = call(cu.cuEventCreate, 0)
+        elif not is_captured(stream):
+            event.native = _record(stream, event.timed)
+    return event.native
 
 
 @hookimpl
 def anydev_event_done(device: Device, event: Any) -> bool:
     with device:
-        return _ended(cu.cuEventQuery, event)
+        native = _recorded(event)
+        return native is not None and _ended(cu.cuEventQuery, native)
 
 
 @hookimpl
 def anydev_event_sync(device: Device, event: Any) -> None:
     with device:
-        _wait(event, device.prints)
+        if (native := _recorded(event)) is None:
+            raise captures.refusal()
+        _wait(native, device.prints)
 
 
 @hookimpl
 def anydev_event_wait(device: Device, stream: Stream, event: Any) -> None:
-    device.call(cu.cuStreamWaitEvent, stream.native, event, 0)
+    with device:
+        if (native := _recorded(event)) is None:
+            if event.stream.handle == stream.handle:
+                return
+            if event.inside is None or not event.timed:
+                raise captures.refusal()
+            call(cu.cuStreamWaitEvent, stream.native, event.inside, 0)
+        elif is_captured(stream):  # a capture may not depend on work outside it
+            _wait(native, False)
+        else:
+            call(cu.cuStreamWaitEvent, stream.native, native, 0)
 
 
 @hookimpl
 def anydev_event_elapsed(device: Device, start: Any, end: Any) -> float:
-    return float(device.call(cu.cuEventElapsedTime, start, end)) / 1000
+    with device:
+        return float(call(cu.cuEventElapsedTime, _recorded(start), _recorded(end))) / 1000
 
 
 @hookimpl
 def anydev_event_destroy(device: Device, event: Any) -> None:
-    device.call(cu.cuEventDestroy, event)
+    with device:
+        for native in (event.inside, event.native) if isinstance(event, Postponed) else (event,):
+            if native is not None:
+                call(cu.cuEventDestroy, native)
