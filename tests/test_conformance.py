@@ -1,4 +1,4 @@
-"""The conformance suite on every backend. A device that is missing fails; nothing is skipped."""
+"""The conformance suite on every backend. Only a device that a system package brings may be missing."""
 
 import pytest
 
@@ -11,7 +11,7 @@ def require(*tests):
 
 
 PYTHON_LAUNCHER = {"ANYDEV_LAUNCHER": "python"}
-BASICS = require("process", "modules.dropped_modules_unload")
+BASICS = require("process", "settings.made*", "modules.dropped_modules_unload")
 OPENCL_C = require("language", "modules", "types.fp64")
 TEXTURES = require("textures", "texture_pool", "image_kernels", "copies")
 DLPACK = require("exchange.peer*", "exchange.byte_offset_and_deleter")
@@ -21,7 +21,7 @@ CUDA = (*BASICS, *HOST, "--peer", "torch", "--peer", "cupy")
 
 test_host = conformance_test("host", "--large", *BASICS, *HOST)
 test_host_python_launcher = conformance_test("host", *BASICS, *HOST, env=PYTHON_LAUNCHER)
-test_host_debug = conformance_test("host-debug", "--skip", "process", *HOST)
+test_host_debug = conformance_test("host-debug", "--skip", "process", "--skip", "settings", *HOST)
 test_pocl = conformance_test("opencl-pocl", *OPENCL)
 test_intel_opencl = conformance_test("opencl-intel", *OPENCL)
 test_sycl = conformance_test("sycl", *BASICS, *OPENCL_C)

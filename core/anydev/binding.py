@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from anydev import observers
+from anydev import observers, process
 from anydev.errors import DeviceLostError, UnsupportedError
 from anydev.plugin.code import KernelInfo, Resources
 from anydev.plugin.devices import Probe
@@ -46,7 +46,8 @@ class Binding:
     def _open(self) -> None:
         call = observers.Call("open", self._functions["open"], (self.probe.info,))
         try:
-            self.device = call.observed()
+            with process.undisturbed():
+                self.device = call.observed()
         except BaseException:
             if call.finished:
                 self.device = call.result
@@ -56,6 +57,9 @@ class Binding:
 
     def _function(self, hook: str) -> Callable[..., Any]:
         if hook in self._functions:
+            # A backend that survives a fork has no driver, and what it loads is the user's own.
+            if hook == "load_module" and not self.probe.info.fork_safe:
+                return process.undisturbed()(self._functions[hook])
             return self._functions[hook]
         if hook in _CLEAN_UP or hook == "sync_foreign":
             return lambda *args: None

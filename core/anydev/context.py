@@ -6,6 +6,7 @@ import atexit
 import os
 import threading
 import time
+import warnings
 from array import array
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +14,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
-from anydev import observers, stream
+from anydev import observers, process, stream
 from anydev.binding import Binding, Hooks
 from anydev.collector import Collector
 from anydev.errors import DeviceLostError, Error, ReleasedError, UnsupportedError
@@ -51,6 +52,8 @@ class Context:
         self.device = device
         self.plugin = device._plugin
         self.info = device._info
+        if self.info.warning:
+            warnings.warn(f"{device.target}: {self.info.warning}", RuntimeWarning, stacklevel=4)
         self.obstacle: Callable[[object], None] | None = None
         self.ended = False
         self.calls: set[object] = set()
@@ -77,6 +80,7 @@ class Context:
             self._end("release")
             raise
         _open.add(self)
+        process.lend(self.info.signals, self)
         # Anew each time, so that it runs before any handler that the driver's package registered.
         atexit.unregister(_at_exit)
         atexit.register(_at_exit)
@@ -263,6 +267,7 @@ class Context:
             if not kept and self in _open:
                 _open.discard(self)
                 self._end("release")
+                process.reclaim(self)
             return not kept
 
     def _reset_locks(self) -> None:

@@ -48,6 +48,7 @@ class Device:
         self._lingering: list[Context] = []
         self._plans: recycling.Plans = {}
         self._pool_limit: int | None = None
+        self._diagnosis: str | None = None  # empty once it is known to work
         return self
 
     @property

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from operator import itemgetter
 from typing import Any
 
 import pluggy
 
-from anydev import observers
+from anydev import observers, process
 from anydev.errors import TargetError
 from anydev.observers import PARAMETERS, PREFIX
 from anydev.plugin.code import Compiler
@@ -124,7 +125,9 @@ class Plugin:
 
     def call(self, hook: str, *args: Any) -> Any:
         """Call a hook that belongs to no open device."""
-        return observers.Call(hook, self.functions[hook], args).observed()
+        # Listing compilers starts none, and must be quick.
+        with nullcontext() if hook == "compilers" else process.undisturbed():
+            return observers.Call(hook, self.functions[hook], args).observed()
 
 
 def _marked(source: object) -> Iterator[tuple[str, pluggy.HookImpl]]:

@@ -6,6 +6,7 @@ import os
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 from anydev import flags, forking, registry
@@ -160,7 +161,35 @@ def _candidates(alternative: Alternative) -> tuple[list[Device], frozenset[str]]
     return found, needs
 
 
-def _matches(alternative: Alternative) -> list[Device]:
+def fault(dev: Device) -> str:
+    """Say why a device cannot run kernels, or return nothing. The first call may try its driver."""
+    if not dev._plugin.has("diagnose"):
+        return ""
+    with registry.lock:
+        # A forked child must not call the driver, and hears so when it uses the device.
+        if dev._diagnosis is None and (dev._process == os.getpid() or dev._info.fork_safe):
+            try:
+                dev._diagnosis = dev._plugin.call("diagnose", dev._info) or ""
+            except Exception as error:
+                dev._diagnosis = f"{type(error).__name__}: {error}"
+            if dev._diagnosis and not _has_index(dev):
+                dev._target = Target(f"{dev.target}:0")  # which alone reopens it now
+        return dev._diagnosis or ""
+
+
+def _has_index(dev: Device) -> bool:
+    return ":" in str(dev.target)
+
+
+def _usable(found: list[Device], alternative: Alternative, most: int | None) -> list[Device]:
+    usable = list(islice((dev for dev in found if not fault(dev)), most))
+    if not usable:
+        reasons = "".join(f"\n  {dev.target} ({dev.name}): {fault(dev)}" for dev in found)
+        raise _NoDevice(f"no usable device has the flags of '{alternative}':{reasons}")
+    return usable
+
+
+def _matches(alternative: Alternative, most: int | None = None) -> list[Device]:
     candidates, needs = _candidates(alternative)
     if "debug" not in needs:
         candidates = [dev for dev in candidates if "debug" not in dev._info.features]
@@ -175,13 +204,18 @@ def _matches(alternative: Alternative) -> list[Device]:
             + (":" + "".join(reasons) if reasons else ". `anydev devices` says why.")
         )
     if alternative.index is None:
-        return found
-    index = _local_rank() % len(found) if alternative.index == "local" else alternative.index
+        return _usable(found, alternative, most)
+    if alternative.index == "local":
+        rank, usable = _local_rank(), _usable(found, alternative, None)
+        return [usable[rank % len(usable)]]
+    index = alternative.index
     if index >= len(found):
         listing = "".join(f"\n  :{i} is {dev.name}" for i, dev in enumerate(found))
         raise _NoDevice(
             f"no device is '{alternative}'; the indices end at {len(found) - 1}:{listing}"
         )
+    if not _has_index(found[index]):
+        fault(found[index])  # its target needs an index if it is broken
     return [found[index]]
 
 
@@ -223,7 +257,7 @@ def _first(target: str | Target) -> Device:
     skipped: list[_NoDevice] = []
     for alternative in _alternatives(target):
         try:
-            found = _matches(alternative)[0]
+            found = _matches(alternative, 1)[0]
         except _Undecided as reason:
             raise TargetError(str(reason)) from None
         except _NoDevice as reason:
@@ -240,9 +274,13 @@ def _first(target: str | Target) -> Device:
 
 
 def devices(target: str | Target | None = None) -> list[Device]:
-    """List the devices that a target matches, best first. With no target, all but `debug` ones."""
+    """List the devices that a target matches, best first. With no target, all but `debug` ones.
+
+    A device whose driver is broken is listed only for a target that gives its index.
+    """
     if target is None:
-        return [dev for dev in survey().devices if "debug" not in dev._info.features]
+        plain = (dev for dev in survey().devices if "debug" not in dev._info.features)
+        return [dev for dev in plain if not fault(dev)]
     found: list[Device] = []
     for alternative in _alternatives(target):
         try:

@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 from anydev import registry, routing, table
 from anydev.errors import TargetError
+from anydev.hardware import Device
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,9 +30,15 @@ def _problems(known: dict[str, str]) -> list[tuple[list[str], str]]:
     return [(names, reason) for reason, names in grouped.items()]
 
 
+def _flags(dev: Device) -> str:
+    return " ".join(sorted(dev.features - {dev.backend}))
+
+
 def run(args: argparse.Namespace) -> int:
     survey = routing.survey()
-    problems = _problems(survey.problems)
+    faults = {dev: routing.fault(dev) for dev in survey.devices}
+    problems = [([str(dev.target)], fault) for dev, fault in faults.items() if fault]
+    problems += _problems(survey.problems)
     if args.json:
         devices = [
             {
@@ -41,6 +48,8 @@ def run(args: argparse.Namespace) -> int:
                 "features": sorted(dev.features),
                 "languages": sorted(dev.languages),
                 "limits": asdict(dev.limits),
+                "fault": faults[dev] or None,
+                "warning": dev._info.warning or None,
             }
             for dev in survey.devices
         ]
@@ -48,10 +57,13 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({"devices": devices, "unusable": unusable}, indent=2))
         return 0
     rows = [
-        (dev.target, dev.name, " ".join(sorted(dev.features - {dev.backend})))
+        (dev.target, dev.name, "unusable: see below" if faults[dev] else _flags(dev))
         for dev in survey.devices
     ]
     print(table.render(("target", "device", "flags"), rows))
+    for dev in survey.devices:
+        if dev._info.warning and not faults[dev]:
+            print(f"\nWarning for {dev.target}: {dev._info.warning}")
     if problems:
         print("\nUnusable:")
     for names, reason in problems:

@@ -80,6 +80,10 @@ class DeviceInfo:
             that have DLPack streams, `int(stream)` must be that stream.
         fork_safe: The backend works in a child forked after it was used. If not, the core
             refuses its use there, and skips the C exit handlers that the child inherited.
+        signals: Signals that the driver must handle for kernels to run. The handlers that it
+            installed for them are in place while the device is open.
+        warning: What the driver is known to compute wrongly, and the fix. The core warns with it
+            when the device opens.
     """
 
     name: str
@@ -96,6 +100,8 @@ class DeviceInfo:
     staged_transfers: bool = False
     dlpack: tuple[int, int] | None = None
     fork_safe: bool = False
+    signals: tuple[int, ...] = ()
+    warning: str = ""
 
 
 class Probe(Protocol):

@@ -22,6 +22,8 @@ These rules hold for every hook.
   the device.
 - A hook that waits must let Python's signal handlers run at least ten times a second, so that
   Ctrl-C works. `wait_until` does that for a driver that can be polled.
+- The core undoes what a driver does to signal handlers, C's environment and the locale while it
+  lists, opens, compiles or loads, and runs those hooks in the default floating-point mode.
 - `device` is what `anydev_open` returned. `probe` is a `Probe`, meant for observers.
 - An observer is a plugin of `@hookimpl(wrapper=True)` generators. It sees every call of the hooks
   that it wraps, on every device.
@@ -30,34 +32,36 @@ These rules hold for every hook.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import pluggy
 
-from anydev.plugin.code import (
-    Code,
-    Compiler,
-    Description,
-    KernelInfo,
-    Loaded,
-    Occupancy,
-    Resources,
-    Source,
-    Variable,
-)
-from anydev.plugin.devices import DeviceInfo, Format, Probe
-from anydev.plugin.work import (
-    ArrayLayout,
-    Copy,
-    Fill,
-    HostBytes,
-    ImageRegion,
-    Launch,
-    NativeLaunch,
-    Pitched,
-    Region,
-)
+if TYPE_CHECKING:
+    import numpy as np
+
+    from anydev.plugin.code import (
+        Code,
+        Compiler,
+        Description,
+        KernelInfo,
+        Loaded,
+        Occupancy,
+        Resources,
+        Source,
+        Variable,
+    )
+    from anydev.plugin.devices import DeviceInfo, Format, Probe
+    from anydev.plugin.work import (
+        ArrayLayout,
+        Copy,
+        Fill,
+        HostBytes,
+        ImageRegion,
+        Launch,
+        NativeLaunch,
+        Pitched,
+        Region,
+    )
 
 API_VERSION = 1
 
@@ -134,6 +138,15 @@ def anydev_launch(device: Any, probe: Probe, launch: Launch, stream: Any) -> byt
 
 
 # Opening and closing
+
+
+@_spec
+def anydev_diagnose(info: DeviceInfo) -> str | None:
+    """Say why a listed device cannot run kernels, and the fix. Default: None, for one that can.
+
+    A target with no index passes over such a device. It is asked once, and only of a device that
+    is about to be picked or shown, which need not be open. Keep a slow answer with `cached`.
+    """
 
 
 @_spec
@@ -432,4 +445,13 @@ def anydev_bundle_formats(flags: frozenset[str]) -> Sequence[Format]:
     It must work with no device present. The core stores each that it can produce, and on loading
     tries them in order. Raise `TargetError` if the flags say too little. Without this hook
     `anydev build` refuses the backend.
+    """
+
+
+@_spec
+def anydev_bundle_check(code: Code, format: Format) -> None:
+    """Raise `ModuleError` or `CompileError` if no device of a bundle's target could run `code`.
+
+    `format` is the one of `anydev_bundle_formats` that the code is in. It must work with no device
+    present, and let pass what depends on the machine that loads the bundle.
     """

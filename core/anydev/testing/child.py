@@ -8,23 +8,26 @@ from __future__ import annotations
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import anydev
-from anydev.testing import manifest
+from anydev.testing import manifest, surroundings
 from anydev.testing.expect import Unsupported, raises, same
 from anydev.testing.rig import Rig
 
 UNSUPPORTED = 77
 
 _PATIENCE_SECONDS = 60
+_SCENE_SECONDS = 200
 _PROMPT_SECONDS = 0.5
 _TRYING_SECONDS = 10
 
@@ -43,6 +46,24 @@ class Stage:
     def open(self) -> Rig:
         """Open the device."""
         return Rig(anydev.device(self.target), self.manifest_path)
+
+
+def play(rig: Rig, scene: str, given: object = None) -> subprocess.CompletedProcess[str]:
+    """Run a scene in a new process, which must end well, and return what it wrote."""
+    if not manifest.entry_points(rig.dev.backend):
+        raise Unsupported("a new process cannot open a backend that is not installed")
+    name = "anydev.testing.child"
+    done = subprocess.run(
+        [sys.executable, "-m", name, scene, rig.dev.backend, str(rig.dev.target)],
+        input=pickle.dumps((rig.manifest_path, pickle.dumps(given))),
+        capture_output=True,
+        timeout=_SCENE_SECONDS,
+    )
+    output, errors = (each.decode(errors="replace") for each in (done.stdout, done.stderr))
+    if done.returncode == UNSUPPORTED:
+        raise Unsupported(output.strip())
+    assert done.returncode == 0, f"the process ended with status {done.returncode}\n{errors}"
+    return subprocess.CompletedProcess(done.args, 0, output, errors)
 
 
 def exit_untidily(stage: Stage) -> None:
@@ -163,10 +184,66 @@ def interrupt(stage: Stage) -> None:
     raise AssertionError(f"seconds from Ctrl-C to the end of each wait: {delays}")
 
 
+def unusual_settings(stage: Stage) -> None:
+    """Take a device through its life with unusual settings, made before it starts or after."""
+    early, x, y, a, expected = pickle.loads(stage.pickled)
+    surroundings.take_signals()
+    if early:
+        surroundings.make_unusual()
+    watch = surroundings.Watch()
+    rig = stage.open()
+    watch.note("listing")
+    rig.confirm_usable()
+    watch.note("first use")
+    if not early:
+        many = rig.dev.zeros(len(x), "float32")  # so that the driver has started its threads
+        rig.kernel("saxpy")(many, many, a, len(x), cover=len(x))
+        rig.dev.sync()
+        with watch.excusing():
+            surroundings.make_unusual()
+
+    def afresh(path: Path, language: str) -> anydev.Module:
+        blanks = "".join(" \t"[byte & 1] for byte in os.urandom(48))  # which no cache has seen
+        return rig.dev.compile(f"{path.read_text(encoding='utf-8')}\n{blanks}\n", language)
+
+    saxpy = afresh(rig.file_of("saxpy"), rig.manifest.language)["saxpy"]
+    prints = "opencl_c" in rig.dev.features
+    show = afresh(manifest.KERNELS / "printing.cl", "opencl-c")["show"] if prints else None
+    watch.note("compiling")
+
+    def work() -> None:
+        for n in (8, 1024, len(x)):  # a small launch may run on the calling thread
+            result = rig.dev.upload(y[:n])
+            saxpy(result, rig.dev.upload(x[:n]), a, n, cover=n)
+            same(result.numpy().view("uint32"), expected[:n], f"the bits of {n} results")
+        if show is not None:
+            show(a, size=1)
+            rig.dev.sync()
+
+    work()
+    with ThreadPoolExecutor(1) as pool:  # some drivers put a waiting thread to work
+        pool.submit(work).result()
+    watch.note("launching")
+    borrowed = rig.info.signals
+    rig.dev.release()
+    watch.note("releasing")
+    watch.confirm({"first use": borrowed, "compiling": borrowed, "launching": borrowed})
+
+
+def decimal_comma(stage: Stage) -> None:
+    """Print from a kernel in a locale that writes 1,5."""
+    if not surroundings.use_decimal_comma():
+        raise Unsupported("this system has no locale with a decimal comma, such as de_DE.UTF-8")
+    rig = stage.open()
+    rig.portable("printing", "show")(1.31, size=1)
+    rig.dev.sync()
+
+
 def main() -> None:
     """Play the scene that the command line names."""
     scene, backend, target = sys.argv[1:]
-    scenes = {each.__name__: each for each in (exit_untidily, fork, interrupt)}
+    every = (exit_untidily, fork, interrupt, unusual_settings, decimal_comma)
+    scenes = {each.__name__: each for each in every}
     try:
         scenes[scene](Stage(backend, target, *pickle.load(sys.stdin.buffer)))
     except Unsupported as missing:

@@ -1,5 +1,6 @@
 """The OpenCL backend. Importing it loads pyopencl, which starts no driver until it is asked."""
 
+from anydev_opencl import environment  # noqa: F401, since it must come before pyopencl
 from anydev_opencl.devices import (
     anydev_bundle_formats,
     anydev_devices,
@@ -7,6 +8,7 @@ from anydev_opencl.devices import (
     anydev_open,
     anydev_release,
 )
+from anydev_opencl.health import anydev_diagnose
 from anydev_opencl.images import anydev_image_alloc, anydev_image_copy, anydev_image_free
 from anydev_opencl.launch import (
     anydev_get_kernel,
@@ -42,7 +44,7 @@ anydev_api_version = 1
 anydev_flags = frozenset({"accelerator", "arm", "pocl", "qualcomm"})
 
 __all__ = [
-    "anydev_bundle_formats", "anydev_copy", "anydev_copy_rect", "anydev_devices",
+    "anydev_bundle_formats", "anydev_copy", "anydev_copy_rect", "anydev_devices", "anydev_diagnose",
     "anydev_event_destroy", "anydev_event_done", "anydev_event_elapsed", "anydev_event_record",
     "anydev_event_sync", "anydev_event_wait", "anydev_fill", "anydev_free", "anydev_get_kernel",
     "anydev_image_alloc", "anydev_image_copy", "anydev_image_free", "anydev_launch",

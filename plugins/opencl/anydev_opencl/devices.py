@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import signal
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,9 +19,10 @@ from anydev.plugin import (
     UnsupportedError,
     hookimpl,
 )
+from anydev_opencl import pocl
 from anydev_opencl.errors import status_name
 from anydev_opencl.handles import Handle, buffer_at
-from anydev_opencl.platforms import find_devices, is_cpu, is_nvidia, vendor_flags
+from anydev_opencl.platforms import absent_pocl, find_devices, is_cpu, is_nvidia, vendor_flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +46,16 @@ class Device:
 
 @hookimpl
 def anydev_devices() -> list[DeviceInfo]:
-    devices = find_devices()
+    devices, trouble = find_devices(), absent_pocl()
     if not devices:
-        raise TargetError(
-            "no OpenCL driver reports a device. Install your GPU's OpenCL driver, or one for the "
-            "CPU with: pip install 'pyopencl[pocl]'"
+        advice = (
+            "Install your GPU's OpenCL driver, or one for the CPU: pip install intel-opencl-rt, "
+            "or apt install pocl-opencl-icd"
         )
+        raise TargetError(f"no OpenCL driver reports a device. {trouble or advice}")
+    if trouble:
+        with suppress(RuntimeWarning):  # even under `-W error`, the other drivers must be listed
+            warnings.warn(f"PoCL lists no device. {trouble}", RuntimeWarning, stacklevel=1)
     return [_describe(device) for device in devices]
 
 
@@ -112,6 +120,9 @@ def _describe(device: Any) -> DeviceInfo:
         rank=50,
         driver=f"{device.platform.name} {device.driver_version}",
         staged_transfers=is_nvidia(features),
+        # PoCL steps over a kernel's integer division by zero in its handler.
+        signals=(signal.SIGFPE,) if {"pocl", "cpu"} <= features else (),
+        warning=pocl.known_errors(device),
     )
 
 

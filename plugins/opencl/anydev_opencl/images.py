@@ -13,7 +13,7 @@ from anydev_opencl import driver
 from anydev_opencl.devices import Device
 from anydev_opencl.errors import check, translated
 from anydev_opencl.handles import Handle
-from anydev_opencl.memory import commit
+from anydev_opencl.memory import admit, commit
 
 _CHANNEL_TYPES = {
     "float32": cl.channel_type.FLOAT,
@@ -31,7 +31,8 @@ _CHANNEL_TYPES = {
 @translated("allocate an image")
 def anydev_image_alloc(device: Device, width: int, height: int, dtype: np.dtype[Any]) -> Handle:
     layout = cl.ImageFormat(cl.channel_order.RGBA, _CHANNEL_TYPES[dtype.name])
-    image = cl.create_image(device.context.native, cl.mem_flags.READ_WRITE, layout, (width, height))
+    flags = admit(device, width * height * 4 * dtype.itemsize)
+    image = cl.create_image(device.context.native, flags, layout, (width, height))
     return commit(device, image)
 
 

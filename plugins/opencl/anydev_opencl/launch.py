@@ -21,7 +21,7 @@ from anydev.plugin import (
     Sampler,
     hookimpl,
 )
-from anydev_opencl import driver, signatures
+from anydev_opencl import driver, pocl, signatures
 from anydev_opencl.devices import Device
 from anydev_opencl.errors import refusal, status_name, translated
 from anydev_opencl.handles import Handle, buffer_at
@@ -132,13 +132,16 @@ def anydev_resources(device: Device, kernel: Kernel) -> Resources:
     fresh = cl.Kernel(kernel.program.native, kernel.native.function_name)
     ask, on = cl.kernel_work_group_info, device.info.handle
     # Two answers are the same for every kernel. NVIDIA's driver runs any block whose registers fit.
-    pocl, nvidia = "pocl" in device.info.features, is_nvidia(device.info.features)
+    on_pocl, nvidia = "pocl" in device.info.features, is_nvidia(device.info.features)
+    most = fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on)
+    if on_pocl and "cpu" in device.info.features:
+        most = min(most, pocl.largest_block(kernel.info) or most)
     static = signatures.static_local_bytes(fresh, on)
     return Resources(
         # Recent PoCL may say 0 wrongly, so that is left to the kernel's description.
         shared_bytes=(_padded_on_nvidia(static, kernel.info) if nvidia else static) or None,
-        local_bytes=None if pocl else fresh.get_work_group_info(ask.PRIVATE_MEM_SIZE, on),
-        max_threads=None if nvidia else fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on),
+        local_bytes=None if on_pocl else fresh.get_work_group_info(ask.PRIVATE_MEM_SIZE, on),
+        max_threads=None if nvidia else most,
     )
 
 

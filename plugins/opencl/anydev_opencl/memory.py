@@ -16,6 +16,8 @@ from anydev_opencl.handles import Handle
 from anydev_opencl.platforms import is_nvidia
 
 _TOO_BIG = (cl.status_code.OUT_OF_RESOURCES, cl.status_code.INVALID_BUFFER_SIZE)
+_DRIVERS_SHARE = 32 << 20
+_FILL_PIECE = 4 << 20
 _ODD_BOX = (cl.status_code.INVALID_VALUE, cl.status_code.MEM_COPY_OVERLAP)
 
 
@@ -29,7 +31,22 @@ class _Mapping(Handle):
 @hookimpl
 @translated("allocate a buffer")
 def anydev_malloc(device: Device, nbytes: int) -> Handle:
-    return commit(device, cl.Buffer(device.context.native, cl.mem_flags.READ_WRITE, nbytes))
+    return commit(device, cl.Buffer(device.context.native, admit(device, nbytes), nbytes))
+
+
+def admit(device: Device, nbytes: int) -> int:
+    """Refuse an allocation that would end the process later, and give the flags for any other.
+
+    A CPU driver aborts if it lacks memory once a command is queued: for the command itself, or for
+    a buffer that it put off allocating, as PoCL does unless it is asked for host memory.
+    """
+    if "cpu" not in device.info.features:
+        return int(cl.mem_flags.READ_WRITE)
+    try:
+        np.empty(nbytes + _DRIVERS_SHARE, np.uint8)
+    except MemoryError as error:
+        raise OutOfMemoryError(f"the system refuses the process {nbytes} more bytes") from error
+    return int(cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR)
 
 
 def commit(device: Device, memory: Any) -> Handle:
@@ -65,7 +82,7 @@ def anydev_pinned_alloc(device: Device, nbytes: int) -> HostBytes:
             f"{nbytes} bytes of pinned memory were asked for, and the OpenCL driver allows "
             f"{device.info.limits.max_allocation} in one piece"
         )
-    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+    flags = admit(device, nbytes) | cl.mem_flags.ALLOC_HOST_PTR
     buffer = cl.Buffer(device.context.native, flags, nbytes)
     access = cl.map_flags.READ | cl.map_flags.WRITE
     mapped, _ = cl.enqueue_map_buffer(
@@ -176,4 +193,8 @@ def _pitches(side: Pitched) -> tuple[int, int]:
 def anydev_fill(device: Device, dst: Region, pattern: bytes, stream: Handle) -> None:
     if dst.offset + dst.nbytes >= 2**31 and is_nvidia(device.info.features):
         raise UnsupportedError("NVIDIA's driver hangs or faults in a fill that reaches 2 GiB")
-    _cl._enqueue_fill_buffer(stream.native, dst.handle.native, pattern, dst.offset, dst.nbytes)
+    # Intel's CPU runtime first fills a temporary of the same size, and aborts if it gets none.
+    piece = _FILL_PIECE if {"intel", "cpu"} <= device.info.features else max(dst.nbytes, 1)
+    for done in range(0, dst.nbytes, piece):
+        where = dst.offset + done, min(piece, dst.nbytes - done)
+        _cl._enqueue_fill_buffer(stream.native, dst.handle.native, pattern, *where)

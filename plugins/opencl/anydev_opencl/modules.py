@@ -8,13 +8,24 @@ from typing import Any
 
 import pyopencl as cl
 
-from anydev.plugin import Code, KernelInfo, Loaded, describe_spirv, hookimpl, try_in_child
-from anydev_opencl import binaries, signatures
+from anydev.plugin import (
+    Code,
+    CompileError,
+    DeviceInfo,
+    KernelInfo,
+    Loaded,
+    ModuleError,
+    Source,
+    describe_spirv,
+    hookimpl,
+    try_in_child,
+)
+from anydev_opencl import binaries, health, pocl, signatures
 from anydev_opencl.compiler import binary_of, build_binary, build_source
 from anydev_opencl.devices import Device
 from anydev_opencl.errors import translated
 from anydev_opencl.handles import Handle
-from anydev_opencl.platforms import find_devices
+from anydev_opencl.platforms import device_named
 
 
 class Module(Handle):
@@ -32,14 +43,16 @@ class Module(Handle):
 def anydev_load_module(device: Device, code: Code) -> Loaded:
     if code.format == "opencl-binary" and code.data.startswith(binaries.MAGIC):
         binary, declared = binaries.unseal(code.data, device.info)
+        _check_room(device.info, binary)
         program = build_binary(device.context.native, code.format, binary)
         return Loaded(handle=Module(program), kernels=code.kernels or _kernels(program, declared))
 
     if code.format == "opencl-c":
         assert code.source is not None
         described = code.kernels
-        program, log = build_source(device.context.native, code.source)
+        program, log = _compile(device, code.source)
     else:
+        _check_room(device.info, code.data)
         described, log = _vet(device, code), ""
         program = build_binary(device.context.native, code.format, code.data)
     declared = {each.function_name: signatures.declarations(each) for each in _every(program)}
@@ -49,6 +62,25 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         code, format="opencl-binary", data=data, kernels=kernels, log=log, source=None, path=None
     )
     return Loaded(handle=Module(program), kernels=kernels, binary=built)
+
+
+def _check_room(info: DeviceInfo, binary: bytes) -> None:
+    if "pocl" in info.features and (trouble := pocl.cache_trouble(binary)):
+        raise ModuleError(trouble)
+
+
+def _compile(device: Device, source: Source) -> tuple[Any, str]:
+    """Build a source, and blame the driver if it could not have built any."""
+    info = device.info
+    may_abort = health.may_lack_a_linker(info) or ("pocl" in info.features and pocl.cache_trouble())
+    if may_abort and (fault := health.anydev_diagnose(info)):
+        raise CompileError(fault, "")
+    try:
+        return build_source(device.context.native, source)
+    except CompileError as error:
+        if fault := health.anydev_diagnose(info):
+            raise CompileError(fault, error.log) from error
+        raise
 
 
 def _vet(device: Device, code: Code) -> tuple[KernelInfo, ...] | None:
@@ -64,8 +96,7 @@ def _vet(device: Device, code: Code) -> tuple[KernelInfo, ...] | None:
 
 
 def _loader(platform: str, name: str, format_name: str) -> Callable[[bytes], object]:
-    device = next(d for d in find_devices() if (d.platform.name, d.name) == (platform, name))
-    context = cl.Context([device])
+    context = cl.Context([device_named(platform, name)])
     return lambda data: _every(build_binary(context, format_name, data))
 
 

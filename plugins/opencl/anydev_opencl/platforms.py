@@ -8,6 +8,7 @@ from typing import Any
 import pyopencl as cl
 
 from anydev.plugin import intel_cpu_runtime
+from anydev_opencl import environment, pocl
 
 _VENDORS = {
     "nvidia": ("nvidia",),
@@ -21,7 +22,7 @@ _VENDORS = {
 
 def vendor_flags(device: Any) -> set[str]:
     """Name who makes the device. On a CPU that is the driver's maker, as all drivers share it."""
-    flags = {"pocl"} if "Portable Computing Language" in device.platform.name else set()
+    flags = {"pocl"} if pocl.is_pocl(device.platform) else set()
     maker = (device.platform.vendor if is_cpu(device) else device.vendor).lower()
     return flags | {flag for flag, names in _VENDORS.items() if maker.startswith(names)}
 
@@ -37,8 +38,9 @@ def is_nvidia(features: frozenset[str]) -> bool:
 
 def find_devices() -> list[Any]:
     """List each device once: GPUs first, then by platform, then in the driver's own order."""
-    with intel_cpu_runtime() as runtime:
+    with intel_cpu_runtime() as runtime, pocl.starting():
         devices = _devices_of(_platforms())
+    environment.restore()
     if runtime and not any(is_cpu(each) and "intel" in vendor_flags(each) for each in devices):
         devices += _devices_of(_platforms_in(runtime))
     # Intel's CPU runtime goes last, so that installing it changes no other device's index.
@@ -51,6 +53,19 @@ def find_devices() -> list[Any]:
             device.platform.version,
         ),
     )
+
+
+def device_named(platform: str, name: str) -> Any:
+    """Find again, in a child process, a device that the parent listed."""
+    return next(d for d in find_devices() if (d.platform.name, d.name) == (platform, name))
+
+
+def absent_pocl() -> str | None:
+    """Say why PoCL is installed and yet lists no device, if its cache folder is the cause."""
+    for platform in filter(pocl.is_pocl, _platforms()):
+        if not _devices_of([platform]) and (trouble := pocl.cache_trouble()):
+            return trouble
+    return None
 
 
 def _platforms() -> list[Any]:

@@ -22,5 +22,6 @@ CAPABILITIES = (
     "threads",
     "interrupts",
     "process",
+    "settings",
     "large",
 )

@@ -1,0 +1,137 @@
+"""Keeps drivers and the caller's process from changing each other's settings.
+
+As they start, drivers take signals (PoCL's LLVM takes fifteen), set environment variables and the
+locale, and make threads that inherit the caller's floating-point mode.
+"""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import ctypes
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from ctypes import c_char_p, c_void_p
+from itertools import takewhile
+
+_LINUX = sys.platform == "linux"
+if _LINUX:
+    _libc = ctypes.PyDLL(None)  # these calls are brief, so they keep the GIL
+    _libc.setlocale.restype = c_char_p
+
+# Room for a `struct sigaction`, a `sigset_t`, a `stack_t` or an `fenv_t`, which stay opaque.
+_Record = c_void_p * 32
+_DEFAULT_MODE = c_void_p(-1)  # FE_DFL_ENV
+_LC_ALL = 6
+_SIG_IGN = 1
+
+_taken: dict[int, ctypes.Array[c_void_p]] = {}
+"""The handlers that drivers installed, and that were taken out again."""
+_lent: dict[int, tuple[ctypes.Array[c_void_p], set[object]]] = {}
+"""For each signal that a driver has for now: the caller's own handler, and who borrowed it."""
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """Run a driver in the default floating-point mode, and then undo what it did to the process.
+
+    What Python code sets meanwhile, on any thread, is the program's own doing and stays.
+    """
+    with ExitStack() as stack:
+        if _LINUX:
+            _keep_thread(stack)
+            stack.callback(_restore_locale, _libc.setlocale(_LC_ALL, None))
+            stack.callback(_restore_environment, _environment())
+            stack.callback(_restore_handlers, [_action(n) for n in range(_signal.NSIG)])
+        yield
+
+
+def lend(signals: Iterable[int], borrower: object) -> None:
+    """Put back the handlers that a driver installed for some signals, until `reclaim`."""
+    for number in _taken.keys() & signals:
+        if (present := _action(number))[0] != _taken[number][0]:
+            _lent[number] = present, _lent[number][1] if number in _lent else set()
+            _libc.sigaction(number, _taken[number], None)
+        if number in _lent:
+            _lent[number][1].add(borrower)
+
+
+def reclaim(borrower: object) -> None:
+    """Give the caller each signal that is no longer borrowed, unless it has taken it already."""
+    for number, (own, borrowers) in list(_lent.items()):
+        borrowers.discard(borrower)
+        if not borrowers and _lent.pop(number, None) and _action(number)[0] == _taken[number][0]:
+            _libc.sigaction(number, own, None)
+
+
+def _keep_thread(stack: ExitStack) -> None:
+    mode, mask, signal_stack = _Record(), _Record(), _Record()
+    _libc.fegetenv(mode)
+    _libc.pthread_sigmask(_signal.SIG_BLOCK, None, mask)
+    _libc.sigaltstack(None, signal_stack)
+    stack.callback(_libc.fesetenv, mode)
+    stack.callback(_libc.pthread_sigmask, _signal.SIG_SETMASK, mask, None)
+    stack.callback(_libc.sigaltstack, signal_stack, None)
+    _libc.fesetenv(_DEFAULT_MODE)
+    # A thread that inherited this one blocked would die of a fault that its driver handles.
+    _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGFPE])
+
+
+def _action(number: int) -> ctypes.Array[c_void_p]:
+    """Read a signal's `struct sigaction`, whose first word is the handler."""
+    action = _Record()
+    _libc.sigaction(number, None, action)
+    return action
+
+
+def _restore_handlers(before: list[ctypes.Array[c_void_p]]) -> None:
+    now = [_action(number) for number in range(len(before))]
+    # LLVM's one handler only cleans up before the process ends, and no kernel needs it. Any other
+    # handler of memory faults stays: Intel's GPU driver moves shared memory in one.
+    cleaner, pager = now[_signal.SIGTERM][0], now[_signal.SIGSEGV][0]
+    spared = None if pager == cleaner else pager
+    for number, (old, new) in enumerate(zip(before, now, strict=True)):
+        if new[0] not in (old[0], spared) and _is_a_drivers(new[0]) and not _is_lent(number, new):
+            _libc.sigaction(number, old, None)
+            if new[0] != cleaner:
+                _taken[number] = new
+
+
+def _is_lent(number: int, action: ctypes.Array[c_void_p]) -> bool:
+    return number in _lent and action[0] == _taken[number][0]
+
+
+def _is_a_drivers(handler: int | None) -> bool:
+    if handler in (None, _SIG_IGN):
+        return False
+    return _library_of(c_void_p(handler)) != _library_of(ctypes.pythonapi.Py_IsInitialized)
+
+
+def _library_of(address: object) -> int | None:
+    found = _Record()  # a `Dl_info`, whose second word is where the library starts
+    _libc.dladdr(address, found)
+    return found[1]  # type: ignore[no-any-return]
+
+
+def _environment() -> list[bytes]:
+    """C's `environ`, which child processes inherit and `os.environ` does not follow."""
+    entries = ctypes.POINTER(c_char_p).in_dll(_libc, "environ")
+    return list(takewhile(lambda entry: entry is not None, entries)) if entries else []  # type: ignore[call-overload]
+
+
+def _restore_environment(before: list[bytes]) -> None:
+    if (after := _environment()) == before:
+        return
+    old, new = (dict(entry.partition(b"=")[::2] for entry in each) for each in (before, after))
+    for name in old.keys() | new.keys():
+        if new.get(name) not in (old.get(name), os.environb.get(name)):
+            if name in old:
+                os.putenv(name, old[name])
+            else:
+                os.unsetenv(name)
+
+
+def _restore_locale(before: bytes) -> None:
+    if _libc.setlocale(_LC_ALL, None) != before:
+        _libc.setlocale(_LC_ALL, before)

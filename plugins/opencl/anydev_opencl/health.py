@@ -1,0 +1,96 @@
+"""Whether a driver can build an empty kernel."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable
+from typing import Any
+
+import pyopencl as cl
+
+from anydev.plugin import (
+    CompileError,
+    DeviceInfo,
+    ModuleError,
+    Source,
+    cached,
+    hookimpl,
+    try_in_child,
+)
+from anydev_opencl import pocl
+from anydev_opencl.compiler import binary_of, build_source
+from anydev_opencl.errors import status_name
+from anydev_opencl.platforms import device_named
+
+_EMPTY = Source(language="opencl-c", data=b"kernel void empty(int unused) {}", name="empty.cl")
+_SETTINGS = ("POCL_", "OCL_ICD_", "CL_CONFIG_", "AMD_OCL_", "RUSTICL_", "LD_")
+_PASSING = re.compile(r"(?i)space|quota|memory|resource|permission|read-only|open|no such file")
+_FAILURE_SECONDS = 3600
+
+
+class _Broken(Exception):
+    """Carries a failure past the cache."""
+
+
+@hookimpl
+def anydev_diagnose(info: DeviceInfo) -> str | None:
+    if not info.handle.compiler_available:
+        return None  # it takes binaries, and claims no more
+    if "pocl" in info.features and (trouble := pocl.cache_trouble()):
+        return trouble
+    device = info.handle
+    key = [
+        *("opencl", "health", info.name, info.driver, device.version, device.platform.version),
+        str(may_lack_a_linker(info)),
+        *sorted(f"{name}={os.environ[name]}" for name in os.environ if name.startswith(_SETTINGS)),
+    ]
+
+    def success() -> bytes:
+        # A success is kept for good, and a compiler's own refusal until the hour ends.
+        hour = str(int(time.time() // _FAILURE_SECONDS))
+        if refusal := cached([*key, hour], lambda: _attempt(info)):
+            raise _Broken(refusal.decode())
+        return b"builds"
+
+    try:
+        cached(key, success)
+    except _Broken as cause:
+        fix = pocl.REPLACEMENTS if "pocl" in info.features else "Update or reinstall the driver."
+        return f"{info.driver} cannot build an empty kernel ({cause}). {fix}"
+    return None
+
+
+def may_lack_a_linker(info: DeviceInfo) -> bool:
+    """Most builds of PoCL run the system's `ld`, and abort without it."""
+    return "pocl" in info.features and "cpu" in info.features and not shutil.which("ld")
+
+
+def _attempt(info: DeviceInfo) -> bytes:
+    """Return nothing, or the compiler's refusal. Raise a failure that may not last."""
+    try:
+        if may_lack_a_linker(info):
+            try_in_child(_linker, (info.handle.platform.name, info.handle.name), b"")
+        if not _build(info.handle).get_info(cl.program_info.KERNEL_NAMES):
+            return b"the program that it built has no kernel"
+    except CompileError as error:
+        cause = re.search(r"error: (.+)", error.log)
+        if cause and not _PASSING.search(cause[1].replace("OpenCL", "")):
+            return cause[1].encode()
+        raise _Broken(" ".join(error.log.split())[:300] or "it gives no reason") from error
+    except ModuleError as error:
+        raise _Broken("it aborts, and the linker `ld` is missing: apt install binutils") from error
+    except cl.Error as error:
+        raise _Broken(status_name(error.code)) from error
+    return b""
+
+
+def _build(device: Any) -> Any:
+    return build_source(cl.Context([device]), _EMPTY)[0]
+
+
+def _linker(platform: str, name: str) -> Callable[[bytes], object]:
+    device = device_named(platform, name)
+    return lambda _: binary_of(_build(device))
