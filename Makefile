@@ -4,6 +4,7 @@ PYTHON ?= python3
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 DPCPP := .dpcpp
+POCL := .pocl
 PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[cpu]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
 INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
 	core/anydev/slots.h $(wildcard core/anydev/*/*.c) $(wildcard plugins/*/*/_native.c)
@@ -32,7 +33,12 @@ $(DPCPP)/bin/icpx:
 test-sycl-native: setup $(DPCPP)/bin/icpx
 	ANYDEV_ICPX=$(CURDIR)/$(DPCPP)/bin/icpx $(BIN)/python -m pytest tests/sycl_tests $(ARGS)
 
-bench: setup
+$(POCL)/etc/OpenCL/vendors/pocl.icd:
+	@command -v micromamba >/dev/null && \
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(POCL)" --override-channels --channel conda-forge pocl-cpu=7.1 || \
+	{ rm -rf $(POCL); echo "Going on without conda-forge's PoCL, which micromamba fetches."; }
+
+bench: setup $(POCL)/etc/OpenCL/vendors/pocl.icd
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 lint: setup

@@ -15,6 +15,7 @@ import traceback
 from dataclasses import asdict
 from pathlib import Path
 
+import pocl
 from harness import Row
 
 import anydev
@@ -46,6 +47,7 @@ def main() -> int:
         parser.error(
             f"no benchmark {', '.join(sorted(unknown))}; there are {', '.join(BENCHMARKS)}"
         )
+    print(f"PoCL: {pocl.measured()}", flush=True)
     rows, failed = [], []
     for name in args.names or BENCHMARKS:
         try:
@@ -58,6 +60,7 @@ def main() -> int:
     machine = {
         "python": platform.python_version(),
         "cores": os.cpu_count(),
+        "pocl": pocl.measured(),
         "devices": {str(dev.target): dev.name for dev in anydev.devices()},
     }
     args.json.write_text(json.dumps({"machine": machine, "rows": rows}, indent=1) + "\n")
@@ -67,4 +70,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with pocl.pinned():
+        sys.exit(main())

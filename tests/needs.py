@@ -20,6 +20,8 @@ MESA = "mesa-vulkan-drivers libvulkan1 libegl1 libegl-mesa0 libgl1-mesa-dri libg
 # Debian's packages for each program, and for each flag of a target.
 PROGRAMS = {"gcc": "gcc libc6-dev", "g++": "g++", "git": "git"}
 DRIVERS = {"pocl": "pocl-opencl-icd", "vulkan": MESA, "opengl": MESA, "webgpu": MESA}
+# Packages that bring data, and a file of each.
+DATA = {"locales": "/usr/share/i18n/locales/de_DE"}
 EXTENSIONS = (
     "anydev.launch._native",
     "anydev.memory._copier",
@@ -57,6 +59,8 @@ def _packages_for(thing):
     """Name the packages that would bring a thing, or return None if it is here."""
     if thing in PROGRAMS:
         return None if shutil.which(thing) else PROGRAMS[thing]
+    if thing in DATA:
+        return None if os.path.exists(DATA[thing]) else thing
     if thing in EXTENSIONS:
         return None if importlib.util.find_spec(thing) else _BUILD_TOOLS
     assert DRIVERS.keys() & set(thing.split("-")), f"add {thing!r} to a table in {__file__}"
@@ -72,13 +76,13 @@ def _stop(thing, packages):
 
 
 def need(*things):
-    """Go on only if each program, C extension or target is here."""
+    """Go on only if each program, package of data, C extension or target is here."""
     for thing in things:
         _stop(thing, _packages_for(thing))
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "needs(*things): programs, C extensions or targets")
+    config.addinivalue_line("markers", "needs(*things): programs, data, C extensions or targets")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -45,7 +45,7 @@ def test_ptxas_is_installed():
 
 
 def test_ci_installs_every_package():
-    wanted = " ".join([*needs.PROGRAMS.values(), *needs.DRIVERS.values()]).split()
+    wanted = " ".join([*needs.PROGRAMS.values(), *needs.DRIVERS.values(), *needs.DATA]).split()
     (installed,) = re.findall(r"packages=\((.*?)\)", (ROOT / ".ci/run").read_text(), re.DOTALL)
     assert set(wanted) <= set(installed.split())
 

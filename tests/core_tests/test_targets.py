@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import anydev
 from anydev import Target, TargetError, flags, registry
+from anydev.cli import main
 from anydev.plugin import hookimpl
 from anydev.routing import _LOCAL_RANKS
 from anydev.target import this_machine
@@ -220,3 +221,49 @@ def test_a_remembered_failure_keeps_none_of_the_callers_objects():
     gone = ask(Listing())
     gc.collect()
     assert gone() is None
+
+
+class Ailing(Listing):
+    """Its devices are broken if their names say so."""
+
+    def __init__(self, *names, **fields):
+        super().__init__(*(card(name, ["gpu"], rank=100, **fields) for name in names))
+        self.asked = []
+
+    @hookimpl
+    def anydev_diagnose(self, info):
+        self.asked.append(info.name)
+        if info.name == "raises":
+            raise OSError("it fell over")
+        return "it builds nothing. Install another." if info.name == "broken" else None
+
+
+def test_only_an_index_picks_a_broken_device(register, monkeypatch):
+    register(backend := Ailing("broken", "good", "raises", "fine"), "ailing")
+    assert anydev.device("ailing:0").name == "broken" and not backend.asked
+    assert {anydev.device(t).name for t in ("ailing", "auto", "gpu", "ailing,host")} == {"good"}
+    assert backend.asked == ["broken", "good"]
+    assert [str(dev.target) for dev in anydev.devices("ailing")] == ["ailing:1", "ailing:3"]
+    assert not {"broken", "raises"} & {dev.name for dev in anydev.devices()}
+    assert [anydev.device(f"gpu:{i}").name for i in range(2)] == ["broken", "good"]
+    for rank, name in enumerate(["good", "fine", "good"]):
+        monkeypatch.setenv("LOCAL_RANK", str(rank))
+        assert anydev.device("ailing:local").name == name
+
+
+def test_a_backends_only_device_is_broken(register):
+    register(Ailing("broken"), "ailing")
+    dev = anydev.device("ailing:0")
+    assert anydev.device(dev.target) is dev
+    assert "ailing:0 (broken): it builds nothing. Install another." in message("ailing")
+    assert anydev.device("ailing,host").name == "cpu"
+
+
+def test_a_driver_that_computes_wrongly_warns_when_it_opens(register, capsys):
+    register(Ailing("good", warning="it adds badly"), "ailing")
+    dev = anydev.device("ailing")
+    with pytest.warns(RuntimeWarning, match="ailing: it adds badly"):
+        dev.sync()
+    dev.release()
+    assert main(["devices"]) == 0
+    assert "Warning for ailing: it adds badly" in capsys.readouterr().out

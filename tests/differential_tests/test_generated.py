@@ -8,7 +8,7 @@ from differential_tests.generator import Statement, generate
 @pytest.mark.parametrize("target", ["host", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_generated_kernels_match_a_driver(target):
     peers = default_peers()
-    assert peers, "this test needs an OpenCL driver, such as pyopencl[pocl]"
+    assert peers, "this test needs an OpenCL driver, such as intel-opencl-rt"
     jury = Jury(target, peers)
     try:
         failures = jury.failures([generate(seed) for seed in range(12)])

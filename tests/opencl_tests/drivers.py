@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from needs import need
 
 TARGETS = ["opencl-pocl", "opencl-intel", pytest.param("opencl-nvidia", marks=pytest.mark.gpu)]
 SAMPLE = Path(__file__).with_name("sample.cl")
 SPIRV = SAMPLE.with_suffix(".spv").read_bytes()
 
 
-def run_python(program, **environment):
-    """Run a program with no OpenCL settings but those given. It must end well and quietly."""
+def run_python(program, *, quiet=True, **environment):
+    """Run a program with no OpenCL settings but those given. It must end well."""
     settings = {name: text for name, text in os.environ.items() if not name.startswith("OCL_ICD")}
     child = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(program)],
@@ -23,8 +24,16 @@ def run_python(program, **environment):
         capture_output=True,
         text=True,
     )
-    assert (child.returncode, child.stderr) == (0, ""), f"{child.returncode}: {child.stderr}"
+    assert not child.returncode and not (quiet and child.stderr), (
+        f"{child.returncode}: {child.stderr}"
+    )
     return child.stdout.splitlines()
+
+
+def pocl_library():
+    """What the system's PoCL is registered as."""
+    need("opencl-pocl")
+    return next(Path("/etc/OpenCL/vendors").glob("*pocl*.icd")).read_text().strip()
 
 
 def check_sample(dev, module):

@@ -1,7 +1,7 @@
 from importlib import metadata
 
 import pytest
-from opencl_tests.drivers import run_python
+from opencl_tests.drivers import pocl_library, run_python
 
 import anydev
 
@@ -17,12 +17,15 @@ def installed(distribution, prefix):
     return next(f.locate() for f in metadata.files(distribution) if f.name.startswith(prefix))
 
 
-@pytest.mark.parametrize(("flag", "platform"), [("pocl", "Portable"), ("intel", "Intel")])
-def test_a_flag_picks_one_runtime(flag, platform):
-    (dev,) = anydev.devices(f"opencl-cpu-{flag}")
+@pytest.mark.parametrize(
+    ("target", "platform"), [("opencl-pocl", "Portable"), ("opencl-cpu-intel", "Intel")]
+)
+def test_a_flag_picks_one_runtime(target, platform):
+    (dev,) = anydev.devices(target)
     assert dev.native.devices[0].platform.name.startswith(platform)
 
 
+@pytest.mark.needs("opencl-pocl")
 @pytest.mark.parametrize(
     "first",
     ["pass", "import pyopencl; pyopencl.get_platforms()", "import anydev; anydev.device('sycl')"],
@@ -40,7 +43,8 @@ def test_the_environment_is_left_as_it_was():
 
 
 def test_a_driver_registered_twice_is_listed_once(tmp_path):
-    (tmp_path / "pocl.icd").write_text(f"{installed('pocl-binary-distribution', 'libpocl')}\n")
+    for name in ("pocl.icd", "pocl-again.icd"):
+        (tmp_path / name).write_text(f"{pocl_library()}\n")
     (tmp_path / "intel.icd").write_text(f"{installed('intel-opencl-rt', 'libintelocl.so')}\n")
     assert run_python(LIST, OCL_ICD_VENDORS=str(tmp_path)) == ["pocl", "intel"]
 
@@ -54,7 +58,7 @@ def test_no_driver_says_how_to_get_one():
         except anydev.TargetError as error:
             print(repr(str(error)))
     """)
-    assert "pyopencl[pocl]" in message
+    assert "pip install intel-opencl-rt" in message
 
 
 def test_importing_starts_no_driver():

@@ -1,10 +1,8 @@
-from importlib import metadata
-
 import dpctl
 import dpctl.memory
 import numpy as np
 import pytest
-from opencl_tests.drivers import SAMPLE, SPIRV, check_sample, run_python
+from opencl_tests.drivers import SAMPLE, SPIRV, check_sample, pocl_library, run_python
 
 import anydev
 
@@ -24,12 +22,11 @@ def test_the_cpu_needs_no_setting(first):
 
 
 def test_drivers_without_unified_memory_are_left_out():
-    pocl = next(f for f in metadata.files("pocl-binary-distribution") if "libpocl" in f.name)
     program = """
         import anydev, dpctl
         print(len(anydev.devices("sycl-cpu")), len(dpctl.get_devices(device_type="cpu")))
     """
-    assert run_python(program, OCL_ICD_FILENAMES=str(pocl.locate())) == ["1 2"]
+    assert run_python(program, OCL_ICD_FILENAMES=pocl_library()) == ["1 2"]
 
 
 @pytest.mark.parametrize(("scope", "kind"), [("global", "device"), ("shared",) * 2, ("host",) * 2])

@@ -1,7 +1,7 @@
 """Program binaries: our envelope around a driver's own, and checks on one that comes bare.
 
 Drivers take a binary on trust. The envelope is `MAGIC`, the SHA-256 of the rest, one line of JSON
-that names the device and the kernels' parameters, and then the driver's bytes.
+that names the device and the kernels' parameters and private bytes, and then the driver's bytes.
 """
 
 from __future__ import annotations
@@ -19,14 +19,14 @@ _BODY = len(MAGIC) + hashlib.sha256().digest_size
 Declarations = dict[str, list[Declaration]]
 
 
-def seal(binary: bytes, info: DeviceInfo, kernels: Declarations) -> bytes:
+def seal(binary: bytes, info: DeviceInfo, kernels: Declarations, private: dict[str, int]) -> bytes:
     """Put a driver's binary in an envelope."""
-    header = {"device": info.name, "driver": info.driver, "kernels": kernels}
+    header = {"device": info.name, "driver": info.driver, "kernels": kernels, "private": private}
     body = json.dumps(header).encode() + b"\n" + binary
     return MAGIC + hashlib.sha256(body).digest() + body
 
 
-def unseal(data: bytes, info: DeviceInfo) -> tuple[bytes, Declarations]:
+def unseal(data: bytes, info: DeviceInfo) -> tuple[bytes, Declarations, dict[str, int]]:
     """Take the driver's binary out of an envelope, if it is whole and for this device."""
     body = data[_BODY:]
     if hashlib.sha256(body).digest() != data[len(MAGIC) : _BODY]:
@@ -39,7 +39,8 @@ def unseal(data: bytes, info: DeviceInfo) -> tuple[bytes, Declarations]:
             f"this device is {info.name} with {info.driver}. Compile its source again."
         )
     kernels = header["kernels"].items()
-    return binary, {name: [Declaration(*row) for row in rows] for name, rows in kernels}
+    declared = {name: [Declaration(*row) for row in rows] for name, rows in kernels}
+    return binary, declared, header.get("private", {})
 
 
 def check_bare(data: bytes) -> None:
@@ -66,7 +67,7 @@ def _pocl_length(data: bytes) -> int:
     if not data.startswith(b"poclbin\0"):
         return 0
     version, kernels = struct.unpack_from("<II", data, 16)
-    if version != 8:  # the layout of PoCL 3, which pip installs
+    if version != 8:  # the layout of PoCL 3.0
         return 0
     end = 73
     for _ in ("path", "bitcode"):

@@ -101,12 +101,13 @@ def _value(device: Device, arg: Argument) -> Any:
         return arg.handle.native
     if isinstance(arg, Sampler):
         return sampler_for(device, arg)
-    return arg
+    # PoCL 3.1 aborts on an empty struct's size of 0, and every PoCL takes a byte in its place.
+    return b"\0" if arg == b"" and "pocl" in device.info.features else arg
 
 
 @hookimpl
 @translated("make a kernel")
-def anydev_native_launch(kernel: Kernel) -> NativeLaunch | None:
+def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
     if not _HAS_NATIVE or kernel.info.parameters is None:
         return None
     sizes = []
@@ -119,6 +120,8 @@ def anydev_native_launch(kernel: Kernel) -> NativeLaunch | None:
             sizes.append(parameter.dtype.itemsize)
         else:
             return None
+    if 0 in sizes and "pocl" in device.info.features:
+        return None
     twin = Kernel(kernel.program, kernel.info)
     kernel.twins.append(twin)
     calls = driver.address("clSetKernelArg"), driver.address("clEnqueueNDRangeKernel")

@@ -42,10 +42,14 @@ class Module(Handle):
 @translated("load a module")
 def anydev_load_module(device: Device, code: Code) -> Loaded:
     if code.format == "opencl-binary" and code.data.startswith(binaries.MAGIC):
-        binary, declared = binaries.unseal(code.data, device.info)
+        binary, declared, private = binaries.unseal(code.data, device.info)
         _check_room(device.info, binary)
         program = build_binary(device.context.native, code.format, binary)
-        return Loaded(handle=Module(program), kernels=code.kernels or _kernels(program, declared))
+        kernels = code.kernels or tuple(
+            replace(info, extra={"private_bytes": private.get(info.name, 0)})
+            for info in _kernels(program, declared)
+        )
+        return Loaded(handle=Module(program), kernels=kernels)
 
     if code.format == "opencl-c":
         assert code.source is not None
@@ -57,7 +61,8 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         program = build_binary(device.context.native, code.format, code.data)
     declared = {each.function_name: signatures.declarations(each) for each in _every(program)}
     kernels = _kernels(program, declared, described or ())
-    data = binaries.seal(binary_of(program), device.info, declared)
+    private = {info.name: info.extra.get("private_bytes", 0) for info in kernels}
+    data = binaries.seal(binary_of(program), device.info, declared, private)
     built = replace(
         code, format="opencl-binary", data=data, kernels=kernels, log=log, source=None, path=None
     )
