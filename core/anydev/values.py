@@ -12,7 +12,9 @@ from typing import Any
 
 import numpy as np
 
-_FLOATS = {2: "=e", 4: "=f", 8: "=d"}
+_FLOATS = {2: (5, 10), 4: (8, 23), 8: (11, 52)}
+"""The bits of the exponent and of the fraction, for each size of float."""
+_DOUBLE = struct.Struct("<d")
 
 
 def pack(value: Any, dtype: np.dtype[Any], lanes: int = 0) -> bytes:
@@ -32,7 +34,7 @@ def packer(dtype: np.dtype[Any], lanes: int = 0) -> Callable[[Any], bytes]:
         low = -(1 << (bits - 1)) if signed else 0
         return partial(_integer, dtype.itemsize, low, low + (1 << bits) - 1)
     if dtype.kind == "f" and dtype.itemsize in _FLOATS:
-        return partial(_float, struct.Struct(_FLOATS[dtype.itemsize]).pack, dtype)
+        return partial(_float, dtype)
     if dtype.kind == "c":
         return partial(_complex, np.dtype((f"f{dtype.itemsize // 2}", (2,))))
     if dtype.type is np.void:
@@ -67,11 +69,39 @@ def _integer(size: int, low: int, high: int, value: Any) -> bytes:
     return bytes(value.to_bytes(size, "little", signed=low < 0))
 
 
-def _float(pack: Callable[[float], bytes], dtype: np.dtype[Any], value: Any) -> bytes:
+def _float(dtype: np.dtype[Any], value: Any) -> bytes:
     try:
-        return pack(value if isinstance(value, float) else float(_real(value)))
+        if isinstance(value, np.ndarray) and not value.shape:
+            value = value[()]
+        if isinstance(value, np.float16 | np.float32):
+            return _resize(value.tobytes(), dtype.itemsize)
+        double = value if isinstance(value, float) else float(_real(value))
+        return _resize(_DOUBLE.pack(double), dtype.itemsize)
     except OverflowError:
         raise ValueError(f"{_show(value)} is too large for {dtype}") from None
+
+
+def _resize(data: bytes, size: int) -> bytes:
+    """Round a float to another size. The processor would do it in the thread's own mode."""
+    if len(data) == size:
+        return data
+    (wide, given), (room, kept) = _FLOATS[len(data)], _FLOATS[size]
+    sign, bits = divmod(int.from_bytes(data, "little"), 1 << wide + given)
+    exponent, fraction = divmod(bits, 1 << given)
+    infinity = (1 << room) - 1 << kept
+    if exponent == (1 << wide) - 1:
+        bits = infinity | bool(fraction) << kept - 1 | fraction << kept >> given
+    elif bits:
+        fraction |= bool(exponent) << given
+        # The power of two of the fraction's last bit, before and after.
+        last = max(exponent, 1) - (1 << wide - 1) + 1 - given
+        least = 2 - (1 << room - 1) - kept
+        new = max(last + fraction.bit_length() - 1 - kept, least)
+        whole, rest = divmod(fraction << max(last - new, 0), unit := 1 << max(new - last, 0))
+        bits = (new - least << kept) + whole + (2 * rest + whole % 2 > unit)
+        if bits >= infinity:
+            raise OverflowError
+    return (sign << room + kept | bits).to_bytes(size, "little")
 
 
 def _complex(pair: np.dtype[Any], value: Any) -> bytes:
@@ -158,6 +188,8 @@ def same_layout(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
     """
     if given.itemsize != wanted.itemsize:
         return False
+    if given == wanted:
+        return True
     have = {(at, kind) for at, kind in leaves(given) if kind.type is not np.void}
     need = {(at, kind) for at, kind in leaves(wanted) if kind.type is not np.void}
     used = {byte for at, kind in need for byte in range(at, at + kind.itemsize)}

@@ -210,5 +210,7 @@ def test_half_reads_and_writes(dev):
 )
 def test_other_kinds_of_image_are_refused_by_name(dev, kind, at):
     read = f"*p = read_imagef(image, ({at})0);"
-    with pytest.raises(anydev.CompileError, match=f"read_imagef.*{kind}"):
-        dev.compile(f"kernel void k({kind} image, global float4* p) {{ {read} }}")
+    module = dev.compile(f"kernel void k({kind} image, global float4* p) {{ {read} }}")
+    assert f"k cannot be launched: no texture is an {kind}" in module.log
+    with pytest.raises(anydev.ArgumentError, match=f"image2d_t and not {kind}"):
+        module["k"](dev.zeros((1, 1, 4), "float32", "global.texture"), None, size=1)

@@ -14,3 +14,9 @@ def no_silent_fallback():
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "anydev could not vectorise")
         yield
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Lower in this process, where a test's patches apply."""
+    monkeypatch.setattr("anydev.plugin.worker._interpreter", lambda: None)

@@ -80,3 +80,19 @@ def test_work_items_at_different_barriers(module):
         ("0", place("/* even */")),
         ("1", place("/* odd */")),
     ]
+
+
+@pytest.mark.parametrize("use", ["*o = read_imagei(a, at).x;", "write_imagei(b, at, (int4)(1));"])
+def test_an_image_used_as_the_wrong_type_where_only_the_run_can_tell(use):
+    dev = anydev.device("host-debug")
+    kernel = dev.compile(f"""
+        kernel void k(global int* o, read_only image2d_t a, write_only image2d_t b, int whole) {{
+            int2 at = (int2)(0);
+            if (whole) {use}
+            else write_imagef(b, at, read_imagef(a, at) + 1);
+        }}""")["k"]
+    a, b = (dev.zeros((1, 1, 4), "float32", "global.texture") for _ in "ab")
+    with pytest.raises(anydev.LaunchError, match=r"<source>:4, .* does not hold signed integers"):
+        kernel(None, a, b, 1, size=1)
+    kernel(None, a, b, 0, size=1)
+    assert (b.numpy() == 1).all()

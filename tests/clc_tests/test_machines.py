@@ -11,9 +11,9 @@ from clc_tests import corpus
 from numpy.testing import assert_allclose, assert_array_equal
 
 import anydev
-import anydev_clc.cpu
 from anydev.plugin import Format, Source
 from anydev_clc import anydev_compile
+from anydev_clc.cpu import lowering
 
 TILE = b"""
 kernel void flip(global float* out, global const float* in, int n) {
@@ -133,7 +133,7 @@ def test_a_long_run_of_image_reads_is_not_worth_its_vector_code():
     )
 
 
-def test_an_interpreter_whose_work_items_take_different_arms_stays_scalar(monkeypatch):
+def test_an_interpreter_whose_work_items_take_different_arms_stays_scalar(monkeypatch, in_process):
     monkeypatch.setattr("anydev_clc.cpu.widths.vectorize", lambda *_: pytest.fail("vectorised"))
     arms = "".join(
         f"case {n}: s[top++ & 7] += s[pc >> {n} & 7] * {n + 3}; break;" for n in range(7)
@@ -168,10 +168,12 @@ def test_objects_for_other_cpus(arch, features, mark):
     ],
     ids=["sse-or-neon", "avx512"],
 )
-def test_the_vectoriser_s_choices_for_other_cpus_give_the_same_results(monkeypatch, changes):
+def test_the_vectoriser_s_choices_for_other_cpus_give_the_same_results(
+    monkeypatch, in_process, changes
+):
     """LLVM builds what this CPU lacks from what it has."""
-    actual = anydev_clc.cpu.machine_for
-    monkeypatch.setattr(anydev_clc.cpu, "machine_for", lambda f: replace(actual(f), **changes))
+    actual = lowering.machine_for
+    monkeypatch.setattr(lowering, "machine_for", lambda f: replace(actual(f), **changes))
     apart = {"WIDTH": changes["width"]}  # A key of its own in the cache.
     module = anydev.device("host").load(corpus.FOLDER / "flow.cl", defines=apart)
     grid, block = shape = corpus.SHAPES[1]

@@ -181,7 +181,7 @@ def test_vectors_never_reach_past_the_ends_of_a_buffer(kind, dtype):
     assert_array_equal(out, expected)
 
 
-def test_a_fault_in_the_vectoriser_leaves_scalar_code_and_a_warning(monkeypatch):
+def test_a_fault_in_the_vectoriser_leaves_scalar_code_and_a_warning(monkeypatch, in_process):
     monkeypatch.setattr("anydev_clc.cpu.widths.vectorize", lambda *_: "define nonsense")
     with pytest.warns(UserWarning, match="could not vectorise"):
         assert_array_equal(body("host", "o[i] = 77 * i;")[:64], 77 * IDS)
@@ -200,3 +200,34 @@ def test_very_long_straight_code_in_a_loop():
 def test_inline_ptx():
     out = body("cuda", '__asm__("mov.u32 %0, %%laneid;" : "=r"(o[i]));')
     assert_array_equal(out[:64], IDS % 32)
+
+
+def test_what_has_no_effect_is_in_the_log_but_is_no_error():
+    source = "#pragma acc kernels\nkernel void k() {\n#pragma omp parallel\n{}}"
+    dev, options = anydev.device("host"), ["-Werror -cl-denorms-are-zero -cl-nv-verbose"]
+    log = dev.compile(source, options=options).log
+    assert all(word in log for word in ("pragma acc", "pragma omp", "denorms", "nv-verbose"))
+    assert not dev.compile(source, options=[*options, "-w"]).log
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+@pytest.mark.parametrize("device", ["host", "host-debug"])
+def test_any_memory_may_be_cast_to_a_wide_vector(device, optimize):
+    source = """
+        constant char TABLE[80] = {9, 1, 2};
+        typedef struct { long8 v; } Wide;
+        __attribute__((noinline)) void put(global Wide* to, Wide value) { *to = value; }
+        kernel void k(global char* o, global const char* in, local char* x, local char* s, int n) {
+            char own[80] = {0};
+            *(local long8*)s = *(global const long8*)in;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            *(long8*)(own + n) = *(local long8*)s + *(constant long8*)(TABLE + n);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            put((global Wide*)o, *(Wide*)(own + n));
+        }"""
+    kernel = anydev.device(device).compile(source, optimize=optimize)["k"]
+    locals_ = anydev.Local(1, "int8"), anydev.Local(64, "int8")
+    for start in range(0, 64, 7):
+        out, given = np.zeros(128, np.int8)[start:][:64], np.arange(128, dtype=np.int8)[start:][:64]
+        kernel(out, given, *locals_, 1, size=1, block=1)
+        assert_array_equal(out, given + np.int8([1, 2] + [0] * 62))

@@ -41,11 +41,11 @@ def build(folder, name, source, *link_options, arch=None):
     """Make NAME.o and NAME.so as a user's own toolchain would."""
     (folder / f"{name}.cpp").write_text(source)
     target = toolchain.target(arch or machine.architecture())
-    for tool, args in (
-        ("clang", [*target, "-O2", "-c", f"{name}.cpp"]),
-        ("ld.lld", ["-shared", "--eh-frame-hdr", f"{name}.o", "-o", f"{name}.so", *link_options]),
+    for tool, args, suffix in (
+        ("clang", [*target, "-O2", "-c", f"{name}.cpp"], "o"),
+        ("ld.lld", ["-shared", "--eh-frame-hdr", f"{name}.o", *link_options], "so"),
     ):
-        built, log = toolchain.run(tool, args, folder)
+        built, log = toolchain.run(tool, args, folder / f"{name}.{suffix}", folder)
         assert built, log
     return folder / f"{name}.so"
 

@@ -125,3 +125,19 @@ def test_a_header_found_through_options_is_a_dependency(dev, tmp_path):
 def test_options_that_cannot_work(dev, options):
     with pytest.raises(anydev.CompileError):
         dev.compile("int f(void) { return 1; }", "c", options=options)
+
+
+def test_a_cast_to_a_vector_takes_an_array_at_any_address(dev):
+    source = """
+        typedef float wide __attribute__((vector_size(64)));
+        void twice(float* p) { *(wide*)p *= 2; }"""
+    for start in range(4):
+        dev.compile(source, "c")["twice"](array := np.ones(20, "float32")[start:][:16])
+        assert (array == 2).all()
+
+
+def test_what_has_no_effect_is_in_the_log(dev):
+    source = "int f(void) {\n#pragma omp parallel\n{}\nreturn A + B; }"
+    module = dev.compile(source, "c", options=["-DA=1 -DB=2 -Werror -Wl,--no-undefined"])
+    assert module["f"]() == 3 and "pragma omp" in module.log and "--no-undefined" in module.log
+    assert "-O1 had no effect" in dev.load(module.binary, options=["-O1"]).log

@@ -5,7 +5,6 @@
  * It reads and writes the __slots__ of the core's Python classes directly; see lifetime.py. */
 #include "../slots.h"
 
-#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -150,14 +149,25 @@ static int pack_integer(const Parameter *p, PyObject *value, char *out) {
     return 1;
 }
 
+/* Rounds with integers, since a cast would follow the thread's floating-point mode. */
 static int pack_float(const Parameter *p, PyObject *value, char *out) {
-    if (!PyFloat_Check(value) && !PyLong_CheckExact(value) && !Py_IS_TYPE(value, numpy_float32)) return 0;
+    if (Py_IS_TYPE(value, numpy_float32)) {
+        if (p->size == sizeof(float)) memcpy(out, (char *)value + sizeof(PyObject), sizeof(float));
+        return p->size == sizeof(float);
+    }
+    if (!PyFloat_Check(value) && !PyLong_CheckExact(value)) return 0;
     double number = PyFloat_AsDouble(value);
-    float narrow = (float)number;
-    if ((number == -1.0 && PyErr_Occurred()) || isnan(number)) return 0;
-    if (p->size == sizeof number) memcpy(out, &number, sizeof number);
-    else memcpy(out, &narrow, sizeof narrow);
-    return p->size == sizeof number || !isinf(narrow) || isinf(number);
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    if (!PyFloat_Check(value) && PyErr_Occurred()) return 0;
+    if (p->size == sizeof bits) return memcpy(out, &bits, sizeof bits), 1;
+    uint64_t size = bits << 1 >> 1, exponent = size >> 52;
+    uint32_t narrow = (uint32_t)(bits >> 63) << 31;
+    if (size == (uint64_t)2047 << 52) narrow |= 0x7f800000; /* infinity */
+    else if (exponent > 1023 - 127 && exponent < 1023 + 127)
+        narrow |= (size - ((uint64_t)(1023 - 127) << 52) + (1 << 28) - 1 + (size >> 29 & 1)) >> 29;
+    else if (size) return 0; /* NaN, or near either end of the range */
+    return memcpy(out, &narrow, sizeof narrow), 1;
 }
 
 static int pack_value(const Parameter *p, PyObject *value, char *out) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
@@ -24,6 +25,12 @@ if TYPE_CHECKING:
     from anydev.stream import Stream
 
 _POINTER_BYTES = 8
+_OTHER_IMAGE = re.compile(r"\bimage(1d|2d_\w+(?=_t)|3d)\w*_t\b")
+_CHANNELS = {
+    "f": "floats (read_imagef, write_imagef)",
+    "i": "signed integers (read_imagei, write_imagei)",
+    "u": "unsigned integers (read_imageui, write_imageui)",
+}
 
 
 class Local:
@@ -178,7 +185,7 @@ def _check(parameter: Parameter, arg: Any, stream: Stream, recording: bool) -> A
     elif space == "sampler":
         return _check_sampler(arg)
     elif space == "image":
-        return _check_image(arg, stream)
+        return _check_image(parameter, arg, stream)
     if isinstance(arg, Buffer):
         return _check_buffer(parameter, arg, stream)
     if arg is None:
@@ -238,11 +245,20 @@ def _check_buffer(parameter: Parameter, buffer: Buffer, stream: Stream) -> Buffe
     return buffer
 
 
-def _check_image(arg: Any, stream: Stream) -> Buffer:
+def _check_image(parameter: Parameter, arg: Any, stream: Stream) -> Buffer:
+    if other := _OTHER_IMAGE.search(parameter.type_name):
+        raise ValueError(f"a texture is 2-D, so it fits image2d_t and not {other[0]}")
     if not isinstance(arg, Buffer) or not arg._layout.pitch:
         what = "a buffer in linear memory" if isinstance(arg, Buffer) else _kind(arg)
         raise ValueError(f"an image takes a buffer made with scope='global.texture', not {what}")
     _check_owner(arg, stream)
+    dtype = arg._layout.dtype
+    if parameter.channels and dtype.kind not in parameter.channels:
+        raise ValueError(
+            f"the texture holds {dtype}, but the kernel reads or writes it as "
+            f"{' or '.join(_CHANNELS.get(kind, kind) for kind in parameter.channels)}. Convert the "
+            f"data, or have the kernel use it as {_CHANNELS[dtype.kind]}"
+        )
     corner = textures.rectangle(arg._layout, arg._live().claim)
     if corner is None or corner.x or corner.y:
         raise ValueError("a kernel sees the whole image, so a view must be its top-left corner")

@@ -67,7 +67,8 @@ def rule(parameter: Parameter) -> tuple[str, int, Any] | None:
     """
     dtype = parameter.dtype
     if parameter.space in ("global", "constant") and not parameter.lanes:
-        return "p", pointees.alignment(parameter), lambda given: pointees.granule(dtype, given)
+        alignment = parameter.cast_alignment or pointees.alignment(parameter)
+        return "p", alignment, lambda given: pointees.granule(dtype, given)
     if parameter.space != "private" or parameter.pointer or dtype is None:
         return None
     simple = dtype.kind in "iu" or dtype.char in "fd"

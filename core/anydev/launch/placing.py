@@ -47,26 +47,34 @@ class Placement:
         self._downloads: list[tuple[NDArray[Any], Buffer]] = []
         self._mirrors: list[tuple[Mirror, Buffer]] = []
         self._in_place = self.borrowed = False
-        if any(map(self._is_copied, checked)):
-            self._refuse_overlaps(info, checked)
+        if any(map(self._is_copied, info.parameters or (), checked)):
+            self._refuse_overlaps(
+                info, [a.buffer if isinstance(a, Foreign) else a for a in checked]
+            )
         self.args = tuple(map(self._place, info.parameters or (), checked))
 
-    def _is_copied(self, arg: Any) -> bool:
-        if isinstance(arg, Buffer):
-            layout = arg._layout
-            coarse = layout.offset % self._context.info.limits.offset_alignment
-            return bool(coarse and layout.nbytes)
-        return isinstance(arg, np.ndarray | Mirror)
+    def _is_copied(self, parameter: Parameter, arg: Any) -> bool:
+        if isinstance(arg, Foreign):
+            arg = arg.buffer
+        if not isinstance(arg, Buffer):
+            return isinstance(arg, np.ndarray | Mirror)
+        layout, device = arg._layout, self._context.info
+        coarse = layout.offset % device.limits.offset_alignment
+        if parameter.cast_alignment and device.pointers and layout.nbytes:
+            coarse = coarse or (arg._live().claim.handle + layout.offset) % parameter.cast_alignment
+        return bool(coarse and layout.nbytes)
 
     def _refuse_overlaps(self, info: KernelInfo, checked: list[Any]) -> None:
         """A kernel's writes to one copy would not show in another, and one would be lost."""
         parameters = info.parameters or ()
         for (i, a), (j, b) in combinations(enumerate(checked), 2):
             writable = not (parameters[i].const and parameters[j].const)
-            if writable and (self._is_copied(a) or self._is_copied(b)) and _overlap(a, b):
+            copied = self._is_copied(parameters[i], a) or self._is_copied(parameters[j], b)
+            if writable and copied and _overlap(a, b):
+                casts = (parameters[i].cast_alignment, parameters[j].cast_alignment)
                 remedy = (
                     "This device must copy a view whose offset is not a multiple of "
-                    f"{self._context.info.limits.offset_alignment} bytes"
+                    f"{max(self._context.info.limits.offset_alignment, *casts)} bytes"
                     if isinstance(a, Buffer)
                     else "Upload the array and pass views of that buffer"
                 )
@@ -94,7 +102,7 @@ class Placement:
     def _place_buffer(self, parameter: Parameter, buffer: Buffer) -> Argument:
         if not buffer._layout.nbytes:
             return None
-        if self._is_copied(buffer):
+        if self._is_copied(parameter, buffer):
             view, buffer = buffer, copies.temporary(buffer)
             copies.within(self._work, buffer, view)
             if not parameter.const:

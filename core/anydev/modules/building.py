@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from anydev import registry
-from anydev.errors import ArgumentError, TargetError, UnsupportedError
+from anydev.errors import ArgumentError, CompileError, ModuleError, TargetError, UnsupportedError
 from anydev.flags import STANDARD, is_standard, split
 from anydev.modules import bundles, formats, inlining, inputs, signatures, toolchain
 from anydev.plugin.code import Code, Source
@@ -42,6 +42,7 @@ def build(
         path, content = _choose(backend, wanted, paths, settings, str(alternative))
         unused.pop(path, None)
         builds = _builds(backend, wanted, content)
+        _check_loadable(backend, wanted, builds, f"{alternative} could not load {path}")
         parsed = signatures.parse(declared, inputs.format_of(content))
         signatures.apply(builds[0].code.kernels, parsed, path)  # refuse now what loading would
         variants[api, flags] = bundles.Variant(
@@ -95,6 +96,19 @@ def _choose(
     return best[0], files[best[0]]
 
 
+def _check_loadable(
+    backend: Plugin, wanted: Sequence[Format], builds: Sequence[bundles.Build], problem: str
+) -> None:
+    """Have the backend vet the best build. The others are the same code in other formats."""
+    if backend.has("bundle_check"):
+        code = builds[0].code
+        format = next(format for format in wanted if format.name == code.format)
+        try:
+            backend.call("bundle_check", code, format)
+        except ModuleError as error:
+            raise ModuleError(f"{problem}: {error}") from error
+
+
 def _builds(
     backend: Plugin, wanted: Sequence[Format], content: Source | Code
 ) -> tuple[bundles.Build, ...]:
@@ -110,6 +124,8 @@ def _builds(
         else:
             whole = inlining.inline(source)
             description = route.describe(whole)
+            if isinstance(description, CompileError):
+                raise description
             kernels = description.kernels if description else None
             code = Code(format=whole.language, data=whole.data, kernels=kernels, source=whole)
         builds.append(bundles.Build(code, route.format.features))

@@ -46,7 +46,7 @@ def settings(
         data=b"",
         defines=_defines(defines),
         include_dirs=tuple(map(os.path.abspath, _strings("include_dirs", include_dirs))),
-        options=_strings("options", _split(options) if isinstance(options, str) else options),
+        options=_options(options),
         names=_strings("names", names),
         optimize=bool(optimize),
     )
@@ -181,11 +181,18 @@ def _macro_value(name: str, value: Any) -> str:
     )
 
 
-def _split(options: str) -> list[str]:
+def _options(options: Any) -> tuple[str, ...]:
+    if not isinstance(options, str):
+        items = _strings("options", options)
+        if all(item.split() == [item] for item in items):
+            return items
+        from anydev.modules.options import separate
+
+        return separate(items)
     import shlex
 
     try:
-        return shlex.split(options)
+        return _strings("options", shlex.split(options))
     except ValueError as error:
         raise ArgumentError(f"cannot split options {options!r} into words: {error}") from None
 

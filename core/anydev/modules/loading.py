@@ -12,7 +12,7 @@ import anydev
 from anydev.cache import chain
 from anydev.errors import CompileError, ModuleError, UnsupportedError
 from anydev.modules import formats, includes, inputs, records, toolchain
-from anydev.plugin.code import Code, Loaded, Source
+from anydev.plugin.code import Code, Description, Loaded, Source
 
 if TYPE_CHECKING:
     from anydev.context import Context
@@ -124,18 +124,16 @@ def _build_text(
     context: Context, route: toolchain.Route, source: Source
 ) -> tuple[Code, Placed, bool]:
     code = Code(format=source.language, data=source.data, source=source)
-    complaint = None
-    try:
-        if description := route.describe(source):
-            code = replace(code, kernels=description.kernels, dependencies=description.dependencies)
-    except CompileError as error:
-        complaint = error  # the driver may know extensions that the describer does not
+    described = route.describe(source)
+    if isinstance(described, Description):
+        kernels, dependencies, log = described.kernels, described.dependencies, described.log
+        code = replace(code, kernels=kernels, dependencies=dependencies, log=log)
     try:
         return code, *_place(context, code)
     except CompileError as error:
-        if complaint is None or error.log.strip():
+        if not isinstance(described, CompileError) or error.log.strip():
             raise
-        raise CompileError(error.args[0], complaint.log) from error
+        raise CompileError(error.args[0], described.log) from error
 
 
 def _load_binary(context: Context, code: Code) -> Placed:
@@ -176,7 +174,7 @@ def _place(context: Context, code: Code) -> tuple[Placed, bool]:
         variables=code.variables or best.variables
         if loaded.variables is None
         else loaded.variables,
-        log=best.log or code.log,
+        log=best.log if code.log in best.log else f"{code.log}\n{best.log}".strip(),
         dependencies=code.dependencies or best.dependencies,
     )
     return Placed(resource, known), loaded.binary is not None

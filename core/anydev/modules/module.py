@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -92,7 +92,7 @@ class Module:
 
     @property
     def log(self) -> str:
-        """The compiler's warnings."""
+        """The compiler's warnings, and the options and pragmas that had no effect."""
         return self._code.log
 
     def unload(self) -> None:
@@ -214,7 +214,11 @@ def load_module(context: Context, item: Any, format: str | None, **keywords: Any
     # Ignoring `names` or `optimize` changes no result, but ignoring a define would.
     if isinstance(recipe.content, Code) and settings.defines:
         raise ArgumentError(f"{recipe.name} is already built, so defines= cannot change it")
-    return Module(context, recipe)
+    module = Module(context, recipe)
+    if isinstance(recipe.content, Code) and settings.options:
+        ignored = f"warning: it is already built, so {' '.join(settings.options)} had no effect"
+        module._code = replace(module._code, log=f"{ignored}\n{module.log}".strip())
+    return module
 
 
 def _checked(name: object) -> str:

@@ -155,6 +155,8 @@ def _read_parameter(record: Any) -> Parameter:
         lanes=_count(record["lanes"]),
         alignment=_count(record["alignment"]),
         size=_count(record["size"]),
+        cast_alignment=_count(record.get("cast_alignment", 0)),
+        channels=typed(str, record.get("channels", "")),
     )
 
 

@@ -117,6 +117,10 @@ def _merge(kernel: str, declared: Parameter, known: Parameter | None) -> Paramet
             f"the signature of {kernel} declares {declared.name} as {declared.type_name} "
             f"({_kind(declared)}), but in the module it is {actual}"
         )
+    # What the compiler saw of the parameter's uses still holds.
+    declared = replace(declared, cast_alignment=known.cast_alignment, channels=known.channels)
+    if known.space == "image":
+        declared = replace(declared, type_name=known.type_name or declared.type_name)
     return replace(declared, const=declared.const or (known.const and known.pointer))
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from anydev import registry
+from anydev.errors import CompileError
+from anydev.modules import limits
 from anydev.plugin.code import Code, Compiler, Description, Source
 from anydev.plugin.devices import Format
 
@@ -42,14 +44,28 @@ class Route:
     def compile(self, source: Source) -> Code:
         """Run the compiler."""
         assert self.plugin is not None
-        code: Code = self.plugin.call("compile", source, self.format)
+        with limits.compiling(source.name):
+            code: Code = self.plugin.call("compile", source, self.format)
+        limits.check_types(code.kernels, code.variables)
         return code
 
-    def describe(self, source: Source) -> Description | None:
-        """Run the describer, if there is one."""
+    def describe(self, source: Source) -> Description | CompileError | None:
+        """Run the describer, if there is one.
+
+        Its error is returned, since a driver may know extensions that it does not. What no driver
+        may be given raises.
+        """
         if self.plugin is None:
             return None
-        description: Description | None = self.plugin.call("describe", source, self.format)
+        with limits.compiling(source.name):
+            try:
+                description: Description | None = self.plugin.call("describe", source, self.format)
+            except CompileError as error:
+                return error
+        if description is not None:
+            if description.refusal:
+                raise CompileError(description.refusal)
+            limits.check_types(description.kernels)
         return description
 
 

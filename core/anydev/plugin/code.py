@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
 Space = Literal["private", "global", "constant", "local", "image", "sampler", "unknown"]
 
@@ -26,10 +27,15 @@ class Parameter:
         const: The kernel cannot write through it. True for `constant` and for read-only images.
         space: `private` for a value; `global`, `constant` or `local` for a pointer; `image`;
             `sampler`; or `unknown` where a binary tells only `size`.
-        type_name: The type as the source spells it, for messages.
+        type_name: The type as the source spells it, for messages. For an image it is OpenCL C's
+            own name, such as `image2d_t`, which the core checks.
         lanes: A vector's length where it is less than its slots: 3 for `float3`. Otherwise 0.
         alignment: The alignment of the value or pointee in bytes; 0 to take the dtype's.
         size: The argument's size in bytes where `space` is `unknown`.
+        cast_alignment: What the kernel counts on by casting the pointer, where that is more than
+            `alignment`. The core stages a copy of a view that has less. Otherwise 0.
+        channels: For an image, the kinds of number that the kernel reads or writes it as: any of
+            `f`, `i` and `u`, as in `np.dtype.kind`. Empty if that is unknown.
     """
 
     name: str
@@ -41,6 +47,8 @@ class Parameter:
     lanes: int = 0
     alignment: int = 0
     size: int = 0
+    cast_alignment: int = 0
+    channels: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,10 +132,15 @@ class Description:
     Attributes:
         kernels: Its kernels.
         dependencies: The user's files that it includes, as absolute paths.
+        log: What the source asks for in vain, to add to the driver's own warnings.
+        refusal: Why no driver may be given the source, which could crash or hang it. A
+            `CompileError` from the hook refuses nothing, since a driver may know more.
     """
 
     kernels: tuple[KernelInfo, ...]
     dependencies: tuple[str, ...] = ()
+    log: str = ""
+    refusal: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -85,6 +85,25 @@ class DriverInput(NamedTuple):
         return f"{self.name}:{line}" if line > 0 else f"<defines>:{found[1]}"
 
 
+def _sorted_options(options: tuple[str, ...]) -> tuple[str, list[str], list[str]]:
+    """Return macros as text, include folders and other options, if some option holds a space."""
+    if all(word.split() == [word] for word in options):
+        return "", [], list(options)
+    macros, folders, others = "", [], []
+    words = iter(options)
+    for word in words:
+        if not word.startswith(("-D", "-U", "-I")) or not (value := word[2:] or next(words, "")):
+            others.append(word)
+        elif word[1] == "I":
+            folders.append(os.path.abspath(value))
+        else:
+            # As in clang, it ends at a line's end. The comment keeps a backslash from joining two.
+            name, equals, body = re.split(r"[\r\n]", value)[0].partition("=")
+            definition = f"define {name} {body if equals else 1}"
+            macros += f"#{definition if word[1] == 'D' else f'undef {name}'} //\n"
+    return macros, folders, others
+
+
 @contextmanager
 def driver_input(source: Source) -> Iterator[DriverInput]:
     """Prepare an OpenCL C source for a driver's compiler, which must finish inside the block.
@@ -95,7 +114,8 @@ def driver_input(source: Source) -> Iterator[DriverInput]:
     """
     import tempfile
 
-    defines = "".join(f"#define {name} {value}\n" for name, value in source.defines)
+    macros, folders, others = _sorted_options(source.options)
+    defines = "".join(f"#define {name} {value}\n" for name, value in source.defines) + macros
     name = re.sub(r"[\x00-\x1f\ud800-\udfff]", "?", source.name)
     name = name.replace("\\", "\\\\").replace('"', "\\042")
     options = ["-cl-kernel-arg-info"]
@@ -105,9 +125,9 @@ def driver_input(source: Source) -> Iterator[DriverInput]:
         options.append("-cl-opt-disable")
     aliases = []
     with ExitStack() as stack:
-        if source.include_dirs and b"include" in source.data:
+        if (source.include_dirs or folders) and b"include" in source.data:
             links = stack.enter_context(tempfile.TemporaryDirectory(prefix="anydev-"))
-            for index, folder in enumerate(source.include_dirs):
+            for index, folder in enumerate((*source.include_dirs, *folders)):
                 alias = os.path.join(links, str(index))
                 try:
                     os.symlink(folder, alias, target_is_directory=True)
@@ -116,5 +136,5 @@ def driver_input(source: Source) -> Iterator[DriverInput]:
                 aliases.append((alias, folder))
                 options += ["-I", alias]
         head = f'{defines}#line 1 "{name}"\n'
-        words = (*options, *source.options)
+        words = (*options, *others)
         yield DriverInput(head + source.text, words, tuple(aliases), source.name, head.count("\n"))

@@ -164,6 +164,9 @@ class _Module:
         if opcode == _SAMPLER:
             return Parameter(space="sampler", **common)
         if opcode == _IMAGE:
+            axes = {0: "1d", 2: "3d", 5: "1d_buffer"}.get(operands[1], "2d")
+            extras = "_array" * bool(operands[3]) + "_depth" * (operands[2] == 1)
+            common["type_name"] = f"image{axes}{extras}_t"
             return Parameter(space="image", const=operands[7] == _READ_ONLY, **common)
         if opcode == _POINTER and _BY_VALUE not in marks:
             space = _SPACES[operands[0]]

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
+import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from anydev.plugin import CompileError
+from anydev.plugin import CompileError, run_compiler
 from anydev_clc import library
+from anydev_clc.errors import Refusal
+from anydev_clc.limits import CLANG_SECONDS, MOST_IR_BYTES
 from anydev_clc.toolchain import PACKAGE, zig
 
 # The triple is NVPTX for every machine. Its calling convention passes vectors and structs as they
@@ -17,12 +20,18 @@ from anydev_clc.toolchain import PACKAGE, zig
 _ARGUMENTS = (
     *("-cc1", "-triple", "nvptx64-nvidia-cuda", "-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__"),
     *("-x", "cl", "-cl-std=CL1.2", "-fdeclare-opencl-builtins", "-cl-kernel-arg-info"),
-    *("-O2", "-disable-llvm-passes", "-emit-llvm", "-o", "-", "-H", "-ferror-limit", "20"),
+    *("-O2", "-disable-llvm-passes", "-emit-llvm", "-H", "-ferror-limit", "20"),
     # Kernels written for vendors' drivers pun types freely and rely on older compilers' leniency.
     "-relaxed-aliasing",
     "-Wno-error=incompatible-pointer-types",
     "-Wno-error=int-conversion",
     "-Wno-error=implicit-int",
+    # A pragma that has no effect goes in the log, but `-Werror` does not refuse it.
+    *(
+        f"-W{form}{warning}"
+        for warning in ("unknown-pragmas", "source-uses-openmp", "source-uses-openacc")
+        for form in ("", "no-error=")
+    ),
     "-D__OPENCL_VERSION__=120",
 )
 _EXTENSIONS = (
@@ -57,20 +66,36 @@ def translate(
         command.append("-D__IMAGE_SUPPORT__=1")
     quoted = b"".join(b"\\%03o" % byte for byte in name.encode(errors="replace"))
     try:
-        # Clang looks for headers in its working folder, which must not change the result.
-        done = subprocess.run(
-            [*command, *arguments, "-"],
-            input=b'#line 1 "%s"\n%s' % (quoted, data),
-            capture_output=True,
-            cwd=PACKAGE,
-            check=False,
-        )
-    except (OSError, ValueError) as error:
-        raise CompileError(f"Cannot run clang ({command[0]}) on {name}: {error}") from error
-    log = _INCLUDED.sub(b"", done.stderr).decode(errors="replace").strip()
-    if done.returncode:
-        verdict = "does not compile" if done.returncode == 1 else "crashed clang"
-        raise CompileError(f"{name} {verdict} as OpenCL C:", log)
-    paths = (re.sub(rb"\\(.)", rb"\1", path) for path in _INCLUDED.findall(done.stderr))
+        with tempfile.TemporaryDirectory(prefix="anydev-") as folder:
+            text = b'#line 1 "%s"\n%s' % (quoted, data)
+            ir, said = _run([*command, *arguments], text, name, Path(folder).absolute())
+    except OSError as error:
+        raise CompileError(
+            f"Clang needs a temporary folder with room in it; set TMPDIR ({error})"
+        ) from error
+    log = _INCLUDED.sub(b"", said).decode(errors="replace").strip()
+    if ir is None:
+        raise CompileError(f"{name} does not compile as OpenCL C:", log)
+    paths = (re.sub(rb"\\(.)", rb"\1", path) for path in _INCLUDED.findall(said))
     included = dict.fromkeys(os.path.join(PACKAGE, os.fsdecode(path)) for path in paths)
-    return Translation(done.stdout.decode(errors="replace"), log, tuple(included))
+    return Translation(ir, log, tuple(included))
+
+
+def _run(command: list[str], text: bytes, name: str, folder: Path) -> tuple[str | None, bytes]:
+    """Return the IR, or None if the text has errors, and what clang said."""
+    given, output = folder / "source", folder / "source.ll"
+    given.write_bytes(text)
+    # A table of many megabytes is slow to read, and is no sign of runaway macros.
+    seconds = CLANG_SECONDS + 2 * (len(text) >> 20)
+    try:
+        # Clang looks for headers in its working folder, which must not change the result.
+        built, said = run_compiler(
+            [*command, "-o", output, "-"], output, stdin=given, cwd=PACKAGE, seconds=seconds
+        )
+    except CompileError as error:
+        if error.__cause__:  # It never started, which says nothing of the source.
+            raise
+        raise Refusal(f"Cannot compile {name}: {error.args[0]}", error.log) from None
+    if built and output.stat().st_size > MOST_IR_BYTES:
+        raise Refusal(f"{name} expands past the limit of {MOST_IR_BYTES >> 20} MiB of IR.")
+    return output.read_text("utf-8", "replace") if built else None, said

@@ -4,35 +4,38 @@ from __future__ import annotations
 
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from anydev.plugin import Description, Format, KernelInfo, Parameter, Source
+from anydev.plugin import CompileError, Description, Format, KernelInfo, Parameter, Source
+from anydev_clc import limits
 from anydev_clc.clang import Translation, translate
+from anydev_clc.errors import Refusal
 from anydev_clc.ir.calls import CallGraph
-from anydev_clc.ir.model import Function, readable
+from anydev_clc.ir.model import Function, Variable, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import CONSTANT, LOCAL, round_up
 from anydev_clc.layouts import parameter_layout
 from anydev_clc.options import Options, read_options
+from anydev_clc.program import BARRIER, Program
+from anydev_clc.uses import Uses
 
-BARRIER = "@_Z7barrierj"
 _SCALARS = {
     **{"char": "i1", "short": "i2", "int": "i4", "long": "i8"},
     **{"uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8"},
     **{"half": "f2", "float": "f4", "double": "f8"},
 }
 _BUILTIN_TYPE = re.compile(r"(\w+)(?: __attribute__\(\(ext_vector_type\((\d+)\)\)\))?\*?")
+_WIDEST_ALIGNMENT = {"cpu-object": 1, "ptx": 16}
+"""What our own code can count on. A driver's may count on all that `long16` has."""
+_UNHEEDED = re.compile(r"^.*: warning: (?:unexpected '#pragma|unknown pragma).*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Program:
-    """A translated source. `kernels` is keyed by their names in `module`.
-
-    `graph` shows the module as clang wrote it, whatever later stages edit.
-    """
+class Unit:
+    """A translated source. `kernels` is keyed by their names in `module`."""
 
     translation: Translation
     module: Module
@@ -41,13 +44,38 @@ class Program:
 
 
 def describe(source: Source, format: Format) -> Description:
-    program = read_program(source, format, read_options(source, for_driver=True))
+    """Describe a source that a driver will compile."""
+    try:
+        unit = read_source(source, format, read_options(source, for_driver=True))
+    except Refusal as refusal:
+        return Description(kernels=(), refusal=refusal.args[0])
+    # A builtin's name is mangled or reserved, so no driver has these either.
+    undefined = Program(unit.module, unit.graph, unit.kernels).undefined()
+    if missing := [readable(name) for name in undefined if not name.startswith("@_")]:
+        raise CompileError(f"{source.name} declares {', '.join(missing)} but has no definition.")
+    private = _private_bytes(unit)
     return Description(
-        kernels=tuple(program.kernels.values()), dependencies=program.translation.dependencies
+        kernels=tuple(
+            replace(info, extra={"private_bytes": private[name]})
+            for name, info in unit.kernels.items()
+        ),
+        dependencies=unit.translation.dependencies,
+        log="\n".join(_UNHEEDED.findall(unit.translation.log)),
     )
 
 
-def read_program(source: Source, format: Format, options: Options) -> Program:
+def _private_bytes(unit: Unit) -> dict[str, int]:
+    """The bytes of private arrays and structs along each function's deepest chain of calls."""
+    found: dict[str, int] = {}
+    for name in unit.graph.callees_first(unit.kernels):
+        deepest = max((found[used] for used in unit.graph.uses.get(name, ())), default=0)
+        found[name] = unit.module.private_bytes(name, aggregates=True) + deepest
+    return found
+
+
+def read_source(source: Source, format: Format, options: Options) -> Unit:
+    widest = _WIDEST_ALIGNMENT.get(format.name, 128)
+
     def run(*extra: str) -> Translation:
         return translate(source.data, source.name, format.features, (*options.arguments, *extra))
 
@@ -74,7 +102,9 @@ def read_program(source: Source, format: Format, options: Options) -> Program:
         )
         named = functools.partial(Parameter, name=name or f"arg{index}", type_name=spelling)
         if re.fullmatch(r"image[123]d\w*_t", base_type):
-            return named(space="image", const=access == "read_only")
+            channels = uses.channels(kernel.name, index)
+            const = access == "read_only"
+            return named(space="image", const=const, type_name=base_type, channels=channels)
         if base_type == "sampler_t":
             return named(space="sampler")
         dtype, lanes = layout(kernel.name, index, base_type)
@@ -83,10 +113,12 @@ def read_program(source: Source, format: Format, options: Options) -> Program:
         alignment = int(aligned[1]) if aligned else 1 if kind.space else kind.alignment
         if not kind.space:
             return named(dtype=dtype, lanes=lanes, alignment=alignment)
+        assumed = 0 if kind.space == LOCAL else min(uses.alignment(kernel.name, index), widest)
         return named(
             dtype=dtype,
             lanes=lanes,
             alignment=alignment,
+            cast_alignment=assumed if assumed > alignment else 0,
             pointer=True,
             const="const" in qualifiers,
             space="local"
@@ -98,22 +130,30 @@ def read_program(source: Source, format: Format, options: Options) -> Program:
 
     translation = run("-debug-info-kind=line-tables-only") if "debug" in format.features else run()
     module = Module(translation.ir)
+    limits.check_module(module)
     graph = CallGraph(module)
-    kernels = {}
-    for name, text in module.definitions.items():
-        if "ptx_kernel" in text[: text.index("@")]:
-            kernel = module.function(name, body=False)
-            parameters = tuple(parameter(kernel, i) for i in range(len(kernel.parameters)))
-            kernels[name] = _kernel_info(module, kernel, parameters, graph.reached(name))
-    return Program(translation, module, graph, kernels)
+    names = [n for n, text in module.definitions.items() if "ptx_kernel" in text[: text.index("@")]]
+    order = [name for name in graph.callees_first(names) if name in module.definitions]
+    for name in order:
+        limits.check_expansion(name, limits.expanded_lines(module, name, {}))
+    uses, statics, kernels = Uses(module, order), module.read_variables(LOCAL), {}
+    for name in names:
+        kernel = module.function(name, body=False)
+        parameters = tuple(parameter(kernel, i) for i in range(len(kernel.parameters)))
+        kernels[name] = _kernel_info(module, kernel, parameters, graph.reached(name), statics)
+    return Unit(translation, module, graph, kernels)
 
 
 def _kernel_info(
-    module: Module, kernel: Function, parameters: tuple[Parameter, ...], reached: frozenset[str]
+    module: Module,
+    kernel: Function,
+    parameters: tuple[Parameter, ...],
+    reached: frozenset[str],
+    statics: dict[str, Variable],
 ) -> KernelInfo:
     shared = 0
-    for name, variable in module.variables.items():
-        if name in reached and variable.value.type.space == LOCAL:
+    for name, variable in statics.items():
+        if name in reached:
             shared = round_up(shared, variable.alignment) + variable.type.size
     block = [int(n) for n in module.items(module.attachment(kernel.suffix, "reqd_work_group_size"))]
     return KernelInfo(

@@ -10,6 +10,7 @@ from anydev_clc.ir.parser import Module
 
 _ALIASES = ("typedef", "const_type", "volatile_type", "restrict_type", "enumeration_type")
 _KINDS = {"float": "f", "signed": "i", "signed_char": "i", "boolean": "b"}
+_Known = dict[object, np.dtype[Any] | None]
 
 
 def parameter_layout(module: Module, suffix: str, index: int) -> tuple[np.dtype[Any] | None, int]:
@@ -26,7 +27,8 @@ def parameter_layout(module: Module, suffix: str, index: int) -> tuple[np.dtype[
     # A pointer to an array walks the same memory as a pointer to its elements.
     while node.get("tag") == "DW_TAG_array_type" and not _is_vector(node):
         node = _resolve(module, node["baseType"])
-    return _dtype(module, node), 3 if _is_vector(node) and _shape(module, node) == (3,) else 0
+    lanes = 3 if _is_vector(node) and _shape(module, node) == (3,) else 0
+    return _dtype(module, node, {}), lanes
 
 
 def _resolve(module: Module, reference: str) -> dict[str, str]:
@@ -45,7 +47,16 @@ def _shape(module: Module, node: dict[str, str]) -> tuple[int, ...]:
     return tuple(max(int(module.fields(axis).get("count", 0)), 0) for axis in ranges)
 
 
-def _dtype(module: Module, node: dict[str, str]) -> np.dtype[Any] | None:
+def _dtype(module: Module, node: dict[str, str], known: _Known) -> np.dtype[Any] | None:
+    """Each struct is read once, since nested ones can repeat it exponentially often."""
+    if (members := node.get("elements")) is None or node["tag"] == "DW_TAG_array_type":
+        return _read_dtype(module, node, known)
+    if (key := (members, node.get("size"))) not in known:
+        known[key] = _read_dtype(module, node, known)
+    return known[key]
+
+
+def _read_dtype(module: Module, node: dict[str, str], known: _Known) -> np.dtype[Any] | None:
     tag, size = node.get("tag", ""), int(node.get("size", 0)) // 8
     if not size or size >= 2**31:
         return None
@@ -55,7 +66,7 @@ def _dtype(module: Module, node: dict[str, str]) -> np.dtype[Any] | None:
     if tag == "DW_TAG_pointer_type":
         return np.dtype(np.uint64)
     if tag == "DW_TAG_array_type":
-        element = _dtype(module, _resolve(module, node["baseType"]))
+        element = _dtype(module, _resolve(module, node["baseType"]), known)
         assert element is not None
         shape = (size // element.itemsize,) if _is_vector(node) else _shape(module, node)
         return np.dtype((element.base, shape + element.shape))
@@ -63,7 +74,7 @@ def _dtype(module: Module, node: dict[str, str]) -> np.dtype[Any] | None:
     for index, member in enumerate(map(module.fields, module.items(node["elements"]))):
         if member.get("tag") != "DW_TAG_member":
             continue
-        if (dtype := _dtype(module, _resolve(module, member["baseType"]))) is not None:
+        if (dtype := _dtype(module, _resolve(module, member["baseType"]), known)) is not None:
             names.append(member.get("name", f"<anonymous {index}>"))
             formats.append(dtype)
             offsets.append(int(member.get("offset", 0)) // 8)

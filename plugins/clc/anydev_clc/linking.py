@@ -4,53 +4,30 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Iterable, Mapping
 
-from anydev.plugin import CompileError
-from anydev_clc import library
-from anydev_clc.clang import translate
-from anydev_clc.frontend import BARRIER, Program
 from anydev_clc.ir.calls import CallGraph
-from anydev_clc.ir.model import NAME, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import GLOBAL
-from anydev_clc.options import Options
+from anydev_clc.limits import check_expansion, expanded_lines
+from anydev_clc.program import BARRIER, PRIMITIVES, WORK_ITEMS, Program
 from anydev_clc.returns import return_through_memory
-from anydev_clc.toolchain import PACKAGE
 
 PRINTF = "@anydev.printf"
 """`printf`, under a name that LLVM does not know and so does not rewrite."""
-_WORK_ITEMS = (PACKAGE / "workitems.ll").read_text()
-_PRIMITIVES = frozenset({*Module(_WORK_ITEMS).definitions, BARRIER, "@printf"})
 _LINKAGE = re.compile(r"\b(dso_local|internal|available_externally|hidden|weak|linkonce\w*) ")
 _MOST_COPIED_LINES = 20_000
 _MOST_STACK_BYTES = 2048
 
 
-def gather(
-    program: Program,
-    symbols: Mapping[str, str],
-    machine: Literal["cpu", "nvptx"],
-    options: Options,
-    *,
-    fma: bool,
-    inline_all: bool = False,
-) -> list[str]:
+def gather(program: Program, symbols: Mapping[str, str], inline_all: bool = False) -> list[str]:
     """The IR to link, the user's first. Each kernel is renamed as `symbols` says."""
     module, graph = program.module, program.graph
-    reached = frozenset(program.kernels).union(*map(graph.reached, program.kernels))
-    for name in module.definitions.keys() - reached:
+    used = graph.callees_first(program.kernels)
+    for name in module.definitions.keys() - used:
         del module.definitions[name]
-    declared = re.findall(rf"^declare [^@\n]*(@{NAME})", module.header, re.MULTILINE)
-    wanted = sorted(reached.intersection(declared) - _PRIMITIVES)
-    builtins = _builtins([n for n in wanted if not n.startswith("@llvm.")], machine, options, fma)
-    for name in re.findall(rf"^(@{NAME}) = extern", module.header, re.MULTILINE):
-        if name in reached:
-            raise CompileError(f"The variable {readable(name)} is declared but never defined.")
-
     return_through_memory(module)
-    apart = set() if inline_all else _kept_apart(module, graph)
+    apart = _kept_apart(module, graph, used, inline_all)
     for name in module.definitions:
         if BARRIER in graph.reached(name):
             _drop_restrict(module, name)
@@ -61,7 +38,7 @@ def gather(
     text = re.sub(
         r"^((?:declare|  ).* )@printf\(", rf"\1{PRINTF}(", str(module), flags=re.MULTILINE
     )
-    return [text, *builtins, _WORK_ITEMS]
+    return [text, *_inlinable(program.builtins), WORK_ITEMS]
 
 
 def _drop_restrict(module: Module, name: str) -> None:
@@ -77,23 +54,10 @@ def _drop_restrict(module: Module, name: str) -> None:
     module.definitions[name] = f"{head}\n{body}"
 
 
-def _builtins(
-    names: list[str], machine: Literal["cpu", "nvptx"], options: Options, fma: bool
-) -> list[str]:
-    if not names:
+def _inlinable(builtins: str) -> list[str]:
+    if not builtins:
         return []
-    text, missing = library.definitions(
-        map(readable, names), machine, options.fast_math, exact_sqrt=options.exact_sqrt
-    )
-    if missing:
-        raise CompileError(
-            f"No definition of {', '.join(missing)}: the source has none, and it is not among "
-            "the builtins supported."
-        )
-    arguments = [f"-D__ANYDEV_{machine.upper()}__", "-cl-fp32-correctly-rounded-divide-sqrt", "-w"]
-    arguments += ["-D__FMA__"] if fma else []
-    features = ("fp64", "fp16", "texture")
-    module = Module(translate(text.encode(), "<builtins>", features, arguments).ir)
+    module = Module(builtins)
     refusing = _refusing_inlining(module)
     for name, definition in module.definitions.items():
         linkage = "internal" if definition.startswith("define internal") else ""
@@ -110,29 +74,32 @@ def _refusing_inlining(module: Module) -> set[str]:
     }
 
 
-def _kept_apart(module: Module, graph: CallGraph) -> set[str]:
+def _kept_apart(
+    module: Module, graph: CallGraph, order: Iterable[str], inline_all: bool
+) -> set[str]:
     """The functions to leave as calls: those that ask, or whose copies would swamp the compiler.
 
     A function that needs its work-item's identity, a barrier or much stack is always inlined.
+    Raises `CompileError` if one then grows past the limit.
     """
     apart: set[str] = set()
     refusing = _refusing_inlining(module)
     lines: dict[str, int] = {}
+    expanded: dict[str, int] = {}
     calls = Counter(used for uses in graph.uses.values() for used in uses)
-    for name in sorted(module.definitions, key=lambda name: len(graph.reached(name))):
+    for name in filter(module.definitions.__contains__, order):
         inlined = (lines.get(used, 0) for used in graph.uses[name] if used not in apart)
         lines[name] = module.definitions[name].count("\n") + sum(inlined)
-        if name in refusing or (calls[name] - 1) * lines[name] > _MOST_COPIED_LINES:
+        expanded[name] = expanded_lines(module, name, expanded)
+        check_expansion(name, expanded[name])
+        costly = (calls[name] - 1) * lines[name] > _MOST_COPIED_LINES
+        if (costly or name in refusing) and not inline_all:
             family = {name, *graph.reached(name)}
-            grouped = any(n in _PRIMITIVES or re.match(r"@_Z\d+(async|wait)_", n) for n in family)
-            if not grouped and sum(_stack(module, n) for n in family) <= _MOST_STACK_BYTES:
+            grouped = any(n in PRIMITIVES or re.match(r"@_Z\d+(async|wait)_", n) for n in family)
+            if not grouped and sum(map(module.private_bytes, family)) <= _MOST_STACK_BYTES:
                 apart.add(name)
+                del expanded[name]
     return apart
-
-
-def _stack(module: Module, name: str) -> int:
-    lines = re.findall(r"^.* = alloca .*", module.definitions.get(name, ""), re.MULTILINE)
-    return sum(module.instruction(line).source.size for line in lines)
 
 
 def _redefine(module: Module, name: str, linkage: str, inlining: str, new_name: str = "") -> None:

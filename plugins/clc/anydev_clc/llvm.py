@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 from collections.abc import Collection, Sequence
@@ -17,15 +18,15 @@ from anydev.plugin import CompileError
 def _initialize() -> None:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
-    # This pass only complains, on the process's standard error, of loops that it could not unroll.
+    # This pass only complains, on standard error, of loops that it could not unroll.
     # Later versions make the option part of the bisector, which logs every pass that it runs.
     if binding.llvm_version_info[0] == 22:
         binding.set_option("anydev", "-opt-disable=transform-warning")
 
 
-def check_pairing(ir: str) -> None:
+def _check_pairing(ir: str) -> None:
     """Raise if the clang that wrote `ir` is newer than the LLVM that must read it."""
-    clang = re.search(r'^!\d+ = !\{!"[^"]*clang version (\d+)', ir, re.MULTILINE)
+    clang = re.search(r'\n!\d+ = !\{!"[^"]*clang version (\d+)', ir)
     if clang and int(clang[1]) > binding.llvm_version_info[0]:
         raise CompileError(
             f"ziglang holds clang {clang[1]}, whose output llvmlite {llvmlite.__version__} (LLVM "
@@ -33,14 +34,19 @@ def check_pairing(ir: str) -> None:
         )
 
 
-class Backend:
-    """One compilation's use of LLVM. Its context is its own, so threads share nothing."""
+class Backend(contextlib.ExitStack):
+    """One compilation's use of LLVM, in a `with` block.
+
+    The block's end frees the modules and then their context. The garbage collector might free them
+    in the other order, which crashes.
+    """
 
     def __init__(self, triple: str, cpu: str, features: str, optimize: bool) -> None:
+        super().__init__()
         _initialize()
         self.triple = triple
         self.optimize = optimize
-        self._context = binding.create_context()
+        self._context = self.enter_context(binding.create_context())
         self._machine = binding.Target.from_triple(triple).create_target_machine(
             cpu, features, opt=2 if optimize else 0, reloc="pic", codemodel="default"
         )
@@ -65,9 +71,10 @@ class Backend:
         target += f'target datalayout = "{self._machine.target_data}"\n'
         try:
             if isinstance(part, str):
+                _check_pairing(part)
                 text = target + re.sub(r"^target .*", "", part, flags=re.MULTILINE)
-                return binding.parse_assembly(text, self._context)
-            module = binding.parse_bitcode(part, self._context)
+                return self.enter_context(binding.parse_assembly(text, self._context))
+            module = self.enter_context(binding.parse_bitcode(part, self._context))
         except RuntimeError as error:
             raise _fault(error) from error
         module.triple, module.data_layout = self.triple, str(self._machine.target_data)

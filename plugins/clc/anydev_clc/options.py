@@ -22,34 +22,27 @@ _PASSED_ON = (
     "-cl-std=CL1.2",
     "-w",
 )
-# Each of these permits something that the compiler is free not to do, or asks for what it does.
-_IGNORED = (
-    "-cl-denorms-are-zero",
-    "-cl-strict-aliasing",
-    "-cl-kernel-arg-info",
-    "-cl-uniform-work-group-size",
-    "-g",
-    "-O1",
-    "-O2",
-    "-O3",
-)
+# These ask for what the compiler does anyway, and the next permit what it is free not to do.
+_USUAL = ("-cl-kernel-arg-info", "-cl-uniform-work-group-size", "-O2", "-O3")
+_IGNORED = ("-cl-denorms-are-zero", "-cl-strict-aliasing", "-g", "-O1")
 
 
 @dataclass(frozen=True)
 class Options:
-    """What a source asks of the compiler."""
+    """What a source asks of the compiler. `notes` are lines for the log."""
 
     arguments: tuple[str, ...]
     optimize: bool
     fast_math: bool
     exact_sqrt: bool
+    notes: tuple[str, ...]
 
 
 def read_options(source: Source, *, for_driver: bool = False) -> Options:
     """Gather defines, folders and options. A driver may know options that this compiler lacks."""
     arguments = [f"-D{name}={value}" for name, value in source.defines]
     arguments += [f"-I{folder}" for folder in source.include_dirs]
-    words = iter(source.options)
+    words, notes = iter(source.options), []
     for word in words:
         if word.startswith(("-D", "-U", "-I")):
             value = word[2:].strip() or next(words, "")
@@ -58,10 +51,13 @@ def read_options(source: Source, *, for_driver: bool = False) -> Options:
             arguments.append(word[:2] + (os.path.abspath(value) if word[1] == "I" else value))
         elif word in _PASSED_ON or word.startswith("-W"):
             arguments.append(word)
-        elif not (word in _IGNORED + _UNOPTIMISED or word.startswith("-cl-nv-") or for_driver):
-            known = ", ".join(("-D", "-U", "-I", "-W...", *_PASSED_ON, *_UNOPTIMISED, *_IGNORED))
+        elif word in _IGNORED or word.startswith("-cl-nv-"):
+            notes.append(f"warning: the option {word} has no effect on this device")
+        elif not (word in _USUAL + _UNOPTIMISED or for_driver):
+            known = ", ".join(("-D, -U, -I, -W...", *_PASSED_ON, *_UNOPTIMISED, *_USUAL, *_IGNORED))
             raise CompileError(f"Unknown OpenCL C 1.2 option {word!r}. The options are: {known}.")
     if any(word in _FUSING for word in arguments):
         arguments.append("-ffp-contract=fast")
     optimize = source.optimize and not any(word in _UNOPTIMISED for word in source.options)
-    return Options(tuple(arguments), optimize, _FAST in arguments, _EXACT in arguments)
+    notes *= "-w" not in arguments
+    return Options((*arguments,), optimize, _FAST in arguments, _EXACT in arguments, (*notes,))

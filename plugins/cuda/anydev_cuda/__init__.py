@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from anydev_cuda.compiler import anydev_compile, anydev_compilers
+from anydev_cuda.compiler import anydev_bundle_check, anydev_compile, anydev_compilers
 from anydev_cuda.devices import (
     anydev_bundle_formats,
     anydev_devices,
@@ -49,14 +49,15 @@ with suppress(ImportError):
 anydev_api_version = 1
 
 __all__ = [
-    "anydev_bundle_formats", "anydev_compile", "anydev_compilers", "anydev_copy",
-    "anydev_copy_rect", "anydev_devices", "anydev_event_destroy", "anydev_event_done",
-    "anydev_event_elapsed", "anydev_event_record", "anydev_event_sync", "anydev_event_wait",
-    "anydev_export_array", "anydev_fill", "anydev_free", "anydev_get_global", "anydev_get_kernel",
-    "anydev_graph_create", "anydev_graph_destroy", "anydev_graph_launch", "anydev_image_alloc",
-    "anydev_image_copy", "anydev_image_free", "anydev_launch", "anydev_load_module",
-    "anydev_malloc", "anydev_memory_info", "anydev_native", "anydev_native_launch",
-    "anydev_occupancy", "anydev_open", "anydev_pinned_alloc", "anydev_pinned_free",
-    "anydev_release", "anydev_resources", "anydev_stream_create", "anydev_stream_destroy",
-    "anydev_sync", "anydev_sync_foreign", "anydev_transfer", "anydev_unload_module",
+    "anydev_bundle_check", "anydev_bundle_formats", "anydev_compile", "anydev_compilers",
+    "anydev_copy", "anydev_copy_rect", "anydev_devices", "anydev_event_destroy",
+    "anydev_event_done", "anydev_event_elapsed", "anydev_event_record", "anydev_event_sync",
+    "anydev_event_wait", "anydev_export_array", "anydev_fill", "anydev_free", "anydev_get_global",
+    "anydev_get_kernel", "anydev_graph_create", "anydev_graph_destroy", "anydev_graph_launch",
+    "anydev_image_alloc", "anydev_image_copy", "anydev_image_free", "anydev_launch",
+    "anydev_load_module", "anydev_malloc", "anydev_memory_info", "anydev_native",
+    "anydev_native_launch", "anydev_occupancy", "anydev_open", "anydev_pinned_alloc",
+    "anydev_pinned_free", "anydev_release", "anydev_resources", "anydev_stream_create",
+    "anydev_stream_destroy", "anydev_sync", "anydev_sync_foreign", "anydev_transfer",
+    "anydev_unload_module",
 ]  # fmt: skip

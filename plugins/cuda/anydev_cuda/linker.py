@@ -11,28 +11,34 @@ from anydev.plugin import Code, CompileError, ModuleError, Source
 from anydev_cuda.driver import Device, call, cu, cuda_version
 
 _LOG_BYTES = 1 << 16
-_TOO_NEW = r"Unsupported \.version (\d+\.\d+); current version is '(\d+\.\d+)'"
+TOO_NEW = r"Unsupported \.version (\d+\.\d+); current version is '(\d+\.\d+)'"
 
 
-def assemble(device: Device, code: Code) -> bytes:
-    """Turn PTX into a cubin for this GPU, or raise `CompileError`."""
+def prepare(code: Code) -> tuple[bytes, dict[str, int]]:
+    """Return PTX as the driver takes it, and its options. Raises `CompileError` for bad ones."""
     source = code.source or Source(language="ptx", data=code.data)
-    name = source.name
     # The driver refuses other characters even in comments.
     text = re.sub(rb"[^\x01-\x7f]", b"?", code.data.rstrip(b"\0"))
     options = _options(source)
     if not re.search(rb"\.version\s", text):
-        raise CompileError(f"{name} is not PTX: it has no .version directive")
+        raise CompileError(f"{source.name} is not PTX: it has no .version directive")
+    return text + b"\0", options
+
+
+def assemble(device: Device, code: Code) -> bytes:
+    """Turn PTX into a cubin for this GPU, or raise `CompileError`."""
+    text, options = prepare(code)
+    name = code.source.name if code.source else "<source>"
     try:
-        return _run(device, "PTX", text + b"\0", options)
+        return _run(device, "PTX", text, options)
     except CompileError as error:
-        versions = re.search(_TOO_NEW, error.log)
+        versions = re.search(TOO_NEW, error.log)
         if versions and code.extra.get("any_ptx_version"):
             # NVRTC stamps its own version on all that it writes. Under an older stamp the driver
             # still refuses every instruction that it does not know.
             older = re.sub(rb"\.version\s+\S+", b".version " + versions[2].encode(), text, count=1)
             with suppress(CompileError):
-                return _run(device, "PTX", older + b"\0", options)
+                return _run(device, "PTX", older, options)
         log = error.log.replace("ptxas application ptx input", name)
         raise CompileError(_explain(device, name, text, log), log) from error.__cause__
 
@@ -61,7 +67,7 @@ def _options(source: Source) -> dict[str, int]:
 
 
 def _explain(device: Device, name: str, text: bytes, log: str) -> str:
-    if versions := re.search(_TOO_NEW, log):
+    if versions := re.search(TOO_NEW, log):
         return (
             f"{name} is PTX version {versions[1]}, and this driver (CUDA {cuda_version()}) reads "
             f"up to {versions[2]}. Update the driver, or build the code with a toolkit no newer "

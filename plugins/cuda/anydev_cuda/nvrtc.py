@@ -22,6 +22,7 @@ from anydev_cuda.formats.contents import retyped
 from anydev_cuda.formats.dwarf import Declarations
 
 _ARCH_OPTION = re.compile(r"(?:-arch|--gpu-architecture)=(?:sm|compute)_(\w+)")
+_OPENMP = re.compile(rb'^[ \t]*#[ \t]*pragma[ \t]+omp\b|_Pragma\("omp\b', re.MULTILINE)
 
 _logger = logging.getLogger("anydev")
 _Named = TypeVar("_Named", KernelInfo, Variable)
@@ -47,6 +48,8 @@ def compile_source(source: Source, format: Format) -> Code:
     log = output.log.replace(prefix, "")
     if not output.ok:
         raise CompileError(f"NVRTC could not compile {source.name}", log)
+    if _OPENMP.search(source.data):  # NVRTC reports the other pragmas that it ignores.
+        log = f"{source.name}: warning: '#pragma omp' has no effect on a GPU\n{log}".strip()
     data = output.cubin if format.name == "cubin" else output.ptx
     if not data:
         raise CompileError(

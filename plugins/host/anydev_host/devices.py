@@ -6,6 +6,7 @@ from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl
 from anydev_host import machine, runtime
 
 MAX_THREADS = 1024
+MAX_SHARED = 2**20
 PREFERRED_THREADS = 256
 _ALWAYS = frozenset({"fp16", "fp64", "texture"})
 _LEVELS = frozenset({"avx2", "avx512"})
@@ -21,7 +22,7 @@ def anydev_devices() -> list[DeviceInfo]:
         max_block=(MAX_THREADS, MAX_THREADS, MAX_THREADS),
         # Small enough that the number of groups fits in 63 bits.
         max_grid=(2**31 - 1, 2**16 - 1, 2**16 - 1),
-        max_shared=2**20,
+        max_shared=MAX_SHARED,
         max_allocation=machine.memory()[1] // 256 * 256,
         max_texture=(2**16, 2**16),
         preferred_threads=PREFERRED_THREADS,

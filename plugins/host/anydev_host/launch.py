@@ -35,6 +35,7 @@ class _Kernel(ctypes.Structure):
         ("cost", c_double),
         ("argument_count", c_uint64),
         ("argument_sizes", ctypes.POINTER(c_uint64)),
+        ("copied", c_uint64),
         ("prints", c_bool),
     )
 
@@ -68,6 +69,7 @@ class Kernel:
             cost=math.inf if cost is None else max(cost, 1),
             argument_count=len(sizes),
             argument_sizes=(c_uint64 * len(sizes))(*sizes),
+            copied=sum(sizes),
             prints=bool(self.info.extra.get("printf", not self.info.extra)),
         )
 

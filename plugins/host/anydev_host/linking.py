@@ -84,12 +84,12 @@ def _link(
             (folder / name).write_bytes(data)
         args = [
             "-shared", "-Bsymbolic", "--eh-frame-hdr", "--gc-sections", "-z", "noexecstack",
-            "--threads=1", "-o", "module.so",
+            "--threads=1",
             *names[: len(objects)], "--start-lib", *names[len(objects) :], "--end-lib",
             *options, *(f"--rpath={path}" for path in folders), *(f"-L{path}" for path in usual),
             "--as-needed", *system,
         ]  # fmt: skip
-        linked, log = toolchain.run("ld.lld", args, folder)
+        linked, log = toolchain.run("ld.lld", args, folder / "module.so", folder)
         if not linked:
             advice = "; build it with -fPIC" if "-fPIC" in log or "with -shared" in log else ""
             raise ModuleError(f"the linker refused the object{advice}\n{log[:2000]}")

@@ -23,6 +23,11 @@ _EXTENSIONS = {
     "f16c": {"f16c"},
     "fma": {"fma"},
 }
+_LEVELS = {
+    "baseline": frozenset[str](),
+    "avx2": frozenset(_EXTENSIONS) - {"avx512"},
+    "avx512": frozenset(_EXTENSIONS),
+}
 _VENDORS = {
     "GenuineIntel": "intel",
     "AuthenticAMD": "amd",
@@ -65,8 +70,19 @@ def processor() -> Processor:
     return Processor(
         name=f"{os.uname().machine} CPU" if name == "unknown" else name,
         vendor=frozenset([vendor] if vendor else []),
-        extensions=frozenset(n for n, needs in _EXTENSIONS.items() if needs <= flags),
+        extensions=frozenset(n for n, needs in _EXTENSIONS.items() if needs <= flags) & _allowed(),
     )
+
+
+def _allowed() -> frozenset[str]:
+    """Return the extensions that `ANYDEV_HOST_LEVEL` leaves in use."""
+    level = os.environ.get("ANYDEV_HOST_LEVEL", "").strip().lower() or "avx512"
+    if level not in _LEVELS:
+        raise TargetError(
+            f"ANYDEV_HOST_LEVEL is {level!r}; set it to one of {', '.join(_LEVELS)}, or unset it "
+            "to use all that the CPU has"
+        )
+    return _LEVELS[level]
 
 
 def threads() -> int:

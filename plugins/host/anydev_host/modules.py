@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 import re
 import threading
@@ -18,6 +19,7 @@ from anydev.plugin import (
     hookimpl,
 )
 from anydev_host import elf, libraries, linking, machine, symbols
+from anydev_host.devices import MAX_SHARED, MAX_THREADS
 
 _MOST_LISTED = 8
 
@@ -88,6 +90,21 @@ def anydev_load_module(code: Code) -> Loaded:
     if code.kernels is not None:
         return Loaded(handle=module)
     return Loaded(handle=module, kernels=symbols.kernels(given), variables=symbols.variables(given))
+
+
+@hookimpl
+def anydev_bundle_check(code: Code) -> None:
+    if code.extra.get("libraries"):  # which only the machine that loads it must have
+        elf.read(code.data, code.format, machine.architecture())
+    else:
+        anydev_load_module(code)
+    for info in code.kernels or ():
+        shared, threads = info.shared_bytes or 0, math.prod(info.block or ())
+        if shared > MAX_SHARED or threads > MAX_THREADS:
+            raise ModuleError(
+                f"{info.name} needs {shared:,} bytes of local memory and a block of {threads:,}, "
+                f"and the limits are {MAX_SHARED:,} and {MAX_THREADS:,}"
+            )
 
 
 @hookimpl

@@ -50,7 +50,7 @@ def target(arch: str, features: Collection[str] = ()) -> list[str]:
     level = "-v4" if "avx512" in features else "-v3" if "avx2" in features else ""
     # Outlined atomics are only in a static library of the compiler's, which is not linked.
     tuning = f"-march=x86-64{level}" if cpu == "x86_64" else "-mno-outline-atomics"
-    return ["-target", f"{cpu}-linux-gnu", tuning, "-fPIC", "-Wno-unused-command-line-argument"]
+    return ["-target", f"{cpu}-linux-gnu", tuning, "-fPIC"]
 
 
 @contextmanager
@@ -64,26 +64,20 @@ def workspace() -> Iterator[Path]:
             f"the compiler needs a temporary folder; set TMPDIR ({error})"
         ) from error
     with holder as folder:
-        yield Path(folder)
+        yield Path(folder).absolute()
 
 
-def run(tool: str, args: Sequence[str | Path], folder: Path | None = None) -> tuple[bool, str]:
-    """Run `clang` or `ld.lld` in a folder. Return whether it succeeded, and what it said."""
-    import subprocess
+def run(
+    tool: str, args: Sequence[str | Path], output: Path, folder: Path | None = None
+) -> tuple[bool, str]:
+    """Run `clang` or `ld.lld` in a folder. Return whether it wrote `output`, and what it said."""
+    from anydev.plugin import run_compiler  # A warm start does not pay for this import.
 
-    try:
-        result = subprocess.run(
-            [home() / "zig", tool, *args],
-            cwd=folder,
-            # These would change the result behind the cache's back.
-            env={name: text for name, text in os.environ.items() if name not in _CLANG_VARIABLES},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-    except (OSError, ValueError) as error:
-        raise CompileError(f"cannot run ziglang's {tool}: {error}") from error
-    return result.returncode == 0, result.stdout.decode(errors="replace").strip()
+    # These would change the result behind the cache's back.
+    env = {name: text for name, text in os.environ.items() if name not in _CLANG_VARIABLES}
+    command = [home() / "zig", tool, *args, "-o", output]
+    built, log = run_compiler(command, output, cwd=folder, env=env)
+    return built, log.decode(errors="replace").strip()
 
 
 def build_support(source: Path | str, *options: str) -> bytes:
@@ -95,9 +89,9 @@ def build_support(source: Path | str, *options: str) -> bytes:
         args = [
             *target(machine.architecture()), "-O2", "-fvisibility=hidden", "-nostdinc",
             "-std=gnu23" if source.suffix == ".c" else "-std=gnu++23", *options,
-            "-isystem", str(home() / "lib" / "include"), "-c", str(source), "-o", "support.o",
+            "-isystem", str(home() / "lib" / "include"), "-c", str(source),
         ]  # fmt: skip
-        built, log = run("clang", args, folder)
+        built, log = run("clang", args, folder / "support.o", folder)
         if not built:
             raise CompileError(f"the host backend cannot build its {source.name}", log)
         return (folder / "support.o").read_bytes()

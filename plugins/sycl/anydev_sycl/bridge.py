@@ -35,9 +35,9 @@ _PROTOTYPES = {
 }
 _COMPILE = (
     "clang", "-target", "x86_64-linux-gnu", "-std=c++17", "-O2", "-fPIC", "-nostdinc",
-    "-Wno-vla-cxx-extension", "-c", "bridge.cpp", "-o", "bridge.o",
+    "-Wno-vla-cxx-extension", "-c", "bridge.cpp",
 )  # fmt: skip
-_LINK = ("ld.lld", "-shared", "--eh-frame-hdr", "-o", "bridge.so", "bridge.o")
+_LINK = ("ld.lld", "-shared", "--eh-frame-hdr", "bridge.o")
 
 
 class Plan(ctypes.Structure):
@@ -60,9 +60,9 @@ def _build(source: bytes) -> bytes:
         (folder / "bridge.cpp").write_bytes(source)
         # The exception machinery must be that of the libraries whose exceptions it catches.
         runtime = [tools.loaded_path(name) for name in ("libstdc++.so", "libgcc_s.so")]
-        for command in (_COMPILE, (*_LINK, *runtime)):
+        for command, output in ((_COMPILE, "bridge.o"), ((*_LINK, *runtime), "bridge.so")):
             zig = [sys.executable, "-m", "ziglang", *command]
-            tools.run(zig, folder, "the SYCL backend's own C++ code")
+            tools.run(zig, folder / output, "the SYCL backend's own C++ code")
         return (folder / "bridge.so").read_bytes()
 
 

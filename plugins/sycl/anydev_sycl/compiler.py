@@ -40,14 +40,15 @@ def anydev_compile(source: Source) -> Code:
         icpx, "-fsycl", "-O2" if source.optimize else "-O0", "-fPIC", "-shared",
         "-Wl,-Bsymbolic",  # or a kernel named like one of libc's functions would call that
         "-fp-model=precise",  # Intel's default is to reorder floating-point arithmetic
-        "-MMD", "-MF", "module.d", "-o", "module.so",
+        "-MMD", "-MF", "module.d", "-Wunknown-pragmas", "-Wsource-uses-openmp",
+        "-Wno-error=unknown-pragmas", "-Wno-error=source-uses-openmp",
         *(f"-I{folder}" for folder in source.include_dirs),
         "module.cpp", *source.options,
     ]  # fmt: skip
     # Only the text is wanted, with its defines and its name: icpx takes folders as they are.
     with tools.workspace() as folder, driver_input(replace(source, include_dirs=())) as given:
         (folder / "module.cpp").write_text(given.text, encoding="utf-8")
-        log = tools.run(command, folder, source.name)
+        log = tools.run(command, folder / "module.so", source.name)
         return Code(
             format="shared-library",
             data=(folder / "module.so").read_bytes(),
@@ -79,10 +80,11 @@ def translate(source: Source, device_name: str) -> tuple[bytes, str]:
         # The driver optimises. A translator refuses much of what LLVM's optimiser writes.
         front = [clang, "-target", "spir64", "-O1", "-Xclang", "-disable-llvm-passes", "-emit-llvm"]
         try:
-            log = tools.run([*front, "-c", "module.cl", *given.options], folder, source.name)
+            front += ["-c", "module.cl", *given.options]
+            log = tools.run(front, folder / "module.bc", source.name)
         except CompileError as error:
             raise CompileError(error.args[0], given.readable(error.log.encode())) from None
         keep_types = "--preserve-ocl-kernel-arg-type-metadata-through-string"
-        back = [llvm_spirv, "--spirv-max-version=1.2", keep_types, "module.bc", "-o", "module.spv"]
-        tools.run(back, folder, source.name)
+        back = [llvm_spirv, "--spirv-max-version=1.2", keep_types, "module.bc"]
+        tools.run(back, folder / "module.spv", source.name)
         return (folder / "module.spv").read_bytes(), given.readable(log)

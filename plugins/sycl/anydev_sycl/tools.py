@@ -56,20 +56,13 @@ def workspace() -> Iterator[Path]:
         yield Path(folder)
 
 
-def run(command: Sequence[str], folder: Path, subject: str) -> bytes:
-    """Run a compiler in a folder and return what it said, or raise `CompileError`."""
-    import subprocess
+def run(command: Sequence[str], output: Path, subject: str) -> bytes:
+    """Have a compiler write `output` from that file's folder, and return what it said."""
+    from anydev.plugin import run_compiler
 
-    try:
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-    except (OSError, ValueError) as error:
-        raise CompileError(f"cannot run {command[0]}: {error}") from error
-    if done.returncode:
-        raise CompileError(f"cannot compile {subject}", done.stdout.decode(errors="replace"))
-    return done.stdout
+    built, log = run_compiler(
+        [*command, "-o", output.name], output, cwd=output.parent, seconds=None
+    )
+    if not built:
+        raise CompileError(f"cannot compile {subject}", log.decode(errors="replace"))
+    return log

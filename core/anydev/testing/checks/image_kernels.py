@@ -114,3 +114,35 @@ def check_wrong_arguments_raise(rig: Rig) -> None:
             sample(out, texture, sampler, points, size=1)
     with raises(anydev.ArgumentError):
         sample(out, texture[1:], anydev.Sampler(), points, size=1)
+
+
+def check_a_texture_of_the_wrong_kind_is_refused(rig: Rig) -> None:
+    rig.need("texture")
+    texture, out = rig.dev.zeros((2, 2, 4), "float32", SCOPE), rig.dev.zeros(4, "float32")
+    for name, kind in (("layered", "image2d_array_t"), ("solid", "image3d_t")):
+        with raises(anydev.ArgumentError, "2-D", kind):
+            rig.portable("image_kinds", name)(out, texture, size=1)
+
+
+def check_a_texture_of_the_wrong_channel_type_is_refused(rig: Rig) -> None:
+    rig.need("texture")
+    convert, either = (rig.portable("image_kinds", name) for name in ("convert", "either"))
+    reals, signed, unsigned = (
+        rig.dev.upload(np.full((1, 1, 4), value, dtype), scope=SCOPE)
+        for value, dtype in ((3, "float16"), (-5, "int16"), (7, "uint8"))
+    )
+    out = rig.dev.zeros(4, "float32")
+    for kernel, args, dtype in (
+        (convert, (unsigned, signed), "int16"),
+        (convert, (signed, reals), "int16"),
+        (either, (out, unsigned), "uint8"),
+    ):
+        with raises(
+            anydev.ArgumentError, dtype, "read_imageui" if dtype == "uint8" else "read_imagei"
+        ):
+            kernel(*args, size=1)
+    convert(unsigned, reals, size=1)
+    same(unsigned, np.full((1, 1, 4), 3))
+    for texture, value in ((reals, 3), (signed, -5)):
+        either(out, texture, size=1)
+        same(out, [value] * 4)

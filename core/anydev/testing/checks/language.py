@@ -139,3 +139,19 @@ def check_integer_math(rig: Rig) -> None:
     columns = [np.trunc(x / 7), abs(x), np.bitwise_count(x.view("uint32")), np.clip(x, 0, 255)]
     columns += [np.rint(x / 2), x << (1 + (x & 1)), np.where(x < 0, -1, 0), np.where(x < 0, 2, 1)]
     same(out, np.stack(columns, -1))
+
+
+def check_casts_of_views_at_any_offset(rig: Rig) -> None:
+    twice, pairs = (rig.portable("casts", name) for name in ("twice", "pairs"))
+    data = rig.data(160)
+    for start in (0, 1, 4, 8):
+        given, out, array = rig.dev.upload(data), rig.dev.zeros(160, "float32"), 0 * data
+        window, expected = slice(start, start + 128), 0 * data
+        expected[window] = 2 * data[window]
+        twice(out[window], given[window], size=8)
+        twice(array[window], data[window], size=8)
+        same(out, expected)
+        same(array, expected)
+        pairs(out[window], given[start:], size=8)
+        expected[window] = np.tile(data[start : start + 16], 8)
+        same(out, expected)

@@ -140,3 +140,29 @@ def check_dropped_modules_unload(rig: Rig) -> None:
     if not spy.calls["unload_module"]:
         raise Unsupported("the backend does not unload modules")
     assert spy.calls["unload_module"] == spy.calls["load_module"], spy.calls
+
+
+def check_one_item_may_hold_several_options(rig: Rig) -> None:
+    rig.need("opencl_c")
+    source, out = (KERNELS / "configured.cl").read_text(), rig.dev.zeros(4, "int32")
+    with tempfile.TemporaryDirectory(prefix="anydev -a b ") as folder:
+        Path(folder, "outer.h").write_text("#define FROM_HEADER 1")
+        joined = f"-D FROM_DEFINE=9 - 4 -I {folder} -DFROM_OPTION=sizeof(unsigned short) -w"
+        rig.dev.compile(source, options=[joined])["configured"](out, size=1)
+    same(out, [1, 5, 2, 7])
+
+
+def check_an_ignored_pragma_is_in_the_log(rig: Rig) -> None:
+    rig.need("opencl_c")
+    loop = "#pragma omp parallel for\nfor (int i = 0; i < 4; i++) p[i] = i;"
+    module = rig.dev.compile(f"kernel void k(global int* p) {{\n{loop}\n}}")
+    assert "#pragma omp" in module.log, f"the log does not mention the pragma: {module.log!r}"
+
+
+def check_what_would_crash_a_compiler_is_refused(rig: Rig) -> None:
+    rig.need("opencl_c")
+    recursive = "int f(int x) { return x < 2 ? x : f(x - 1) + f(x - 2); }\n"
+    endless = "\n#pragma unroll 900000\nfor (int i = 0; i < 900000; i++) *p = *p * *p + i;"
+    for before, body, word in ((recursive, "*p = f(*p);", "recursion"), ("", endless, "limit")):
+        with raises(anydev.CompileError, word):
+            rig.dev.compile(f"{before}kernel void k(global int* p) {{ {body} }}")

@@ -15,10 +15,13 @@ from anydev_clc.ir.editing import prepend
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import NAME, Block, Function, Instruction, readable
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import CONSTANT, GLOBAL, I32, I64, LOCAL, POINTER, VOID, Value
+from anydev_clc.ir.types import CONSTANT, GLOBAL, I1, I32, I64, LOCAL, POINTER, VOID, Type, Value
 
 _KEEP = "@anydev.keep"
+_FAULT = "@__anydev_fault"
+"""The library calls this with a message, as `EXPECT` in macros.h does."""
 _SPACES = {0: "private", GLOBAL: "global", LOCAL: "local", CONSTANT: "constant"}
+_TRUE = Value(I1, "true")
 _FAULT_BYTES = 1024
 _FAULT_CONTEXT = (
     *(*context.GROUP_ID, *context.LOCAL_SIZE, *context.LOCAL_ID),
@@ -113,7 +116,9 @@ _UNKNOWN: Bounds = (constant(I64, 0), constant(I64, -1), Value(POINTER, "null"))
 def check_accesses(reporter: Reporter, kernel: Function, info: KernelInfo) -> None:
     """Check each load, store and atomic against the object that its pointer was derived from."""
     bounds = _trace_pointers(reporter, kernel, info)
-    module, fault = reporter.module, _define_fault(reporter, f"{kernel.name}.fault")
+    text = "out-of-bounds %s of %llu bytes at offset %lld of %s, which has %llu bytes"
+    fault = _define_fault(reporter, f"{kernel.name}.fault", text, POINTER, I64, I64, POINTER, I64)
+    module = reporter.module
     for block in list(kernel.blocks.values()):
         block.instructions = [i for i in block.instructions if i.callee != _KEEP]
         # From the end, so that splitting the block moves only what has been checked already.
@@ -134,16 +139,27 @@ def check_accesses(reporter: Reporter, kernel: Function, info: KernelInfo) -> No
                 kernel.blocks[failed] = Block(failed, [call, Instruction("ret")])
 
 
-def _define_fault(reporter: Reporter, name: str) -> str:
-    """Add the function that reports an access out of bounds."""
-    out, kinds = Builder(), (POINTER, POINTER, I64, I64, POINTER, I64)
-    place, *details = (Value(kind, f"%detail{index}") for index, kind in enumerate(kinds))
-    reporter.report(
-        out,
-        f"%s, {_WORK_ITEM}: out-of-bounds %s of %llu bytes at offset %lld of %s, "
-        "which has %llu bytes",
-        *(place, *_global_id(out, {}), *details),
-    )
+def report_library_faults(reporter: Reporter, kernel: Function) -> None:
+    """End the work-item wherever a builtin finds that it is misused."""
+    for block in list(kernel.blocks.values()):
+        for index, call in reversed(list(enumerate(block.instructions))):
+            if call.callee == _FAULT:
+                fault = _define_fault(reporter, f"{kernel.name}.misuse", "%s", POINTER)
+                passed = [*_FAULT_CONTEXT, reporter.string(reporter.module.place(call))]
+                message = Value(POINTER, call.operands[0].name)
+                rest, failed = kernel.split(block, index).label, kernel.fresh()
+                del kernel.blocks[rest].instructions[0]
+                # A branch, so that the code after it keeps its predecessor.
+                block.instructions[-1] = Instruction("br", operands=[_TRUE], labels=[failed, rest])
+                report = Instruction("call", operands=[*passed, message], callee=fault)
+                kernel.blocks[failed] = Block(failed, [report, Instruction("ret")])
+
+
+def _define_fault(reporter: Reporter, name: str, format: str, *kinds: Type) -> str:
+    """Add a function that reports a fault, given its place and the values that `format` shows."""
+    out = Builder()
+    place, *details = (Value(kind, f"%detail{i}") for i, kind in enumerate((POINTER, *kinds)))
+    reporter.report(out, f"%s, {_WORK_ITEM}: {format}", place, *_global_id(out, {}), *details)
     out.store(constant(I32, context.FAULTED), context.NEXT)
     out.do("ret void")
     parameters = ", ".join(map(str, (*_FAULT_CONTEXT, place, *details)))

@@ -151,7 +151,6 @@ def _argument(out: Builder, plan: Plan, index: int) -> Value:
     if parameter.space != "private" or kind is not POINTER:
         return out.load(kind, item, 1)
     # The kernel reads a struct in place, and may count on more alignment than an item has.
-    size = parameter.dtype.itemsize if parameter.dtype is not None else 0
-    copy = out.variable(array(I8, size), alignment=parameter.alignment)
-    out.call(VOID, "@llvm.memcpy", copy, item, constant(I64, size), "i1 false")
+    copy = out.variable(array(I8, parameter.size), alignment=parameter.alignment)
+    out.call(VOID, "@llvm.memcpy", copy, item, constant(I64, parameter.size), "i1 false")
     return copy

@@ -15,12 +15,12 @@ from anydev_clc.cpu.context import (
     item_address,
 )
 from anydev_clc.cpu.shapes import CONSECUTIVE, HINT, UNIFORM, VARYING, Shapes
-from anydev_clc.frontend import BARRIER
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.flow import Flow, reverse_postorder
 from anydev_clc.ir.model import DIVISIONS, Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import I1, I8, I32, I64, Type, Value
+from anydev_clc.program import BARRIER
 
 LANE_SEEDS = {LOCAL_ID[0].name: CONSECUTIVE, SLOT.name: CONSECUTIVE}
 """The shapes of a region's parameters across one vector of work-items, which lie along x."""

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
-from anydev.plugin import CompileError
+from anydev_clc.errors import Refusal
 from anydev_clc.ir.model import NAME, readable
 from anydev_clc.ir.parser import Module
 
 _GLOBAL = re.compile(f"@{NAME}")
 BODY_PREFIX = "__clang_ocl_kern_imp_"
 """Clang puts a kernel's code in an ordinary function, so that other kernels can call it."""
+
+_MOST_NAMED = 8
+
+
+def source_name(function: str) -> str:
+    """A function's name as the source spells it."""
+    return readable(function).removeprefix(BODY_PREFIX)
 
 
 class CallGraph:
@@ -25,17 +33,24 @@ class CallGraph:
         self._reached: dict[str, frozenset[str]] = {}
 
     def reached(self, name: str) -> frozenset[str]:
-        """All that a function refers to, directly or not. Raises `CompileError` on recursion."""
-        callers = [name]
-        while name not in self._reached:
-            used = frozenset(self.uses.get(callers[-1], ()))
-            callee = min((each for each in used if each not in self._reached), default=None)
-            if callee is None:
-                self._reached[callers.pop()] = used.union(*map(self._reached.__getitem__, used))
-            elif callee in callers:
-                cycle = (*callers[callers.index(callee) :], callee)
-                chain = " calls ".join(readable(f).removeprefix(BODY_PREFIX) for f in cycle)
-                raise CompileError(f"OpenCL C does not allow recursion, but {chain}. Use a loop.")
-            else:
-                callers.append(callee)
+        """All that a function refers to, directly or not. Raises `Refusal` on recursion."""
+        if name not in self._reached:
+            self._reached[name] = frozenset(self.callees_first([name])[:-1])
         return self._reached[name]
+
+    def callees_first(self, roots: Iterable[str]) -> list[str]:
+        """`roots` and all that they reach, each after what it uses."""
+        done: dict[str, None] = {}
+        path = {"": iter(roots)}  # The callers, each with the uses that it has left.
+        while path:
+            callee = next((n for n in path[next(reversed(path))] if n not in done), None)
+            if callee is None:
+                done[path.popitem()[0]] = None
+            elif callee in path:
+                cycle = [*map(source_name, [*path][[*path].index(callee) :]), source_name(callee)]
+                cycle[_MOST_NAMED:-1] = ["others, one of which"] * (len(cycle) > _MOST_NAMED + 1)
+                chain = " calls ".join(cycle)
+                raise Refusal(f"OpenCL C does not allow recursion, but {chain}. Use a loop.")
+            else:
+                path[callee] = iter(self.uses.get(callee, ()))
+        return [*done][:-1]

@@ -84,3 +84,17 @@ def break_long_blocks(text: str, longest: int) -> str:
         return re.sub(rf", %({NAME}) \]", lambda edge: f", %{ends.get(edge[1], edge[1])} ]", body)
 
     return re.sub(r"(?ms)^define .*?^}$", cut_function, text)
+
+
+def forget_alignment(text: str) -> str:
+    """Have no access count on an alignment of 16 or more, which a CPU's vector moves enforce.
+
+    Clang takes it from a pointer's type, but a cast may point that at any array, view or argument.
+    LLVM works out again what it can prove of its own variables.
+    """
+
+    def unaligned(line: re.Match[str]) -> str:
+        return re.sub(r"align \d\d+", "align 1", line[0])
+
+    access = rf"^ *(?:%{NAME} = )?(?:(?:load|store) (?!atomic)|call ).*align \d\d.*"
+    return re.sub(access, unaligned, text, flags=re.MULTILINE)

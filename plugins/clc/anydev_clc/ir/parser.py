@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import re
 from collections.abc import Iterable
@@ -20,7 +19,7 @@ from anydev_clc.ir.model import (
     Variable,
     unquote,
 )
-from anydev_clc.ir.types import I1, VOID, Type, Value
+from anydev_clc.ir.types import I1, VOID, Type, Value, lazy
 
 _TOKEN = re.compile(r'[%@c!]?"[^"]*"|addrspace\(\d+\)|[-+\w$.%@!#]+|\S')
 _DEFINITION = re.compile(rf"^define [^@\n]*(@{NAME}).*\n(?:.*\n)*?}}$", re.MULTILINE)
@@ -66,10 +65,22 @@ class Module:
             self._structs[name] = types.struct(body.members, body.packed, name)
         return self._structs[name]
 
-    @functools.cached_property
+    def private_bytes(self, name: str, aggregates: bool = False) -> int:
+        """The size of a function's own variables, or only of its arrays and structs."""
+        pattern = r" = alloca ([\[%].*)" if aggregates else r" = alloca (.*)"
+        kinds = re.findall(pattern, self.definitions.get(name, ""))
+        return sum(_Cursor(kind, self).type().size for kind in kinds)
+
+    @lazy
     def variables(self) -> dict[str, Variable]:
+        return self.read_variables()
+
+    def read_variables(self, only_in: int | None = None) -> dict[str, Variable]:
+        """Read the global variables, or those of one address space."""
         found = {}
         for name, space, rest in _VARIABLE.findall(self.header):
+            if only_in not in (None, int(space or 0)):
+                continue
             kind = _Cursor(rest, self).type()
             aligned = re.search(r", align (\d+)(, !.*)?$", rest)
             address = Value(types.pointer(int(space or 0)), name)
@@ -77,7 +88,7 @@ class Module:
             found[name] = Variable(address, kind, int(aligned[1]) if aligned else 1, initializer)
         return found
 
-    @functools.cached_property
+    @lazy
     def _metadata(self) -> dict[str, str]:
         return dict(_METADATA.findall(self.header))
 

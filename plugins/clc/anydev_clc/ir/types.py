@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 Kind = Literal["int", "float", "pointer", "vector", "array", "struct", "other"]
 GLOBAL, LOCAL, CONSTANT = 1, 3, 4
 """Address spaces. Private memory is 0."""
+_T = TypeVar("_T")
+
+
+class lazy(Generic[_T]):
+    """`functools.cached_property` without Python 3.11's lock, which a fork may copy while held."""
+
+    def __init__(self, compute: Callable[[Any], _T]) -> None:
+        self._compute = compute
+
+    def __get__(self, owner: Any, kind: object = None) -> _T:
+        value = vars(owner)[self._compute.__name__] = self._compute(owner)
+        return value
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +47,13 @@ class Type:
     def member(self, index: int) -> Type:
         return self.members[index] if self.kind == "struct" else self.element
 
-    @functools.cached_property
+    @lazy
     def alignment(self) -> int:
         if self.kind in ("array", "struct"):
             return 1 if self.packed else max((m.alignment for m in self.members), default=1)
         return 1 << ((self.bits + 7) // 8 - 1).bit_length()
 
-    @functools.cached_property
+    @lazy
     def offsets(self) -> tuple[int, ...]:
         """Where each field of a struct starts, and then where the last one ends."""
         starts, end = [], 0
@@ -49,7 +62,7 @@ class Type:
             end = starts[-1] + member.size
         return (*starts, end)
 
-    @functools.cached_property
+    @lazy
     def size(self) -> int:
         """The bytes from one element of an array to the next."""
         if self.kind == "array":
@@ -58,7 +71,7 @@ class Type:
             return round_up(self.offsets[-1], self.alignment)
         return self.alignment
 
-    @functools.cached_property
+    @lazy
     def scalars(self) -> tuple[Type, ...]:
         """The scalars that make up a value, in order."""
         if self.kind == "struct":

@@ -41,6 +41,19 @@ struct image {
 #define CHANNEL_BYTES(image) \
     (0x42421421 >> 4 * (FIELD(image, channel_type) - CLK_SIGNED_INT8) & 0xf)
 
+/* In debug mode, ends the launch unless the image's channels are from `first` to `last`. */
+#ifdef __ANYDEV_DEBUG__
+void __anydev_fault(constant char* message);
+#define EXPECT(image, first, last, kind)                                    \
+    if (FIELD(image, channel_type) - (first) > (uint)((last) - (first)))    \
+        __anydev_fault("an image that does not hold " kind " is read or written as if it did")
+#else
+#define EXPECT(image, first, last, kind)
+#endif
+#define EXPECT_float(image) EXPECT(image, CLK_HALF_FLOAT, CLK_FLOAT, "floats")
+#define EXPECT_int(image) EXPECT(image, CLK_SIGNED_INT8, CLK_SIGNED_INT32, "signed integers")
+#define EXPECT_uint(image) EXPECT(image, CLK_UNSIGNED_INT8, CLK_UNSIGNED_INT32, "unsigned integers")
+
 #ifdef __ANYDEV_NVPTX__
 /* The record never changes, and saying so lets its loads leave loops. */
 #define FIELD(address, name) _Generic(((struct image*)0)->name, \

@@ -6,12 +6,12 @@ import re
 from dataclasses import replace
 
 from anydev.plugin import CompileError, Format, KernelInfo
-from anydev_clc.frontend import Program
 from anydev_clc.ir.model import substitute
 from anydev_clc.ir.parser import Module
 from anydev_clc.linking import gather
 from anydev_clc.llvm import Backend, undefined
 from anydev_clc.options import Options
+from anydev_clc.program import Program
 from anydev_clc.ptx.constants import pad_constants
 from anydev_clc.ptx.kernels import DECLARATIONS, drop_empty_copies, lower_kernel
 from anydev_clc.toolchain import libdevice
@@ -19,6 +19,7 @@ from anydev_clc.toolchain import libdevice
 # PTX runs on every later card. Naming no card past sm_90 keeps to ISA 8.0, which every driver
 # since CUDA 12.0 reads.
 _CARDS = (90, 89, 87, 86, 80, 75, 72, 70, 62, 61, 60, 53, 52, 50)
+_MOST_SHARED = 48 << 10
 _SPELLINGS = {
     # The driver refuses `constant` pointers as parameters, so all such memory is global.
     "addrspace(4)": "addrspace(1)",
@@ -44,12 +45,16 @@ _LOWERABLE = re.compile(
 def compile_to_ptx(
     program: Program, format: Format, options: Options
 ) -> tuple[bytes, list[KernelInfo]]:
-    backend = Backend("nvptx64-nvidia-cuda", _card(format.arch), "+ptx80", options.optimize)
+    with Backend("nvptx64-nvidia-cuda", _card(format.arch), "+ptx80", options.optimize) as backend:
+        return _compile(backend, program)
+
+
+def _compile(backend: Backend, program: Program) -> tuple[bytes, list[KernelInfo]]:
     symbols = {
         name: info.name if _SYMBOL.fullmatch(info.name) else f"anydev_{index}"
         for index, (name, info) in enumerate(program.kernels.items())
     }
-    texts = gather(program, symbols, "nvptx", options, fma=True)
+    texts = gather(program, symbols)
     linked = backend.load([substitute(text, _SPELLINGS) for text in texts], symbols.values())
     backend.inline(linked)
     backend.simplify(linked)
@@ -68,7 +73,21 @@ def compile_to_ptx(
         raise CompileError(
             f"NVIDIA GPUs have no {', '.join(refused)}. Call OpenCL's builtins instead of clang's."
         )
-    return backend.assembly(final).encode(), kernels
+    assembly = backend.assembly(final)
+    _check_shared(assembly, kernels)
+    return assembly.encode(), kernels
+
+
+def _check_shared(assembly: str, kernels: list[KernelInfo]) -> None:
+    """Refuse what the driver would. Arrays that the optimiser removed do not count."""
+    for info in kernels:
+        if (info.shared_bytes or 0) > _MOST_SHARED:
+            body = assembly.partition(f".entry {info.symbol}(")[2].partition(".entry ")[0]
+            if sum(map(int, re.findall(r"\.shared .* \.b8 .*\[(\d+)\];", body))) > _MOST_SHARED:
+                raise CompileError(
+                    f"{info.name} declares {info.shared_bytes:,} bytes of local arrays, and NVIDIA "
+                    f"GPUs allow {_MOST_SHARED:,}. A `Local` argument may be larger."
+                )
 
 
 def _card(arch: str) -> str:

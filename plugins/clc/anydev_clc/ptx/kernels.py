@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from anydev.plugin import KernelInfo
-from anydev_clc.frontend import BARRIER
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.editing import prepend, rewrite
 from anydev_clc.ir.model import NAME, Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import FLOAT, I32, I64, LOCAL, POINTER, VOID, Value, pointer, struct
 from anydev_clc.printing import lower_printf
+from anydev_clc.program import BARRIER
 from anydev_clc.ptx.unrolling import ask_for_unrolling
 
 _SHARED = Value(pointer(LOCAL), "@anydev_shared")
@@ -75,7 +75,7 @@ def _lower_parameters(module: Module, kernel: Function, info: KernelInfo) -> Non
         elif parameter.space == "constant":
             # Nothing may write it during the launch, so loads can take the read-only cache.
             kernel.passing[index] += " noalias readonly"
-        elif parameter.dtype is not None and not parameter.dtype.itemsize:
+        elif parameter.space == "private" and not parameter.size:
             # The driver counts parameters, so an empty struct keeps its place as an unread byte.
             kernel.passing[index] = "byval(i8) align 1"
     prepend(module, kernel, out)

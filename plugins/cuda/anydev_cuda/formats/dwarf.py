@@ -47,6 +47,7 @@ class Declarations:
 
     def __init__(self, ptx: str) -> None:
         self._nodes = dict(_read_nodes(ptx))
+        self._records: dict[int, Type] = {}
         self._by_symbol = {
             node.attributes[_SYMBOL]: node
             for node in self._nodes.values()
@@ -96,7 +97,9 @@ class Declarations:
             if known and known.dtype is not None and size in (0, known.dtype.itemsize):
                 return known
             if size:
-                return self._record(node, name, size)
+                if id(node) not in self._records:  # Nested ones can repeat it exponentially often.
+                    self._records[id(node)] = self._record(node, name, size)
+                return self._records[id(node)]
         return Type(name)
 
     def _record(self, node: _Node, name: str, size: int) -> Type:

@@ -13,6 +13,16 @@ from anydev_host.native import exports
 
 _TO_IR = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
 _PLAIN_LOG = ["-fno-color-diagnostics", "-fno-crash-diagnostics"]
+# What has no effect goes in the log, but `-Werror` does not refuse it.
+_UNHEEDED = [
+    f"-W{form}{warning}"
+    for warning in (
+        *("unknown-pragmas", "source-uses-openmp", "source-uses-openacc"),
+        "unused-command-line-argument",
+    )
+    for form in ("", "no-error=")
+]
+_MOST_IR_BYTES = 256 << 20
 _ALWAYS_LINKED = {"c", "m", "dl", "rt", "pthread", "c++", "stdc++"}
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _CPUS = rb"x86_64|amd64|aarch64|arm64|i[3-6]86|nvptx|amdgcn|spirv?|wasm|riscv|powerpc"
@@ -25,7 +35,7 @@ _BACK_END = re.compile(
 
 def compile_object(source: Source, format: Format) -> Code:
     options, linked = _separate_libraries(source.options)
-    common = [*toolchain.target(format.arch, format.features), *_PLAIN_LOG]
+    common = [*toolchain.target(format.arch, format.features), *_PLAIN_LOG, *_UNHEEDED]
     common.append("-O3" if source.optimize else "-O0")
     with toolchain.workspace() as folder:
         if source.language == "llvm-ir":
@@ -44,7 +54,7 @@ def compile_object(source: Source, format: Format) -> Code:
             raise CompileError(
                 f"names= asks for {min(missing)!r}, but {source.name} defines no such function"
             )
-        (folder / "whole.ll").write_text(text + found.added, encoding="utf-8")
+        (folder / "whole.ll").write_text(_unaligned(text) + found.added, encoding="utf-8")
         args = ["-x", "ir", *common, *filter(_BACK_END.fullmatch, options), "-c"]
         data, _ = _clang(source, args, folder / "whole.ll", folder / "module.o")
     return Code(
@@ -61,13 +71,21 @@ def compile_object(source: Source, format: Format) -> Code:
 
 def _clang(source: Source, args: Sequence[str], given: Path, output: Path) -> tuple[bytes, str]:
     # In the user's folder, since their options may hold relative paths.
-    built, log = toolchain.run("clang", [*args, given, "-o", output])
+    built, log = toolchain.run("clang", [*args, given], output)
     log = log.replace(str(given), source.name)
-    if not built or not output.exists():
+    if not built:
         if "file not found" in log and not (toolchain.home() / "lib" / "libc").exists():
             log += "\nnote: this ziglang has no standard headers; reinstall its full wheel"
         raise CompileError(f"cannot compile {source.name} as {source.language}", log[:100_000])
+    if output.stat().st_size > _MOST_IR_BYTES:
+        raise CompileError(f"{source.name} expands past the limit of {_MOST_IR_BYTES >> 20} MiB")
     return output.read_bytes(), log
+
+
+def _unaligned(text: str) -> str:
+    """Let a vector be read or written at any address, since a cast may point at any array."""
+    access = r"^  (?:\S+ = )?(?:(?:load|store) (?!atomic)|(?:tail )?call void @llvm\.mem).*"
+    return re.sub(access, lambda m: re.sub(r"align \d\d+", "align 1", m[0]), text, flags=re.M)
 
 
 def _to_ir(source: Source, data: bytes, args: Sequence[str], folder: Path) -> tuple[str, str]:

@@ -48,6 +48,7 @@ class DebugInfo:
     def __init__(self, text: str) -> None:
         self._text = dict(re.findall(r"^(!\d+) = (?:distinct )?(.*)$", text, re.M))
         self._nodes: dict[str, Node] = {}
+        self._records: dict[str, tuple[np.dtype[Any] | None, int]] = {}
         self._argument_names: dict[tuple[str, int], str] = {}
         pattern = r'!DILocalVariable\(name: ("[^"]*"), arg: (\d+), scope: (!\d+)'
         for name, position, scope in re.findall(pattern, text):
@@ -145,7 +146,9 @@ class DebugInfo:
         if not size or "DIFlagFwdDecl" in node.get("flags", ""):
             return None, 0
         if tag in _RECORDS:
-            return self._record(node, size)
+            if node["self"] not in self._records:  # Nested ones can repeat it exponentially often.
+                self._records[node["self"]] = self._record(node, size)
+            return self._records[node["self"]]
         kind = _KINDS.get(node.get("encoding", "").removeprefix("DW_ATE_"), "V")
         alignment = size // 2 if kind == "c" else size
         name = ir.unquote(node.get("name", ""))

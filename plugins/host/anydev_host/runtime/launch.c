@@ -15,6 +15,7 @@ struct kernel {
     double cost; /* For one work-item; infinite if a loop makes it unknown. */
     uint64_t argument_count;
     const uint64_t *argument_sizes;
+    uint64_t copied; /* The bytes of its arguments, which it may copy to the stack. */
     bool prints;
 };
 
@@ -50,6 +51,11 @@ static struct task *keep(const struct launch *launch, const struct kernel *kerne
     return &kept->task;
 }
 
+/* The caller's floating-point mode and locale must not reach a kernel. Our threads have neither. */
+static bool suits_caller(const struct kernel *kernel) {
+    return !kernel->prints && has_default_arithmetic() && has_stack(KERNEL_STACK + kernel->copied);
+}
+
 static enum status submit(const struct kernel *kernel, struct stream *stream,
                           const uint64_t shape[8], void **args, struct event *report) {
     uint64_t groups = shape[0] * shape[1] * shape[2];
@@ -68,7 +74,7 @@ static enum status submit(const struct kernel *kernel, struct stream *stream,
     };
     memcpy(launch.shape, shape, sizeof launch.shape);
     bool brief = !report && group_cost * (double)groups <= INLINE_COST;
-    if (brief && has_stack(KERNEL_STACK) && run_if_idle(stream, &launch.task.work)) return DONE;
+    if (brief && suits_caller(kernel) && run_if_idle(stream, &launch.task.work)) return DONE;
     return enqueue(stream, keep(&launch, kernel));
 }
 

@@ -140,7 +140,6 @@ bool run_if_idle(struct stream *stream, const struct work *work) {
     if (!ours) return false;
 
     char *fault = run_alone(work, &stream->scratch);
-    if (work->prints) fflush(stdout);
 
     acquire(&stream->lock);
     finish(stream, fault);

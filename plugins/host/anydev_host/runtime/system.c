@@ -60,12 +60,34 @@ void notify(struct signal *signal, int count) {
     if (signal->sleepers) wake(&signal->value, count);
 }
 
+#if defined(__x86_64__)
+enum { SSE_FLAGS = 0x3f, SSE_DEFAULT = 0x1f80, X87_DEFAULT = 0x37f };
+
+bool has_default_arithmetic(void) {
+    uint16_t x87;
+    __asm__ volatile("fnstcw %0" : "=m"(x87));
+    return (__builtin_ia32_stmxcsr() & ~SSE_FLAGS) == SSE_DEFAULT && x87 == X87_DEFAULT;
+}
+
+static void reset_arithmetic(void) {
+    __asm__ volatile("fninit");
+    __builtin_ia32_ldmxcsr(SSE_DEFAULT);
+}
+#else
+bool has_default_arithmetic(void) { return __builtin_arm_rsr64("fpcr") == 0; }
+
+static void reset_arithmetic(void) { __builtin_arm_wsr64("fpcr", 0); }
+#endif
+
 struct start { void *(*run)(void *), *argument; const char *name; };
 
 static void *begin(void *data) {
     struct start start = *(struct start *)data;
     free(data);
     pthread_setname_np(pthread_self(), start.name);
+    /* A thread inherits its maker's rounding, flushing and traps, and the process's locale. */
+    reset_arithmetic();
+    uselocale(newlocale(0, "C", NULL));
     return start.run(start.argument);
 }
 

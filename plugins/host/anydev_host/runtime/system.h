@@ -24,6 +24,7 @@ int pthread_attr_setdetachstate(thread_attributes *, int);
 int pthread_attr_getstack(const thread_attributes *, void **, size_t *);
 int pthread_getattr_np(uintptr_t, thread_attributes *);
 int pthread_setname_np(uintptr_t, const char *);
+void *newlocale(int, const char *, void *), *uselocale(void *);
 uintptr_t pthread_self(void);
 extern void *stdout;
 
@@ -41,8 +42,11 @@ void acquire(lock *), release(lock *);
 bool await_change(struct signal *, uint32_t seen, int64_t spin, int64_t timeout);
 /* Advance the value and wake up to `count` sleepers. */
 void notify(struct signal *, int count);
+/* The thread has the default floating-point mode and the C locale. */
 bool start_thread(void *(*run)(void *), void *argument, const char *name);
 bool has_stack(size_t bytes);
+/* This thread rounds to nearest, keeps subnormal numbers and traps nothing. */
+bool has_default_arithmetic(void);
 
 static inline uint64_t min(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static inline uint64_t max(uint64_t a, uint64_t b) { return a > b ? a : b; }

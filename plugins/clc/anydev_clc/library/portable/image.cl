@@ -15,6 +15,7 @@ FOR(int) bool is_inside(ulong image, int x, int y) {
 
 /* Outside the image this is the nearest edge's texel, or zero for CLK_ADDRESS_CLAMP. */
 FOR(float int uint) T4 texel(ulong image, uint sampler, int x, int y) {
+    JOIN(EXPECT_, T)(image);
     T4 value = load_texel(image, x, y);
     return ADDRESSING(sampler) != CLK_ADDRESS_CLAMP | is_inside<int>(image, x, y) ? value : (T4)0;
 }
@@ -78,6 +79,7 @@ FOR(int float) half4 read_imageh(image2d_t image, sampler_t sampler, V at) {
 
 /* Writes saturate to the channel's range. Those outside the image are dropped. */
 FOR(float half: write_imagef write_imageh) void NAME(image2d_t image, int2 at, V color) {
+    EXPECT_float(image);
     float4 wide = __builtin_convertvector(color, float4);
     if (FIELD(image, channel_type) == CLK_HALF_FLOAT)
         store_texel<ushort>(image, at, AS(ushort4, __builtin_convertvector(wide, half4)));
@@ -86,6 +88,7 @@ FOR(float half: write_imagef write_imageh) void NAME(image2d_t image, int2 at, V
 }
 
 FOR(int uint: write_imagei write_imageui) void NAME(image2d_t image, int2 at, V color) {
+    JOIN(EXPECT_, T)(image);
     uint type = FIELD(image, channel_type);
     if (type == CLK_SIGNED_INT8 | type == CLK_UNSIGNED_INT8)
         store_texel<uchar>(image, at, (uchar4)(EACH((uchar)saturate(color.LANE, 8))));

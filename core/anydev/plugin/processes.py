@@ -1,0 +1,190 @@
+"""Running a compiler as another process, which cannot crash, hang or outgrow the user's own.
+
+An exit status proves nothing here, since a program that ignores SIGCHLD or reaps its own children
+takes it away. So success is a finished output.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import re
+import selectors
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from anydev.errors import CompileError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+SECONDS = 300
+"""The processor time that a compiler gets."""
+MEMORY = 4 << 30
+"""The address space that a compiler gets."""
+_PATIENCE = 10
+"""A compiler that is blocked uses no processor time, so it may last this many times its limit."""
+_MOST_LOG_BYTES = 64 << 20
+_TAIL_BYTES = 4000
+_SIGNAL_SECONDS = 0.05
+_NO_MEMORY = re.compile(
+    rb"^(LLVM ERROR: out of memory|MemoryError|.*terminat.*bad_alloc|.*failed to map segment)", re.M
+)
+
+starting = threading.RLock()
+"""Held while a pipe's far end is open here. A fork would copy it, and the pipe would never end."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=starting.acquire, after_in_parent=starting.release, after_in_child=starting.release
+    )
+
+
+def run_compiler(
+    command: Sequence[str | Path],
+    output: Path,
+    *,
+    stdin: Path | None = None,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    seconds: int | None = SECONDS,
+) -> tuple[bool, bytes]:
+    """Run a compiler or a linker, and return whether it wrote `output`, and what it said.
+
+    `output` must not exist yet, and the program must make it only once it is whole, as clang and
+    lld do. The program gets 4 GiB and `seconds` of processor time, or no limit if that is None.
+    Ctrl-C ends it.
+
+    Raises:
+        CompileError: It could not start, it crashed, or it passed a limit.
+    """
+    with open(stdin or os.devnull, "rb") as given:
+        child = start(command, stdin=given, cwd=cwd, env=env)
+    watch = Watch(seconds)
+    try:
+        if seconds is not None:
+            limit(child.pid, seconds)
+        log = b"".join(data for _, data in watch.read(child.stdout))
+    except BaseException:
+        kill(child)
+        raise
+    finally:
+        status = reap(child)
+        child.stdout.close()  # type: ignore[union-attr]
+    if not status and output.exists():
+        return True, log
+    died = b"error" not in log if status is None else not 0 <= status < 128
+    if died or _NO_MEMORY.search(log[-_TAIL_BYTES:]):
+        raise watch.explain(log)
+    return False, log
+
+
+def start(command: Sequence[str | Path], **settings: Any) -> subprocess.Popen[bytes]:
+    """Start a process that no terminal signals, with its output and errors in one pipe."""
+    try:
+        with starting:
+            return subprocess.Popen(
+                command,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                **settings,
+            )
+    except (OSError, ValueError) as error:
+        raise CompileError(f"cannot run {command[0]}: {error}") from error
+
+
+def limit(pid: int, seconds: float) -> None:
+    """Bound a process's memory and total processor time. A lower cap on memory stays."""
+    if sys.platform != "linux":
+        return
+    import resource
+
+    wanted = {
+        resource.RLIMIT_AS: _memory(),
+        resource.RLIMIT_CPU: math.ceil(seconds),
+        resource.RLIMIT_CORE: 0,
+    }
+    with contextlib.suppress(OSError):  # it has ended already
+        for kind, soft in wanted.items():
+            hard = resource.getrlimit(kind)[1]
+            resource.prlimit(pid, kind, (soft if hard < 0 else min(soft, hard), hard))
+
+
+def _memory() -> int:
+    if sys.platform != "linux":
+        return MEMORY
+    import resource
+
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return MEMORY if cap < 0 else min(cap, MEMORY)
+
+
+def kill(child: subprocess.Popen[bytes]) -> None:
+    """End a process from `start`, and those that it started."""
+    with contextlib.suppress(OSError):
+        os.killpg(child.pid, signal.SIGKILL)
+
+
+def reap(child: subprocess.Popen[bytes]) -> int | None:
+    """Wait for a process, and return its status unless that was lost."""
+    try:
+        child.returncode = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])
+    except ChildProcessError:
+        child.returncode = 0
+        return None
+    return child.returncode
+
+
+class Watch:
+    """Follows one job of a compiler's process, from now on."""
+
+    def __init__(self, seconds: int | None) -> None:
+        self._seconds = math.inf if seconds is None else seconds
+        self._start = time.monotonic()
+
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._start
+
+    def read(self, log: Any, *others: Any) -> Iterator[tuple[Any, bytes]]:
+        """Yield each file with what arrives on it, until all have ended."""
+        logged = 0
+        with selectors.PollSelector() as selector:
+            for file in (log, *others):
+                selector.register(file, selectors.EVENT_READ)
+            while selector.get_map():
+                if self._elapsed() > _PATIENCE * self._seconds:
+                    raise self.explain(b"")
+                # Ctrl-C may go to another thread, and so not end this wait.
+                for key, _ in selector.select(_SIGNAL_SECONDS):
+                    data = b""
+                    with contextlib.suppress(ConnectionResetError):
+                        data = os.read(key.fd, 1 << 20)
+                    if not data:
+                        selector.unregister(key.fileobj)
+                    logged += len(data) * (key.fileobj is log)
+                    yield key.fileobj, data
+                if logged > _MOST_LOG_BYTES:
+                    raise CompileError(
+                        f"the compiler's messages passed the limit of {_MOST_LOG_BYTES >> 20} MiB"
+                    )
+
+    def explain(self, log: bytes) -> CompileError:
+        """Make the error for a process that ended with no answer."""
+        log = log[-_TAIL_BYTES:]
+        if _NO_MEMORY.search(log):
+            cause = f"ran out of memory, of which it may use {_memory() >> 20} MiB"
+        elif self._elapsed() >= self._seconds:
+            cause = f"passed its limit of {self._seconds} seconds"
+        else:
+            cause = "crashed or was killed"
+        return CompileError(
+            f"the compiler {cause}. The usual cause is code that is very large or deeply nested "
+            "once its macros, calls and unrolled loops are expanded.",
+            log.decode(errors="replace").strip(),
+        )
