@@ -13,5 +13,5 @@ def dev(request):
 def peers():
     """OpenCL drivers, which have libraries of their own. PoCL, the slowest to compile, is last."""
     found = sorted(anydev.devices("opencl"), key=lambda device: "pocl" in device.features)
-    assert found, "these tests need an OpenCL driver, such as pyopencl[pocl]"
+    assert found, "these tests need an OpenCL driver, such as intel-opencl-rt"
     return found
