@@ -100,6 +100,25 @@ def test_either_kind_of_wait_raises_what_queued_work_failed_with(vulkan, monkeyp
     assert buffer.numpy().tolist() == [0, 1, 2, 3]
 
 
+@pytest.mark.parametrize("target", ["vulkan", "opengl"])
+def test_a_lost_device_is_a_device_lost_error(target):
+    program = f"""
+        import logging, anydev
+        logging.disable()
+        dev = anydev.device({target!r})
+        buffer = dev.zeros(8, "int32")
+        dev.sync()
+        dev.native.destroy()
+        first = [lambda: dev.empty(9999, "int32"), lambda: (buffer.fill(1), dev.sync())]
+        for call in (first[dev.backend == "opengl"], buffer.numpy):
+            try:
+                call()
+            except anydev.DeviceLostError as error:
+                print("device is lost" in str(error))
+    """
+    assert run(program) == "True\nTrue\n"
+
+
 def test_one_bundle_runs_on_every_backend(shaders, tmp_path):
     bundle = tmp_path / "saxpy.anydev"
     targets = [f"--target={t}" for t in ("host", "cuda-sm_80", "opencl", "sycl", "webgpu")]

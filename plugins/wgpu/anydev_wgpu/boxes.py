@@ -11,7 +11,7 @@ from typing import Any
 
 from anydev_wgpu import pipelines
 from anydev_wgpu.context import Context
-from anydev_wgpu.shaders import wgsl
+from anydev_wgpu.shaders import limits, wgsl
 from anydev_wgpu.shaders.model import round_up
 
 Extent = tuple[int, int, int]
@@ -91,7 +91,9 @@ def _run(
 ) -> None:
     if not device.builtins:
         text = Path(__file__).with_name("bytes.wgsl").read_text("utf-8")
-        device.builtins = pipelines.build(device.gpu, wgsl.read(wgsl.prepare(text, {}), {}))
+        with limits.reading():
+            shader = wgsl.read(wgsl.prepare(text, {}), {})
+        device.builtins = pipelines.build(device.gpu, shader)
     width, height, depth = extent
     ranges, geometry = [], []
     for place in places:

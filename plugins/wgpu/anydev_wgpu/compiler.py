@@ -3,25 +3,69 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
-from anydev.plugin import Code, CompileError, Error, ModuleError, UnsupportedError
+from anydev.plugin import Code, CompileError, Error, ModuleError, UnsupportedError, hookimpl
 from anydev_wgpu import errors, trial
 from anydev_wgpu.context import Context
-from anydev_wgpu.shaders import glsl, opengl, spirv, wgsl
-from anydev_wgpu.shaders.model import Entry, Shader, UnreadableError
+from anydev_wgpu.shaders import glsl, limits, opengl, spirv, wgsl
+from anydev_wgpu.shaders.limits import UnreadableError
+from anydev_wgpu.shaders.model import Entry, Shader
 
 _LANGUAGES = {"wgsl": (wgsl.prepare, wgsl.read), "glsl": (glsl.prepare, glsl.read)}
 # The readers expect valid code, and leave it to wgpu to say what is wrong with the rest.
 _MISREAD = (
     UnreadableError, LookupError, ValueError, TypeError, ArithmeticError, AssertionError,
-    RecursionError,
+    RecursionError, MemoryError,
 )  # fmt: skip
+# No device allows more.
+_ANY_DEVICE = {
+    "max-compute-invocations-per-workgroup": 2048,
+    "max-compute-workgroup-storage-size": 256 << 10,
+    "max-bind-groups": 8,
+    "max-uniform-buffer-binding-size": 2**32,
+}
+
+_Trial = Callable[[Shader], None]
 
 
 def checked(device: Context, code: Code, overrides: Mapping[str, str], only: str = "") -> Shader:
     """Read and try the code, or `only` one entry point of it. `overrides` add to its defines."""
+
+    def vet(entry: Entry) -> None:
+        _check_limits(entry, device.limits, "this device allows")
+        for binding in entry.bindings if device.is_opengl else ():
+            opengl.check(binding)
+
+    return _checked(code, overrides, only, vet, partial(trial.check, device.index))
+
+
+@hookimpl
+def anydev_bundle_check(code: Code) -> None:
+    """Refuse what no device would load."""
+    vet = partial(_check_limits, allowed=_ANY_DEVICE, who="no device allows over")
+    _checked(code, {}, "", vet, trial.check_for_any_device)
+
+
+def log(code: Code, shader: Shader) -> str:
+    """Say what the user asked for in vain."""
+    ignored = list(shader.ignored)
+    if code.source and code.source.names:
+        ignored.append("names= is ignored: a shader has no templates")
+    if code.source and not code.source.optimize:
+        ignored.append("optimize=False is ignored: wgpu has no such setting")
+    return "\n".join(f"{_name(code)}: warning: {line}" for line in ignored)
+
+
+def _checked(
+    code: Code,
+    overrides: Mapping[str, str],
+    only: str,
+    vet: Callable[[Entry], None],
+    attempt: _Trial,
+) -> Shader:
     if code.source and code.source.options:
         raise UnsupportedError(
             f"{code.format} takes no compiler options, but got {' '.join(code.source.options)}. "
@@ -30,32 +74,34 @@ def checked(device: Context, code: Code, overrides: Mapping[str, str], only: str
     written = Shader(code.data)
     try:
         try:
-            if code.format in _LANGUAGES:
-                prepare, read = _LANGUAGES[code.format]
-                defines = {**dict(code.source.defines if code.source else ()), **overrides}
-                written = Shader(code.data.decode())
-                written = prepare(code.data.decode(), defines)
-                shader = read(written, defines)
-            else:
-                shader = spirv.read(code.data)
-            entries = tuple(entry for entry in shader.entries if only in ("", entry.name))
-            for entry in entries:
-                _check_limits(entry, device.limits)
-                for binding in entry.bindings if device.is_opengl else ():
-                    opengl.check(binding)
+            with limits.reading():
+                limits.check(len(code.data), limits.SOURCE_BYTES, "bytes")
+                if code.format in _LANGUAGES:
+                    prepare, read = _LANGUAGES[code.format]
+                    defines = {**dict(code.source.defines if code.source else ()), **overrides}
+                    written = Shader(code.data.decode())
+                    written = prepare(code.data.decode(), defines)
+                    shader = read(written, defines)
+                else:
+                    shader = spirv.read(code.data)
+                entries = tuple(entry for entry in shader.entries if only in ("", entry.name))
+                for entry in entries:
+                    vet(entry)
         except _MISREAD as error:
-            raise _unreadable(device, code, written, error) from error
-        return _tried(device, replace(shader, entries=entries), written)
+            if isinstance(error, RecursionError):
+                raise _refusal(code, f"{_name(code)}: error: it is nested too deeply") from None
+            raise _unreadable(attempt, code, written, error) from error
+        return _tried(attempt, replace(shader, entries=entries), written)
     except trial.RefusedError as error:
         raise _refusal(code, errors.compiler_log(str(error), written, _name(code))) from error
 
 
-def _tried(device: Context, shader: Shader, written: Shader) -> Shader:
+def _tried(attempt: _Trial, shader: Shader, written: Shader) -> Shader:
     try:
-        trial.check(device.index, shader)
-    except trial.RefusedError:
-        if isinstance(written.code, str) and written.code != shader.code:
-            trial.check(device.index, written)  # for a message that quotes the user's own text
+        attempt(shader)
+    except trial.RefusedError as error:
+        if isinstance(written.code, str) and written.code != shader.code and not error.fatal:
+            attempt(written)  # for a message that quotes the user's own text
         raise
     return shader
 
@@ -70,18 +116,18 @@ def _refusal(code: Code, log: str) -> Error:
     return ModuleError(log)
 
 
-def _unreadable(device: Context, code: Code, shader: Shader, error: Exception) -> Error:
+def _unreadable(attempt: _Trial, code: Code, shader: Shader, error: Exception) -> Error:
     known = isinstance(error, UnreadableError)
     if code.format not in _LANGUAGES:
         return _refusal(code, str(error) if known else "it is damaged")
     if not isinstance(error, UnreadableError) or not error.certain:
-        trial.check(device.index, shader)
+        attempt(shader)
     line = errors.users_line(shader, getattr(error, "line", 0))
     text = str(error) if known else f"cannot read its declarations ({error!r})"
     return _refusal(code, f"{_name(code)}{f':{line}' if line else ''}: error: {text}")
 
 
-def _check_limits(entry: Entry, limits: Mapping[str, int]) -> None:
+def _check_limits(entry: Entry, allowed: Mapping[str, int], who: str) -> None:
     """Refuse what wgpu lets through to the driver, or refuses without naming the kernel."""
     threads = math.prod(side for side in entry.block if isinstance(side, int))
     groups = max((binding.group + 1 for binding in entry.bindings), default=0)
@@ -96,8 +142,8 @@ def _check_limits(entry: Entry, limits: Mapping[str, int]) -> None:
         (groups, "bind groups", "max-bind-groups"),
         (uniform, "bytes in one uniform", "max-uniform-buffer-binding-size"),
     ):
-        if needed > limits[limit]:
+        if needed > allowed[limit]:
             raise UnreadableError(
-                f"{entry.name} needs {needed:,} {what}, and this device allows {limits[limit]:,}",
+                f"{entry.name} needs {needed:,} {what}, and {who} {allowed[limit]:,}",
                 certain=True,
             )

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from anydev.plugin import Error, OutOfMemoryError
+from anydev.plugin import DeviceLostError, Error, OutOfMemoryError
 from anydev_wgpu import adapters
-from anydev_wgpu.errors import translated
+from anydev_wgpu.errors import is_loss, translated
 from anydev_wgpu.worker import Job, Worker
 
 _T = TypeVar("_T")
@@ -65,7 +65,9 @@ class Context:
             try:
                 work()
             except Exception as error:
-                self._failure = self._failure or translated(error.with_traceback(None))
+                failure = translated(error.with_traceback(None))
+                if self._failure is None or isinstance(failure, DeviceLostError):
+                    self._failure = failure
 
         self.start(guarded)
 
@@ -81,7 +83,10 @@ class Context:
 
         try:
             memory = Memory(self.gpu.create_buffer(size=nbytes, usage=_STORAGE))
-        except wgpu.GPUError as error:  # the size is within the limits, so memory has run out
+        except wgpu.GPUError as error:
+            if is_loss(error):
+                raise
+            # The size is within the limits, so memory has run out.
             raise OutOfMemoryError(f"wgpu cannot allocate {nbytes:,} bytes") from error
         self.owned.add(memory)
         if self.is_opengl and nbytes >= _MAY_FAIL_BYTES and not self._is_backed(memory.buffer):
@@ -122,7 +127,11 @@ class Context:
         """Wait until the device is idle."""
         if self._submits:
             self._submits = 0
-            self.gpu.queue.on_submitted_work_done_sync()
+            try:
+                self.gpu.queue.on_submitted_work_done_sync()
+            except Exception:
+                self.gpu.create_buffer(size=4, usage="COPY_DST")  # only this reports a loss as one
+                raise
 
     def close(self) -> None:
         """Drop the device."""

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 
-from anydev.plugin import Error, LaunchError, OutOfMemoryError
+from anydev.plugin import DeviceLostError, Error, LaunchError, OutOfMemoryError
 from anydev_wgpu.shaders.model import Shader
 
 _PREAMBLE = re.compile(r"\A\s*Validation Error\s*Caused by:\s*In wgpu\w+(, label = '.*')?\s*")
+_LOST = re.compile(r"(?i)\bdevice (is |was )?lost\b")
 _PLACE = re.compile(r"┌─ \w+:(\d+):(\d+)")
+_MOST_ERRORS = 20
 _GUTTER = re.compile(r"^( *\d+)(?= │)", re.MULTILINE)
 _GLSL_ERROR = re.compile(r"Error \{ kind: (.*?), meta: Span \{ start: (\d+), end: \d+ \} \}")
 
@@ -18,13 +20,26 @@ def reason(error: BaseException) -> str:
     return _PREAMBLE.sub("", str(getattr(error, "message", error))).strip()
 
 
+def is_loss(error: Exception) -> bool:
+    """Tell whether wgpu has lost the device. It has no class of error for that."""
+    return bool(_LOST.search(reason(error)))
+
+
 def translated(error: Exception) -> Error:
     """Return the anydev error for a failure of queued work."""
     if isinstance(error, Error):
         return error
     text = reason(error)
-    spent = isinstance(error, MemoryError) or re.search("(?i)out of memory|not enough memory", text)
-    result = (OutOfMemoryError if spent else LaunchError)(f"wgpu: {text or type(error).__name__}")
+    result: Error
+    if is_loss(error):
+        result = DeviceLostError(
+            f"wgpu: {text}. The driver was reset, as after a kernel that runs too long, or the "
+            "device was removed or destroyed. Start a new process."
+        )
+    elif isinstance(error, MemoryError) or re.search("(?i)out of memory|not enough memory", text):
+        result = OutOfMemoryError(f"wgpu: {text or type(error).__name__}")
+    else:
+        result = LaunchError(f"wgpu: {text or type(error).__name__}")
     result.__cause__ = error
     return result
 
@@ -39,6 +54,8 @@ def compiler_log(message: str, shader: Shader, name: str) -> str:
     if isinstance(shader.code, bytes):
         return message
     code = shader.code.encode()
+    if len(places := [found.start() for found in _GLSL_ERROR.finditer(message)]) > _MOST_ERRORS:
+        message = message[: places[_MOST_ERRORS]]
 
     def glsl_error(found: re.Match[str]) -> str:
         before = code[: int(found[2])].decode(errors="replace").split("\n")

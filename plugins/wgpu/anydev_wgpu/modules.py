@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from anydev.plugin import Code, LaunchError, Loaded, hookimpl
@@ -49,7 +50,12 @@ def anydev_load_module(device: Context, code: Code) -> Loaded:
     shader = compiler.checked(device, code, {})
     kernels = {entry.name: Kernel(code, entry) for entry in shader.entries}
     _build(device, shader, kernels)
-    return Loaded(handle=kernels, kernels=tuple(map(signatures.describe, shader.entries)))
+    log = compiler.log(code, shader)
+    return Loaded(
+        handle=kernels,
+        kernels=tuple(map(signatures.describe, shader.entries)),
+        binary=replace(code, log=log) if log else None,  # a loader's only way to `module.log`
+    )
 
 
 @hookimpl

@@ -11,10 +11,12 @@ import json
 import os
 import pickle
 import queue
+import re
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 import warnings
 from functools import partial
 from typing import Any
@@ -22,14 +24,25 @@ from typing import Any
 from anydev.plugin import cached
 from anydev_wgpu import adapters, errors, pipelines
 from anydev_wgpu.shaders.model import Shader
-from anydev_wgpu.worker import STACK_BYTES, Worker
+from anydev_wgpu.worker import STACK_BYTES, Job, Worker
 
 _IDLE_SECONDS = 20  # the process holds a device's memory, so it leaves when no more is asked
 _READY = b"ready"
+_MOST_MESSAGE = 64 << 10
+_DEPENDS_ON_DEVICE = re.compile(r"(?i)capabilit|feature|extension|support|enable|SUBGROUP|limit")
+
+SECONDS = 60
+"""The processor time that one shader gets."""
+MEMORY = 4 << 30
+"""The resident memory that the process gets. Drivers reserve too much for a cap on addresses."""
 
 
 class RefusedError(Exception):
-    """The shader does not compile."""
+    """The shader does not compile. It is `fatal` if it ended the process that tried it."""
+
+    def __init__(self, message: str, fatal: bool = False) -> None:
+        super().__init__(message)
+        self.fatal = fatal
 
 
 class _NoProcessError(Exception):
@@ -42,9 +55,7 @@ def check(index: int, shader: Shader) -> None:
 
     def attempt() -> bytes:
         with _lock:
-            refusal = _ask(pickle.dumps((index, shader)))
-        if refusal is not None:
-            raise RefusedError(refusal)
+            _ask(pickle.dumps((index, shader, SECONDS, MEMORY)))
         return b"compiles"
 
     adapter = repr(sorted(adapters.find()[index].info.items()))
@@ -58,6 +69,21 @@ def check(index: int, shader: Shader) -> None:
             RuntimeWarning,
             stacklevel=1,
         )
+
+
+def check_for_any_device(shader: Shader) -> None:
+    """Raise `RefusedError` if wgpu's compiler finds a fault that is not one device's.
+
+    That compiler runs only on an adapter, so on a machine with none this checks nothing.
+    """
+    try:
+        with _lock, contextlib.suppress(_NoProcessError):
+            _ask(pickle.dumps((0, Shader(shader.code), SECONDS, MEMORY)))
+    except RefusedError as error:
+        # The lines that quote the source have a gutter.
+        said = [line for line in str(error).splitlines() if "│" not in line]
+        if error.fatal or not any(map(_DEPENDS_ON_DEVICE.search, said)):
+            raise
 
 
 class _Process:
@@ -87,7 +113,8 @@ class _Process:
             self._child.stdin.flush()
         lines: list[bytes] = []
         for line in self._child.stdout:
-            if lines or line.strip() == _READY:  # start-up code may print other things
+            # Start-up code may print other things, and a crash may cut a line short.
+            if line.endswith(b"\n") and (lines or line.strip() == _READY):
                 lines.append(line)
             if len(lines) == 2:
                 break
@@ -104,11 +131,12 @@ class _Process:
             return self._stderr.read().decode(errors="replace").strip()[-2000:]
 
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 _running: list[_Process] = []
 
 
-def _ask(request: bytes) -> str | None:
+def _ask(request: bytes) -> None:
+    """Have a shader tried. The verdict is a line of output, since an exit status can be lost."""
     fresh = not _running
     process = _Process() if fresh else _running.pop()
     try:
@@ -117,25 +145,31 @@ def _ask(request: bytes) -> str | None:
         process.end()
         raise
     if len(lines) == 2:
-        _running.append(process)
-        return json.loads(lines[1])  # type: ignore[no-any-return]
+        refusal, fatal = json.loads(lines[1])
+        if fatal:
+            process.end()
+        else:
+            _running.append(process)
+        if refusal is not None:
+            raise RefusedError(refusal, fatal)
+        return
     last_words = process.end()
     if lines:
-        return f"the shader compiler crashed on it\n{last_words}"
+        raise RefusedError(f"the shader compiler crashed on it\n{last_words}", fatal=True)
     if fresh:
         raise _NoProcessError(last_words)
-    return _ask(request)  # it had left, being idle
+    _ask(request)  # it had left, being idle
 
 
 def serve() -> None:
-    """Be the other process: answer each request on stdin with null, or why it does not compile."""
+    """Be the other process: answer each request on stdin with why it does not compile, if so."""
     if sys.platform != "win32":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     answers = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)
-    requests: queue.SimpleQueue[tuple[int, Shader]] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[tuple[int, Shader, float, int]] = queue.SimpleQueue()
 
     def listen() -> None:
         try:
@@ -146,23 +180,47 @@ def serve() -> None:
 
     devices: dict[int, Any] = {}
 
-    def answer(index: int, shader: Shader) -> None:
-        if index not in devices:
-            devices[index] = adapters.request_device(adapters.find()[index])
-        answers.write(b"\n" + _READY + b"\n")
-        refusal = None
+    def answer(index: int, shader: Shader) -> str | None:
         try:
             pipelines.build(devices[index], shader)
         except Exception as error:
-            refusal = errors.reason(error)
-        answers.write(json.dumps(refusal).encode() + b"\n")
+            return errors.reason(error)[:_MOST_MESSAGE]
+        return None
+
+    def open_device(index: int) -> None:
+        devices[index] = devices.get(index) or adapters.request_device(adapters.find()[index])
 
     worker = Worker(STACK_BYTES // 2)  # so that what passes here has room to spare there
     adapters.find()
     threading.Thread(target=listen, daemon=True).start()
     while True:
         try:
-            index, shader = requests.get(timeout=_IDLE_SECONDS)
+            index, shader, seconds, memory = requests.get(timeout=_IDLE_SECONDS)
         except queue.Empty:
             os._exit(0)
-        worker.post(partial(answer, index, shader)).result()
+        worker.post(partial(open_device, index)).result()
+        answers.write(b"\n" + _READY + b"\n")
+        job = worker.post(partial(answer, index, shader))
+        excess = _excess(job, seconds, memory)
+        answers.write(json.dumps([excess or job.result(), bool(excess)]).encode() + b"\n")
+        if excess:
+            os._exit(0)
+
+
+def _excess(job: Job[Any], seconds: float, memory: int) -> str | None:
+    """Wait for a job, or say which limit it has passed."""
+    start, used = time.monotonic(), time.process_time()
+    while not job.wait():
+        # A compiler that is blocked uses no processor time.
+        if time.process_time() - used > seconds or time.monotonic() - start > 10 * seconds:
+            return f"the shader compiler passed its limit of {seconds} seconds"
+        if _peak_bytes() > memory:
+            return f"the shader compiler passed its limit of {memory >> 20} MiB"
+    return None
+
+
+def _peak_bytes() -> int:
+    """Read this program's peak of resident memory. `getrusage` may give its parent's."""
+    with contextlib.suppress(OSError), open("/proc/self/status") as status:
+        return sum(int(line.split()[1]) << 10 for line in status if line.startswith("VmHWM:"))
+    return 0

@@ -45,11 +45,16 @@ class Job(Generic[_T]):
         self._work, self.done = None, True
         self._running.release()
 
+    def wait(self) -> bool:
+        """Wait a moment for the call, and tell whether it has been made."""
+        if not self.done and self._running.acquire(timeout=_SIGNAL_SECONDS):
+            self._running.release()
+        return self.done
+
     def result(self) -> _T:
         """Wait for the call, and return or raise as it did."""
-        while not self.done:
-            if self._running.acquire(timeout=_SIGNAL_SECONDS):
-                self._running.release()
+        while not self.wait():
+            pass
         if self._failed:
             raise self._outcome
         return self._outcome  # type: ignore[no-any-return]

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from anydev_wgpu.shaders import model
-from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type, UnreadableError
-from anydev_wgpu.shaders.tokens import Reader, Token, evaluate, split, tokenize, without_comments
+from anydev_wgpu.shaders import limits, model
+from anydev_wgpu.shaders.limits import UnreadableError
+from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type
+from anydev_wgpu.shaders.preprocessor import Preprocessed
+from anydev_wgpu.shaders.tokens import Reader, Token, evaluate, split, without_comments
 
 _SCALARS = {
     "float": "f4", "double": "f8", "float16_t": "f2", "int": "i4", "uint": "u4", "bool": "u4",
@@ -20,7 +23,7 @@ _QUALIFIERS = {
     "in", "buffer", "uniform", "shared", "const", "readonly", "writeonly", "restrict", "coherent",
     "volatile", "highp", "mediump", "lowp", "precise",
 }  # fmt: skip
-_DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)")
+_DECLARATION_TOKENS = 32
 _VERSION = re.compile(r"\A(\s*)#\s*version\b.*\n")
 
 
@@ -44,59 +47,17 @@ def prepare(text: str, defines: Mapping[str, str]) -> Shader:
 def read(prepared: Shader, defines: Mapping[str, str]) -> Shader:
     """Describe `main`, whose parameters are all the blocks declared."""
     assert isinstance(prepared.code, str)
-    tokens = list(_preprocess(prepared.code))
-    module, reader = _Module(), Reader(tokens)
+    text = Preprocessed(prepared.code)
+    module, reader = _Module(), Reader(text.tokens)
     while reader:
         module.declare(reader)
-    cooperative = bool(module.shared_bytes) or "barrier" in tokens
+    model.check_private(module.private)
+    limits.check_inlined(module.functions, ["main"])
+    cooperative = bool(module.shared_bytes) or "barrier" in text.tokens
     bindings = model.in_order(module.bindings)
     entry = Entry("main", bindings, module.block, cooperative, module.shared_bytes)
-    return replace(prepared, entries=(entry,))
-
-
-def _preprocess(text: str) -> Iterator[Token]:
-    """Obey conditionals and expand the macros that take no arguments."""
-    macros: dict[str, list[Token] | None] = {}
-    branches: list[list[bool]] = []  # for each open `#if`, whether each branch so far was taken
-
-    def expand(tokens: Sequence[Token], inside: tuple[str, ...] = ()) -> Iterator[Token]:
-        for token in tokens:
-            body = None if token in inside else macros.get(token)
-            yield from [token] if body is None else expand(body, (*inside, token))
-
-    def holds(word: str, test: str, line: int) -> bool:
-        if word.endswith("def"):
-            return (test.strip() in macros) == (word == "ifdef")
-        test = re.sub(
-            r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))",
-            lambda m: f"{(m[1] or m[2]) in macros:d}",
-            test,
-        )
-        return word == "else" or bool(evaluate(list(expand(tokenize(test, line))), lambda _: 0))
-
-    held = ""
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.endswith("\\"):
-            held += line[:-1]
-            continue
-        line, held = held + line, ""
-        word, rest = found.groups() if (found := _DIRECTIVE.match(line)) else (None, "")
-        if word in ("if", "ifdef", "ifndef"):
-            branches.append([])
-        if word in ("if", "ifdef", "ifndef", "elif", "else"):
-            reached = all(outer[-1] for outer in branches[:-1]) and not any(branches[-1])
-            branches[-1].append(reached and holds(word, rest, number))
-        elif word == "endif":
-            branches.pop()
-        elif not all(branch[-1] for branch in branches):
-            continue
-        elif word == "define":
-            name, *body = tokenize(rest, number)
-            macros[name] = None if re.match(r"\s*\w+\(", rest) else body
-        elif word == "undef":
-            macros.pop(rest.strip(), None)
-        elif word is None:
-            yield from expand(tokenize(line, number))
+    ignored = tuple(dict.fromkeys(f"#pragma {rest} is ignored" for rest in text.pragmas))
+    return replace(prepared, entries=(entry,), ignored=ignored)
 
 
 def _qualifiers(reader: Reader) -> dict[str, list[Token]]:
@@ -116,6 +77,10 @@ class _Module:
         self.bindings: list[Binding] = []
         self.block = (1, 1, 1)
         self.shared_bytes = 0
+        self.private: list[Type] = []
+        self.functions: dict[str, tuple[int, Counter[str]]] = {}
+        self._values: dict[str, Any] = {}
+        self._laid_out: dict[tuple[str, int], Type] = {}
         self._constants: dict[str, list[Token]] = {}
         self._structs: dict[str, list[Token]] = {}
 
@@ -134,18 +99,43 @@ class _Module:
                 for axis, side in zip("xyz", self.block, strict=True)
             )
             self.block = x, y, z
+            self._values.clear()  # they may depend on it
         elif "const" in said:
             self._constants.update({item[0]: item[2:] for item in split(head[1:])})
         elif "shared" in said:
             self.shared_bytes += sum(
                 model.round_up(t.size, 16) for _, t in self._variables(head, 1)
             )
+        else:
+            self._code(head, body)
         reader.accept(";")
+
+    def _code(self, head: list[Token], body: list[Token]) -> None:
+        """Note the size of a function or of global variables, and the calls that it makes."""
+        if body and "(" in head[2:]:
+            name = head[[*map(str, head)].index("(") - 1]
+            size, named = self.functions.get(name, (0, Counter()))
+            # A function that names itself calls an overload, and all of those count as one.
+            named.update(word for word in body if word != name)
+            self.functions[name] = size + len(body), named
+        tokens = body or head
+        for at, word in enumerate(tokens):
+            starts = not at or tokens[at - 1] in (";", "{", "}")
+            if starts and (word in self._structs or word in _SCALARS or _SHAPED.fullmatch(word)):
+                self._private(tokens[at : at + _DECLARATION_TOKENS])
+
+    def _private(self, tokens: Sequence[Token]) -> None:
+        """Note the variables that tokens begin with, unless only wgpu can work out their sizes."""
+        with limits.if_known():
+            self.private += [kind for _, kind in self._variables(Reader(tokens).until(";"), 1)]
 
     def _value_of(self, name: str) -> Any:
         if name == "gl_WorkGroupSize":
             return list(self.block)
-        return evaluate(self._constants[name], self._value_of)
+        if name not in self._values:
+            with limits.deeper():
+                self._values[name] = evaluate(self._constants[name], self._value_of)
+        return self._values[name]
 
     def _integer(self, said: Mapping[str, list[Token]], name: str, default: int = 0) -> int:
         return int(evaluate(said[name], self._value_of)) if name in said else default
@@ -189,13 +179,17 @@ class _Module:
             return element
         length = reader.enclosed("[")
         count = int(evaluate(length, self._value_of)) if length else None
-        element = self._arrays(reader, element, least)
+        with limits.deeper():
+            element = self._arrays(reader, element, least)
         return model.array(f"{element.name}[{count or ''}]", element, count, alignment=least)
 
     def _type(self, word: Token, least: int) -> Type:
         name = str(word)
         if name in self._structs:
-            return self._struct(name, self._structs[name], least)
+            if (name, least) not in self._laid_out:
+                with limits.deeper():
+                    self._laid_out[name, least] = self._struct(name, self._structs[name], least)
+            return self._laid_out[name, least]
         if name in _SCALARS:
             return model.scalar(name, _SCALARS[name])
         if shaped := _SHAPED.fullmatch(name):

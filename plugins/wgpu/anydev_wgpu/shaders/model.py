@@ -8,18 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from anydev_wgpu.shaders import limits
+from anydev_wgpu.shaders.limits import UnreadableError
+
 Kind = Literal["storage", "read-only-storage", "uniform", "immediate"]
-
-
-class UnreadableError(Exception):
-    """The shader is malformed, or declares something that a kernel cannot take.
-
-    Unless it is `certain`, the cause may be a mistake that wgpu's compiler would describe better.
-    """
-
-    def __init__(self, message: str, line: int = 0, *, certain: bool = False) -> None:
-        super().__init__(message)
-        self.line, self.certain = line, certain
 
 
 @dataclass(frozen=True)
@@ -44,6 +36,13 @@ class Type:
     column: Type | None = None  # of a matrix
     stride: int = 0
     members: tuple[Member, ...] = ()
+    fields: int = 1  # itself, and those of its members and its element: what a walk of it visits
+    depth: int = 1
+
+    def __post_init__(self) -> None:
+        limits.spend(10)
+        limits.check(self.fields, limits.FIELDS, "fields in a type, with those of its members")
+        limits.check(self.depth, limits.DEPTH, "nested types")
 
 
 @dataclass(frozen=True)
@@ -75,17 +74,27 @@ class Entry:
 
 @dataclass(frozen=True)
 class Shader:
-    """Code as wgpu takes it. `inserted` holds the numbers of lines that the user did not write."""
+    """Code as wgpu takes it. `inserted` holds the numbers of lines that the user did not write.
+
+    `ignored` says what the user asked for in vain.
+    """
 
     code: str | bytes
     entries: tuple[Entry, ...] = ()
     constants: Mapping[str, float] = field(default_factory=dict)
     inserted: range = range(0)
+    ignored: tuple[str, ...] = ()
 
 
 def round_up(size: int, multiple: int) -> int:
     """Return the least multiple of `multiple` that is at least `size`."""
     return -(-size // multiple) * multiple
+
+
+def check_private(types: Iterable[Type]) -> None:
+    """Refuse a work-item's variables if no GPU has room for them. A CPU's stack would overflow."""
+    nbytes = sum(kind.size for kind in types)
+    limits.check(nbytes, limits.PRIVATE_BYTES, "bytes in a work-item's private and local variables")
 
 
 def in_order(bindings: Iterable[Binding]) -> tuple[Binding, ...]:
@@ -109,8 +118,10 @@ def array(name: str, element: Type, count: int | None, stride: int = 0, alignmen
     """Make an array, of its buffer's length if `count` is None."""
     alignment = max(alignment, element.alignment)
     stride = stride or round_up(element.size, alignment)
+    size, fields, depth = stride * (count or 1), element.fields + 1, element.depth + 1
+    limits.check(size, limits.TYPE_BYTES, "bytes in a type")
     dtype = None if count is None else np.dtype((padded(element, stride), (count,)))
-    return Type(name, stride * (count or 1), alignment, dtype, element=element, stride=stride)
+    return Type(name, size, alignment, dtype, 0, element, None, stride, (), fields, depth)
 
 
 def matrix(name: str, column: Type, columns: int, stride: int = 0, alignment: int = 0) -> Type:
@@ -123,13 +134,16 @@ def struct(name: str, members: Sequence[Member], alignment: int = 1, end: int = 
     """Make a struct of members whose offsets are known."""
     alignment = max(alignment, *(member.type.alignment for member in members))
     size = round_up(max(end, *(m.offset + m.type.size for m in members)), alignment)
+    fields = 1 + sum(member.type.fields for member in members)
+    depth = 1 + max(member.type.depth for member in members)
+    limits.check(size, limits.TYPE_BYTES, "bytes in a type")
     dtype = None
     if all(member.type.dtype is not None for member in members):
         names, formats, offsets = zip(
             *((m.name, m.type.dtype, m.offset) for m in members), strict=True
         )
         dtype = np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
-    return Type(name, size, alignment, dtype, members=tuple(members))
+    return Type(name, size, alignment, dtype, members=tuple(members), fields=fields, depth=depth)
 
 
 def padded(element: Type, stride: int) -> np.dtype[Any]:

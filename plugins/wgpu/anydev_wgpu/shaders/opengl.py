@@ -6,7 +6,9 @@ own rules: std430 for storage and std140 for uniforms.
 
 from __future__ import annotations
 
-from anydev_wgpu.shaders.model import Binding, Type, UnreadableError, round_up
+from anydev_wgpu.shaders import limits
+from anydev_wgpu.shaders.limits import UnreadableError
+from anydev_wgpu.shaders.model import Binding, Type, round_up
 
 _LEAST_ALIGNMENT = {"storage": 1, "read-only-storage": 1, "uniform": 16}
 
@@ -19,6 +21,7 @@ def check(binding: Binding) -> None:
 
 def _layout(path: str, kind: Type, least: int) -> tuple[int, int]:
     """Return a type's size and alignment by GLSL's rules."""
+    limits.spend(5 + len(path) // 256)
     if inner := kind.element or kind.column:
         size, alignment = _layout(f"{path}[0]", inner, least)
         alignment = max(alignment, least)

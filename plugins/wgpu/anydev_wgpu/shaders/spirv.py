@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import struct
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
-from anydev_wgpu.shaders import model
-from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type, UnreadableError
+from anydev_wgpu.shaders import limits, model
+from anydev_wgpu.shaders.limits import UnreadableError
+from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type
 
 _MAGIC = b"\x03\x02\x23\x07"
 _HEADER_WORDS = 5
@@ -16,6 +17,7 @@ _GL_COMPUTE, _KERNEL = 5, 6  # execution models
 _LOCAL_SIZE = 17  # an execution mode
 _WORKGROUP_SIZE = 25  # a built-in
 _OPAQUE, _UNIFORM, _WORKGROUP, _PUSH_CONSTANT, _STORAGE = 0, 2, 4, 9, 12  # storage classes
+_PRIVATE = 6
 
 
 class _Op(IntEnum):
@@ -72,6 +74,8 @@ def read(data: bytes) -> Shader:
     module = _Module(words)
     if _KERNEL in (point[0] for point in module.points):
         raise UnreadableError("it is SPIR-V for OpenCL or SYCL; this device takes Vulkan's")
+    limits.check(len(module.points), limits.ENTRIES, "kernels")
+    limits.check_inlined(module.bodies, [point[1] for point in module.points])
     entries = tuple(module.entry(point) for point in module.points if point[0] == _GL_COMPUTE)
     if not entries:
         raise UnreadableError("it has no compute entry point")
@@ -92,6 +96,7 @@ def _marked_read_only(words: Sequence[int], variables: set[int]) -> tuple[int, .
 def _instructions(words: Sequence[int]) -> Iterator[tuple[int, Sequence[int]]]:
     start = _HEADER_WORDS
     while start < len(words):
+        limits.spend(3)
         length, opcode = divmod(words[start], 1 << 16)
         if not 0 < length <= len(words) - start:
             raise UnreadableError("it is truncated or damaged")
@@ -114,22 +119,28 @@ class _Module:
         self._constants: dict[int, tuple[int, Sequence[int]]] = {}
         self._variables: dict[int, tuple[int, int]] = {}  # type and storage class
         self._sizes: dict[int, Sequence[int]] = {}
-        self._references: dict[int, set[int]] = {}
+        self.bodies: dict[int, tuple[int, Counter[int]]] = {}  # words, and what they name
+        self._locals: defaultdict[int, list[int]] = defaultdict(list)  # each function's types
+        self._laid_out: dict[tuple[int, int], Type] = {}
         self._barriers: set[int] = set()
-        function = None
+        function, size = None, 0
+        named: Counter[int] = Counter()
         for opcode, operands in _instructions(words):
+            size += 1 + len(operands)
             if opcode == _Op.FUNCTION:
-                function = operands[1]
-                self._references[function] = set()
-            elif opcode == _Op.FUNCTION_END:
-                function = None
+                function, size, named = operands[1], 0, Counter()
             elif function is None:
                 self._declare(opcode, operands)
+            elif opcode == _Op.FUNCTION_END:
+                self.bodies[function] = size, named
+                function = None
             elif opcode in _REFERENCES:
-                self._references[function].update(operands[_REFERENCES[opcode]])
+                named.update(operands[_REFERENCES[opcode]])
+            elif opcode == _Op.VARIABLE:
+                self._locals[function].append(self._types[operands[0]][1][1])
             elif opcode == _Op.CONTROL_BARRIER:
                 self._barriers.add(function)
-        if function is not None or any(point[1] not in self._references for point in self.points):
+        if function is not None or any(point[1] not in self.bodies for point in self.points):
             raise UnreadableError("it is truncated")
 
     def _declare(self, opcode: int, operands: Sequence[int]) -> None:
@@ -157,11 +168,17 @@ class _Module:
         _, function, *text = point
         reached, waiting = {function}, [function]
         while waiting:
-            fresh = self._references.get(waiting.pop(), set()) - reached
+            _, named = self.bodies.get(waiting.pop(), (0, ()))
+            limits.spend(5 + len(named))
+            fresh = {each for each in named if each not in reached}
             reached |= fresh
             waiting += fresh
         bindings, shared = [], 0
+        private = [kind for each in reached for kind in self._locals.get(each, ())]
+        limits.spend(len(self._variables) + len(self._decorations) // 4 + len(private))
         for variable, (kind, storage) in self._variables.items():
+            if storage == _PRIVATE and variable in reached:
+                private.append(kind)
             if storage == _OPAQUE and variable in reached:
                 raise UnreadableError("it uses an image or a sampler; kernels here take buffers")
             if storage == _WORKGROUP and variable in reached:
@@ -170,6 +187,7 @@ class _Module:
                 variable in reached or len(self.points) == 1
             ):
                 bindings.append(self._binding(variable, kind, storage))
+        model.check_private(filter(None, map(self._type_if_known, private)))
         cooperative = bool(shared or reached & self._barriers)
         block = self._block(function)
         return Entry(_string(text), model.in_order(bindings), block, cooperative, shared)
@@ -193,6 +211,7 @@ class _Module:
 
     def _binding(self, variable: int, kind_id: int, storage: int) -> Binding:
         whole, said = self._type(kind_id), self._decorations[variable]
+        limits.spend(len(whole.members))
         kind: Kind = "immediate" if storage == _PUSH_CONSTANT else "uniform"
         if storage == _STORAGE or _Decoration.BUFFER_BLOCK in self._decorations[kind_id]:
             members = [self._decorations[kind_id, index] for index in range(len(whole.members))]
@@ -204,7 +223,19 @@ class _Module:
         group, number = said.get(_Decoration.DESCRIPTOR_SET, 0), said.get(_Decoration.BINDING, 0)
         return Binding(self._names.get(variable) or whole.name, kind, whole, group, number)
 
+    def _type_if_known(self, target: int) -> Type | None:
+        """A variable, unlike a buffer, may have a type that only wgpu can work out."""
+        with limits.if_known():
+            return self._type(target)
+        return None
+
     def _type(self, target: int, matrix_stride: int = 0) -> Type:
+        if (target, matrix_stride) not in self._laid_out:
+            with limits.deeper():
+                self._laid_out[target, matrix_stride] = self._lay_out(target, matrix_stride)
+        return self._laid_out[target, matrix_stride]
+
+    def _lay_out(self, target: int, matrix_stride: int) -> Type:
         stride = self._decorations[target].get(_Decoration.ARRAY_STRIDE, 0)
         match self._types[target]:
             case _Op.BOOL, _:

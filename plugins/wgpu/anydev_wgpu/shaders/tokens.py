@@ -9,7 +9,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from anydev_wgpu.shaders.model import UnreadableError
+from anydev_wgpu.shaders import limits
+from anydev_wgpu.shaders.limits import UnreadableError
 
 _NUMBER = r"0[xX][0-9a-fA-F]+[a-zA-Z]*|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[a-zA-Z]*"
 # `<` and `>` stay single, since `>>` may close two lists of template arguments.
@@ -29,6 +30,7 @@ def without_comments(text: str, *, nested: bool) -> str:
     """Turn comments into spaces, so that all else keeps its line and column."""
     pieces, kept, depth, opener = [], 0, 0, ""
     position = 0
+    limits.spend(5 * sum(map(text.count, ("\n", "//", "/*", "*/"))))
     while found := _COMMENT_MARK.search(text, position):
         mark, position = found[0], found.end()
         if not depth and mark in ("//", "/*"):
@@ -48,13 +50,18 @@ def without_comments(text: str, *, nested: bool) -> str:
 
 def tokenize(text: str, first_line: int = 1) -> list[Token]:
     """Split text that has no comments."""
-    tokens, start = [], 0
+    tokens: list[Token] = []
+    start = 0
     for number, line in enumerate(text.split("\n"), first_line):
         for found in _TOKEN.finditer(line):
             token = Token(found[0])
             token.line, token.offset = number, start + found.start()
             tokens.append(token)
+            if len(token) > limits.TOKEN_LENGTH or len(tokens) > limits.TOKENS:
+                limits.check(len(token), limits.TOKEN_LENGTH, "characters in a word", number)
+                limits.check(len(tokens), limits.TOKENS, "tokens", number)
         start += len(line) + 1
+    limits.spend(len(tokens))
     return tokens
 
 
@@ -62,6 +69,7 @@ class Reader:
     """A cursor over tokens. Past the end it sees empty ones."""
 
     def __init__(self, tokens: Sequence[Token]) -> None:
+        limits.spend(len(tokens))
         self._tokens, self._next = tokens, 0
 
     def __bool__(self) -> bool:
@@ -92,6 +100,7 @@ class Reader:
             token = self.take()
             if token in "([{" or (token == "<" and tokens and _is_template(tokens[-1])):
                 closers.append(_CLOSER[token])
+                limits.check(len(closers), limits.BRACKETS, "nested brackets", token.line)
             elif closers and token == closers[-1]:
                 closers.pop()
             tokens.append(token)
@@ -145,16 +154,19 @@ def evaluate(tokens: Sequence[Token], value_of: Callable[[str], Any]) -> Any:
 
     Python's parser gives the tree, since it agrees with both languages on these operators.
     """
+    line = tokens[0].line if tokens else 0
+    limits.check(len(tokens), limits.EXPRESSION_TOKENS, "tokens in a size or its constants", line)
+    limits.spend(20 + 5 * len(tokens))
     try:
         text = re.sub(r"\b(_vec\d)<\w+>", r"\1", "".join(map(_in_python, tokens)))
         return _value(
             ast.parse(re.sub("!(?!=)", " not ", text).strip(), mode="eval").body, value_of
         )
-    except (SyntaxError, LookupError, TypeError, ValueError, ArithmeticError) as error:
+    except (SyntaxError, LookupError, TypeError, ValueError, ArithmeticError, MemoryError) as error:
         raise UnreadableError(
             f"cannot work out the value of `{' '.join(tokens)}`: "
             "use plain arithmetic on numbers and constants here",
-            tokens[0].line if tokens else 0,
+            line,
         ) from error
 
 
@@ -169,10 +181,13 @@ def _in_python(token: str) -> str:
 
 def _value(node: ast.expr, value_of: Callable[[str], Any]) -> Any:
     def each(*nodes: ast.expr) -> list[Any]:
-        return [_value(inner, value_of) for inner in nodes]
+        values = [_value(inner, value_of) for inner in nodes]
+        if any(isinstance(value, int) and abs(value) >> 64 for value in values):
+            raise OverflowError
+        return values
 
     match node:
-        case ast.Constant(value):
+        case ast.Constant(int() | float() as value):
             return value
         case ast.Name(name):
             return value_of(name[1:])
@@ -190,6 +205,7 @@ def _value(node: ast.expr, value_of: Callable[[str], Any]) -> Any:
             return operator.getitem(*each(whole, index))
         case ast.Call(ast.Name(name), args):
             if re.fullmatch(r"_([iu]?vec\d[iuf]?)", name):
-                return each(*args) * (4 if len(args) == 1 else 1)
+                parts = [v if isinstance(v, list) else [v] for v in each(*args)]
+                return ([lane for part in parts for lane in part] * 4)[:4]
             return _FUNCTIONS[name[1:]](*each(*args))
     raise ValueError(ast.dump(node))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from anydev_wgpu.shaders import model, zeroing
-from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type, UnreadableError
+from anydev_wgpu.shaders import limits, model, zeroing
+from anydev_wgpu.shaders.limits import UnreadableError
+from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type
 from anydev_wgpu.shaders.tokens import Reader, Token, evaluate, split, tokenize, without_comments
 
 _SCALARS = {
@@ -38,6 +40,11 @@ def prepare(text: str, defines: Mapping[str, str]) -> Shader:
     declared, used = _declarations(tokens), set(tokens)
     first = text.count("\n") + 1
     added = []
+    values = " ".join(value for name, value in defines.items() if name in used)
+    used.update(re.findall(r"\w+", values))  # one define may name another
+    unused = tuple(
+        f"the define {n} is ignored: the source never names it" for n in defines if n not in used
+    )
     for name, value in defines.items():
         if name in declared and declared[name].keyword != "override":
             raise UnreadableError(
@@ -52,7 +59,7 @@ def prepare(text: str, defines: Mapping[str, str]) -> Shader:
                     f"the value of {name} must be one expression or type", certain=True
                 )
             added.append(f"{'alias' if _is_type(value, declared) else 'const'} {name} = {value};\n")
-    return Shader(text + "".join(added), inserted=range(first, first + len(added)))
+    return Shader(text + "".join(added), inserted=range(first, first + len(added)), ignored=unused)
 
 
 def read(prepared: Shader, defines: Mapping[str, str]) -> Shader:
@@ -66,11 +73,14 @@ def read(prepared: Shader, defines: Mapping[str, str]) -> Shader:
         override.body = tokenize(defines[name], override.name.line)
         key = module.attribute(override.attributes, "id") if "id" in override.attributes else name
         constants[str(key)] = float(module.value_of(name))
-    entries = tuple(module.entry(d) for d in declared.values() if "compute" in d.attributes)
+    functions = [d for d in declared.values() if "compute" in d.attributes]
+    limits.check(len(functions), limits.ENTRIES, "kernels")
+    entries = tuple(map(module.entry, functions))
+    module.check_inlined(functions)
     code = prepared.code
     for entry in reversed(entries):  # so that each edit leaves the earlier offsets as they are
         code = module.with_zeroing(code, entry)
-    return Shader(code, entries, dict(sorted(constants.items())), prepared.inserted)
+    return replace(prepared, code=code, entries=entries, constants=dict(sorted(constants.items())))
 
 
 def _is_type(value: str, declared: Mapping[str, _Declaration]) -> bool:
@@ -134,12 +144,15 @@ def _free_names(function: _Declaration) -> Iterator[str]:
         elif token in ("{", "for"):
             scopes.append(set())
             loops += [len(scopes)] * (token == "for")
+            limits.check(len(scopes), limits.BRACKETS, "nested scopes", token.line)
         elif token == "}":
             scopes.pop()
             if loops and loops[-1] == len(scopes):
                 del loops[-1], scopes[-1]
-        elif previous != "." and not any(token in scope for scope in scopes):
-            yield token
+        elif previous != "." and token.isidentifier():
+            limits.spend(len(scopes) // 8)
+            if not any(token in scope for scope in scopes):
+                yield token
         previous = token
 
 
@@ -148,7 +161,8 @@ class _Module:
         self._declared = declared
         self._values: dict[str, Any] = {}
         self._types: dict[str, Type] = {}
-        self._names: dict[str, set[str]] = {}
+        self._names: dict[str, Counter[str]] = {}
+        self._locals: dict[str, list[Type]] = {}
 
     def value_of(self, name: str) -> Any:
         if name not in self._values:
@@ -158,7 +172,8 @@ class _Module:
                     f"override {name} has no value: give it one, as in defines={{'{name}': 1}}",
                     item.name.line,
                 )
-            value = evaluate(item.body, self.value_of)
+            with limits.deeper():
+                value = evaluate(item.body, self.value_of)
             self._values[name] = float(value) if item.type in (["f32"], ["f16"]) else value
         return self._values[name]
 
@@ -167,7 +182,11 @@ class _Module:
 
     def entry(self, function: _Declaration) -> Entry:
         names = self._reached(function)
-        variables = [d for d in self._declared.values() if d.keyword == "var" and d.name in names]
+        variables = self._among(names, "var")
+        private = [d.type or d.body for d in variables if d.space[:1] == ["private"]]
+        functions = [function, *self._among(names, "fn")]
+        local = [kind for each in functions for kind in self._local_types(each)]
+        model.check_private([*local, *filter(None, map(self._leading_type, private))])
         block = tuple(map(self._side, split(function.attributes["workgroup_size"])))
         shared = self._shared(function)
         others = [d for d in variables if d.space[:1] not in (["workgroup"], ["private"])]
@@ -182,11 +201,41 @@ class _Module:
             shared_bytes,
         )
 
+    def check_inlined(self, entries: Sequence[_Declaration]) -> None:
+        sizes = {name: (len(self._declared[name].body), n) for name, n in self._names.items()}
+        limits.check_inlined(sizes, [str(entry.name) for entry in entries])
+
+    def _among(self, names: set[str], keyword: str) -> list[_Declaration]:
+        found = (d for d in map(self._declared.get, names) if d and d.keyword == keyword)
+        return sorted(found, key=lambda d: d.name.offset)
+
+    def _local_types(self, function: _Declaration) -> list[Type]:
+        """List the types of a function's variables, where they are spelt or constructed."""
+        if function.name not in self._locals:
+            reader, found = Reader(function.body), []
+            while reader:
+                if reader.take() in ("var", "let"):
+                    reader.enclosed("<")
+                    found.append(self._leading_type(reader.until(";")[2:]))
+            self._locals[function.name] = list(filter(None, found))
+        limits.spend(5 + len(self._locals[function.name]))
+        return self._locals[function.name]
+
+    def _leading_type(self, tokens: Sequence[Token]) -> Type | None:
+        """Read the array or struct that tokens begin with, unless only wgpu can work it out."""
+        named = self._declared.get(tokens[0]) if tokens else None
+        if not (named.keyword in ("struct", "alias") if named else tokens[:2] == ["array", "<"]):
+            return None
+        with limits.if_known():
+            return self._type(Reader(tokens).until("(", "="))
+        return None
+
     def with_zeroing(self, code: str, entry: Entry) -> str:
         """Make an entry point zero its workgroup memory first. No line moves."""
         function = self._declared[entry.name]
         if entry.open or not entry.shared_bytes:
             return code
+        limits.spend(len(code) // 1024)
         name, index = f"anydev_zero_{entry.name}", self._index_in(function.type)
         start, parameters = function.body[0].offset, function.opening + 1
         added = "" if index else "@builtin(local_invocation_index) anydev_item: u32, "
@@ -203,13 +252,14 @@ class _Module:
                 return name
             if not attributes:  # only a struct of built-ins has none
                 struct = self._declared[self._type(reader.until()[1:]).name]
-                if member := self._index_in(struct.body):
-                    return f"{name}.{member}"
+                with limits.deeper():
+                    if member := self._index_in(struct.body):
+                        return f"{name}.{member}"
         return ""
 
     def _shared(self, function: _Declaration) -> list[_Declaration]:
-        names = self._reached(function)
-        return [d for n, d in self._declared.items() if n in names and d.space[:1] == ["workgroup"]]
+        variables = self._among(self._reached(function), "var")
+        return [d for d in variables if d.space[:1] == ["workgroup"]]
 
     def _integer(self, tokens: Sequence[Token]) -> int:
         return int(evaluate(tokens, self.value_of))
@@ -225,8 +275,9 @@ class _Module:
         while waiting:
             function = waiting.pop()
             if function.name not in self._names:
-                self._names[function.name] = set(_free_names(function))
-            fresh = self._names[function.name] - names
+                self._names[function.name] = Counter(_free_names(function))
+            limits.spend(50 + len(self._names[function.name]))
+            fresh = {name for name in self._names[function.name] if name not in names}
             names |= fresh
             waiting += [d for d in map(self._declared.get, fresh) if d and d.keyword == "fn"]
         return names
@@ -249,6 +300,7 @@ class _Module:
         group, number = (self.attribute(variable.attributes, a) for a in ("group", "binding"))
         return Binding(str(variable.name), kind, self._type(variable.type), group, number)
 
+    @limits.deeper()
     def _type(self, tokens: Sequence[Token]) -> Type:
         reader, name = Reader(tokens), "".join(tokens).replace(",", ", ")
         head = reader.take()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from anydev_wgpu.shaders import limits
 from anydev_wgpu.shaders.model import Type
 
 
@@ -15,6 +16,7 @@ def function(name: str, variables: Mapping[str, Type], threads: int) -> str:
 
 def _zero(path: str, kind: Type, threads: int, depth: int = 0) -> str:
     """The work-items share out an outermost array. Atomics can only be zeroed one at a time."""
+    limits.spend(len(path) + len(kind.name))
     if kind.members:
         return " ".join(_zero(f"{path}.{m.name}", m.type, threads, depth) for m in kind.members)
     if kind.element:
