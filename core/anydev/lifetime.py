@@ -19,6 +19,7 @@ import ctypes
 import sys
 import threading
 import warnings
+import weakref
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable
@@ -253,6 +254,10 @@ class Claim:
 
     def wait(self) -> None:
         """Wait for all work on this."""
+        for key in list(self.open):
+            # Its `Work` has gone, or the native launcher left it. Either way nobody will stamp it.
+            if isinstance(key, Queue) or (isinstance(key, weakref.ref) and key() is None):
+                self.close(key)
         for queue, epoch in self.uses():
             queue.wait(epoch)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -26,7 +27,7 @@ _SEED_BYTES = 1 << 16
 class Work:
     """A `with` block that queues steps and stamps what they use, even if one of them fails."""
 
-    __slots__ = ("context", "graph", "key", "leases", "queue", "stream")
+    __slots__ = ("__weakref__", "context", "graph", "key", "leases", "queue", "stream")
 
     def __init__(self, stream: Stream, capturable: bool = True) -> None:
         self.stream = stream
@@ -37,7 +38,7 @@ class Work:
         if captures and capturable:
             self.graph = captures.get(threading.get_ident())
         self.leases: list[Lease] = []
-        self.key = object()  # not the block itself, whose leases a claim must not keep
+        self.key = weakref.ref(self)  # a claim must not keep the block, which has its lease
 
     def __enter__(self) -> Work:
         return self

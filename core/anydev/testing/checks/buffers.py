@@ -189,7 +189,7 @@ def check_equal_requests_of_the_wrong_type_are_refused(rig: Rig) -> None:
             rig.dev.empty(bad, "int32")  # type: ignore[arg-type]
     rig.dev.empty(8, ("int32", 2))
     with raises(anydev.ArgumentError):
-        rig.dev.empty(8, ("int32", 2.0))  # type: ignore[arg-type]
+        rig.dev.empty(8, ("int32", 2.0))
     saxpy, x = rig.kernel("saxpy"), rig.dev.zeros(8, "float32")
     for wrong in ({"cover": (8.0,)}, {"cover": 8.0}, {"cover": (8,), "shared": 0.0}):
         for cover in (8, (8,)):

@@ -170,7 +170,7 @@ def check_rectangles_take_one_call(rig: Rig) -> None:
 def check_no_call_per_element(rig: Rig) -> None:
     if rig.dev.languages.isdisjoint(("opencl-c", "wgsl")):
         raise Unsupported("the core's copy kernel needs OpenCL C or WGSL")
-    views = [
+    views: list[tuple[tuple[int, ...], Any]] = [
         ((600,), np.s_[::-1]),
         ((40, 30), np.s_[::-2, ::-3]),
         ((40, 3, 3, 3), np.s_[::2, ::2, ::2, ::2]),

@@ -48,8 +48,8 @@ def _sweep(rig: Rig, *actions: Callable[[anydev.Buffer, anydev.Stream], object])
             rig.dev.sync()
             case = f"after Ctrl-C in {found[index].code.co_qualname}"
             assert ((result == 0) | (result == 7)).all(), f"{case}, work read freed memory"
-            for heir in (*heirs, on_device):
-                same(heir, 101, case)
+            for each in (*heirs, on_device):
+                same(each, 101, case)
 
     try:
         for action in actions:
