@@ -36,6 +36,8 @@ TOO_MUCH = {
     "deep pointee": (nested(101) + "kernel void k(global S* s) {}", "limit is 100 levels"),
     "wide pointee": (nested(28, "a, b") + "kernel void k(global S* s) {}", "100,000 members"),
     "big value": ("typedef struct { int v[70000]; } S; kernel void k(S s) {}", "is 262,144"),
+    "parameters": (f"kernel void k({', '.join(f'int a{n}' for n in range(1025))}) {{}}", "1,024"),
+    "constants": ("constant int t[1 << 29] = {1};" + HEAD + "*o = t[v]; }", "bytes of constants"),
     "clang's stack": (HEAD + "*o = " + "~" * 300_000 + "v; }", "crashed"),
 }
 
@@ -58,6 +60,11 @@ def test_past_a_limit_comes_an_error_and_the_compiler_goes_on(target, case):
 def test_the_types_of_c_have_the_same_limits(language, types, message):
     with pytest.raises(anydev.CompileError, match=message):
         anydev.device("host").compile(types + "void f(S* s) {}", language)
+
+
+def test_too_many_barriers_for_the_cpu():
+    with pytest.raises(anydev.CompileError, match="k has 1,001 barriers, and the limit is 1,000"):
+        body("host", "o[i]++; barrier(CLK_GLOBAL_MEM_FENCE);" * 1001)
 
 
 def test_what_is_within_the_limits_runs():

@@ -162,3 +162,15 @@ def test_the_version_names_nvrtc_without_loading_it():
         assert not [name for name in sys.modules if name.startswith("cuda.bindings")]
     """)
     assert "nvrtc" in printed
+
+
+def test_brackets_that_would_overflow_nvrtc_s_stack_are_refused():
+    kernel = 'extern "C" __global__ void k(int* p) { *p = %s; } // %s'
+    with pytest.raises(CompileError, match="100,001 deep, and the limit is 2,000"):
+        build(kernel % ("(" * 100_000 + "1" + ")" * 100_000, ""))
+    assert build(kernel % ("(" * 500 + "'('" + ")" * 500, "(" * 5000)).kernels
+
+
+def test_an_openmp_pragma_is_in_the_log():
+    source = "__global__ void k(int* p) {\n#pragma omp parallel for\nfor (; *p; p++) *p = 1; }"
+    assert "#pragma omp" in build(source).log

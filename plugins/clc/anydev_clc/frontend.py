@@ -129,8 +129,8 @@ def read_source(source: Source, format: Format, options: Options) -> Unit:
         )
 
     translation = run("-debug-info-kind=line-tables-only") if "debug" in format.features else run()
+    limits.check_translation(translation.ir)
     module = Module(translation.ir)
-    limits.check_module(module)
     graph = CallGraph(module)
     names = [n for n, text in module.definitions.items() if "ptx_kernel" in text[: text.index("@")]]
     order = [name for name in graph.callees_first(names) if name in module.definitions]
@@ -139,8 +139,10 @@ def read_source(source: Source, format: Format, options: Options) -> Unit:
     uses, statics, kernels = Uses(module, order), module.read_variables(LOCAL), {}
     for name in names:
         kernel = module.function(name, body=False)
+        limits.check(len(kernel.parameters), limits.MOST_PARAMETERS, "parameters", readable(name))
         parameters = tuple(parameter(kernel, i) for i in range(len(kernel.parameters)))
-        kernels[name] = _kernel_info(module, kernel, parameters, graph.reached(name), statics)
+        reached = frozenset(graph.callees_first([name]))
+        kernels[name] = _kernel_info(module, kernel, parameters, reached, statics)
     return Unit(translation, module, graph, kernels)
 
 

@@ -12,6 +12,10 @@ from anydev_clc.ir.parser import Module
 
 CLANG_SECONDS = 20
 MOST_IR_BYTES = 256 << 20
+MOST_CONSTANT_BYTES = 256 << 20
+MOST_PARAMETERS = 1024
+MOST_BARRIERS = 1000
+"""In one kernel for the CPU, where the code between two of them becomes a function."""
 MOST_FUNCTIONS = 20_000
 MOST_LINES = 2_000_000
 """The lines of unoptimised IR in all of a source's functions."""
@@ -24,14 +28,16 @@ _MARK = re.compile(
 )
 
 
-def check_module(module: Module) -> None:
-    """Raise `Refusal` for a module that is too large as it stands."""
-    lines = sum(text.count("\n") for text in module.definitions.values())
-    if len(module.definitions) > MOST_FUNCTIONS or lines > MOST_LINES:
-        raise Refusal(
-            f"The source has {len(module.definitions):,} functions and about {lines:,} "
-            f"instructions, and the limits are {MOST_FUNCTIONS:,} and {MOST_LINES:,}. Split it."
-        )
+def check(count: int, most: int, things: str, owner: str = "The source") -> None:
+    """Raise `Refusal` if `owner` has too many of something."""
+    if count > most:
+        raise Refusal(f"{owner} has {count:,} {things}, and the limit is {most:,}.")
+
+
+def check_translation(ir: str) -> None:
+    """Raise `Refusal` for clang's output if it is too large to read."""
+    check(ir.count("\ndefine "), MOST_FUNCTIONS, "functions")
+    check(ir.count("\n  "), MOST_LINES, "instructions")
 
 
 def check_expansion(function: str, lines: int) -> None:

@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from anydev_clc import limits
 from anydev_clc.ir.calls import CallGraph
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import GLOBAL
-from anydev_clc.limits import check_expansion, expanded_lines
+from anydev_clc.ir.types import CONSTANT, GLOBAL
 from anydev_clc.program import BARRIER, PRIMITIVES, WORK_ITEMS, Program
 from anydev_clc.returns import return_through_memory
 
@@ -26,6 +26,9 @@ def gather(program: Program, symbols: Mapping[str, str], inline_all: bool = Fals
     used = graph.callees_first(program.kernels)
     for name in module.definitions.keys() - used:
         del module.definitions[name]
+    tables = module.read_variables(CONSTANT)
+    constant = sum(tables[name].type.size for name in tables.keys() & used)
+    limits.check(constant, limits.MOST_CONSTANT_BYTES, "bytes of constants")
     return_through_memory(module)
     apart = _kept_apart(module, graph, used, inline_all)
     for name in module.definitions:
@@ -90,8 +93,8 @@ def _kept_apart(
     for name in filter(module.definitions.__contains__, order):
         inlined = (lines.get(used, 0) for used in graph.uses[name] if used not in apart)
         lines[name] = module.definitions[name].count("\n") + sum(inlined)
-        expanded[name] = expanded_lines(module, name, expanded)
-        check_expansion(name, expanded[name])
+        expanded[name] = limits.expanded_lines(module, name, expanded)
+        limits.check_expansion(name, expanded[name])
         costly = (calls[name] - 1) * lines[name] > _MOST_COPIED_LINES
         if (costly or name in refusing) and not inline_all:
             family = {name, *graph.reached(name)}

@@ -15,6 +15,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from anydev.plugin import Code, CompileError, Format, KernelInfo, Source, Variable
 from anydev_cuda import headers
 from anydev_cuda.formats import ptx
@@ -23,6 +25,10 @@ from anydev_cuda.formats.dwarf import Declarations
 
 _ARCH_OPTION = re.compile(r"(?:-arch|--gpu-architecture)=(?:sm|compute)_(\w+)")
 _OPENMP = re.compile(rb'^[ \t]*#[ \t]*pragma[ \t]+omp\b|_Pragma\("omp\b', re.MULTILINE)
+_NOT_BRACKETS = re.compile(
+    rb"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\n])*+"|'.'|[^][(){}/"']+|[/"']""", re.DOTALL
+)
+_MOST_DEPTH = 2000
 
 _logger = logging.getLogger("anydev")
 _Named = TypeVar("_Named", KernelInfo, Variable)
@@ -42,6 +48,7 @@ def compile_source(source: Source, format: Format) -> Code:
     asked = [match[1] for each in source.options if (match := _ARCH_OPTION.fullmatch(each))]
     sm = asked[-1] if asked else format.arch.removeprefix("sm_")
     _check_architecture(sm)
+    _check_nesting(source)
     files = headers.user_files(source)
     with headers.without_marks(source, files) as (clean, prefix):
         output, debug = _run_both(clean, sm, format.name)
@@ -124,6 +131,16 @@ def _check_architecture(sm: str) -> None:
         _, major, minor = nvrtc.nvrtcVersion()
         raise CompileError(
             f"NVRTC {major}.{minor} cannot compile for sm_{sm}. It knows sm_{', sm_'.join(known)}."
+        )
+
+
+def _check_nesting(source: Source) -> None:
+    """NVRTC parses by recursion in this process, and has no limit of its own."""
+    code = np.frombuffer(_NOT_BRACKETS.sub(b"", source.data), np.uint8)
+    depth = np.where(np.isin(code, list(b"([{")), 1, -1).cumsum().max(initial=0)
+    if depth > _MOST_DEPTH:
+        raise CompileError(
+            f"{source.name} nests brackets {depth:,} deep, and the limit is {_MOST_DEPTH:,}"
         )
 
 

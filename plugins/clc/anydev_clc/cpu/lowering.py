@@ -8,6 +8,7 @@ import warnings
 from dataclasses import replace
 
 from anydev.plugin import Format, KernelInfo
+from anydev_clc import limits
 from anydev_clc.cpu.checks import Reporter, check_accesses, keep_arrays, report_library_faults
 from anydev_clc.cpu.context import Storage
 from anydev_clc.cpu.division import guard_divisions
@@ -32,7 +33,7 @@ from anydev_clc.ir.types import POINTER, Value
 from anydev_clc.linking import PRINTF, gather
 from anydev_clc.llvm import Backend
 from anydev_clc.options import Options
-from anydev_clc.program import Program
+from anydev_clc.program import BARRIER, Program
 
 _ONE_ADDRESS_SPACE = {
     **{f" addrspace({space})": "" for space in (1, 3, 4)},
@@ -151,6 +152,8 @@ def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Pl
     kernel = module.function(f"@{info.symbol}")
     del module.definitions[kernel.name]
     flow, code = Flow(kernel), list(kernel.instructions())
+    barriers = sum(instruction.callee == BARRIER for instruction in code)
+    limits.check(barriers, limits.MOST_BARRIERS, "barriers", info.name)
     prints = any(instruction.callee == PRINTF for instruction in code)
     calls = any(instruction.callee in module.definitions for instruction in code)
     cost = None if flow.loops or calls else len(code)

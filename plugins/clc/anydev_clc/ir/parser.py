@@ -81,7 +81,8 @@ class Module:
         for name, space, rest in _VARIABLE.findall(self.header):
             if only_in not in (None, int(space or 0)):
                 continue
-            kind = _Cursor(rest, self).type()
+            # The type ends before the first number of a table, which may be very long.
+            kind = _Cursor(re.split(r' \[(?!\d+ x )| c"', rest, maxsplit=1)[0], self).type()
             aligned = re.search(r", align (\d+)(, !.*)?$", rest)
             address = Value(types.pointer(int(space or 0)), name)
             initializer = rest[len(kind.text) : aligned.start() if aligned else None].strip()
