@@ -8,8 +8,13 @@ POCL := .pocl
 PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[cpu]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
 INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
 	core/anydev/slots.h $(wildcard core/anydev/*/*.c) $(wildcard plugins/*/*/_native.c)
+LOWER_LEVELS := import anydev; has = anydev.device("host").features; \
+	print("baseline" * ("avx2" in has), "avx2" * ("avx512" in has))
+COMPILER_TESTS := tests/builtin_tests tests/clc_tests --ignore tests/clc_tests/test_isolation.py \
+	tests/differential_tests $(addprefix tests/host_tests/test_,c.py cxx.py llvm_ir.py modes.py) \
+	tests/test_conformance.py::test_host_python_launcher tests/test_conformance.py::test_host_debug
 
-.PHONY: setup demo test test-sycl-native bench lint docs
+.PHONY: setup demo test test-levels test-sycl-native bench lint docs
 
 setup: .venv/ready
 
@@ -25,6 +30,13 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+
+# `test` runs the host's code at this CPU's best level. This runs it at each lower one.
+test-levels: setup
+	levels=$$($(BIN)/python -c '$(LOWER_LEVELS)') && for level in $$levels; do \
+		echo "ANYDEV_HOST_LEVEL=$$level"; \
+		ANYDEV_HOST_LEVEL=$$level $(BIN)/python -m pytest -n auto --dist worksteal $(COMPILER_TESTS) $(ARGS) || exit; \
+	done
 
 $(DPCPP)/bin/icpx:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches DPC++ from conda-forge."; exit 1; }
