@@ -91,7 +91,7 @@ def pytest_runtest_setup(item):
         need(*marker.args)
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     for target in map(parameters.get, ("target", "dev")):
-        if isinstance(target, str) and target in ("opencl-pocl", *DRIVERS):
+        if isinstance(target, str) and target.removesuffix("-cpu") in ("opencl-pocl", *DRIVERS):
             need(target)
     return (yield from _minding_drivers())
 

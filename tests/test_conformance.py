@@ -1,8 +1,24 @@
-"""The conformance suite on every backend. Only a device that a system package brings may be missing."""
+"""The conformance suite on every backend. A device of `make setup`'s that is missing fails."""
 
+import os
+import subprocess
+
+import needs
 import pytest
 
 from anydev.testing import conformance_test
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _a_locale_with_a_decimal_comma(tmp_path_factory):
+    """The `settings` checks use one if they find it, and few machines have one compiled."""
+    folder = tmp_path_factory.mktemp("locales")
+    with pytest.MonkeyPatch.context() as patch:
+        if os.path.exists(needs.DATA["locales"]):
+            command = ["localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder / "de_DE"]
+            subprocess.run(command, check=True)
+            patch.setenv("LOCPATH", str(folder))
+        yield
 
 
 def require(*tests):

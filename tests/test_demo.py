@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+from needs import need
 from PIL import Image
 
 from anydev.cli import main
@@ -27,11 +28,11 @@ def verdicts(output):
 def test_every_device_is_right(capsys):
     assert main(["demo", "in.png"]) == 0
     *rows, numpy = verdicts(capsys.readouterr().out)
-    assert {(target, "ok") for target in ("host", "opencl", "sycl", "vulkan", "opengl")} <= set(
-        rows
-    )
+    assert {(target, "ok") for target in ("host", "opencl", "sycl")} <= set(rows)
     assert numpy == ("-", "reference")
     assert Image.open("anydev-demo.png").format == "PNG"
+    need("vulkan", "opengl")
+    assert {("vulkan", "ok"), ("opengl", "ok")} <= set(rows)
 
 
 def test_the_generated_picture(capsys):
@@ -57,6 +58,7 @@ def test_the_reference_does_what_its_names_say():
     assert reference.histogram(step)[[10, 30]].tolist() == [6, 6]
 
 
+@pytest.mark.needs("vulkan-cpu")
 @pytest.mark.parametrize(("fault", "verdict"), [("wrong", "WRONG"), ("raises", "FAILED")])
 def test_a_bad_device_fails_the_run_and_hides_no_other(monkeypatch, capsys, fault, verdict):
     honest = pipeline.on_device

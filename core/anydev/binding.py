@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -57,10 +58,14 @@ class Binding:
 
     def _function(self, hook: str) -> Callable[..., Any]:
         if hook in self._functions:
-            # A backend that survives a fork has no driver, and what it loads is the user's own.
-            if hook == "load_module" and not self.probe.info.fork_safe:
-                return process.undisturbed()(self._functions[hook])
-            return self._functions[hook]
+            # A backend that survives a fork has no driver: what it loads is the user's own, and
+            # unless it launches from C, it may well run that on the calling thread.
+            function, driverless = self._functions[hook], self.probe.info.fork_safe
+            if hook == "load_module" and not driverless:
+                return process.undisturbed()(function)
+            if hook == "launch" and driverless and "native_launch" not in self._functions:
+                return partial(process.plainly, function)
+            return function
         if hook in _CLEAN_UP or hook == "sync_foreign":
             return lambda *args: None
         default = getattr(self._defaults, hook, None)

@@ -10,15 +10,18 @@ import _signal  # type: ignore[import-not-found]
 import ctypes
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from ctypes import c_char_p, c_void_p
 from itertools import takewhile
+from typing import Any
 
 _LINUX = sys.platform == "linux"
 if _LINUX:
     _libc = ctypes.PyDLL(None)  # these calls are brief, so they keep the GIL
     _libc.setlocale.restype = c_char_p
+    _libc.newlocale.restype = _libc.uselocale.restype = c_void_p
+    _C_LOCALE = c_void_p(_libc.newlocale(0, b"C", None))
 
 # Room for a `struct sigaction`, a `sigset_t`, a `stack_t` or an `fenv_t`, which stay opaque.
 _Record = c_void_p * 32
@@ -47,6 +50,21 @@ def undisturbed() -> Iterator[None]:
         yield
 
 
+def plainly(function: Callable[..., Any], *args: Any) -> Any:
+    """Call a function with this thread in the default floating-point mode and the C locale."""
+    if not _LINUX:
+        return function(*args)
+    mode, locale = _Record(), c_void_p(_libc.uselocale(None))
+    _libc.fegetenv(mode)
+    try:
+        _libc.fesetenv(_DEFAULT_MODE)
+        _libc.uselocale(_C_LOCALE)
+        return function(*args)
+    finally:
+        _libc.fesetenv(mode)
+        _libc.uselocale(locale)
+
+
 def lend(signals: Iterable[int], borrower: object) -> None:
     """Put back the handlers that a driver installed for some signals, until `reclaim`."""
     for number in _taken.keys() & signals:
@@ -61,8 +79,10 @@ def reclaim(borrower: object) -> None:
     """Give the caller each signal that is no longer borrowed, unless it has taken it already."""
     for number, (own, borrowers) in list(_lent.items()):
         borrowers.discard(borrower)
-        if not borrowers and _lent.pop(number, None) and _action(number)[0] == _taken[number][0]:
-            _libc.sigaction(number, own, None)
+        if not borrowers:
+            if _is_lent(number, _action(number)):
+                _libc.sigaction(number, own, None)
+            _lent.pop(number, None)
 
 
 def _keep_thread(stack: ExitStack) -> None:
@@ -111,13 +131,13 @@ def _is_a_drivers(handler: int | None) -> bool:
 def _library_of(address: object) -> int | None:
     found = _Record()  # a `Dl_info`, whose second word is where the library starts
     _libc.dladdr(address, found)
-    return found[1]  # type: ignore[no-any-return]
+    return found[1]
 
 
 def _environment() -> list[bytes]:
     """C's `environ`, which child processes inherit and `os.environ` does not follow."""
-    entries = ctypes.POINTER(c_char_p).in_dll(_libc, "environ")
-    return list(takewhile(lambda entry: entry is not None, entries)) if entries else []  # type: ignore[call-overload]
+    entries: Any = ctypes.POINTER(c_char_p).in_dll(_libc, "environ")
+    return list(takewhile(lambda entry: entry is not None, entries)) if entries else []
 
 
 def _restore_environment(before: list[bytes]) -> None:
@@ -133,5 +153,6 @@ def _restore_environment(before: list[bytes]) -> None:
 
 
 def _restore_locale(before: bytes) -> None:
-    if _libc.setlocale(_LC_ALL, None) != before:
+    # Compilers switch to the C locale. Any other is the choice of another of the program's threads.
+    if _libc.setlocale(_LC_ALL, None) == b"C" != before:
         _libc.setlocale(_LC_ALL, before)

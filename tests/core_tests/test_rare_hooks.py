@@ -52,7 +52,12 @@ def kernel_queries(dev):
         ("get_global", "host", get_global),
         ("function_address", "host", function_address),
         ("occupancy", "host", kernel_queries),
-        ("native_launch", "host", kernel_queries),
+        pytest.param(
+            "native_launch",
+            "host",
+            kernel_queries,
+            marks=pytest.mark.needs("anydev.launch._native"),
+        ),
     ],
 )
 def test_the_work_succeeds_afterwards_and_nothing_stays_in_use(observing, hook, target, work):

@@ -71,7 +71,7 @@ def test_the_commands_say_why_and_the_demo_passes(tmp_path):
     """
     text, brace, rest = "\n".join(run(program, **SPOILT)).partition("{\n")
     listed = json.loads(brace + rest)
-    (broken,) = (dev for dev in listed["devices"] if dev["fault"])
+    (broken,) = (dev for dev in listed["devices"] if "fault" in dev)
     assert "pocl" in broken["features"] and "intel-opencl-rt" in broken["fault"]
     assert listed["unusable"][broken["target"]] == broken["fault"]
     assert f"  {broken['target']}: {broken['fault']}" in text

@@ -48,8 +48,8 @@ def run(args: argparse.Namespace) -> int:
                 "features": sorted(dev.features),
                 "languages": sorted(dev.languages),
                 "limits": asdict(dev.limits),
-                "fault": faults[dev] or None,
-                "warning": dev._info.warning or None,
+                **({"fault": faults[dev]} if faults[dev] else {}),
+                **({"warning": dev._info.warning} if dev._info.warning else {}),
             }
             for dev in survey.devices
         ]

@@ -23,7 +23,8 @@ These rules hold for every hook.
 - A hook that waits must let Python's signal handlers run at least ten times a second, so that
   Ctrl-C works. `wait_until` does that for a driver that can be polled.
 - The core undoes what a driver does to signal handlers, C's environment and the locale while it
-  lists, opens, compiles or loads, and runs those hooks in the default floating-point mode.
+  lists, opens, compiles or loads, and runs those hooks in the default floating-point mode. So it
+  does `anydev_launch`, in the C locale too, for a `fork_safe` device with no native launch.
 - `device` is what `anydev_open` returned. `probe` is a `Probe`, meant for observers.
 - An observer is a plugin of `@hookimpl(wrapper=True)` generators. It sees every call of the hooks
   that it wraps, on every device.

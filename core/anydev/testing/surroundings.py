@@ -9,7 +9,7 @@ import platform
 import signal
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import count, takewhile
+from itertools import count, product, takewhile
 from pathlib import Path
 
 _COMMA_LOCALES = ("de_DE", "fr_FR", "es_ES", "it_IT", "pt_BR", "ru_RU", "nl_NL")
@@ -96,9 +96,9 @@ def take_signals() -> None:
 
 def use_decimal_comma() -> bool:
     """Switch to a locale that writes 1,5. Tell whether the system has one."""
-    for name in _COMMA_LOCALES:
+    for name, encoding in product(_COMMA_LOCALES, ("", ".UTF-8")):
         with suppress(locale.Error):
-            locale.setlocale(locale.LC_NUMERIC, f"{name}.UTF-8")
+            locale.setlocale(locale.LC_NUMERIC, name + encoding)
             return True
     return False
 
