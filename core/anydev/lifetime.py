@@ -22,7 +22,7 @@ import warnings
 import weakref
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from operator import itemgetter
@@ -216,11 +216,19 @@ class Claim:
         self.epoch = 0  # so that one stream's epoch never stands for another's
         self.queue = queue
         self.epoch = queue.used = queue.epoch
-        if (others := self.others) and len(others) >= self.crowd:
-            for other, epoch in list(others.items()):
-                if epoch <= other.done and other in others and others[other] == epoch:
-                    del others[other]
-            self.crowd = 2 * len(others)
+        if self.others and len(self.others) >= self.crowd:
+            self._forget_ended()
+
+    def forget(self, uses: Iterable[Use]) -> None:
+        """Drop uses from `others`, since they have ended or a later use follows them."""
+        others = self.others or {}
+        for other, epoch in uses:
+            if other in others and others[other] == epoch:
+                del others[other]
+        self.crowd = 2 * len(others)
+
+    def _forget_ended(self) -> None:
+        self.forget(use for use in list((self.others or {}).items()) if use[1] <= use[0].done)
 
     def close(self, key: object) -> None:
         """Stamp open work that its caller has given up, and keep what it needs until it ends."""
@@ -260,6 +268,8 @@ class Claim:
                 self.close(key)
         for queue, epoch in self.uses():
             queue.wait(epoch)
+        if self.others:
+            self._forget_ended()
 
     def publish(self) -> None:
         """Make every stream follow the work so far, without the user's asking."""

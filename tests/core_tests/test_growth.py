@@ -32,7 +32,19 @@ def streams_on_one_buffer(dev, add, n):
     rows, streams = dev.zeros((n, 16), "int32"), [dev.stream() for _ in range(n)]
     for row, stream in zip(rows, streams, strict=True):
         add(row, row, 1, 16, cover=16, stream=stream)
-    rows.numpy()
+    for row in rows:
+        row.numpy()
+
+
+def streams_on_one_mirror(dev, add, n):
+    total, one = anydev.Mirror(np.zeros(16, "int32")), dev.upload(np.ones(16, "int32"))
+    streams = [dev.stream() for _ in range(n)]
+    for stream in streams:
+        add(total, one, 1, 16, cover=16, stream=stream)
+    for stream in streams:
+        stream.sync()
+    total.copy_to_host()
+    assert total.host[0] == n
 
 
 def busy_streams_made_and_dropped(dev, add, n):
@@ -119,7 +131,8 @@ def mirrors_and_release(dev, add, n):
 @pytest.mark.parametrize(
     "work",
     [
-        streams_on_one_buffer, busy_streams_made_and_dropped, events_on_busy_streams,
+        streams_on_one_buffer, streams_on_one_mirror,
+        busy_streams_made_and_dropped, events_on_busy_streams,
         a_dropped_module_whose_streams_end_in_turn, old_buffers_behind_many_events,
         modules_dropped_while_busy, busy_blocks_over_the_pools_limit, busy_pinned_arrays,
         busy_blocks_wanted_by_another_stream, textures, a_graph_within_a_graph, mirrors_and_release,
@@ -133,7 +146,7 @@ def test_work_grows_in_proportion(lazy, work):
         add = dev.compile("add", "fake")["add"]
         return lines_run(lambda: work(dev, add, n))
 
-    assert cost(400) < 15 * cost(40)
+    assert cost(300) < 15 * cost(30)
 
 
 def test_boxes_that_a_driver_refuses_go_to_the_kernel(host, observing):

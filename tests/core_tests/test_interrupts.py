@@ -18,10 +18,11 @@ EXHAUSTIVE = bool(os.environ.get("ANYDEV_TEST_EXHAUSTIVE"))
 KEEPERS = tuple(
     f"anydev.{name}"
     for name in (
-        "binding collector context lifetime stream work launch.bound launch.graph launch.placing "
-        "launch.recording memory.mirror memory.pool memory.staging memory.transfers"
-    ).split()
-)
+        "binding", "collector", "context", "lifetime", "stream", "work", "launch.bound",
+        "launch.graph", "launch.placing", "launch.recording", "memory.mirror", "memory.pool",
+        "memory.staging", "memory.transfers",
+    )
+)  # fmt: skip
 
 
 class Watchful(fakes.Lazy):

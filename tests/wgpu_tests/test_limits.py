@@ -43,7 +43,7 @@ WGSL = {
     "scopes": (lambda: MAIN % ("for " * 1000), "nested scopes"),
     "huge array": (lambda: stored("array<f32, 4000000000000>"), "bytes in a type"),
     "exponential type": (
-        lambda: "struct S0 { a: f32 }" + chain("struct S{b} {{ a: S{a}, b: S{a} }}", 25) + stored("S25"),
+        lambda: "alias S0 = f32;" + chain("struct S{b} {{ a: S{a}, b: S{a} }}", 25) + stored("S25"),
         "fields in a type",
     ),
     "long size": (lambda: stored(f"array<f32, {'-' * 10**4}1>"), "tokens in a size"),
@@ -73,7 +73,7 @@ GLSL = {
     ),
     "private array": ("void main() { uint a[100000000]; }", "private and local"),
     "exponential calls": (
-        "void f0() { o[0]++; }" + chain("void f{b}() {{ f{a}(); f{a}(); }}") + "void main() { f60(); }",
+        "void f0() {}" + chain("void f{b}() {{ f{a}(); f{a}(); }}") + "void main() { f60(); }",
         "calls inlined",
     ),
 }  # fmt: skip
@@ -106,7 +106,10 @@ def test_glsl_past_a_limit(vulkan, untried, case):
         (spirv([(30, i + 1, i, i) for i in range(10, 60)] + [(30, 99, 60)]), "fields in a type"),
         (spirv([(28, 11, 10, 8), (30, 99, 11)]), "bytes in a type"),
         (
-            spirv([(43, 7, 9, 2**20), (28, 11, 10, 9), (32, 12, 7, 11), (30, 99, 10)], [(59, 12, 13, 7)]),
+            spirv(
+                [(43, 7, 9, 2**20), (28, 11, 10, 9), (32, 12, 7, 11), (30, 99, 10)],
+                [(59, 12, 13, 7)],
+            ),
             "private and local",
         ),
     ],

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import anydev
+from anydev.memory import strided_kernels
 from anydev_wgpu import boxes, memory
 
 DATA = np.random.default_rng(0).integers(0, 256, 4096, "uint8")
@@ -97,3 +98,13 @@ def test_buffers_that_cannot_be_bound_are_refused(dev, lengths):
             lengths(out, dev.empty(most // 4 + 1, "uint32"), None, size=1)
         dev.trim()
     dev.sync()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float64"])
+def test_a_scattered_copy_wider_than_a_binding_goes_in_windows(dev, monkeypatch, dtype):
+    monkeypatch.setattr(strided_kernels, "_WINDOW_BYTES", 1500)
+    model = (np.arange(50 * 90) % 251).astype(dtype).reshape(50, 90)
+    buffer = dev.upload(model)
+    anydev.copy(buffer[:24:, 1::2], buffer[:25:-1, ::-2])
+    model[:24:, 1::2] = model[:25:-1, ::-2]
+    np.testing.assert_array_equal(buffer[::-1, ::-1].numpy(), model[::-1, ::-1])

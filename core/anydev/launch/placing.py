@@ -87,10 +87,14 @@ class Placement:
         elif isinstance(arg, Mirror):
             mirror, arg = arg, arg.copy_to_device(self._context.device)
             # A mirror orders its own uses, whichever streams they are on.
-            for queue, epoch in arg._live().claim.uses():
-                if queue is not self._work.queue:
-                    self._work.queue.follow(queue.fence(epoch))
-                    queue.prune()
+            claim = arg._live().claim
+            earlier = [use for use in claim.uses() if use[0] is not self._work.queue]
+            for queue, epoch in earlier:
+                self._work.queue.follow(queue.fence(epoch))
+                queue.prune()
+            if earlier:
+                self._work.use(arg._live())
+                claim.forget(earlier)  # so that the next stream follows only this one
             if not parameter.const:
                 self._mirrors.append((mirror, arg))
         elif isinstance(arg, np.ndarray):

@@ -38,7 +38,7 @@ def _is_key(shape: Any) -> bool:
     """Tell whether a shape is all integers. Otherwise 8.0 would find the plan for 8."""
     if type(shape) is not tuple:
         return type(shape) is int
-    for extent in shape:  # noqa: SIM110, since a generator would cost more than the look-up
+    for extent in shape:  # a generator would cost more than the look-up
         if type(extent) is not int and not isinstance(extent, np.integer):
             return False
     return True

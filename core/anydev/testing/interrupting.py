@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -49,10 +50,9 @@ def moments(action: Action, wanted: Callable[[str], bool], anywhere: bool = Fals
 
 def _after_calls(code: CodeType) -> set[int]:
     """Find the instructions that take a call's result, and so share its exception handler."""
-    listing = list(dis.get_instructions(code))
     return {-1} | {
         this.offset
-        for last, this in zip(listing, listing[1:], strict=False)
+        for last, this in pairwise(dis.get_instructions(code))
         if last.opname.startswith("CALL") and this.opname.startswith(("STORE", "POP_TOP"))
     }
 

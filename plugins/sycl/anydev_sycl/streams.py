@@ -113,12 +113,15 @@ def anydev_event_sync(event: int) -> None:
 
 
 class _EventCopy:
+    ref = 0  # until it is made, which Ctrl-C may prevent
+
     def __init__(self, event: int) -> None:
-        self.ref = driver.event_copy(event)
         self.delete = driver.event_delete  # a module's names may be gone by the time of `__del__`
+        self.ref = driver.event_copy(event)
 
     def __del__(self) -> None:
-        self.delete(self.ref)
+        if self.ref:
+            self.delete(self.ref)
 
 
 @hookimpl
