@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from ctypes import c_char_p, c_void_p
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -125,12 +126,14 @@ def _is_lent(number: int, action: ctypes.Array[c_void_p]) -> bool:
 def _is_a_drivers(handler: int | None) -> bool:
     if handler in (None, _SIG_IGN):
         return False
-    return _library_of(c_void_p(handler)) != _library_of(ctypes.pythonapi.Py_IsInitialized)
+    interpreter = ctypes.cast(ctypes.pythonapi.Py_IsInitialized, c_void_p).value
+    return _library_of(handler) != _library_of(interpreter)
 
 
-def _library_of(address: object) -> int | None:
+@cache  # the search goes through all of LLVM's symbols
+def _library_of(address: int | None) -> int | None:
     found = _Record()  # a `Dl_info`, whose second word is where the library starts
-    _libc.dladdr(address, found)
+    _libc.dladdr(c_void_p(address), found)
     return found[1]
 
 

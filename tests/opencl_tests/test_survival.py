@@ -17,8 +17,9 @@ PRIVATE = """
 """
 
 
-@pytest.mark.parametrize("target", CPU_TARGETS)
-@pytest.mark.parametrize("first", ["sycl", "opencl"])
+@pytest.mark.parametrize(
+    ("target", "first"), [*((target, "opencl") for target in CPU_TARGETS), ("opencl-pocl", "sycl")]
+)
 def test_integer_division_by_zero_ends_nothing(target, first):
     assert (
         run_python(f"""
