@@ -66,7 +66,8 @@ class Collector:
                 return
 
     def _end_or_defer(self, claim: Claim) -> None:
-        claim.close_all()
+        if claim.open:
+            claim.close_all()
         if claim.finished() or not (uses := claim.uses()):
             self.waiting.pop(claim, None)
             self._context.destroy(claim)

@@ -65,7 +65,10 @@ class Work:
 
     def keep(self, owner: object) -> None:
         """Keep a host object alive until the coming steps have ended."""
-        self.use(self.context.borrow(None, owner))
+        loan = self.context.borrow(None, owner)
+        if self.graph is None:
+            loan.claim.open[self.key] = self.queue, self.stream
+        self.leases.append(loan)
 
     def submit(self, step: Step) -> None:
         """Queue or record a step."""
