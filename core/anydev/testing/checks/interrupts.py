@@ -78,7 +78,7 @@ def check_copies(rig: Rig) -> None:
         rig,
         lambda target, stream: anydev.copy(target, _sevens()),
         lambda target, stream: (source[: _N // 2].numpy(), source.numpy()),
-        lambda target, stream: anydev.copy(target[::-1], source[::-1].numpy(), stream),
+        lambda target, stream: anydev.copy(target[::-5000], source[::-5000].numpy(), stream),
         pinned,
         *([texture] if "texture" in dev.features else []),
     )
