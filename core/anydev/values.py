@@ -14,7 +14,8 @@ import numpy as np
 
 _FLOATS = {2: (5, 10), 4: (8, 23), 8: (11, 52)}
 """The bits of the exponent and of the fraction, for each size of float."""
-_DOUBLE = struct.Struct("<d")
+_SINGLE, _DOUBLE = struct.Struct("<f"), struct.Struct("<d")
+_NUDGE = 2.0**-60
 
 
 def pack(value: Any, dtype: np.dtype[Any], lanes: int = 0) -> bytes:
@@ -34,7 +35,7 @@ def packer(dtype: np.dtype[Any], lanes: int = 0) -> Callable[[Any], bytes]:
         low = -(1 << (bits - 1)) if signed else 0
         return partial(_integer, dtype.itemsize, low, low + (1 << bits) - 1)
     if dtype.kind == "f" and dtype.itemsize in _FLOATS:
-        return partial(_float, dtype)
+        return partial(_single if dtype.itemsize == 4 else _float, dtype)
     if dtype.kind == "c":
         return partial(_complex, np.dtype((f"f{dtype.itemsize // 2}", (2,))))
     if dtype.type is np.void:
@@ -69,14 +70,21 @@ def _integer(size: int, low: int, high: int, value: Any) -> bytes:
     return bytes(value.to_bytes(size, "little", signed=low < 0))
 
 
+def _single(dtype: np.dtype[Any], value: Any) -> bytes:
+    """Let the processor round where the result is normal and the thread rounds to nearest."""
+    plain = type(value) in (float, int) and (1e-37 < abs(value) < 1e38 or not value)
+    return _SINGLE.pack(value) if plain and 1 + _NUDGE == 1 - _NUDGE else _float(dtype, value)
+
+
 def _float(dtype: np.dtype[Any], value: Any) -> bytes:
     try:
+        if isinstance(value, float):
+            return _resize(_DOUBLE.pack(value), dtype.itemsize)
         if isinstance(value, np.ndarray) and not value.shape:
             value = value[()]
         if isinstance(value, np.float16 | np.float32):
             return _resize(value.tobytes(), dtype.itemsize)
-        double = value if isinstance(value, float) else float(_real(value))
-        return _resize(_DOUBLE.pack(double), dtype.itemsize)
+        return _resize(_DOUBLE.pack(float(_real(value))), dtype.itemsize)
     except OverflowError:
         raise ValueError(f"{_show(value)} is too large for {dtype}") from None
 
