@@ -34,12 +34,13 @@ _CLEAN_UP = frozenset((*UNDO.values(), "release"))
 
 
 class Binding:
-    """The functions behind one opened device."""
+    """The functions behind one opened device. `prints` is as `Loaded.prints` says."""
 
     def __init__(self, plugin: Plugin, probe: Probe) -> None:
         self._functions = plugin.functions
         self._defaults = _Defaults(self)
         self.probe = probe
+        self.prints = False
         self.device = probe.info.handle
         if plugin.has("open"):
             self._open()
@@ -63,7 +64,8 @@ class Binding:
             function, driverless = self._functions[hook], self.probe.info.fork_safe
             if hook == "load_module" and not driverless:
                 return process.undisturbed()(function)
-            if hook == "launch" and driverless and "native_launch" not in self._functions:
+            inline = hook == "launch" and driverless and "native_launch" not in self._functions
+            if inline or self.prints:
                 return partial(process.plainly, function)
             return function
         if hook in _CLEAN_UP or hook == "sync_foreign":

@@ -29,6 +29,7 @@ _Record = c_void_p * 32
 _DEFAULT_MODE = c_void_p(-1)  # FE_DFL_ENV
 _LC_ALL = 6
 _SIG_IGN = 1
+_STANDARD_SIGNALS = 32
 
 _taken: dict[int, ctypes.Array[c_void_p]] = {}
 """The handlers that drivers installed, and that were taken out again."""
@@ -47,7 +48,7 @@ def undisturbed() -> Iterator[None]:
             _keep_thread(stack)
             stack.callback(_restore_locale, _libc.setlocale(_LC_ALL, None))
             stack.callback(_restore_environment, _environment())
-            stack.callback(_restore_handlers, [_action(n) for n in range(_signal.NSIG)])
+            stack.callback(_restore_handlers, [_action(n) for n in range(_STANDARD_SIGNALS)])
         yield
 
 

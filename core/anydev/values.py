@@ -16,6 +16,7 @@ _FLOATS = {2: (5, 10), 4: (8, 23), 8: (11, 52)}
 """The bits of the exponent and of the fraction, for each size of float."""
 _SINGLE, _DOUBLE = struct.Struct("<f"), struct.Struct("<d")
 _NUDGE = 2.0**-60
+_PLAIN = (float, int)
 
 
 def pack(value: Any, dtype: np.dtype[Any], lanes: int = 0) -> bytes:
@@ -72,7 +73,7 @@ def _integer(size: int, low: int, high: int, value: Any) -> bytes:
 
 def _single(dtype: np.dtype[Any], value: Any) -> bytes:
     """Let the processor round where the result is normal and the thread rounds to nearest."""
-    plain = type(value) in (float, int) and (1e-37 < abs(value) < 1e38 or not value)
+    plain = type(value) in _PLAIN and (1e-37 < abs(value) < 1e38 or not value)
     return _SINGLE.pack(value) if plain and 1 + _NUDGE == 1 - _NUDGE else _float(dtype, value)
 
 

@@ -10,7 +10,7 @@ from clc_tests.corpus import body
 from host_tests.rig import run
 
 import anydev
-from anydev.plugin import compiler_worker, processes
+from anydev.plugin import compiler_worker, limits
 
 PRELUDE = """
 import signal, threading
@@ -58,7 +58,7 @@ def test_what_goes_wrong_in_a_worker_comes_back(monkeypatch):
         call("builtins", "bytearray", 5 << 30)
     with pytest.warns(UserWarning, match="from afar"):
         call("warnings", "warn", "from afar")
-    monkeypatch.setattr(processes, "SECONDS", 1)
+    monkeypatch.setattr(limits, "SECONDS", 1)
     with pytest.raises(anydev.CompileError, match="limit of 1 seconds"):
         call("builtins", "sum", range(10**12))
 

@@ -144,10 +144,14 @@ def test_a_cache_folder_that_cannot_be_made_is_named():
     program = """
         import anydev, warnings
         with warnings.catch_warnings(record=True) as caught:
-            print(anydev.devices("opencl-pocl"), *(each.message for each in caught))
+            try:
+                anydev.device("opencl-pocl")
+            except anydev.TargetError as error:
+                print(*str(error).split(), *(each.message for each in caught))
     """
+    # Some versions of PoCL then list no device, which is a warning, and others one that is broken.
     (said,) = run(program, POCL_CACHE_DIR=f"{os.devnull}/pocl")
-    assert said.startswith("[] PoCL lists no device") and "cannot be written" in said
+    assert f"PoCL's cache folder {os.devnull}/pocl cannot be written" in said
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,7 @@ def test_running_out_of_memory_leaves_the_device_usable(target):
         print(dev.zeros(3, "int32").numpy())
     """,
         MALLOC_ARENA_MAX="1",
+        MALLOC_MMAP_THRESHOLD_=str(1 << 20),  # or one round's holes in the heap fill the next's cap
     )
     assert last == "[0 0 0]" and min(map(int, counts)) > 0
 

@@ -19,6 +19,7 @@ from anydev.plugin.work import Argument, ImageRegion, Launch, LocalMemory, Regio
 from anydev.work import Work
 
 _LOCAL_ALIGNMENT = 16
+_HOST_MEMORY = (np.ndarray, Mirror)
 _OVERLAP_EFFORT = 100_000
 
 
@@ -47,30 +48,34 @@ class Placement:
         self._downloads: list[tuple[NDArray[Any], Buffer]] = []
         self._mirrors: list[tuple[Mirror, Buffer]] = []
         self._in_place = self.borrowed = False
-        if any(map(self._is_copied, info.parameters or (), checked)):
-            self._refuse_overlaps(
-                info, [a.buffer if isinstance(a, Foreign) else a for a in checked]
-            )
-        self.args = tuple(map(self._place, info.parameters or (), checked))
+        parameters = info.parameters or ()
+        memory = [
+            (index, arg.buffer if type(arg) is Foreign else arg)
+            for index, arg in enumerate(checked)
+            if type(arg) is not bytes
+        ]
+        copied = {index for index, arg in memory if self._is_copied(parameters[index], arg)}
+        if copied:
+            self._refuse_overlaps(info, memory, copied)
+        self.args = tuple(map(self._place, parameters, checked))
 
     def _is_copied(self, parameter: Parameter, arg: Any) -> bool:
-        if isinstance(arg, Foreign):
-            arg = arg.buffer
         if not isinstance(arg, Buffer):
-            return isinstance(arg, np.ndarray | Mirror)
+            return isinstance(arg, _HOST_MEMORY)
         layout, device = arg._layout, self._context.info
         coarse = layout.offset % device.limits.offset_alignment
         if parameter.cast_alignment and device.pointers and layout.nbytes:
             coarse = coarse or (arg._live().claim.handle + layout.offset) % parameter.cast_alignment
         return bool(coarse and layout.nbytes)
 
-    def _refuse_overlaps(self, info: KernelInfo, checked: list[Any]) -> None:
+    def _refuse_overlaps(
+        self, info: KernelInfo, memory: list[tuple[int, Any]], copied: set[int]
+    ) -> None:
         """A kernel's writes to one copy would not show in another, and one would be lost."""
         parameters = info.parameters or ()
-        for (i, a), (j, b) in combinations(enumerate(checked), 2):
+        for (i, a), (j, b) in combinations(memory, 2):
             writable = not (parameters[i].const and parameters[j].const)
-            copied = self._is_copied(parameters[i], a) or self._is_copied(parameters[j], b)
-            if writable and copied and _overlap(a, b):
+            if writable and (i in copied or j in copied) and _overlap(a, b):
                 casts = (parameters[i].cast_alignment, parameters[j].cast_alignment)
                 remedy = (
                     "This device must copy a view whose offset is not a multiple of "
@@ -82,6 +87,8 @@ class Placement:
                 raise refusal(info, j, reason)
 
     def _place(self, parameter: Parameter, arg: Any) -> Argument:
+        if type(arg) is bytes:
+            return arg
         if isinstance(arg, Foreign):
             self.borrowed, arg = True, arg.buffer
         elif isinstance(arg, Mirror):
@@ -106,7 +113,8 @@ class Placement:
     def _place_buffer(self, parameter: Parameter, buffer: Buffer) -> Argument:
         if not buffer._layout.nbytes:
             return None
-        if self._is_copied(parameter, buffer):
+        doubtful = buffer._layout.offset or parameter.cast_alignment
+        if doubtful and self._is_copied(parameter, buffer):
             view, buffer = buffer, copies.temporary(buffer)
             copies.within(self._work, buffer, view)
             if not parameter.const:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import anydev
+from anydev.binding import Hooks
 from anydev.cache import chain
 from anydev.errors import CompileError, ModuleError, UnsupportedError
 from anydev.modules import formats, includes, inputs, records, toolchain
@@ -166,6 +167,9 @@ def _place(context: Context, code: Code) -> tuple[Placed, bool]:
     """Load code. Also tell whether the loader gave a binary of its own to keep in its place."""
     loaded: Loaded = context.hooks.load_module(code)
     resource = context.own(loaded.handle, "unload_module")
+    if loaded.prints and not context.binding.prints:
+        context.binding.prints = True
+        context.hooks = Hooks(context)
     best = loaded.binary or code
     kernels = (k for k in (loaded.kernels, code.kernels, best.kernels) if k is not None)
     known = replace(

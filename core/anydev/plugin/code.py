@@ -183,12 +183,15 @@ class Loaded:
         variables: Likewise for `Code.variables`.
         binary: The same module in a format of this device that loads faster, such as what the
             driver built from text. The core caches it in place of the input.
+        prints: Its kernels print, and the driver formats their output in some later call. The core
+            then runs the device's hooks in the default floating-point mode and the C locale.
     """
 
     handle: Any
     kernels: tuple[KernelInfo, ...] | None = None
     variables: tuple[Variable, ...] | None = None
     binary: Code | None = None
+    prints: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,21 +13,17 @@ import re
 import selectors
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from anydev.errors import CompileError
+from anydev.plugin import limits
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-SECONDS = 300
-"""The processor time that a compiler gets."""
-MEMORY = 4 << 30
-"""The address space that a compiler gets."""
 _PATIENCE = 10
 """A compiler that is blocked uses no processor time, so it may last this many times its limit."""
 _MOST_LOG_BYTES = 64 << 20
@@ -52,7 +48,7 @@ def run_compiler(
     stdin: Path | None = None,
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
-    seconds: int | None = SECONDS,
+    seconds: int | None = limits.SECONDS,
 ) -> tuple[bool, bytes]:
     """Run a compiler or a linker, and return whether it wrote `output`, and what it said.
 
@@ -68,7 +64,7 @@ def run_compiler(
     watch = Watch(seconds)
     try:
         if seconds is not None:
-            limit(child.pid, seconds)
+            limits.apply(child.pid, seconds)
         log = b"".join(data for _, data in watch.read(child.stdout))
     except BaseException:
         kill(child)
@@ -97,32 +93,6 @@ def start(command: Sequence[str | Path], **settings: Any) -> subprocess.Popen[by
             )
     except (OSError, ValueError) as error:
         raise CompileError(f"cannot run {command[0]}: {error}") from error
-
-
-def limit(pid: int, seconds: float) -> None:
-    """Bound a process's memory and total processor time. A lower cap on memory stays."""
-    if sys.platform != "linux":
-        return
-    import resource
-
-    wanted = {
-        resource.RLIMIT_AS: _memory(),
-        resource.RLIMIT_CPU: math.ceil(seconds),
-        resource.RLIMIT_CORE: 0,
-    }
-    with contextlib.suppress(OSError):  # it has ended already
-        for kind, soft in wanted.items():
-            hard = resource.getrlimit(kind)[1]
-            resource.prlimit(pid, kind, (soft if hard < 0 else min(soft, hard), hard))
-
-
-def _memory() -> int:
-    if sys.platform != "linux":
-        return MEMORY
-    import resource
-
-    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return MEMORY if cap < 0 else min(cap, MEMORY)
 
 
 def kill(child: subprocess.Popen[bytes]) -> None:
@@ -178,7 +148,7 @@ class Watch:
         """Make the error for a process that ended with no answer."""
         log = log[-_TAIL_BYTES:]
         if _NO_MEMORY.search(log):
-            cause = f"ran out of memory, of which it may use {_memory() >> 20} MiB"
+            cause = f"ran out of memory, of which it may use {limits.memory() >> 20} MiB"
         elif self._elapsed() >= self._seconds:
             cause = f"passed its limit of {self._seconds} seconds"
         else:

@@ -4,33 +4,23 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import gc
 import importlib
 import os
 import pickle
-import signal
 import socket
 import sys
-import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator
-from queue import Empty, SimpleQueue
 from typing import Any
 
-from anydev.errors import CompileError, Error
-from anydev.plugin import processes
+from anydev.plugin import limits, processes, serving
 
-_IDLE_SECONDS = 300
-_MOST_KEPT_BYTES = 512 << 20
-"""A worker that has grown past this ends after its job, which gives the memory back."""
-_HEADER_BYTES = 8
 # The fork makes it no child of the user's process, which may wait for all of its children.
 _PROGRAM = f"""
 import gc, os, sys
 if os.fork(): os._exit(0)
 gc.disable()
-from {__name__} import serve
+from {serving.__name__} import serve
 serve(sys.argv[1])
 """
 
@@ -58,7 +48,7 @@ def compiler_worker(module: str, function: str) -> Iterator[Callable[..., Any]]:
 
     def call(*args: Any) -> Any:
         nonlocal worker
-        request = pickle.dumps((function, args, processes.SECONDS))
+        request = pickle.dumps((function, args, limits.SECONDS))
         while (reply := worker.ask(request)) is None:
             worker = _Worker(python, module)
         result, error, caught = pickle.loads(reply)
@@ -105,14 +95,14 @@ class _Worker:
 
     def ask(self, request: bytes) -> bytes | None:
         """Return the reply, or None if the worker turns out to have ended while it was idle."""
-        watch, log, reply = processes.Watch(processes.SECONDS), bytearray(), bytearray()
+        watch, log, reply = processes.Watch(limits.SECONDS), bytearray(), bytearray()
         try:
             with contextlib.suppress(OSError):  # the worker has ended, as the read will show
-                self._channel.sendall(_framed(request), socket.MSG_NOSIGNAL)
+                self._channel.sendall(serving.framed(request), socket.MSG_NOSIGNAL)
             for file, data in watch.read(self._starter.stdout, self._channel):
                 (reply if file is self._channel else log).extend(data)
                 # The first byte says that the job has begun.
-                if message := _unframed(reply, 1):
+                if message := serving.unframed(reply, 1):
                     return message
         except BaseException:
             processes.kill(self._starter)
@@ -139,17 +129,6 @@ class _Worker:
         self.settle()
 
 
-def _framed(message: bytes) -> bytes:
-    return len(message).to_bytes(_HEADER_BYTES, "little") + message
-
-
-def _unframed(data: bytearray, start: int = 0) -> bytes | None:
-    """Return the message at `start`, once all of it has arrived."""
-    body = start + _HEADER_BYTES
-    whole = len(data) == body + int.from_bytes(data[start:body], "little")
-    return bytes(data[body:]) if whole else None
-
-
 def _let_go() -> None:
     """Close every channel. A worker ends once its channel has closed in all processes."""
     for worker in list(_alive):
@@ -160,63 +139,3 @@ def _let_go() -> None:
 atexit.register(_let_go)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_let_go)
-
-
-def serve(module: str) -> None:
-    """Be a worker: answer the requests on standard input."""
-    import faulthandler
-    import resource
-
-    faulthandler.enable(all_threads=False)
-    signal.signal(signal.SIGXCPU, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    channel = socket.socket(fileno=0)
-    requests: SimpleQueue[bytes] = SimpleQueue()
-    threading.stack_size(256 << 10)
-    threading.Thread(target=_listen, args=(channel, requests), daemon=True).start()
-    compiler = importlib.import_module(module)
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
-    with contextlib.suppress(Empty):
-        while True:
-            request = requests.get(timeout=_IDLE_SECONDS)
-            channel.sendall(b"!")
-            function, args, seconds = pickle.loads(request)
-            processes.limit(0, time.process_time() + seconds)
-            channel.sendall(_framed(_answer(getattr(compiler, function), args)))
-            if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10 > _MOST_KEPT_BYTES:
-                break
-    os._exit(0)
-
-
-def _listen(channel: socket.socket, requests: SimpleQueue[bytes]) -> None:
-    """Receive requests, and end the process as soon as nobody waits for its answer."""
-    try:
-        received = bytearray()
-        while data := channel.recv(1 << 18):
-            received += data
-            if request := _unframed(received):
-                requests.put(request)
-                received.clear()
-    finally:
-        os._exit(0)
-
-
-def _answer(function: Callable[..., Any], args: tuple[Any, ...]) -> bytes:
-    result, failure = None, None
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            result = function(*args)
-        except (Error, RecursionError) as error:
-            failure = error
-        except MemoryError:
-            raise
-        except Exception:
-            import traceback
-
-            failure = CompileError(
-                "the compiler failed; please report this bug.", traceback.format_exc()
-            )
-    return pickle.dumps((result, failure, [(w.category, str(w.message)) for w in caught]))

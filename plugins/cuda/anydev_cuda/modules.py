@@ -38,6 +38,7 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         kernels=code.kernels,
         variables=code.variables,
         binary=binary if built else None,
+        prints=device.prints,
     )
 
 

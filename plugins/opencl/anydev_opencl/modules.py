@@ -49,7 +49,7 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
             replace(info, extra={"private_bytes": private.get(info.name, 0)})
             for info in _kernels(program, declared)
         )
-        return Loaded(handle=Module(program), kernels=kernels)
+        return Loaded(handle=Module(program), kernels=kernels, prints=_prints(binary))
 
     if code.format == "opencl-c":
         assert code.source is not None
@@ -66,7 +66,12 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
     built = replace(
         code, format="opencl-binary", data=data, kernels=kernels, log=log, source=None, path=None
     )
-    return Loaded(handle=Module(program), kernels=kernels, binary=built)
+    return Loaded(handle=Module(program), kernels=kernels, binary=built, prints=_prints(data))
+
+
+def _prints(binary: bytes) -> bool:
+    """NVIDIA's binary is PTX. The CPU drivers print on threads that no hook can reach."""
+    return b"vprintf" in binary and b".address_size" in binary
 
 
 def _check_room(info: DeviceInfo, binary: bytes) -> None:

@@ -1,4 +1,4 @@
-typedef image2d_array_t Layers;
+typedef read_only image2d_array_t Layers;
 
 float4 corner(read_only image2d_t image) { return read_imagef(image, (int2)(0)); }
 
@@ -11,7 +11,7 @@ kernel void either(global float4* out, read_only image2d_t image) {
     *out = whole ? convert_float4(read_imagei(image, (int2)(0))) : corner(image);
 }
 
-kernel void layered(global float4* out, read_only Layers image) {
+kernel void layered(global float4* out, Layers image) {
     *out = read_imagef(image, (int4)(0));
 }
 

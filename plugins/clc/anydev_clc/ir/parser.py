@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterable
 
@@ -52,6 +51,8 @@ class Module:
 
     def string(self, data: bytes, space: int = 0) -> Value:
         """The address of a constant C string, which is added to the module unless it is there."""
+        import hashlib  # Few kernels need it, and a first compile waits for the worker's imports.
+
         name = f"@anydev.string.{space}.{hashlib.sha256(data).hexdigest()[:20]}"
         if f"\n{name} = " not in self.header:
             text = "".join(f"\\{byte:02X}" for byte in data + b"\0")

@@ -116,7 +116,8 @@ class Declarations:
             alignment = max(alignment, kind.alignment)
             if kind.dtype is None or _BIT_SIZE in member.attributes:
                 plain = False
-            elif member.tag == _MEMBER:
+            # NVRTC 13.0 writes a base class as a member with a reserved name.
+            elif member.tag == _MEMBER and not member.attributes.get(_NAME, "").startswith("__b_"):
                 fields.append((member.attributes.get(_NAME, f"f{len(fields)}"), kind.dtype, offset))
             elif kind.dtype.fields:
                 fields += [(key, it[0], offset + it[1]) for key, it in kind.dtype.fields.items()]
