@@ -183,8 +183,8 @@ class Loaded:
         variables: Likewise for `Code.variables`.
         binary: The same module in a format of this device that loads faster, such as what the
             driver built from text. The core caches it in place of the input.
-        prints: Its kernels print, and the driver formats their output in some later call. The core
-            then runs the device's hooks in the default floating-point mode and the C locale.
+        prints: Its kernels print, and the driver formats their output in a launch or a wait. The
+            core then runs the device's hooks in the default floating-point mode and the C locale.
     """
 
     handle: Any

@@ -45,7 +45,7 @@ class Kernel(Handle):
 
     __slots__ = ("info", "lock", "program", "twins")
 
-    def __init__(self, program: Handle, info: KernelInfo) -> None:
+    def __init__(self, program: Module, info: KernelInfo) -> None:
         super().__init__(cl.Kernel(program.native, info.symbol or info.name))
         self.program = program
         self.info = info
@@ -109,6 +109,9 @@ def _value(device: Device, arg: Argument) -> Any:
 @translated("make a kernel")
 def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
     if not _HAS_NATIVE or kernel.info.parameters is None:
+        return None
+    # NVIDIA's driver prints within the launch, so the core must first reset the thread's mode.
+    if kernel.native.function_name in kernel.program.printers:
         return None
     sizes = []
     for parameter in kernel.info.parameters:

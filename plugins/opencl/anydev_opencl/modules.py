@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -29,12 +30,13 @@ from anydev_opencl.platforms import device_named
 
 
 class Module(Handle):
-    """A built program, and the kernels handed out from it."""
+    """A built program, the kernels handed out from it, and the names of those that may print."""
 
-    __slots__ = ("kernels",)
+    __slots__ = ("kernels", "printers")
 
-    def __init__(self, program: Any) -> None:
+    def __init__(self, program: Any, binary: bytes) -> None:
         super().__init__(program)
+        self.printers = _printers(binary)
         self.kernels: list[Handle] = []
 
 
@@ -49,7 +51,8 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
             replace(info, extra={"private_bytes": private.get(info.name, 0)})
             for info in _kernels(program, declared)
         )
-        return Loaded(handle=Module(program), kernels=kernels, prints=_prints(binary))
+        module = Module(program, binary)
+        return Loaded(handle=module, kernels=kernels, prints=bool(module.printers))
 
     if code.format == "opencl-c":
         assert code.source is not None
@@ -66,12 +69,16 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
     built = replace(
         code, format="opencl-binary", data=data, kernels=kernels, log=log, source=None, path=None
     )
-    return Loaded(handle=Module(program), kernels=kernels, binary=built, prints=_prints(data))
+    module = Module(program, data)
+    return Loaded(handle=module, kernels=kernels, binary=built, prints=bool(module.printers))
 
 
-def _prints(binary: bytes) -> bool:
-    """NVIDIA's binary is PTX. The CPU drivers print on threads that no hook can reach."""
-    return b"vprintf" in binary and b".address_size" in binary
+def _printers(binary: bytes) -> frozenset[str]:
+    """Read NVIDIA's binary, which is PTX. The CPU drivers print on threads that no hook reaches."""
+    if b"vprintf" not in binary or b".address_size" not in binary:
+        return frozenset()
+    entries = re.split(r"\.entry\s+", binary.decode(errors="replace"))[1:]
+    return frozenset(entry.partition("(")[0].strip() for entry in entries if "call" in entry)
 
 
 def _check_room(info: DeviceInfo, binary: bytes) -> None:
