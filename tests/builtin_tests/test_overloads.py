@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from builtin_tests.calls import EXHAUSTIVE, bound, call, complaint, errors, inputs_for
 from builtin_tests.catalogue import every_overload
+from needs import need
 
 ROWS = 128 if EXHAUSTIVE else 48
 BATCH = 48
@@ -60,6 +61,8 @@ def test_a_driver_agrees(outcome, peers):
         answers = call(peer, [case.overload for case in cases], [case.inputs for case in cases])
         complaints = [case.hear(answer) for case, answer in zip(cases, answers, strict=True)]
         cases = list(itertools.compress(cases, complaints))
+    if cases:
+        need("opencl-pocl")  # the second opinion, where Intel's runtime differs
     assert not cases, "\n".join(filter(None, complaints))
 
 

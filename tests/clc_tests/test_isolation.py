@@ -10,7 +10,7 @@ from clc_tests.corpus import body
 from host_tests.rig import run
 
 import anydev
-from anydev.plugin import compiler_worker, limits
+from anydev.plugin import compiler_worker, limits, processes
 
 PRELUDE = """
 import signal, threading
@@ -177,3 +177,39 @@ gc.collect()
 assert build() == 7
 """
     assert run(PRELUDE + script) == "[True, True, True]"
+
+
+def test_a_second_ctrl_c_cannot_leave_an_answer_for_the_next_request(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    assert call("operator", "neg", 1) == -1
+    with monkeypatch.context() as patches, pytest.raises(KeyboardInterrupt):
+        patches.setattr(processes.Watch, "read", interrupt)
+        patches.setattr(processes, "kill", interrupt)
+        call("operator", "neg", 2)
+    assert [call("operator", "neg", n) for n in (3, 4)] == [-3, -4]
+
+
+def test_the_working_folder_may_hold_any_module_or_be_gone(tmp_path):
+    (tmp_path / "enum.py").write_text("raise SystemExit")
+    script = f"""
+os.chdir({str(tmp_path)!r})
+print(build())
+os.remove("enum.py"), os.rmdir(os.getcwd())
+with anydev.plugin.compiler_worker("operator", "neg") as remote:
+    print(remote(1))
+"""
+    assert run(PRELUDE + script) == "7\n-1"
+
+
+def test_a_program_may_close_all_descriptors_and_reuse_their_numbers():
+    script = """
+build()
+os.closerange(3, 100)
+files = [open(os.devnull, "w") for _ in range(20)]
+print(build())
+for file in files:
+    file.close()
+"""
+    assert run(PRELUDE + script) == "7"

@@ -27,11 +27,11 @@ def macros(levels):
 
 
 TOO_MUCH = {
-    "unrolled": (HEAD + LOOP.format("unroll 100000", 100000) + STEP, "limit is 300,000"),
-    "no end": (HEAD + LOOP.format("unroll 100000", "o[1]") + STEP, "limit is 300,000"),
-    "nested loops": (HEAD + LOOP.format("unroll 100", 100) * 3 + STEP, "limit is 300,000"),
-    "in full": (HEAD + LOOP.format("clang loop unroll(full)", 900000) + STEP, "limit is 300,000"),
-    "inlined": (doubling(40, "return x + get_local_id(0);"), "calls inlined.*limit is 300,000"),
+    "unrolled": (HEAD + LOOP.format("unroll 100000", 100000) + STEP, "limit is 1,000,000"),
+    "no end": (HEAD + LOOP.format("unroll 100000", "o[1]") + STEP, "limit is 1,000,000"),
+    "nested loops": (HEAD + LOOP.format("unroll 100", 100) * 3 + STEP, "limit is 1,000,000"),
+    "in full": (HEAD + LOOP.format("clang loop unroll(full)", 900000) + STEP, "limit is 1,000,000"),
+    "inlined": (doubling(40, "return x + get_local_id(0);"), "calls inlined.*limit is 1,000,000"),
     "deep value": (nested(600) + "kernel void k(S s) {}", "limit is 100 levels"),
     "deep pointee": (nested(101) + "kernel void k(global S* s) {}", "limit is 100 levels"),
     "wide pointee": (nested(28, "a, b") + "kernel void k(global S* s) {}", "100,000 members"),
@@ -60,6 +60,26 @@ def test_past_a_limit_comes_an_error_and_the_compiler_goes_on(target, case):
 def test_the_types_of_c_have_the_same_limits(language, types, message):
     with pytest.raises(anydev.CompileError, match=message):
         anydev.device("host").compile(types + "void f(S* s) {}", language)
+
+
+@pytest.mark.parametrize(
+    ("pragma", "loop", "turns"),
+    [
+        ("clang loop unroll(full)", "int j = 0; j < 1 << 20; j += 1 << 16", 16),
+        ("unroll 900000", "int j = 899994; j < 900000; j++", 6),
+        ("unroll 900000", "int j = 5; j > 0; j--", 5),
+        ("unroll 900000", "int j = 1; j < 900000; j *= 2", 20),
+    ],
+)
+def test_only_the_turns_that_a_loop_takes_count(pragma, loop, turns):
+    assert body("host", f"#pragma {pragma}\nfor ({loop}) o[i]++;")[0] == turns
+
+
+def test_an_array_with_more_axes_than_numpy_has_is_flat():
+    source = f"typedef struct {{ int v[2]{'[1]' * 70}; }} S; kernel void k(global S* s) {{}}"
+    dev = anydev.device("host")
+    modules = dev.compile(source), dev.compile(source, "c", defines={"kernel": "", "global": ""})
+    assert [each["k"].signature[0].dtype["v"].shape for each in modules] == [(2,), (2,)]
 
 
 def test_too_many_barriers_for_the_cpu():

@@ -182,3 +182,16 @@ def test_the_vectoriser_s_choices_for_other_cpus_give_the_same_results(
         out = expected * 0
         module[name](out, corpus.WORDS, grid=grid, block=block)
         assert_array_equal(out, expected, name)
+
+
+def test_only_a_pointer_that_is_cast_needs_more_than_its_own_alignment():
+    source = b"""
+        constant float4 TABLE[2] = {(float4)(1), (float4)(2)};
+        float4 pick(constant float4* from, int i) { return from[i]; }
+        kernel void k(global float4* wide, global float* plain, global float* cast, int i) {
+            constant float4* rest = TABLE + 1;
+            global float4* to = i ? wide : wide + 1;
+            *to = vload4(i, plain) + TABLE[i] + pick(TABLE, i) + *rest + *(global long*)cast;
+        }"""
+    (info,) = build(source, "ptx", "sm_80").kernels
+    assert [each.cast_alignment for each in info.parameters] == [0, 0, 8, 0]

@@ -7,7 +7,8 @@ from anydev.modules.inputs import settings
 WHOLE = [
     "-DT=unsigned int", "-DX=a - b", "-DX=a -b", "-DX=5 -1", "-DX=x * -w", "-DX=(a -D)",
     "-DX=c ? -g : -I", '-DS="a -DB"', "-DC=' '", "-DF(a,b)=a -b", "-DX=n -Width", "-I/my dir",
-    "-L/my dir", "-isystem/my dir", "--include-path=/my dir", "/my dir", "-DX=1 -factor",
+    "-L/my dir", "-isystem/my dir", "--include-path=/my dir", "/my dir", "-DX=n -factor",
+    "-DX=a -w",
 ]  # fmt: skip
 PARTED = {
     "-DA -DB": ["-DA", "-DB"],
@@ -16,6 +17,8 @@ PARTED = {
     "-DP=float * -DOP=+ -DE= -DN": ["-DP=float *", "-DOP=+", "-DE=", "-DN"],
     "-DN=4 -cl-mad-enable -DM=(1 -DX)": ["-DN=4", "-cl-mad-enable", "-DM=(1 -DX)"],
     "-DN=4 -std=c99 -DM=2 -ffast-math": ["-DN=4", "-std=c99", "-DM=2", "-ffast-math"],
+    "-DN=4 -fwrapv": ["-DN=4", "-fwrapv"],
+    "-DT=float4 -w -DU=int -Wvla": ["-DT=float4", "-w", "-DU=int", "-Wvla"],
     "-DN=4 --use_fast_math -O3": ["-DN=4", "--use_fast_math", "-O3"],
     '-DS="a b" -DN=1': ['-DS="a b"', "-DN=1"],
     '-I "/my -dir" -I/other dir -DA': ["-I/my -dir", "-I/other dir", "-DA"],

@@ -13,6 +13,11 @@ _SURELY_OPTION = re.compile(
     r"|(?:[wgG]|O[0-4sz]|Ofast|W(?:all|extra|error|pedantic|shadow|unused|conversion)|lm|pedantic"
     r"|pthread|fopenmp|fPIC|m(?:avx|sse|fma)\w*|use_fast_math|lineinfo|include|isystem|X[a-z]{5,})$)"
 )
+# After a number or a type these are options too. After a name, not even `-w` is.
+_LIKELY_OPTION = re.compile(r"-[fWlm][a-z][\w-]{2,}$")
+_ENDS_IN_NAME = re.compile(
+    r"\b(?!(?:u?(?:char|short|int|long)|half|float|double)\d*$)[A-Za-z_]\w*$"
+)
 _AWAITS_OPERAND = re.compile(r"\s(?:[-+*/%&|^<>=!?:]+)$|,$|\breturn$")
 _DEFINES = ("-D", "--define-macro")
 _JOINED = ("-D", "-U", "-I", "-L")
@@ -61,7 +66,11 @@ def _ends_macro(option: str, following: str) -> bool:
     unclosed = len(re.findall(r"[(\[{]", value)) > len(re.findall(r"[)\]}]", value))
     # `x * -D` is a product, but `float * -DN=4` is a type and another macro.
     dangling = _AWAITS_OPERAND.search(value) and re.fullmatch(r"-([wgGDUI]|[DUI][A-Z]+)", following)
-    return bool(_SURELY_OPTION.match(following)) and not unclosed and not dangling
+    if unclosed or dangling:
+        return False
+    if _ENDS_IN_NAME.search(value):
+        return bool(_SURELY_OPTION.match(following)) and not re.fullmatch("-[wgG]", following)
+    return bool(_SURELY_OPTION.match(following) or _LIKELY_OPTION.match(following))
 
 
 def _names_file(option: str) -> bool:

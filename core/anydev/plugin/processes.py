@@ -60,7 +60,7 @@ def run_compiler(
         CompileError: It could not start, it crashed, or it passed a limit.
     """
     with open(stdin or os.devnull, "rb") as given:
-        child = start(command, stdin=given, cwd=cwd, env=env)
+        child = start(command, stdin=given, stdout=subprocess.PIPE, cwd=cwd, env=env)
     watch = Watch(seconds)
     try:
         if seconds is not None:
@@ -81,12 +81,11 @@ def run_compiler(
 
 
 def start(command: Sequence[str | Path], **settings: Any) -> subprocess.Popen[bytes]:
-    """Start a process that no terminal signals, with its output and errors in one pipe."""
+    """Start a process that no terminal signals, with its errors among its output."""
     try:
         with starting:
             return subprocess.Popen(
                 command,
-                stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
                 **settings,

@@ -15,11 +15,14 @@ from typing import Any
 
 from anydev.plugin import limits, processes, serving
 
-# The fork makes it no child of the user's process, which may wait for all of its children.
+# The fork makes it no child of the user's process, which may wait for all of its children. The
+# standard library goes first, since a folder of the user's may hold a `types.py`.
 _PROGRAM = f"""
 import gc, os, sys
 if os.fork(): os._exit(0)
 gc.disable()
+standard = os.path.dirname(os.__file__)
+sys.path[:0] = [standard, os.path.join(standard, "lib-dynload"), *sys.argv[2:]]
 from {serving.__name__} import serve
 serve(sys.argv[1])
 """
@@ -61,7 +64,9 @@ def compiler_worker(module: str, function: str) -> Iterator[Callable[..., Any]]:
     try:
         yield call
     finally:
-        if worker in _alive:
+        if worker.busy:  # so its next reply would answer the wrong request
+            worker.kill()
+        else:
             worker.settle()
             idle.append(worker)
 
@@ -76,40 +81,42 @@ def _interpreter() -> str | None:
 
 
 class _Worker:
-    """The near end of a worker process."""
+    """The near end of a worker process. It is `busy` from a request until the whole reply."""
 
     def __init__(self, python: str, module: str) -> None:
-        path = os.pathsep.join(os.path.abspath(each) for each in sys.path if isinstance(each, str))
+        self.busy = False
+        path = []
+        for entry in sys.path:
+            with contextlib.suppress(OSError, TypeError):  # the working folder has been deleted
+                path.append(os.path.abspath(entry))
         with processes.starting:
-            self._channel, theirs = socket.socketpair()
-            self._channel.setblocking(True)
-            theirs.setblocking(True)
-            with theirs:
+            (self._channel, requests), (self._log, log) = _connection(), _connection()
+            self._sockets = {each: os.fstat(each.fileno()) for each in (self._channel, self._log)}
+            with requests, log:
                 self._starter = processes.start(
-                    [python, "-P", "-c", _PROGRAM, module],
-                    stdin=theirs,
+                    [python, "-P", "-c", _PROGRAM, module, *path],
+                    stdin=requests,
+                    stdout=log,
                     cwd="/",
-                    env={**os.environ, "PYTHONPATH": path, "PYTHONINSPECT": ""},
+                    env={**os.environ, "PYTHONINSPECT": ""},
                 )
             _alive.add(self)
 
     def ask(self, request: bytes) -> bytes | None:
         """Return the reply, or None if the worker turns out to have ended while it was idle."""
         watch, log, reply = processes.Watch(limits.SECONDS), bytearray(), bytearray()
-        try:
+        self.busy, new = True, self._starter.returncode is None
+        if all(map(self._is_ours, self._sockets)):
             with contextlib.suppress(OSError):  # the worker has ended, as the read will show
                 self._channel.sendall(serving.framed(request), socket.MSG_NOSIGNAL)
-            for file, data in watch.read(self._starter.stdout, self._channel):
+            for file, data in watch.read(self._log, self._channel):
                 (reply if file is self._channel else log).extend(data)
                 # The first byte says that the job has begun.
                 if message := serving.unframed(reply, 1):
+                    self.busy = False
                     return message
-        except BaseException:
-            processes.kill(self._starter)
-            self._end()
-            raise
-        new = self._starter.returncode is None
-        self._end()
+        self.close()
+        self.settle()
         if reply or new:
             raise watch.explain(bytes(log))
         return None
@@ -119,14 +126,34 @@ class _Worker:
         if self._starter.returncode is None:
             processes.reap(self._starter)
 
+    def kill(self) -> None:
+        if self in _alive:
+            processes.kill(self._starter)
+            self.close()
+            self.settle()
+
     def close(self) -> None:
         _alive.discard(self)
-        self._channel.close()
-        self._starter.stdout.close()  # type: ignore[union-attr]
+        for each in self._sockets:
+            if self._is_ours(each):
+                each.close()
+            else:
+                each.detach()
 
-    def _end(self) -> None:
-        self.close()
-        self.settle()
+    def _is_ours(self, connection: socket.socket) -> bool:
+        """A daemon closes all of its descriptors, and their numbers then go to its own files."""
+        try:
+            return os.path.samestat(os.fstat(connection.fileno()), self._sockets[connection])
+        except OSError:
+            return False
+
+
+def _connection() -> tuple[socket.socket, socket.socket]:
+    """Unlike a pipe, a socket can be written with no risk of SIGPIPE."""
+    ends = socket.socketpair()
+    for end in ends:
+        end.setblocking(True)
+    return ends
 
 
 def _let_go() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from anydev_clc.ir.parser import Module
 
 _ALIASES = ("typedef", "const_type", "volatile_type", "restrict_type", "enumeration_type")
 _KINDS = {"float": "f", "signed": "i", "signed_char": "i", "boolean": "b"}
+_MOST_AXES = 64  # NumPy's limit
 _Known = dict[object, np.dtype[Any] | None]
 
 
@@ -69,7 +71,8 @@ def _read_dtype(module: Module, node: dict[str, str], known: _Known) -> np.dtype
         element = _dtype(module, _resolve(module, node["baseType"]), known)
         assert element is not None
         shape = (size // element.itemsize,) if _is_vector(node) else _shape(module, node)
-        return np.dtype((element.base, shape + element.shape))
+        shape += element.shape
+        return np.dtype((element.base, shape if len(shape) <= _MOST_AXES else (math.prod(shape),)))
     names, formats, offsets = [], [], []
     for index, member in enumerate(map(module.fields, module.items(node["elements"]))):
         if member.get("tag") != "DW_TAG_member":

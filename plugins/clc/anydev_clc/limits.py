@@ -19,10 +19,14 @@ MOST_BARRIERS = 1000
 MOST_FUNCTIONS = 20_000
 MOST_LINES = 2_000_000
 """The lines of unoptimised IR in all of a source's functions."""
-MOST_EXPANDED_LINES = 300_000
+MOST_EXPANDED_LINES = 1_000_000
 """The same in one function, with calls inlined and loops unrolled as its pragmas ask."""
 
-_UPPER_BOUND = re.compile(rf"icmp (?:[su]l[te]|ne) i\d+ %{NAME}, ([1-9]\d*)(?:,|$)")
+_NEARBY = 50
+"""How many lines before a loop its counter's first value is looked for."""
+_TEST = re.compile(
+    rf"(%{NAME}) = load i\d+, ptr (%{NAME}).*\n.* = icmp \w+ i\d+ \1, (-?\d+)(?:,.*)?\n  br .*"
+)
 _MARK = re.compile(
     rf"^({NAME}):|label %({NAME})(?:, label %{NAME})?,.*?!llvm.loop (!\d+)|(@{NAME})\("
 )
@@ -69,23 +73,30 @@ def expanded_lines(module: Module, name: str, inlined: Mapping[str, int]) -> int
             total += inlined.get(callee, 0)
         elif header in headers:
             start, before = headers[header]
-            test = lines[start:index] if header.startswith("do.") else _block(lines, start)
-            total = before + (total - before) * _copies(module, loop, test)
+            total = before + (total - before) * _copies(module, loop, lines, start, index)
     return total
 
 
-def _block(lines: list[str], start: int) -> list[str]:
-    end = start
-    while lines[end].strip("}"):
-        end += 1
-    return lines[start:end]
-
-
-def _copies(module: Module, loop: str, test: list[str]) -> int:
-    """How often a loop's body is copied. `test` ends with the loop's condition."""
+def _copies(module: Module, loop: str, lines: list[str], start: int, end: int) -> int:
+    """How often the pragma of the loop from line `start` to line `end` has its body copied."""
     hints = {hint[0]: hint[1:] for hint in map(module.items, module.items(loop)[1:]) if hint}
-    bound = _UPPER_BOUND.search("".join(test[-2:-1]) if test[-1].lstrip()[:2] == "br" else test[-1])
-    trips = [int(bound[1]) + 1] if bound else []
     if count := hints.get("llvm.loop.unroll.count"):
-        return min([int(count[0]) % 2**32, *trips])
-    return min(trips, default=1) if "llvm.loop.unroll.full" in hints else 1
+        asked = int(count[0]) % 2**32
+        return min(asked, _trips(lines, start, end) or asked)
+    return _trips(lines, start, end) or 1 if "llvm.loop.unroll.full" in hints else 1
+
+
+def _trips(lines: list[str], start: int, end: int) -> int | None:
+    """The turns of a loop whose counter starts at a constant and is compared with one."""
+    header, _, body = "\n".join(lines[start:end]).partition("\n\n")
+    if not (test := _TEST.search(header)):
+        return None
+    store = rf"store i\d+ (-?\d+|%{NAME}), ptr {re.escape(test[2])},"
+    first = re.findall(store, "\n".join(lines[max(start - _NEARBY, 0) : start]))[-1:]
+    step = re.findall(rf" = (\w+) (?:n[su]w )*i\d+ %{NAME}, (-?\d+).*\n  {store}", body)[-1:]
+    if not first or first[0][0] == "%" or not step:
+        return None
+    operation, amount = step[0][0], abs(int(step[0][1]))
+    if operation not in ("add", "sub"):  # It shifts, multiplies or divides.
+        return 64
+    return abs(int(test[3]) - int(first[0])) // max(amount, 1) + 1

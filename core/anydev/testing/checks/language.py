@@ -152,6 +152,11 @@ def check_casts_of_views_at_any_offset(rig: Rig) -> None:
         twice(array[window], data[window], size=8)
         same(out, expected)
         same(array, expected)
+        expected[window] = data[window]
+        for name in ("roundabout", "builtin"):
+            out.fill(0)
+            rig.portable("casts", name)(out[window], given[window], size=8)
+            same(out, expected)
         pairs(out[window], given[start:], size=8)
         expected[window] = np.tile(data[start : start + 16], 8)
         same(out, expected)

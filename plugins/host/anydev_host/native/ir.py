@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -162,7 +163,8 @@ class Types:
 
 
 def array_of(element: np.dtype[Any], shape: tuple[int, ...]) -> np.dtype[Any]:
-    return np.dtype((element.base, (*shape, *element.shape)))
+    axes = (*shape, *element.shape)  # of which NumPy allows 64
+    return np.dtype((element.base, axes if len(axes) <= 64 else (math.prod(axes),)))
 
 
 def struct_of(fields: dict[str, tuple[np.dtype[Any], int]], size: int) -> np.dtype[Any]:
