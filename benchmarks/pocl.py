@@ -25,6 +25,7 @@ def pinned() -> Iterator[None]:
             for icd in (*others, PINNED):
                 shutil.copy(icd, folder)
             os.environ["OCL_ICD_VENDORS"] = folder
+            find("sycl")  # SYCL makes no kernels if it starts after this PoCL.
         yield
 
 
