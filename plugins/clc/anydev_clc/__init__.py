@@ -29,6 +29,6 @@ def anydev_compile(source: Source, format: Format) -> Code:
 
 @hookimpl
 def anydev_describe(source: Source, format: Format) -> Description:
-    from anydev_clc.frontend import describe
+    from anydev_clc.describing import describe
 
     return describe(source, format)
