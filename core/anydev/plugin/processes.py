@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _PATIENCE = 10
 """A compiler that is blocked uses no processor time, so it may last this many times its limit."""
+_NEARLY = 0.9
+"""The system counts processor time in ticks, so its limit can strike a little early."""
 _MOST_LOG_BYTES = 64 << 20
 _TAIL_BYTES = 4000
 _SIGNAL_SECONDS = 0.05
@@ -59,9 +61,9 @@ def run_compiler(
     Raises:
         CompileError: It could not start, it crashed, or it passed a limit.
     """
+    watch = Watch(seconds)
     with open(stdin or os.devnull, "rb") as given:
         child = start(command, stdin=given, stdout=subprocess.PIPE, cwd=cwd, env=env)
-    watch = Watch(seconds)
     try:
         if seconds is not None:
             limits.apply(child.pid, seconds)
@@ -148,7 +150,7 @@ class Watch:
         log = log[-_TAIL_BYTES:]
         if _NO_MEMORY.search(log):
             cause = f"ran out of memory, of which it may use {limits.memory() >> 20} MiB"
-        elif self._elapsed() >= self._seconds:
+        elif self._elapsed() >= _NEARLY * self._seconds:
             cause = f"passed its limit of {self._seconds} seconds"
         else:
             cause = "crashed or was killed"
