@@ -78,13 +78,11 @@ def _delegate(block: Callable[[], None]) -> None:
 
 
 def _serve(inbox: _Inbox) -> None:
-    from anydev.process import plainly
-
     while True:
         block, outcome = inbox.get()
         failure = None
         try:
-            plainly(block)  # a driver may format a kernel's output here
+            block()
         except Exception as error:
             failure = error
         del block
