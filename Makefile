@@ -10,9 +10,9 @@ INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins
 	core/anydev/slots.h $(wildcard core/anydev/*/*.c) $(wildcard plugins/*/*/_native.c)
 LOWER_LEVELS := import anydev; has = anydev.device("host").features; \
 	print("baseline" * ("avx2" in has), "avx2" * ("avx512" in has))
-COMPILER_TESTS := tests/builtin_tests tests/clc_tests --ignore tests/clc_tests/test_isolation.py \
-	tests/differential_tests $(addprefix tests/host_tests/test_,c.py cxx.py llvm_ir.py modes.py) \
-	tests/test_conformance.py::test_host_python_launcher tests/test_conformance.py::test_host_debug
+COMPILER_TESTS := tests/compiler --ignore tests/compiler/test_isolation.py \
+	$(addprefix tests/backends/host/test_,c.py cxx.py llvm_ir.py modes.py) \
+	$(addprefix tests/backends/test_conformance.py::test_host_,python_launcher debug)
 
 .PHONY: setup demo test test-levels test-sycl-native bench lint docs
 
@@ -43,7 +43,7 @@ $(DPCPP)/bin/icpx:
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(DPCPP) --channel conda-forge dpcpp_linux-64=2025.3.2
 
 test-sycl-native: setup $(DPCPP)/bin/icpx
-	ANYDEV_ICPX=$(CURDIR)/$(DPCPP)/bin/icpx $(BIN)/python -m pytest tests/sycl_tests $(ARGS)
+	ANYDEV_ICPX=$(CURDIR)/$(DPCPP)/bin/icpx $(BIN)/python -m pytest tests/backends/sycl $(ARGS)
 
 $(POCL)/etc/OpenCL/vendors/pocl.icd:
 	@command -v micromamba >/dev/null && \

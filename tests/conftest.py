@@ -7,7 +7,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["needs"]
+pytest_plugins = ["support.needs"]
 
 # Wheels put their programs, such as ptxas, beside the interpreter.
 os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])

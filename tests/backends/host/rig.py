@@ -1,0 +1,61 @@
+import ctypes
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+KERNELS = Path(__file__).with_name("kernels.cl")
+
+_PRELUDE = """
+import os, sys, time
+import numpy as np
+import anydev
+from backends.host.rig import KERNELS, Gate, resident_bytes, thread_count
+"""
+
+
+class Gate:
+    """Holds a stream inside a kernel, on `groups` threads if there are so many, until opened."""
+
+    def __init__(self, module, stream=None, groups=1):
+        self._flag = module.device.zeros(1, "int32")
+        module.device.sync()
+        self._word = ctypes.c_int.from_address(self._flag.native)
+        module["hold"](self._flag, grid=groups, block=1, stream=stream)
+
+    def open(self):
+        self._word.value = 1
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.open()
+
+
+def run(script, **environment):
+    """Run a script in a new process, which must end quietly, and return what it printed."""
+    paths = os.pathsep.join([str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")])
+    result = subprocess.run(
+        [sys.executable, "-c", _PRELUDE + textwrap.dedent(script)],
+        env={**os.environ, "PYTHONPATH": paths, **environment},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout.strip()
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def thread_count():
+    return len(os.listdir("/proc/self/task"))
+
+
+def mapped_modules():
+    lines = Path("/proc/self/maps").read_text().splitlines()
+    return len({line.split()[4] for line in lines if "anydev-module" in line})

@@ -1,0 +1,130 @@
+"""Each example, on every backend that can run it."""
+
+import os
+import runpy
+import subprocess
+import sys
+import sysconfig
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import anydev
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
+NVIDIA_OPENCL = pytest.param("opencl-nvidia", marks=pytest.mark.gpu)
+ONE_OF_EACH = ["host", "opencl-pocl", "sycl", CUDA, NVIDIA_OPENCL]
+
+
+@cache
+def example(name):
+    return SimpleNamespace(**runpy.run_path(str(EXAMPLES / f"{name}.py")))
+
+
+def run(name, *args, launcher=(), **env):
+    command = [*launcher, sys.executable, EXAMPLES / f"{name}.py", *args]
+    done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def wave_with_numpy(medium, steps, turn):
+    squared_speed, damping, source, _ = np.moveaxis(medium[1:-1, 1:-1].astype("float64"), -1, 0)
+    older, now = np.zeros((2, *medium.shape[:2]))
+    for step in range(steps):
+        centre, velocity = now[1:-1, 1:-1], (now - older)[1:-1, 1:-1]
+        curvature = np.diff(now, 2, axis=0)[:, 1:-1] + np.diff(now, 2, axis=1)[1:-1]
+        change = velocity * (1 - damping) + squared_speed * curvature + source * np.sin(step * turn)
+        older, now = now, np.pad(centre + change, 1)
+    return now
+
+
+@pytest.mark.parametrize("target", [*ONE_OF_EACH, "opencl-intel", "vulkan", "opengl"])
+def test_wave_solver(target, tmp_path):
+    wave, picture = example("wave_solver"), tmp_path / "wave.png"
+    wave.main(["--target", target, "--size", "171", "133", "--replays", "6", f"--output={picture}"])
+
+    medium = wave.make_medium(171, 133)
+    field = wave_with_numpy(medium, 6 * wave.STEPS_IN_GRAPH, wave.TURN)
+    assert abs(field[:, 50:]).max() > 0.05, "the wave has passed the slits"
+    expected = np.asarray(wave.paint(field, medium), int)
+    with Image.open(picture) as saved:
+        assert abs(np.asarray(saved) - expected).max() <= 2
+
+
+@pytest.mark.parametrize("target", ["host", "opencl-pocl", "opencl-intel", CUDA, NVIDIA_OPENCL])
+def test_texture_convolution(target, capsys):
+    example("texture_convolution").main(["--target", target])
+    assert "matches NumPy" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("target", ["host", CUDA])
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("sqrt(x*x + y*y) / max(abs(x*x - y), 0.5)", [1, 1, 17**0.5 / 15]),
+        ("-min(x, 3) * 0.1", [-0.3, 0, -0.3]),
+        ("y", [4, 0.5, 1]),
+        ("2", [2, 2, 2]),
+    ],
+)
+def test_expression_compiler(target, formula, expected, capsys):
+    compiler, dev = example("expression_compiler"), anydev.device(target)
+    x, y = dev.upload(np.float32([3, 0, 4])), dev.upload(np.float32([4, 0.5, 1]))
+    assert compiler.compile_formula(dev, formula)(x, y).numpy() == pytest.approx(expected)
+    compiler.main(["--target", target, "--", formula])
+    assert "matches NumPy" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("formula", ["x +", "z", "x ** 2", "sqrt(x, y)", "open('f')", "'1'", ""])
+def test_expression_compiler_refuses_other_python(formula, capsys):
+    with pytest.raises(SystemExit):
+        example("expression_compiler").main([formula])
+    error = capsys.readouterr().err
+    assert "cannot compile" in error or "invalid syntax" in error
+
+
+def test_torch_on_the_cpu():
+    """PyTorch is too large for `make setup`. CI puts it in the folder TEST_TORCH_PATH."""
+    folder = os.environ.get("TEST_TORCH_PATH")
+    if not folder and not find_spec("torch"):
+        pytest.skip("needs PyTorch: install it, or set TEST_TORCH_PATH to a folder that has it")
+    env = {"PYTHONPATH": folder} if folder else {}
+    assert "match PyTorch's" in run("torch_and_cupy", "torch", **env)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_torch_and_cupy_on_a_gpu(library):
+    pytest.importorskip(library)
+    assert "on cuda" in run("torch_and_cupy", library, "--target=cuda")
+
+
+@pytest.fixture
+def cold_cache(tmp_path):
+    return {"ANYDEV_CACHE_DIR": str(tmp_path)}
+
+
+@pytest.mark.parametrize(
+    "names", ["host opencl-pocl sycl", pytest.param("cuda opencl-nvidia", marks=pytest.mark.gpu)]
+)
+def test_dask_array(names, cold_cache):
+    targets = names.split()  # on one cluster, since starting it is most of the cost
+    output = run("dask_array", "--workers=2", "--size=10007", "--target", *targets, **cold_cache)
+    assert output.count("match one process; their compiles: 1\n") == len(targets)
+
+
+@pytest.mark.parametrize("target", ONE_OF_EACH)
+def test_mpi_stencil(target, cold_cache):
+    mpiexec = Path(sysconfig.get_path("scripts"), "mpiexec")  # the mpich wheel's, else the system's
+    launcher = [mpiexec if mpiexec.exists() else "mpiexec", "-n", "4"]
+    options = [f"--target={target}:local", "--size=45", "--steps=12"]
+    output = run("mpi_stencil", *options, launcher=launcher, **cold_cache)
+    assert output.startswith("4 ranks") and "match one process" in output
+    assert "compiles among the ranks: 1\n" in output
