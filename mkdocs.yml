@@ -3,11 +3,26 @@ site_description: One Python runtime for compute kernels
 theme:
   name: readthedocs
 use_directory_urls: false  # so that site/index.html can be read with no server
-exclude_docs: |
-  *.py
-  __pycache__/
-hooks:
-  - docs/authors/reference.py
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [core]
+          options:
+            docstring_style: google
+            docstring_options:
+              returns_multiple_items: false
+              returns_named_value: false
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -49,5 +64,5 @@ nav:
       - Writing an observer: authors/observers.md
       - Conformance suite: authors/conformance.md
       - Hooks: authors/hooks.md
-      - Records: authors/records.md
+      - Records and services: authors/records.md
       - Formats: authors/formats.md
