@@ -13,9 +13,9 @@ import numpy as np
 from anydev import observers, process
 from anydev.errors import DeviceLostError, UnsupportedError
 from anydev.plugin.code import KernelInfo, Resources
+from anydev.plugin.commands import HostBytes
 from anydev.plugin.devices import Probe
 from anydev.plugin.services import wait_until
-from anydev.plugin.work import HostBytes
 
 if TYPE_CHECKING:
     from anydev.context import Context

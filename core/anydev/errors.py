@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from anydev.names import publish
+
 
 class Error(Exception):
     """Base class of every error that anydev raises."""
@@ -56,3 +58,15 @@ class IndexingError(ArgumentError, IndexError):
 
 class ExchangeError(ArgumentError, BufferError):
     """An array cannot be shared. DLPack asks for a `BufferError` here."""
+
+
+class PluginFault(TargetError):
+    """A plugin breaks the hook specifications."""
+
+
+class ContestedFlag(TargetError):
+    """Two packages claim one flag, and the user has not chosen."""
+
+
+publish("anydev", ArgumentError, CompileError, DeviceLostError, Error, LaunchError, ModuleError)
+publish("anydev", OutOfMemoryError, ReleasedError, TargetError, UnsupportedError)

@@ -20,7 +20,7 @@ from anydev.memory import allocation, copies, recycling, transfers
 from anydev.memory.buffer import Buffer
 from anydev.memory.layout import Shape
 from anydev.memory.pools import MemoryStats
-from anydev.plugin.devices import DeviceInfo, Limits
+from anydev.plugin.devices import DeviceInfo, Limits, is_binary
 from anydev.stream import Stream
 from anydev.stream import make as make_stream
 from anydev.target import Target
@@ -79,10 +79,10 @@ class Device:
     @property
     def languages(self) -> frozenset[str]:
         """The languages that `compile` takes."""
-        from anydev.modules import formats, toolchain
+        from anydev.modules import toolchain
 
         names = toolchain.accepted(self._plugin, self._info.formats)
-        return frozenset(name for name in names if not formats.is_binary(name))
+        return frozenset(name for name in names if not is_binary(name))
 
     @property
     def features(self) -> frozenset[str]:

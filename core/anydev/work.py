@@ -11,7 +11,7 @@ import numpy as np
 
 from anydev.errors import UnsupportedError
 from anydev.lifetime import Claim, Lease
-from anydev.plugin.work import Copy, Fill, Launch, Region
+from anydev.plugin.commands import Copy, Fill, Launch, Region
 from anydev.stream import Stream
 
 if TYPE_CHECKING:

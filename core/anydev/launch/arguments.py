@@ -19,7 +19,7 @@ from anydev.memory.buffer import Buffer
 from anydev.memory.layout import as_array_type, native
 from anydev.memory.mirror import Mirror
 from anydev.plugin.code import KernelInfo, Parameter
-from anydev.plugin.work import Sampler
+from anydev.plugin.commands import Sampler
 
 if TYPE_CHECKING:
     from anydev.stream import Stream

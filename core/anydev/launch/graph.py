@@ -14,7 +14,7 @@ from anydev import observers
 from anydev.errors import ArgumentError, UnsupportedError
 from anydev.launch.recording import Recording
 from anydev.lifetime import Lease
-from anydev.plugin.work import Copy, Fill, Launch
+from anydev.plugin.commands import Copy, Fill, Launch
 from anydev.stream import Stream, resolve
 from anydev.work import Work
 

@@ -17,7 +17,7 @@ from anydev.launch.shapes import Shapes
 from anydev.launch.signature import KernelSignature
 from anydev.lifetime import Lease
 from anydev.plugin.code import KernelInfo, Occupancy, Parameter, Resources
-from anydev.plugin.work import Launch, NativeLaunch
+from anydev.plugin.commands import Launch, NativeLaunch
 from anydev.stream import Stream, resolve
 from anydev.work import Work
 

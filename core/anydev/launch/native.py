@@ -17,7 +17,7 @@ from anydev.lifetime import Claim, Lease, Queue
 from anydev.memory.buffer import Buffer
 from anydev.memory.layout import Layout
 from anydev.plugin.code import Parameter
-from anydev.plugin.work import ImageRegion, Launch, NativeLaunch, Region
+from anydev.plugin.commands import ImageRegion, Launch, NativeLaunch, Region
 from anydev.stream import Stream
 
 if TYPE_CHECKING:

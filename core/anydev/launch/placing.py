@@ -15,7 +15,7 @@ from anydev.memory import allocation, copies, textures, transfers
 from anydev.memory.buffer import Buffer
 from anydev.memory.mirror import Mirror
 from anydev.plugin.code import KernelInfo, Parameter
-from anydev.plugin.work import Argument, ImageRegion, Launch, LocalMemory, Region
+from anydev.plugin.commands import Argument, ImageRegion, Launch, LocalMemory, Region
 from anydev.work import Work
 
 _LOCAL_ALIGNMENT = 16

@@ -11,7 +11,7 @@ from anydev.errors import ArgumentError
 from anydev.launch import arguments, native
 from anydev.launch.arguments import Param
 from anydev.lifetime import Claim, Lease
-from anydev.plugin.work import Launch, NativeLaunch
+from anydev.plugin.commands import Launch, NativeLaunch
 from anydev.spelling import suggest
 from anydev.stream import Stream
 from anydev.work import Step, Work

@@ -12,7 +12,7 @@ from anydev.errors import ArgumentError, ReleasedError
 from anydev.lifetime import Export, Lease
 from anydev.memory import copies, textures, transfers
 from anydev.memory.layout import Layout, Shape, as_array_type, refuse_swapped
-from anydev.plugin.work import Region
+from anydev.plugin.commands import Region
 
 if TYPE_CHECKING:
     from anydev.context import Context

@@ -14,7 +14,7 @@ from anydev.errors import ArgumentError
 from anydev.memory import allocation, strided, textures, transfers
 from anydev.memory import buffer as buffers
 from anydev.memory.layout import native, pieces
-from anydev.plugin.work import Copy, Fill, ImageRegion, Region
+from anydev.plugin.commands import Copy, Fill, ImageRegion, Region
 from anydev.stream import Stream, resolve
 from anydev.work import FILL_PATTERNS, Work
 

@@ -9,7 +9,7 @@ import numpy as np
 from anydev.errors import ExchangeError
 from anydev.lifetime import Claim, Export
 from anydev.memory import dlpack
-from anydev.plugin.work import ArrayLayout
+from anydev.plugin.commands import ArrayLayout
 
 if TYPE_CHECKING:
     from anydev.context import Context

@@ -18,7 +18,7 @@ import numpy as np
 from anydev import extensions
 from anydev.errors import OutOfMemoryError
 from anydev.lifetime import Export, Queue
-from anydev.plugin.work import HostBytes, Region
+from anydev.plugin.commands import HostBytes, Region
 
 if TYPE_CHECKING:
     from anydev.context import Context

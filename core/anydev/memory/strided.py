@@ -13,7 +13,7 @@ from anydev.errors import UnsupportedError
 from anydev.memory import strided_kernels
 from anydev.memory.layout import Shape
 from anydev.memory.strided_kernels import Axis, Walk
-from anydev.plugin.work import Copy, HostBytes, Pitched, Region
+from anydev.plugin.commands import Copy, HostBytes, Pitched, Region
 from anydev.work import Work
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from anydev.plugin.work import Argument, Launch, Region
+from anydev.plugin.commands import Argument, Launch, Region
 
 if TYPE_CHECKING:
     from anydev.context import Context

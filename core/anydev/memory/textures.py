@@ -11,7 +11,7 @@ from anydev.errors import ArgumentError, UnsupportedError
 from anydev.lifetime import Claim, Lease
 from anydev.memory.image_pool import Image
 from anydev.memory.layout import Layout, Shape, as_shape, c_strides
-from anydev.plugin.work import ImageRegion
+from anydev.plugin.commands import ImageRegion
 
 if TYPE_CHECKING:
     from anydev.context import Context

@@ -13,7 +13,7 @@ from anydev.errors import ArgumentError, UnsupportedError
 from anydev.lifetime import Claim, Lease
 from anydev.memory import allocation, copies, staging, strided, textures
 from anydev.memory.layout import c_strides, pieces
-from anydev.plugin.work import HostBytes, Region
+from anydev.plugin.commands import HostBytes, Region
 from anydev.stream import Stream, resolve
 from anydev.work import Work
 

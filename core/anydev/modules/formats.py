@@ -33,7 +33,6 @@ _BINARY_SUFFIXES = {
     "spirv": ("spv",),
     BUNDLE: ("anydev",),
 }
-BINARIES = frozenset(_BINARY_SUFFIXES)
 SUFFIXES = {
     suffix: name
     for name, suffixes in (_LANGUAGE_SUFFIXES | _BINARY_SUFFIXES).items()
@@ -77,11 +76,6 @@ def suffix(path: str) -> str:
     """A file's suffix without its dot: `so` for `libm.so.6`."""
     name = re.sub(r"(?<=\.so)(\.\d+)+$", "", os.path.basename(path))
     return os.path.splitext(name)[1][1:].lower()
-
-
-def is_binary(name: str) -> bool:
-    """Tell a binary format from a language, by the rule that `Format.name` states."""
-    return name in BINARIES or name.endswith("-binary")
 
 
 def is_bitcode(data: bytes) -> bool:

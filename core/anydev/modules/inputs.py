@@ -14,6 +14,7 @@ import numpy as np
 from anydev.errors import ArgumentError, ModuleError
 from anydev.modules import formats, text
 from anydev.plugin.code import Code, Source
+from anydev.plugin.devices import is_binary
 
 MAX_SOURCE = 64 * 2**20
 MAX_BINARY = 512 * 2**20
@@ -55,7 +56,7 @@ def settings(
 def for_compile(source: Any, language: Any, base: Source) -> Source:
     """Make the `Source` for `dev.compile`."""
     language = _format_name("language", language)
-    if formats.is_binary(language):
+    if is_binary(language):
         raise ArgumentError(f"{language} is a binary format, not a language; use load()")
     if isinstance(source, str):
         if len(source) < 4096 and "\n" not in source and os.path.isfile(source):
@@ -75,7 +76,7 @@ def for_load(item: Any, format: Any, base: Source, offered: Collection[str]) -> 
     suffix = formats.suffix(os.fsdecode(item)) if isinstance(item, str | os.PathLike) else ""
     own = next((word for word in (suffix, f"{suffix}-binary") if word in offered), None)
     hinted = name or own or formats.SUFFIXES.get(suffix)
-    as_text = hinted is not None and not formats.is_binary(hinted)
+    as_text = hinted is not None and not is_binary(hinted)
     given = read(item, "<bytes>", MAX_SOURCE if as_text else MAX_BINARY)
     if not given.data:
         raise ModuleError(f"{given.name} is empty")
@@ -88,7 +89,7 @@ def for_load(item: Any, format: Any, base: Source, offered: Collection[str]) -> 
         told = formats.by_telltale(text.decode(given.data) or "")
         if hinted is None or told == "sycl":  # SYCL has no suffix of its own in common use
             hinted = told
-    if hinted is None or formats.is_binary(hinted):
+    if hinted is None or is_binary(hinted):
         return Code(format=hinted or UNKNOWN, data=given.data, path=given.path)
     return as_source(given, hinted, base)
 

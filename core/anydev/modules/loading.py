@@ -12,8 +12,9 @@ import anydev
 from anydev.binding import Hooks
 from anydev.cache import chain
 from anydev.errors import CompileError, ModuleError, UnsupportedError
-from anydev.modules import formats, includes, inputs, records, toolchain
+from anydev.modules import includes, inputs, records, toolchain
 from anydev.plugin.code import Code, Description, Loaded, Source
+from anydev.plugin.devices import is_binary
 
 if TYPE_CHECKING:
     from anydev.context import Context
@@ -186,7 +187,7 @@ def _place(context: Context, code: Code) -> tuple[Placed, bool]:
 
 def _with_source(code: Code, source: Source | None) -> Code:
     """Give text the `Source` that its loader expects: the user's, or a bare one for our output."""
-    if formats.is_binary(code.format):
+    if is_binary(code.format):
         return code
     if source is None or code.format != source.language:
         source = Source(language=code.format, data=code.data)

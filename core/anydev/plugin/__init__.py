@@ -31,11 +31,7 @@ from anydev.plugin.hookspecs import API_VERSION, hookimpl
 from anydev.plugin.services import cached, wait_blocking, wait_until
 
 if TYPE_CHECKING:
-    from anydev.plugin.opencl import driver_input, intel_cpu_runtime
-    from anydev.plugin.processes import run_compiler
-    from anydev.plugin.spirv import describe_spirv
-    from anydev.plugin.trial import try_in_child
-    from anydev.plugin.work import (
+    from anydev.plugin.commands import (
         Argument,
         ArrayLayout,
         Copy,
@@ -49,6 +45,10 @@ if TYPE_CHECKING:
         Region,
         Sampler,
     )
+    from anydev.plugin.opencl import driver_input, intel_cpu_runtime
+    from anydev.plugin.processes import run_compiler
+    from anydev.plugin.spirv import describe_spirv
+    from anydev.plugin.trial import try_in_child
     from anydev.plugin.worker import compiler_worker
 
 __all__ = [
@@ -62,7 +62,7 @@ __all__ = [
 ]  # fmt: skip
 
 # The rest is imported on first use, so that a compiler's worker process starts without NumPy.
-# A name that is not listed is in `work`.
+# A name that is not listed is in `commands`.
 _HOMES = {
     "compiler_worker": "worker",
     "describe_spirv": "spirv",
@@ -77,7 +77,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in __all__:
             raise AttributeError(f"module 'anydev.plugin' has no attribute {name!r}")
-        module = import_module(f"anydev.plugin.{_HOMES.get(name, 'work')}")
+        module = import_module(f"anydev.plugin.{_HOMES.get(name, 'commands')}")
         globals()[name] = found = getattr(module, name)
         return found
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from anydev.names import publish
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -246,3 +248,7 @@ class Occupancy:
     active_warps: int | None = None
     active_blocks: int | None = None
     percent: float | None = None
+
+
+publish("anydev.plugin", Code, Compiler, Description, KernelInfo, Loaded)
+publish("anydev.plugin", Occupancy, Parameter, Resources, Source, Variable)

@@ -5,6 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from anydev.names import publish
+
+BINARY_FORMATS = frozenset({"bundle", "cpu-object", "cubin", "fatbin", "shared-library", "spirv"})
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
@@ -51,6 +55,11 @@ class Format:
     name: str
     arch: str = ""
     features: frozenset[str] = frozenset()
+
+
+def is_binary(name: str) -> bool:
+    """Tell a binary format from a language, by the rule that `Format.name` states."""
+    return name in BINARY_FORMATS or name.endswith("-binary")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,3 +136,6 @@ class Probe(Protocol):
 
     def seconds(self, start: Any, end: Any) -> float:
         """Wait for two marks and return the device's time between them."""
+
+
+publish("anydev.plugin", DeviceInfo, Format, Limits, Probe)

@@ -51,8 +51,7 @@ if TYPE_CHECKING:
         Source,
         Variable,
     )
-    from anydev.plugin.devices import DeviceInfo, Format, Probe
-    from anydev.plugin.work import (
+    from anydev.plugin.commands import (
         ArrayLayout,
         Copy,
         Fill,
@@ -63,6 +62,7 @@ if TYPE_CHECKING:
         Pitched,
         Region,
     )
+    from anydev.plugin.devices import DeviceInfo, Format, Probe
 
 API_VERSION = 1
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from anydev.errors import ArgumentError
+from anydev.names import publish
 from anydev.plugin.code import KernelInfo
 
 HostBytes: TypeAlias = NDArray[np.uint8]
@@ -225,3 +226,7 @@ class ArrayLayout:
     strides: tuple[int, ...]
     dtype: np.dtype[Any]
     readonly: bool = False
+
+
+publish("anydev.plugin", ArrayLayout, Copy, Fill, ImageRegion, Launch)
+publish("anydev.plugin", LocalMemory, NativeLaunch, Pitched, Region, Sampler)
