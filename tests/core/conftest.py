@@ -1,7 +1,5 @@
 import importlib.util
 import itertools
-import os
-import subprocess
 import sys
 
 import pytest
@@ -71,20 +69,6 @@ def host():
 @pytest.fixture
 def add(host):
     return host.compile(fakes.ADD_SOURCE)["add"]
-
-
-@pytest.fixture(scope="session")
-def python():
-    """Run Python in a new process, with more environment variables, and expect success."""
-
-    def python(*arguments, **variables):
-        environment = os.environ | {name: str(value) for name, value in variables.items()}
-        command = [sys.executable, *map(str, arguments)]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
-        assert done.returncode == 0, done.stderr
-        return done
-
-    return python
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,14 @@
 """The README and the manual say what the code does: their Python runs, and no list has a gap."""
 
 import inspect
-import os
 import re
-import subprocess
-import sys
 import textwrap
 from dataclasses import fields
 from functools import reduce
 from pathlib import Path
 
 import pytest
+from support.scripts import python
 
 import anydev
 from anydev.cli import main
@@ -41,9 +39,7 @@ def run(page, runs, folder, target):
     # In a process of its own, since pages register plugins and release devices.
     path = folder / f"page_{page.stem}.py"
     path.write_text(script(page.read_text(encoding="utf-8"), runs), encoding="utf-8")
-    command, env = [sys.executable, path], os.environ | {"ANYDEV_TARGET": target}
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, f"{page}:\n{done.stdout}\n{done.stderr}"
+    python(path, cwd=folder, ANYDEV_TARGET=target)
 
 
 def pages_with(wanted):

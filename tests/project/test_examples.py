@@ -2,8 +2,6 @@
 
 import os
 import runpy
-import subprocess
-import sys
 import sysconfig
 from functools import cache
 from importlib.util import find_spec
@@ -13,6 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from PIL import Image
+from support.scripts import python
 
 import anydev
 
@@ -27,11 +26,8 @@ def example(name):
     return SimpleNamespace(**runpy.run_path(str(EXAMPLES / f"{name}.py")))
 
 
-def run(name, *args, launcher=(), **env):
-    command = [*launcher, sys.executable, EXAMPLES / f"{name}.py", *args]
-    done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+def run(name, *args, **settings):
+    return python(EXAMPLES / f"{name}.py", *args, **settings).stdout
 
 
 def wave_with_numpy(medium, steps, turn):

@@ -1,15 +1,14 @@
 """What `make setup` and CI must provide, and how the tests behave without it."""
 
 import importlib
-import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from support import needs
+from support.scripts import TESTS, python
 
 ROOT = Path(__file__).parents[2]
 SUITE = """
@@ -54,13 +53,8 @@ def test_ci_installs_every_package():
 def test_a_missing_package_skips_with_one_notice_but_fails_in_ci(ci, tmp_path):
     (tmp_path / "test_suite.py").write_text(SUITE)
     hidden = dict.fromkeys(("PATH", "OCL_ICD_VENDORS", "PYOPENCL_HOME"), str(tmp_path))
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-p", "support.needs", "-q"],
-        cwd=tmp_path,
-        env=os.environ | hidden | {"CI": ci, "PYTHONPATH": str(ROOT / "tests")},
-        capture_output=True,
-        text=True,
-    )
+    command = ["-m", "pytest", "-p", "support.needs", "-q"]
+    done = python(*command, cwd=tmp_path, status=bool(ci), CI=ci, PYTHONPATH=TESTS, **hidden)
     summary = "1 failed, 1 passed, 2 errors" if ci else "1 passed, 3 skipped"
-    assert summary in done.stdout and done.returncode == bool(ci), done.stdout
+    assert summary in done.stdout, done.stdout
     assert done.stdout.count("sudo apt install g++ pocl-opencl-icd\n") == (not ci)

@@ -10,11 +10,10 @@ import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 from functools import cache
 
 import pytest
+from support.scripts import python
 
 MESA = "mesa-vulkan-drivers libvulkan1 libegl1 libegl-mesa0 libgl1-mesa-dri libgles2"
 # Debian's packages for each program, and for each flag of a target.
@@ -44,8 +43,7 @@ def in_ci():
 @cache
 def _devices():
     """The flags of each usable device. Another process asks, since tests register fake ones."""
-    command = [sys.executable, "-m", "anydev", "devices", "--json"]
-    listed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    listed = json.loads(python("-m", "anydev", "devices", "--json").stdout)
     return [set(dev["features"]) for dev in listed["devices"] if not dev.get("fault")]
 
 

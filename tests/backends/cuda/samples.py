@@ -2,10 +2,9 @@
 
 import functools
 import struct
-import subprocess
-import sys
-import textwrap
 from pathlib import Path
+
+from support.scripts import run_script
 
 import anydev_cuda
 from anydev.plugin import Format, Source
@@ -36,11 +35,6 @@ def fatbin(cubin, sm):
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entry) + len(cubin)) + entry + cubin
 
 
-def run_python(*parts, env=None):
-    """Run a program that must end well and quietly, and return what it printed."""
-    program = "\n".join([f"BASICS = {str(BASICS)!r}", *map(textwrap.dedent, parts)])
-    done = subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, text=True, timeout=120, env=env
-    )
-    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
-    return done.stdout
+def run_python(*parts, **environment):
+    """Run a script that may use `BASICS`, and return what it printed."""
+    return run_script(f"BASICS = {str(BASICS)!r}", *parts, **environment)

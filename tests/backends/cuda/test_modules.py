@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from backends.cuda.samples import BASICS, KERNELS, SCALE, basics, fatbin, run_python
 from cuda.bindings import driver as cu
+from support.scripts import python
 
 import anydev
 
@@ -74,8 +75,7 @@ def test_fatbins_from_nvcc(dev, tmp_path, options):
 def test_bundles(dev, arch, tmp_path, older):
     path = tmp_path / "basics.anydev"
     command = ["build", BASICS, "--target", "cuda-sm_75" if older else f"cuda-{arch}", "-o", path]
-    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    subprocess.run([sys.executable, "-m", "anydev", *command], check=True, env=hidden)
+    python("-m", "anydev", *command, CUDA_VISIBLE_DEVICES="")
     check_basics(dev, dev.load(path))
 
 

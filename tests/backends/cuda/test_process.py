@@ -1,7 +1,5 @@
 """Faults, forks and foreign contexts, each in a process of its own."""
 
-import os
-
 import pytest
 from backends.cuda.samples import run_python
 
@@ -90,5 +88,5 @@ def test_printf_appears_by_the_end_of_a_wait():
             wait()
             print("host", flush=True)
     """
-    buffered = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
-    assert run_python(START, program, env=buffered) == "kernel 0\nhost\nkernel 1\nhost\n"
+    printed = run_python(START, program, PYTHONUNBUFFERED=None)
+    assert printed == "kernel 0\nhost\nkernel 1\nhost\n"

@@ -1,6 +1,5 @@
 """What must work, or fail clearly, where there is no GPU."""
 
-import os
 from types import SimpleNamespace
 
 import pytest
@@ -12,8 +11,6 @@ import anydev_cuda
 from anydev_cuda.errors import translate
 from anydev_cuda.streams import foreign_handle
 
-NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
-
 
 def test_asking_for_cuda_says_what_is_missing():
     program = """
@@ -24,7 +21,7 @@ def test_asking_for_cuda_says_what_is_missing():
             print(error)
         print(anydev.device("cuda,host").backend)
     """
-    printed = run_python(program, env=os.environ | NO_GPU)
+    printed = run_python(program, CUDA_VISIBLE_DEVICES="")
     assert "Install NVIDIA's driver" in printed or "CUDA_VISIBLE_DEVICES=''" in printed
     assert printed.split()[-1] == "host"
 
@@ -35,7 +32,7 @@ def test_a_bundle_carries_a_cubin_and_ptx(tmp_path):
         from anydev.cli import main
         assert not main(["build", BASICS, "--target", "cuda-sm_80", "-o", {str(path)!r}])
     """
-    printed = run_python(program, env=os.environ | NO_GPU)
+    printed = run_python(program, CUDA_VISIBLE_DEVICES="")
     assert "cubin" in printed
     assert "ptx" in printed
     assert path.stat().st_size > BASICS.stat().st_size

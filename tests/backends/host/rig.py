@@ -1,9 +1,8 @@
 import ctypes
 import os
-import subprocess
-import sys
-import textwrap
 from pathlib import Path
+
+from support.scripts import run_script
 
 KERNELS = Path(__file__).with_name("kernels.cl")
 
@@ -35,17 +34,8 @@ class Gate:
 
 
 def run(script, **environment):
-    """Run a script in a new process, which must end quietly, and return what it printed."""
-    paths = os.pathsep.join([str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")])
-    result = subprocess.run(
-        [sys.executable, "-c", _PRELUDE + textwrap.dedent(script)],
-        env={**os.environ, "PYTHONPATH": paths, **environment},
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout.strip()
+    """Run a script after the usual imports, and return what it printed."""
+    return run_script(_PRELUDE, script, **environment).strip()
 
 
 def resident_bytes():

@@ -1,33 +1,22 @@
 """What the OpenCL and SYCL tests share."""
 
 import os
-import subprocess
-import sys
-import textwrap
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support.needs import need
+from support.scripts import run_script
 
 TARGETS = ["opencl-pocl", "opencl-intel", pytest.param("opencl-nvidia", marks=pytest.mark.gpu)]
 SAMPLE = Path(__file__).with_name("sample.cl")
 SPIRV = SAMPLE.with_suffix(".spv").read_bytes()
 
 
-def run_python(program, *, quiet=True, **environment):
-    """Run a program with no OpenCL settings but those given. It must end well."""
-    settings = {name: text for name, text in os.environ.items() if not name.startswith("OCL_ICD")}
-    child = subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(program)],
-        env=settings | environment,
-        capture_output=True,
-        text=True,
-    )
-    assert not child.returncode and not (quiet and child.stderr), (
-        f"{child.returncode}: {child.stderr}"
-    )
-    return child.stdout.splitlines()
+def run_python(program, **settings):
+    """Run a script with no OpenCL settings but those given, and return the lines it printed."""
+    unset = {name: None for name in os.environ if name.startswith("OCL_ICD")}
+    return run_script(program, seconds=280, **unset | settings).splitlines()
 
 
 def pocl_library():

@@ -116,7 +116,6 @@ def test_absent_tools_are_explained(tmp_path):
                 print(error)
         """,
         PATH=str(tmp_path),
-        PYTHONPATH=str(SAMPLE.parents[2]),
         ANYDEV_ICPX="",
     )
     assert "ANYDEV_ICPX" in compiler and "dpcpp_linux-64" in compiler

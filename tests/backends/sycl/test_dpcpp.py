@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from backends.opencl.drivers import SAMPLE, run_python
+from backends.opencl.drivers import run_python
 
 import anydev
 
@@ -74,4 +74,4 @@ def test_level_zeros_route_through_spirv():
         check_sample(dev, module)
         print(module.format)
     """
-    assert run_python(program, PYTHONPATH=str(SAMPLE.parents[2])) == ["spirv"]
+    assert run_python(program) == ["spirv"]

@@ -1,25 +1,17 @@
 """Whole programs: discovery, release, failures, and one bundle on every backend."""
 
 import os
-import subprocess
-import sys
-import textwrap
+from functools import partial
 
 import numpy as np
 import pytest
+from support.scripts import run_script
 
 import anydev
 from anydev.cli import main
 from anydev_wgpu import boxes
 
-
-def run(program, **environment):
-    command = [sys.executable, "-c", textwrap.dedent(program)]
-    env = {**os.environ, **environment}
-    env.pop("XDG_RUNTIME_DIR", None)  # without it, Wayland's library complains
-    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
+run = partial(run_script, XDG_RUNTIME_DIR=None)  # without it, Wayland's library complains
 
 
 def test_the_flags_name_one_plugins_devices():

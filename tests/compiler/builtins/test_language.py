@@ -1,11 +1,9 @@
 """Work-item functions, predefined macros and printf."""
 
-import subprocess
-import sys
-
 import mpmath
 import numpy as np
 import pytest
+from support.scripts import python
 
 import anydev
 
@@ -112,10 +110,7 @@ def test_printf(dev):
     source += (
         'kernel void some() { int i = get_global_id(0); if (i % 9 == 1) printf("item %d\\n", i); }'
     )
-    command = [sys.executable, "-c", PRINTER, str(dev.target)]
-    done = subprocess.run(command, input=source, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    lines = done.stdout.splitlines()
+    lines = python("-c", PRINTER, dev.target, stdin=source).stdout.splitlines()
     assert lines[: len(PRINTS) + 1] == [*PRINTS.values(), "waited"]
     assert sorted(lines[len(PRINTS) + 1 :]) == sorted(f"item {i}" for i in range(1, 40, 9))
 

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from support.fakes import ADD_SOURCE
+from support.scripts import python
 
 import anydev
 
@@ -26,7 +27,7 @@ print(x.numpy())
 """
 
 
-def test_a_worker_reopens_the_device_and_compiles_nothing(python, tmp_path):
+def test_a_worker_reopens_the_device_and_compiles_nothing(tmp_path):
     dev = anydev.device("host-debug")
     module, x = dev.compile(ADD_SOURCE), dev.upload(np.arange(6, dtype="int32"))[::-2]
     texture = dev.upload(np.ones((2, 3, 4), "float32"), "global.texture")
@@ -67,7 +68,7 @@ def test_what_belongs_to_one_process_refuses(host, add):
 
 
 @pytest.mark.gpu
-def test_a_rank_finds_its_gpu_among_the_visible_ones(python, tmp_path):
+def test_a_rank_finds_its_gpu_among_the_visible_ones(tmp_path):
     dev = anydev.device("cuda:0")
     job = dev.compile(ADD_SOURCE)["add"], dev.upload(np.ones(3, "int32"))
     (path := tmp_path / "job").write_bytes(pickle.dumps(job))

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from core.api.surface import surface
+from support.scripts import python
 
 import anydev
 from anydev.cli import main
@@ -25,7 +26,7 @@ def test_the_api_is_the_pinned_one():
     assert list(surface()) == Path(__file__).with_name("surface.txt").read_text().splitlines()
 
 
-def test_each_name_can_be_the_first_that_a_program_uses(python):
+def test_each_name_can_be_the_first_that_a_program_uses():
     first_of_its_module = {home: name for name, home in anydev._HOMES.items()}
     variables = {"ANYDEV_LAUNCHER": "python", "PYTHONDONTWRITEBYTECODE": ""}
     python("-c", EACH_FIRST, *first_of_its_module.values(), "cache", **variables)

@@ -1,10 +1,7 @@
 """`anydev new-backend`, used as an author would."""
 
-import os
-import subprocess
-import sys
-
 import pytest
+from support.scripts import python
 
 from anydev.cli import main
 
@@ -21,26 +18,18 @@ def test_generated_backend_installs_and_passes_the_suite(tmp_path):
     work, site = tmp_path / "my wörk", tmp_path / "site"
     work.mkdir()
 
-    def python(*words, cwd=work):
-        done = subprocess.run(
-            [sys.executable, *map(str, words)],
-            cwd=cwd,
-            env={**os.environ, "PYTHONPATH": str(site)},
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+    def run(*words):
+        return python(*words, cwd=work, PYTHONPATH=site).stdout
 
     package = work / "anydev-my_fpga"
-    assert str(package) in python("-m", "anydev", "new-backend", "my_fpga")
+    assert str(package) in run("-m", "anydev", "new-backend", "my_fpga")
     assert len((package / "anydev_my_fpga/__init__.py").read_text().splitlines()) < 120
-    python("-m", "ruff", "check", "--no-cache", "--line-length=100", "--select=E,F,B", package)
+    run("-m", "ruff", "check", "--no-cache", "--line-length=100", "--select=E,F,B", package)
     offline = ("--no-index", "--no-deps", "--no-build-isolation")
-    python("-m", "pip", "install", *offline, "--target", site, package)
+    run("-m", "pip", "install", *offline, "--target", site, package)
     assert (site / "anydev_my_fpga/conformance/suite.toml").is_file()
-    assert python("-c", SELECT).split() == ["my_fpga", "7", "7", "7", "0"]
-    table = python("-m", "pytest", "-p", "no:cacheprovider", package / "tests")
+    assert run("-c", SELECT).split() == ["my_fpga", "7", "7", "7", "0"]
+    table = run("-m", "pytest", "-p", "no:cacheprovider", package / "tests")
     assert "expected failure" in table and "OK: " in table and "1 passed" in table
 
 

@@ -1,10 +1,9 @@
 import gc
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
+from support.scripts import run_script
 
 import anydev
 from anydev.plugin import CompileError, Compiler, Description, KernelInfo, hookimpl
@@ -142,11 +141,10 @@ def test_pickles_by_description(host, tmp_path):
     code = """
 import pickle, sys, numpy, anydev
 y = numpy.zeros(2, "int32")
-pickle.load(sys.stdin.buffer)(y, size=2)
+pickle.loads(bytes.fromhex(sys.argv[1]))(y, size=2)
 print(y, anydev.cache.stats().compiles)
 """
-    done = subprocess.run([sys.executable, "-c", code], input=small, capture_output=True)
-    assert (done.stdout, done.stderr) == (b"[5 5] 0\n", b"")
+    assert run_script(code, arguments=[small.hex()]) == "[5 5] 0\n"
 
 
 def test_a_binary_pickles_with_its_signatures(dev):

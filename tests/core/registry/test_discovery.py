@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support.fakes import Listing, card
+from support.scripts import TESTS, python
 
 import anydev
 from anydev import flags, registry
@@ -66,7 +67,7 @@ print(json.dumps(found))
 
 
 @pytest.fixture(scope="module")
-def found(python, tmp_path_factory, pytestconfig):
+def found(tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
     entries = ["[anydev.backends]", "alias = acme_backend_sound:Backend"]
     for kind, sources in (("backend", BACKENDS), ("extension", EXTENSIONS)):
@@ -81,7 +82,7 @@ def found(python, tmp_path_factory, pytestconfig):
         (metadata := site / f"{package}-1.0.dist-info").mkdir()
         (metadata / "METADATA").write_text(f"Name: {package}\nVersion: 1.0\n")
         (metadata / "entry_points.txt").write_text("\n".join(lines))
-    setup = f"import sys; sys.path += {[str(site), str(pytestconfig.rootpath / 'tests')]}"
+    setup = f"import sys; sys.path += {[str(site), str(TESTS)]}"
     return json.loads(python("-c", setup + PROGRAM, *BACKENDS).stdout)
 
 

@@ -1,12 +1,10 @@
 """A plugin's mistakes are reported with the name of its package, and harm no other."""
 
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from support.scripts import python
 
 ASK = """
 import json, sys, anydev
@@ -55,9 +53,7 @@ def ask(generated, tmp_path_factory):
         (metadata / "entry_points.txt").write_text(f"[anydev.backends]\n{flag} = {module}\n")
 
     def ask(*targets, **variables):
-        environment = {**os.environ, "PYTHONPATH": str(site), **variables}
-        command = [sys.executable, "-c", ASK, *targets]
-        return json.loads(subprocess.check_output(command, env=environment))
+        return json.loads(python("-c", ASK, *targets, PYTHONPATH=site, **variables).stdout)
 
     return ask
 

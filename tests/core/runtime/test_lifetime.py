@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from support.fakes import ADD_SOURCE, Lazy
+from support.scripts import python
 from support.workload import observer
 
 import anydev
@@ -168,6 +169,6 @@ def test_threads_that_race_with_release_get_right_data_or_a_released_error(host,
         [job.result() for job in jobs]
 
 
-def test_a_short_soak_holds_memory_flat(python, pytestconfig):
+def test_a_short_soak_holds_memory_flat(pytestconfig):
     soak = pytestconfig.rootpath / "benchmarks" / "soak.py"
     assert "\nflat after" in python(soak, "host", "--operations", 30_000).stdout

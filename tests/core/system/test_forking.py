@@ -1,6 +1,7 @@
 """Which exit handlers a forked child runs."""
 
 import pytest
+from support.scripts import TESTS, python
 
 PROGRAM = """
 import atexit, ctypes, os, sys
@@ -29,7 +30,7 @@ os.write(1, b"%d " % os.waitstatus_to_exitcode(os.wait()[1]))
 
 
 @pytest.mark.parametrize("backend", ["safe", "unsafe", "empty", "broken"])
-def test_inherited_handlers_run_only_after_a_fork_safe_backend(python, pytestconfig, backend):
-    printed = python("-c", PROGRAM, backend, PYTHONPATH=pytestconfig.rootpath / "tests").stdout
+def test_inherited_handlers_run_only_after_a_fork_safe_backend(backend):
+    printed = python("-c", PROGRAM, backend, PYTHONPATH=TESTS).stdout
     in_child = ["python", "own", "inherited"] if backend == "safe" else ["python", "own"]
     assert printed.split() == [*in_child, "7", "inherited"]

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from support.fakes import ADD_SOURCE
+from support.scripts import python
 
 import anydev
 from anydev import observers
@@ -174,7 +175,7 @@ def test_a_full_disk_costs_one_warning_and_leaves_a_valid_file(host, path, monke
     assert len(warned) == len(read(path, "fill")) == 1
 
 
-def test_processes_share_the_variables_file_and_a_later_run_replaces_it(python, path, tmp_path):
+def test_processes_share_the_variables_file_and_a_later_run_replaces_it(path, tmp_path):
     (program := tmp_path / "program.py").write_text(PROGRAM)
     for methods in (["fork", "spawn"], []):
         done = python(program, *methods, ANYDEV_TRACE=path)
@@ -183,7 +184,7 @@ def test_processes_share_the_variables_file_and_a_later_run_replaces_it(python, 
         assert done.stderr.splitlines()[-1].split()[:3] == ["add", "host", "1"]
 
 
-def test_off_it_is_not_even_imported_and_a_bad_variable_only_warns(python, tmp_path):
+def test_off_it_is_not_even_imported_and_a_bad_variable_only_warns(tmp_path):
     program = "import anydev, sys; anydev.device('host'); print('anydev.tracing' in sys.modules)"
     assert python("-c", program).stdout == "False\n"
     assert "ANYDEV_TRACE is ignored" in python("-c", program, ANYDEV_TRACE=tmp_path).stderr
