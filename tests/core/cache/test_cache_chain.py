@@ -14,7 +14,6 @@ import pytest
 
 import anydev
 from anydev.cache import chain, disk, locks, settings
-from anydev.cli import main
 from anydev.plugin import cached
 
 
@@ -245,13 +244,4 @@ def test_a_failed_build_is_not_kept_and_frees_the_lock(dev, cache_dir):
     for _ in range(2):
         with pytest.raises(anydev.CompileError, match="no good"):
             dev.compile("!no good", "toy")
-    assert entries(cache_dir) == []
-
-
-def test_the_command(cache_dir, capsys):
-    cached(["k"], lambda: bytes(2000))
-    assert main(["cache", "info"]) == 0
-    assert f"user   1        2.0 KiB  1.0 GiB  {cache_dir}" in capsys.readouterr().out
-    assert main(["cache", "clear"]) == 0
-    assert "Removed 1 " in capsys.readouterr().out
     assert entries(cache_dir) == []

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from support.fakes import Listing
+from support.fakes import Lazy, Listing
 from support.workload import observer
 
 import anydev
 from anydev.memory import textures, transfers
+from anydev.plugin import UnsupportedError, hookimpl
+from anydev.testing.spy import Spy
 
 DTYPES = st.sampled_from(["u1", "i2", "f4", "c16", "u1,u2"])
 
@@ -143,3 +145,26 @@ def test_a_copy_between_backends_borrows_bounded_memory(register):
     finally:
         tracemalloc.stop()
     assert transfers.STAGING_BYTES / 2 < peak < 2 * transfers.STAGING_BYTES
+
+
+def test_boxes_that_a_driver_refuses_go_to_the_kernel(host, observing):
+    class Refusing:
+        @hookimpl(wrapper=True)
+        def anydev_copy_rect(self):
+            raise UnsupportedError("an odd box")
+            yield
+
+    model = np.arange(3000, dtype="int32")
+    buffer = host.upload(model)
+    with observing(Refusing()), Spy(host) as spy:
+        anydev.copy(buffer[:1000:2], buffer[1500::3])
+        anydev.copy(buffer[1:1000:2], model[:500])
+        result = buffer[::3].numpy()
+    model[:1000:2], model[1:1000:2] = model[1500::3], model[:500].copy()
+    np.testing.assert_array_equal(result, model[::3])
+    assert spy.calls["launch"] == 3 and spy.calls.total() < 15
+
+
+def test_a_device_with_no_kernels_of_ours_still_copies_any_view(register):
+    dev = anydev.device(register(Lazy()))
+    assert dev.upload(np.arange(40))[::-1].numpy().tolist() == list(range(39, -1, -1))

@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import pickle
 
@@ -152,3 +153,15 @@ def test_a_binary_pickles_with_its_signatures(dev):
     copy = pickle.loads(pickle.dumps(module))
     assert copy.device is dev
     assert copy["a"].signature[0].dtype == np.float32
+
+
+def test_an_address_keeps_its_module_until_that_is_unloaded(host):
+    host.release()
+    module = host.compile("int next(int a) { return a + 1; }", "c")
+    function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(module["next"].address)
+    del module
+    host.trim()
+    assert function(1) == 2
+    [module] = host._context.addressed
+    module.unload()
+    assert not host._context.addressed

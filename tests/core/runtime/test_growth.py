@@ -1,14 +1,11 @@
-"""Ten times the work takes about ten times as many of Python's lines, and few driver calls."""
+"""Ten times the work takes about ten times as many of Python's lines."""
 
 import sys
 
 import numpy as np
 import pytest
-from support import fakes
 
 import anydev
-from anydev.plugin import UnsupportedError, hookimpl
-from anydev.testing.spy import Spy
 
 
 def lines_run(action):
@@ -147,26 +144,3 @@ def test_work_grows_in_proportion(lazy, work):
         return lines_run(lambda: work(dev, add, n))
 
     assert cost(300) < 15 * cost(30)
-
-
-def test_boxes_that_a_driver_refuses_go_to_the_kernel(host, observing):
-    class Refusing:
-        @hookimpl(wrapper=True)
-        def anydev_copy_rect(self):
-            raise UnsupportedError("an odd box")
-            yield
-
-    model = np.arange(3000, dtype="int32")
-    buffer = host.upload(model)
-    with observing(Refusing()), Spy(host) as spy:
-        anydev.copy(buffer[:1000:2], buffer[1500::3])
-        anydev.copy(buffer[1:1000:2], model[:500])
-        result = buffer[::3].numpy()
-    model[:1000:2], model[1:1000:2] = model[1500::3], model[:500].copy()
-    np.testing.assert_array_equal(result, model[::3])
-    assert spy.calls["launch"] == 3 and spy.calls.total() < 15
-
-
-def test_a_device_with_no_kernels_of_ours_still_copies_any_view(register):
-    dev = anydev.device(register(fakes.Lazy()))
-    assert dev.upload(np.arange(40))[::-1].numpy().tolist() == list(range(39, -1, -1))

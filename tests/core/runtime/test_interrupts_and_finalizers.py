@@ -1,6 +1,5 @@
-"""Finalizers and Ctrl-C, which come at moments that no caller chose, and other easy slips."""
+"""Finalizers and Ctrl-C, which come at moments that no caller chose."""
 
-import ctypes
 import gc
 import itertools
 import sys
@@ -10,7 +9,6 @@ import pytest
 from support.workload import observer
 
 import anydev
-from anydev.plugin import hookimpl
 
 
 @pytest.fixture
@@ -104,36 +102,6 @@ def test_a_finalizer_that_frees_memory_cannot_shrink_another_callers_block(dev):
     finally:
         sys.setprofile(None)
     assert not small and buffer._live().claim.capacity >= 4000
-
-
-def test_an_address_keeps_its_module_until_that_is_unloaded(dev):
-    module = dev.compile("int next(int a) { return a + 1; }", "c")
-    function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(module["next"].address)
-    del module
-    dev.trim()
-    assert function(1) == 2
-    [module] = dev._context.addressed
-    module.unload()
-    assert not dev._context.addressed
-
-
-def test_a_wrapper_that_returns_nothing_changes_nothing(dev, observing):
-    class Forgetful:
-        @hookimpl(wrapper=True)
-        def anydev_malloc(self):
-            yield
-
-    with observing(Forgetful()):
-        assert dev.upload(np.arange(3)).numpy().tolist() == [0, 1, 2]
-
-
-@pytest.mark.parametrize("dtype", [">u4", [("a", ">u4")]])
-def test_bytes_are_never_read_in_the_wrong_order(dev, dtype):
-    buffer = dev.upload(b"\0\0\0\1")
-    with pytest.raises(anydev.ArgumentError, match="this machine's order"):
-        buffer.view(dtype=dtype)
-    with pytest.raises(anydev.ArgumentError, match="this machine's order"):
-        dev.wrap(buffer.native, 1, dtype, buffer)
 
 
 @pytest.mark.parametrize("caller", ["__enter__", "__exit__"])

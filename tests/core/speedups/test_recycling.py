@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from support.scripts import run_script
 
 import anydev
 
@@ -57,5 +58,6 @@ def test_dropping_a_buffer_keeps_the_exception_in_flight(host):
 
 def test_it_is_still_an_ordinary_method(host):
     assert str(inspect.signature(host.empty).parameters["scope"].default) == "global"
-    assert host.empty.__doc__ == "Make a buffer whose contents are undefined."
+    script = "import anydev; print(anydev.Device.empty.__doc__, end='')"
+    assert host.empty.__doc__ == run_script(script, ANYDEV_LAUNCHER="python")
     assert pickle.loads(pickle.dumps(host.empty))(2, "uint8").nbytes == 2
