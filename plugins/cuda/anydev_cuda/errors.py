@@ -6,7 +6,6 @@ from typing import Any
 
 from anydev.plugin import DeviceLostError, Error, OutOfMemoryError
 
-INVALID_VALUE = 1
 OUT_OF_MEMORY = 2
 NOT_INITIALIZED = 3
 NO_DEVICE = 100

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from anydev.plugin import (
     Launch,
     LaunchError,
     ModuleError,
+    NativeLaunch,
     Occupancy,
     Resources,
     hookimpl,
@@ -66,6 +68,19 @@ def anydev_launch(device: Device, launch: Launch, stream: Stream) -> None:
             f"CUDA refused to launch {launch.info.name} with grid={launch.grid}, "
             f"block={launch.block} and shared={launch.shared}: {error}"
         ) from error.__cause__
+
+
+with suppress(ImportError):  # without the C extension, the core calls `anydev_launch`
+    from anydev_cuda._native import launch_address
+
+    @hookimpl
+    def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
+        if kernel.grid_sync:
+            return None
+        table = device.entry_points
+        words = (ctypes.c_void_p * (len(table) // 8)).from_buffer_copy(table)
+        words[-1] = int(kernel.native)
+        return NativeLaunch(function=launch_address(), context=ctypes.addressof(words), owner=words)
 
 
 @hookimpl

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,12 +13,15 @@ from anydev.plugin import (
     ArrayLayout,
     Copy,
     HostBytes,
+    LaunchError,
     Pitched,
+    Probe,
     Region,
     UnsupportedError,
     hookimpl,
 )
 from anydev_cuda.driver import Device, call, cu
+from anydev_cuda.errors import translate
 from anydev_cuda.streams import Stream, drain
 
 _SEED_BYTES = 1 << 18
@@ -77,6 +81,26 @@ def anydev_copy(
             call(cu.cuMemcpyHtoDAsync, dst.address, src.ctypes.data, dst.nbytes, stream.native)
         elif isinstance(src, Region) and not isinstance(dst, Region):
             call(cu.cuMemcpyDtoHAsync, dst.ctypes.data, src.address, src.nbytes, stream.native)
+
+
+with suppress(ImportError):  # without the C extension, the core copies and then waits
+    from anydev_cuda._native import transfer
+
+    @hookimpl
+    def anydev_transfer(
+        device: Device,
+        probe: Probe,
+        memory: int,
+        offset: int,
+        array: Any,
+        upload: bool,
+        stream: Stream,
+    ) -> None:
+        if stream.exposed:
+            with device:
+                drain(stream)  # which refuses a stream that is being captured
+        if status := transfer(device.entry_points, memory + offset, array, upload, stream.handle):
+            raise translate(cu.CUresult(status), "a copy", LaunchError)
 
 
 @hookimpl

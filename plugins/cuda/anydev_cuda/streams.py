@@ -1,4 +1,8 @@
-"""Streams, events and waiting."""
+"""Streams, events and waiting.
+
+Another library may be capturing a graph on a stream that it knows. To query that stream, or an
+event recorded there, would ruin the capture, so every wait looks for one first.
+"""
 
 from __future__ import annotations
 
@@ -6,17 +10,29 @@ import ctypes
 import numbers
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from anydev.plugin import ArgumentError, LaunchError, OutOfMemoryError, Probe, hookimpl, wait_until
-from anydev_cuda import captures, errors
-from anydev_cuda.captures import Postponed, is_captured
+from anydev.plugin import (
+    ArgumentError,
+    LaunchError,
+    OutOfMemoryError,
+    Probe,
+    UnsupportedError,
+    hookimpl,
+    wait_until,
+)
+from anydev_cuda import errors
 from anydev_cuda.driver import Device, call, cu
 
 _LEGACY_STREAM = 1
 _PER_THREAD_STREAM = 2
 _LOWEST_ADDRESS = 0x10000
 _QUICK_POLLS = 1000
+_CAPTURING = (
+    "another library is capturing a CUDA graph on this stream, so nothing can wait for its work. "
+    "Wait before the capture begins, or after it ends."
+)
 
 
 class Stream:
@@ -38,6 +54,32 @@ class Stream:
 
     def __int__(self) -> int:
         return self.handle
+
+
+@dataclass(slots=True)
+class Postponed:
+    """An event on a stream that was being captured. It is recorded once the capture has ended.
+
+    Attributes:
+        stream: The stream to record it on.
+        timed: As `anydev_event_record` was told.
+        inside: For a user's event, a second one inside the capture, for other streams to wait on.
+        native: The `CUevent`, once it is recorded.
+    """
+
+    stream: Stream
+    timed: bool
+    inside: Any
+    native: Any = None
+
+
+def is_captured(stream: Stream) -> bool:
+    """Tell, in the current context, whether work queued on a stream would reach a capture."""
+    if not stream.exposed:
+        return False
+    status, state = cu.cuStreamIsCapturing(stream.native)
+    # The legacy stream waits for every blocking one, so their captures are its own too.
+    return bool(status == errors.CAPTURE_IMPLICIT if status else state)
 
 
 @hookimpl
@@ -104,7 +146,7 @@ def anydev_sync(device: Device, probe: Probe, stream: Stream) -> None:
 def drain(stream: Stream) -> None:
     """Wait, in the current context, for the work now queued. Unlike the driver, heed Ctrl-C."""
     if is_captured(stream):
-        raise captures.refusal()
+        raise UnsupportedError(_CAPTURING)
     for _ in range(_QUICK_POLLS):
         if _ended(cu.cuStreamQuery, stream.native):
             return
@@ -195,7 +237,7 @@ def anydev_event_done(device: Device, event: Any) -> bool:
 def anydev_event_sync(device: Device, event: Any) -> None:
     with device:
         if (native := _recorded(event)) is None:
-            raise captures.refusal()
+            raise UnsupportedError(_CAPTURING)
         _wait(native, device.prints)
 
 
@@ -206,7 +248,7 @@ def anydev_event_wait(device: Device, stream: Stream, event: Any) -> None:
             if event.stream.handle == stream.handle:
                 return
             if event.inside is None or not event.timed:
-                raise captures.refusal()
+                raise UnsupportedError(_CAPTURING)
             call(cu.cuStreamWaitEvent, stream.native, event.inside, 0)
         elif is_captured(stream):  # a capture may not depend on work outside it
             _wait(native, False)

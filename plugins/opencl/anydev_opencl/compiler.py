@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 import pyopencl as cl
-from pyopencl import _cl
+from pyopencl._cl import _create_program_with_il, _Program
 
 from anydev.plugin import CompileError, ModuleError, Source, driver_input
 from anydev_opencl import driver
@@ -20,12 +20,12 @@ from anydev_opencl.errors import check, status_name
 def build_source(context: Any, source: Source) -> tuple[Any, str]:
     """Compile OpenCL C, and return the program and the compiler's warnings."""
     with driver_input(source) as given:
-        program = _cl._Program(context, given.text)
+        program = _Program(context, given.text)
         status = _build(program, given.option_line)
         if status and b"ptxas" in _log(program, context):
             # NVIDIA's driver writes bad PTX for a kernel with no parameters, so ask for less.
             plain = tuple(word for word in given.options if word != "-cl-kernel-arg-info")
-            program = _cl._Program(context, given.text)
+            program = _Program(context, given.text)
             status = _build(program, given._replace(options=plain).option_line)
     log = given.readable(_log(program, context))
     if status == cl.status_code.INVALID_BUILD_OPTIONS:
@@ -39,9 +39,9 @@ def build_binary(context: Any, format_name: str, data: bytes) -> Any:
     """Load SPIR-V or a driver's own binary. The driver trusts it, and may crash on a bad one."""
     try:
         if format_name == "spirv":
-            program = _cl._create_program_with_il(context, data)
+            program = _create_program_with_il(context, data)
         else:
-            program = _cl._Program(context, context.devices, [data])
+            program = _Program(context, context.devices, [data])
     except cl.Error as error:
         status, log = error.code, b""
     else:

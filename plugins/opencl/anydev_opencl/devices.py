@@ -20,9 +20,9 @@ from anydev.plugin import (
     hookimpl,
 )
 from anydev_opencl import pocl
+from anydev_opencl.discovery import absent_pocl, find_devices, is_cpu, is_nvidia, vendor_flags
 from anydev_opencl.errors import status_name
 from anydev_opencl.handles import Handle, buffer_at
-from anydev_opencl.platforms import absent_pocl, find_devices, is_cpu, is_nvidia, vendor_flags
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,8 +22,8 @@ from anydev.plugin import (
 )
 from anydev_opencl import pocl
 from anydev_opencl.compiler import binary_of, build_source
+from anydev_opencl.discovery import device_named
 from anydev_opencl.errors import status_name
-from anydev_opencl.platforms import device_named
 
 _EMPTY = Source(language="opencl-c", data=b"kernel void empty(int unused) {}", name="empty.cl")
 _SETTINGS = ("POCL_", "OCL_ICD_", "CL_CONFIG_", "AMD_OCL_", "RUSTICL_", "LD_")

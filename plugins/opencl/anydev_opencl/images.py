@@ -6,7 +6,11 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from pyopencl import _cl
+from pyopencl._cl import (
+    _enqueue_copy_buffer_to_image,
+    _enqueue_copy_image,
+    _enqueue_copy_image_to_buffer,
+)
 
 from anydev.plugin import HostBytes, ImageRegion, Region, Sampler, hookimpl
 from anydev_opencl import driver
@@ -49,15 +53,15 @@ def anydev_image_copy(
     queue = stream.native
     match dst, src:
         case ImageRegion() as to, ImageRegion() as of:
-            _cl._enqueue_copy_image(
+            _enqueue_copy_image(
                 queue, of.handle.native, to.handle.native, _origin(of), _origin(to), _extent(of)
             )
         case ImageRegion() as to, Region() as rows:
-            _cl._enqueue_copy_buffer_to_image(
+            _enqueue_copy_buffer_to_image(
                 queue, rows.handle.native, to.handle.native, rows.offset, _origin(to), _extent(to)
             )
         case Region() as rows, ImageRegion() as of:
-            _cl._enqueue_copy_image_to_buffer(
+            _enqueue_copy_image_to_buffer(
                 queue, of.handle.native, rows.handle.native, _origin(of), _extent(of), rows.offset
             )
         case ImageRegion() as to, np.ndarray() as host:

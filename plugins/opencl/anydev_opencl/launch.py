@@ -23,11 +23,11 @@ from anydev.plugin import (
 )
 from anydev_opencl import driver, pocl, signatures
 from anydev_opencl.devices import Device
+from anydev_opencl.discovery import is_nvidia
 from anydev_opencl.errors import refusal, status_name, translated
 from anydev_opencl.handles import Handle, buffer_at
 from anydev_opencl.images import sampler_for
 from anydev_opencl.modules import Module
-from anydev_opencl.platforms import is_nvidia
 
 try:
     from anydev_opencl._native import make_plan

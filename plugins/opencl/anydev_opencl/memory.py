@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from pyopencl import _cl
+from pyopencl._cl import _enqueue_copy_buffer, _enqueue_fill_buffer
 
 from anydev.plugin import HostBytes, OutOfMemoryError, Pitched, Region, UnsupportedError, hookimpl
 from anydev_opencl import driver
 from anydev_opencl.devices import Device
+from anydev_opencl.discovery import is_nvidia
 from anydev_opencl.errors import check, status_name, translated
 from anydev_opencl.handles import Handle
-from anydev_opencl.platforms import is_nvidia
 
 _TOO_BIG = (cl.status_code.OUT_OF_RESOURCES, cl.status_code.INVALID_BUFFER_SIZE)
 _DRIVERS_SHARE = 32 << 20
@@ -112,7 +112,7 @@ def anydev_copy(dst: Region | HostBytes, src: Region | HostBytes, stream: Handle
     elif not isinstance(dst, Region):
         _transfer(driver.read_buffer, src, dst, stream)
     else:
-        _cl._enqueue_copy_buffer(
+        _enqueue_copy_buffer(
             stream.native, src.handle.native, dst.handle.native, src.nbytes, src.offset, dst.offset
         )
 
@@ -197,4 +197,4 @@ def anydev_fill(device: Device, dst: Region, pattern: bytes, stream: Handle) -> 
     piece = _FILL_PIECE if {"intel", "cpu"} <= device.info.features else max(dst.nbytes, 1)
     for done in range(0, dst.nbytes, piece):
         where = dst.offset + done, min(piece, dst.nbytes - done)
-        _cl._enqueue_fill_buffer(stream.native, dst.handle.native, pattern, *where)
+        _enqueue_fill_buffer(stream.native, dst.handle.native, pattern, *where)

@@ -24,9 +24,9 @@ from anydev.plugin import (
 from anydev_opencl import binaries, health, pocl, signatures
 from anydev_opencl.compiler import binary_of, build_binary, build_source
 from anydev_opencl.devices import Device
+from anydev_opencl.discovery import device_named
 from anydev_opencl.errors import translated
 from anydev_opencl.handles import Handle
-from anydev_opencl.platforms import device_named
 
 
 class Module(Handle):

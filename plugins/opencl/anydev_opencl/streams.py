@@ -6,7 +6,7 @@ import ctypes
 from typing import Any
 
 import pyopencl as cl
-from pyopencl import _cl
+from pyopencl._cl import _enqueue_barrier_with_wait_list, _enqueue_marker_with_wait_list
 
 from anydev.plugin import ArgumentError, hookimpl, wait_blocking
 from anydev_opencl import driver
@@ -79,7 +79,7 @@ def anydev_event_record(stream: Stream, timed: bool) -> Handle:
     event = _mark(stream.native)
     if timed and stream.clock is not None:
         # NVIDIA's driver gives the command that does the waiting a wrong time, so another follows.
-        _cl._enqueue_barrier_with_wait_list(stream.clock, [event])
+        _enqueue_barrier_with_wait_list(stream.clock, [event])
         event = _mark(stream.clock)
     return Handle(event)
 
@@ -99,7 +99,7 @@ def anydev_event_sync(event: Handle) -> None:
 @hookimpl
 @translated("make a queue wait")
 def anydev_event_wait(stream: Handle, event: Handle) -> None:
-    _cl._enqueue_barrier_with_wait_list(stream.native, [event.native])
+    _enqueue_barrier_with_wait_list(stream.native, [event.native])
 
 
 @hookimpl
@@ -115,7 +115,7 @@ def anydev_event_destroy(event: Handle) -> None:
 
 
 def _mark(queue: Any) -> Any:
-    event = _cl._enqueue_marker_with_wait_list(queue, None)
+    event = _enqueue_marker_with_wait_list(queue, None)
     queue.flush()  # or it might never start, for all that we poll it or another queue waits for it
     return event
 

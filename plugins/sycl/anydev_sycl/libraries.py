@@ -161,15 +161,19 @@ class Library:
     def close(self) -> None:
         with _lock:
             if self._loaded is not None:
-                path = self._loaded._name
-                _ctypes.dlclose(self._loaded._handle)
-                if not _is_loaded(path):  # some C++ libraries can never be unloaded
+                _unload(self._loaded)
+                # Some C++ libraries can never be unloaded.
+                if not _is_loaded(self._loaded._name):  # noqa: SLF001
                     _registered.difference_update(self._names)
+
+
+def _unload(library: ctypes.CDLL) -> None:
+    _ctypes.dlclose(library._handle)  # noqa: SLF001, since ctypes has no public way
 
 
 def _is_loaded(name: str) -> bool:
     try:
-        _ctypes.dlclose(ctypes.CDLL(name, os.RTLD_NOLOAD)._handle)
+        _unload(ctypes.CDLL(name, os.RTLD_NOLOAD))
     except OSError:
         return False
     return True

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import dpctl
+from dpctl import _sycl_queue
 
 from anydev.plugin import ArgumentError, DeviceLostError, LaunchError, hookimpl, wait_blocking
 from anydev_sycl import bridge, driver
@@ -38,9 +39,7 @@ class Stream:
 def anydev_stream_create(device: Device, native: Any) -> Stream:
     if native is None:
         ref = device.take_queue()
-        return Stream(
-            ref, driver.wrap(dpctl._sycl_queue, "SyclQueue_Make", ctypes.c_void_p(ref)), False
-        )
+        return Stream(ref, driver.wrap(_sycl_queue, "SyclQueue_Make", ctypes.c_void_p(ref)), False)
     if not isinstance(native, dpctl.SyclQueue):
         raise ArgumentError(f"a SYCL stream borrows a dpctl.SyclQueue, not {type(native).__name__}")
     ours = native.sycl_device == device.info.handle and native.sycl_context == device.context

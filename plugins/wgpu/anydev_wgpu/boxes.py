@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from anydev_wgpu import pipelines
-from anydev_wgpu.context import Context
-from anydev_wgpu.shaders import limits, wgsl
-from anydev_wgpu.shaders.model import round_up
+from anydev_wgpu.driver import Device
+from anydev_wgpu.formats import limits, wgsl
+from anydev_wgpu.formats.model import round_up
 
 Extent = tuple[int, int, int]
 """Bytes in a row, rows in a slice, and slices."""
@@ -60,7 +60,7 @@ def is_whole_words(place: Place, extent: Extent) -> bool:
     return place.span(extent) == math.prod(extent) and not (place.offset | math.prod(extent)) % 4
 
 
-def copy(device: Context, dst: Place, src: Place, extent: Extent) -> None:
+def copy(device: Device, dst: Place, src: Place, extent: Extent) -> None:
     """Copy a box."""
     if dst.buffer is not src.buffer and is_whole_words(dst, extent) and is_whole_words(src, extent):
         with device.commands() as encoder:
@@ -71,7 +71,7 @@ def copy(device: Context, dst: Place, src: Place, extent: Extent) -> None:
         _run(device, "copy", (dst.moved(*origin), src.moved(*origin)), part)
 
 
-def fill(device: Context, dst: Place, nbytes: int, pattern: bytes) -> None:
+def fill(device: Device, dst: Place, nbytes: int, pattern: bytes) -> None:
     """Repeat a pattern whose length divides 16 and the offset."""
     if not any(pattern) and is_whole_words(dst, (nbytes, 1, 1)):
         with device.commands() as encoder:
@@ -87,7 +87,7 @@ def _with(values: Extent, axis: int, value: int) -> Extent:
 
 
 def _run(
-    device: Context, name: str, places: Sequence[Place], extent: Extent, pattern: bytes = b""
+    device: Device, name: str, places: Sequence[Place], extent: Extent, pattern: bytes = b""
 ) -> None:
     if not device.builtins:
         text = Path(__file__).with_name("bytes.wgsl").read_text("utf-8")

@@ -9,10 +9,10 @@ from functools import partial
 
 from anydev.plugin import Code, CompileError, Error, ModuleError, UnsupportedError, hookimpl
 from anydev_wgpu import errors, trial
-from anydev_wgpu.context import Context
-from anydev_wgpu.shaders import glsl, limits, opengl, spirv, wgsl
-from anydev_wgpu.shaders.limits import UnreadableError
-from anydev_wgpu.shaders.model import Entry, Shader
+from anydev_wgpu.driver import Device
+from anydev_wgpu.formats import glsl, limits, opengl, spirv, wgsl
+from anydev_wgpu.formats.limits import UnreadableError
+from anydev_wgpu.formats.model import Entry, Shader
 
 _LANGUAGES = {"wgsl": (wgsl.prepare, wgsl.read), "glsl": (glsl.prepare, glsl.read)}
 # The readers expect valid code, and leave it to wgpu to say what is wrong with the rest.
@@ -31,7 +31,7 @@ _ANY_DEVICE = {
 _Trial = Callable[[Shader], None]
 
 
-def checked(device: Context, code: Code, overrides: Mapping[str, str], only: str = "") -> Shader:
+def checked(device: Device, code: Code, overrides: Mapping[str, str], only: str = "") -> Shader:
     """Read and try the code, or `only` one entry point of it. `overrides` add to its defines."""
 
     def vet(entry: Entry) -> None:

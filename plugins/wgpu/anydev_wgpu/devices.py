@@ -7,8 +7,8 @@ import re
 from typing import Any
 
 from anydev.plugin import DeviceInfo, Format, LaunchError, Limits, TargetError, hookimpl
-from anydev_wgpu import adapters
-from anydev_wgpu.context import Context
+from anydev_wgpu import discovery
+from anydev_wgpu.driver import Device
 from anydev_wgpu.worker import Worker
 
 # SPIR-V for Vulkan and for OpenCL share nothing but their encoding; `arch` tells them apart.
@@ -22,12 +22,13 @@ _APIS = {
     "OpenGLES": ("opengl", "openglcompute"),
 }
 _VENDORS = {0x10DE: "nvidia", 0x1002: "amd", 0x8086: "intel", 0x106B: "apple"}
-FLAGS = {
+_FLAGS = {
     "shader-f64": "fp64",
     "shader-f16": "fp16",
     "shader-int64": "int64",
     "subgroup": "subgroups",
 }
+anydev_flags = frozenset(_FLAGS.values())
 _NO_ADAPTER = (
     "wgpu found no Vulkan, Metal, Direct3D 12 or OpenGL driver. Install your GPU's driver or, for "
     "Mesa's software ones on Debian and Ubuntu: apt install mesa-vulkan-drivers libvulkan1 libegl1 "
@@ -39,7 +40,7 @@ _NO_ADAPTER = (
 def anydev_devices() -> list[DeviceInfo]:
     """List each adapter that runs compute shaders: GPUs first, and OpenGL after the other APIs."""
     try:
-        found = adapters.find()
+        found = discovery.find()
     except (ImportError, OSError, RuntimeError) as error:
         raise TargetError(f"wgpu does not load ({error}). Run: pip install -U wgpu") from error
     usable = [_describe(index, each) for index, each in enumerate(found) if _computes(each)]
@@ -49,22 +50,22 @@ def anydev_devices() -> list[DeviceInfo]:
 
 
 @hookimpl
-def anydev_open(info: DeviceInfo) -> Context:
+def anydev_open(info: DeviceInfo) -> Device:
     """Open an adapter."""
     try:
-        return Context(info.handle, _worker(info.handle))
+        return Device(info.handle, _worker(info.handle))
     except LaunchError as error:
         raise TargetError(f"cannot open {info.name} ({info.driver}): {error}") from error
 
 
 @hookimpl
-def anydev_release(device: Context) -> None:
+def anydev_release(device: Device) -> None:
     """Drop the wgpu device."""
     device.call(device.close)
 
 
 @hookimpl
-def anydev_native(device: Context, kind: str, item: Any) -> Any:
+def anydev_native(device: Device, kind: str, item: Any) -> Any:
     """Return wgpu's `GPUDevice`, `GPUQueue`, `GPUBuffer` or `GPUComputePipeline`."""
     if kind == "memory":
         return item.handle.buffer
@@ -100,7 +101,7 @@ def _computes(adapter: Any) -> bool:
 
 def _describe(index: int, adapter: Any) -> DeviceInfo:
     info, limits = adapter.info, adapter.limits
-    features = {flag for feature, flag in FLAGS.items() if feature in adapter.features}
+    features = {flag for feature, flag in _FLAGS.items() if feature in adapter.features}
     features.add("cpu" if info["adapter_type"] == "CPU" else "gpu")
     features |= {name for vendor, name in _VENDORS.items() if vendor == info["vendor_id"]}
     x, y, z = (limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz")

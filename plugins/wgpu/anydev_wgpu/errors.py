@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from anydev.plugin import DeviceLostError, Error, LaunchError, OutOfMemoryError
-from anydev_wgpu.shaders.model import Shader
+from anydev_wgpu.formats.model import Shader
 
 _PREAMBLE = re.compile(r"\A\s*Validation Error\s*Caused by:\s*In wgpu\w+(, label = '.*')?\s*")
 _LOST = re.compile(r"(?i)\bdevice (is |was )?lost\b")

@@ -10,9 +10,9 @@ from functools import partial
 from anydev.plugin import Argument, ArgumentError, Launch, Region, Resources, hookimpl
 from anydev_wgpu import boxes
 from anydev_wgpu.boxes import Place
-from anydev_wgpu.context import Context
+from anydev_wgpu.driver import Device
+from anydev_wgpu.formats.model import Binding, round_up
 from anydev_wgpu.modules import Kernel
-from anydev_wgpu.shaders.model import Binding, round_up
 from anydev_wgpu.signatures import values_in
 
 
@@ -34,7 +34,7 @@ class _Arguments:
 
 
 @hookimpl
-def anydev_launch(device: Context, launch: Launch) -> None:
+def anydev_launch(device: Device, launch: Launch) -> None:
     """Check what WebGPU asks beyond the core's checks, and queue the launch."""
     entry = launch.kernel.prepare(device, launch.block)
     arguments, given = _Arguments(), iter(launch.args)
@@ -79,7 +79,7 @@ def _values(binding: Binding, given: Iterator[Argument], multiple: int) -> bytes
 
 
 def _storage(
-    device: Context, launch: Launch, binding: Binding, given: Argument
+    device: Device, launch: Launch, binding: Binding, given: Argument
 ) -> Region | _Temporary:
     least, most = binding.type.size, device.limits["max-storage-buffer-binding-size"]
     if not isinstance(given, Region):
@@ -95,7 +95,7 @@ def _storage(
     return Region(given.handle, given.offset, round_up(given.nbytes, 4))
 
 
-def _dispatch(device: Context, launch: Launch, arguments: _Arguments) -> None:
+def _dispatch(device: Device, launch: Launch, arguments: _Arguments) -> None:
     kernel = launch.kernel
     pipeline = kernel.pipelines[launch.block]
     with ExitStack() as cleanup:

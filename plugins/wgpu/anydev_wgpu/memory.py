@@ -10,24 +10,24 @@ import numpy as np
 from anydev.plugin import HostBytes, Pitched, Region, hookimpl
 from anydev_wgpu import boxes
 from anydev_wgpu.boxes import Extent, Place
-from anydev_wgpu.context import SCRATCH_BYTES, Context, Memory
-from anydev_wgpu.shaders.model import round_up
+from anydev_wgpu.driver import SCRATCH_BYTES, Device, Memory
+from anydev_wgpu.formats.model import round_up
 
 
 @hookimpl
-def anydev_malloc(device: Context, nbytes: int) -> Memory:
+def anydev_malloc(device: Device, nbytes: int) -> Memory:
     """Allocate a storage buffer."""
     return device.call(partial(device.allocate, nbytes))
 
 
 @hookimpl
-def anydev_free(device: Context, memory: Memory) -> None:
+def anydev_free(device: Device, memory: Memory) -> None:
     """Destroy it."""
     device.post(partial(device.free, memory))
 
 
 @hookimpl
-def anydev_fill(device: Context, dst: Region, pattern: bytes) -> None:
+def anydev_fill(device: Device, dst: Region, pattern: bytes) -> None:
     """Queue a fill."""
     device.post(
         lambda: boxes.fill(device, Place(dst.handle.buffer, dst.offset), dst.nbytes, pattern)
@@ -35,13 +35,13 @@ def anydev_fill(device: Context, dst: Region, pattern: bytes) -> None:
 
 
 @hookimpl
-def anydev_copy(device: Context, dst: Region | HostBytes, src: Region | HostBytes) -> None:
+def anydev_copy(device: Device, dst: Region | HostBytes, src: Region | HostBytes) -> None:
     """Queue a copy, as a box of one row."""
     anydev_copy_rect(device, Pitched(dst, 0, 0), Pitched(src, 0, 0), (dst.nbytes, 1, 1))
 
 
 @hookimpl
-def anydev_copy_rect(device: Context, dst: Pitched, src: Pitched, extent: Extent) -> None:
+def anydev_copy_rect(device: Device, dst: Pitched, src: Pitched, extent: Extent) -> None:
     """Queue a copy of a box."""
     if not isinstance(src.memory, Region):
         device.post(lambda: _upload(device, _place(dst), _array(src, extent), extent))
@@ -67,11 +67,11 @@ def _part(whole: HostBytes, origin: Extent, extent: Extent) -> HostBytes:
     return whole[z : z + depth, y : y + height, x : x + width]
 
 
-def _packed(device: Context, extent: Extent) -> Place:
+def _packed(device: Device, extent: Extent) -> Place:
     return Place(device.scratch.buffer, 0, extent[0], extent[0] * extent[1])
 
 
-def _upload(device: Context, dst: Place, src: HostBytes, extent: Extent) -> None:
+def _upload(device: Device, dst: Place, src: HostBytes, extent: Extent) -> None:
     for index, (origin, part) in enumerate(boxes.pieces(extent, (dst,), SCRATCH_BYTES)):
         if index % 4 == 3:
             device.drain()  # each write holds a staging buffer of wgpu's until it has run
@@ -85,7 +85,7 @@ def _upload(device: Context, dst: Place, src: HostBytes, extent: Extent) -> None
             boxes.copy(device, place, _packed(device, part), part)
 
 
-def _download(device: Context, dst: HostBytes, src: Place, extent: Extent) -> None:
+def _download(device: Device, dst: HostBytes, src: Place, extent: Extent) -> None:
     # A run is read with the rest of its first and last words, for which the 8 bytes leave room.
     for origin, part in boxes.pieces(extent, (src,), SCRATCH_BYTES - 8):
         place, nbytes = src.moved(*origin), math.prod(part)

@@ -8,9 +8,9 @@ from typing import Any
 
 from anydev.plugin import Code, LaunchError, Loaded, hookimpl
 from anydev_wgpu import compiler, pipelines, signatures
-from anydev_wgpu.context import Context
+from anydev_wgpu.driver import Device
+from anydev_wgpu.formats.model import Entry, Shader
 from anydev_wgpu.pipelines import Pipeline
-from anydev_wgpu.shaders.model import Entry, Shader
 
 Block = tuple[int | str, ...]
 
@@ -28,7 +28,7 @@ class Kernel:
         """The newest `GPUComputePipeline`, if there is one yet."""
         return next((pipeline.native for pipeline in reversed(self.pipelines.values())), None)
 
-    def prepare(self, device: Context, block: tuple[int, int, int]) -> Entry:
+    def prepare(self, device: Device, block: tuple[int, int, int]) -> Entry:
         """See that there is a pipeline for a block, and return the entry point that it runs."""
         if block not in self.pipelines:
             sides = list(zip(self.entry.block, block, strict=True))
@@ -45,7 +45,7 @@ class Kernel:
 
 
 @hookimpl
-def anydev_load_module(device: Context, code: Code) -> Loaded:
+def anydev_load_module(device: Device, code: Code) -> Loaded:
     """Compile WGSL, GLSL or SPIR-V."""
     shader = compiler.checked(device, code, {})
     kernels = {entry.name: Kernel(code, entry) for entry in shader.entries}
@@ -59,7 +59,7 @@ def anydev_load_module(device: Context, code: Code) -> Loaded:
 
 
 @hookimpl
-def anydev_unload_module(device: Context, module: Mapping[str, Kernel]) -> None:
+def anydev_unload_module(device: Device, module: Mapping[str, Kernel]) -> None:
     """Drop a module's pipelines."""
 
     def unload() -> None:
@@ -71,7 +71,7 @@ def anydev_unload_module(device: Context, module: Mapping[str, Kernel]) -> None:
     device.post(unload)
 
 
-def _build(device: Context, shader: Shader, kernels: Mapping[str, Kernel]) -> None:
+def _build(device: Device, shader: Shader, kernels: Mapping[str, Kernel]) -> None:
     def build() -> None:
         for name, pipeline in pipelines.build(device.gpu, shader).items():
             kernels[name].pipelines[pipeline.entry.block] = pipeline

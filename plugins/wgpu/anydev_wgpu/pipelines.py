@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from anydev_wgpu.shaders.model import Entry, Shader, round_up
+from anydev_wgpu.formats.model import Entry, Shader, round_up
 
 
 @dataclass(eq=False)

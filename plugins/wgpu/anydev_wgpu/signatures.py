@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from anydev.plugin import KernelInfo, Parameter
-from anydev_wgpu.shaders.model import Binding, Entry, Member, Type, padded, round_up
+from anydev_wgpu.formats.model import Binding, Entry, Member, Type, padded, round_up
 
 
 def describe(entry: Entry) -> KernelInfo:

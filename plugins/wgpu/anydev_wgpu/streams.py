@@ -5,19 +5,19 @@ from __future__ import annotations
 import time
 
 from anydev.plugin import hookimpl
-from anydev_wgpu.context import Context
+from anydev_wgpu.driver import Device
 from anydev_wgpu.worker import Job
 
 
 @hookimpl
-def anydev_sync(device: Context) -> None:
+def anydev_sync(device: Device) -> None:
     """Wait for all queued work."""
     device.call(device.drain)
     device.raise_failure()
 
 
 @hookimpl
-def anydev_event_record(device: Context) -> Job[float]:
+def anydev_event_record(device: Device) -> Job[float]:
     """Have the worker wait for the device and read the clock, while the caller goes on."""
 
     def reach() -> float:
@@ -34,7 +34,7 @@ def anydev_event_done(event: Job[float]) -> bool:
 
 
 @hookimpl
-def anydev_event_sync(device: Context, event: Job[float]) -> None:
+def anydev_event_sync(device: Device, event: Job[float]) -> None:
     """Wait until it has. The core may wait for a download this way, so a failure must show."""
     event.result()
     device.raise_failure()

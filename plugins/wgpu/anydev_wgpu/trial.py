@@ -22,8 +22,8 @@ from functools import partial
 from typing import Any
 
 from anydev.plugin import cached
-from anydev_wgpu import adapters, errors, pipelines
-from anydev_wgpu.shaders.model import Shader
+from anydev_wgpu import discovery, errors, pipelines
+from anydev_wgpu.formats.model import Shader
 from anydev_wgpu.worker import STACK_BYTES, Job, Worker
 
 _IDLE_SECONDS = 20  # the process holds a device's memory, so it leaves when no more is asked
@@ -58,7 +58,7 @@ def check(index: int, shader: Shader) -> None:
             _ask(pickle.dumps((index, shader, SECONDS, MEMORY)))
         return b"compiles"
 
-    adapter = repr(sorted(adapters.find()[index].info.items()))
+    adapter = repr(sorted(discovery.find()[index].info.items()))
     settings = repr((shader.constants, [(e.name, e.block) for e in shader.entries]))
     try:
         cached(["wgpu", wgpu.__version__, adapter, settings, shader.code], attempt)
@@ -103,7 +103,7 @@ class _Process:
             )
         except OSError as error:
             raise _NoProcessError(error) from error
-        adapters.KEPT.add(self)
+        discovery.KEPT.add(self)
 
     def ask(self, request: bytes) -> list[bytes]:
         """Return the lines of the answer: `_READY` and the verdict, or fewer if it has ended."""
@@ -122,7 +122,7 @@ class _Process:
 
     def end(self) -> str:
         """Stop the process, and return its last words."""
-        adapters.KEPT.remove(self)
+        discovery.KEPT.remove(self)
         self._child.kill()
         with contextlib.suppress(OSError), self._child:
             pass
@@ -188,10 +188,10 @@ def serve() -> None:
         return None
 
     def open_device(index: int) -> None:
-        devices[index] = devices.get(index) or adapters.request_device(adapters.find()[index])
+        devices[index] = devices.get(index) or discovery.request_device(discovery.find()[index])
 
     worker = Worker(STACK_BYTES // 2)  # so that what passes here has room to spare there
-    adapters.find()
+    discovery.find()
     threading.Thread(target=listen, daemon=True).start()
     while True:
         try:

@@ -14,6 +14,6 @@ def pretend_level_zero(name):
         info = anydev_sycl.anydev_devices()[0]
         return [replace(info, features=info.features - {"via_opencl"} | {"via_level_zero"})]
 
-    hooks = {hook: getattr(anydev_sycl, hook) for hook in anydev_sycl.__all__}
+    hooks = {key: hook for key, hook in vars(anydev_sycl).items() if hasattr(hook, "anydev_impl")}
     anydev.register(SimpleNamespace(**hooks | {"anydev_devices": anydev_devices}), name)
     return anydev.device(name)

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -106,14 +107,13 @@ def _parameters(symbol: str, text: str) -> tuple[Parameter, ...] | None:
             int(bits) // 8 * int(lanes or 1) * (2 if pair else 1) * math.prod(_counts(dimensions))
         )
         name = f"arg{index}" if name == f"{symbol}_param_{index}" else name
-        # Compilers write every pointer as .u64, and .b says nothing at all.
-        vague = kind == "b" or (kind == "u" and size == 8) or bits == "128" or kind + bits == "f8"
+        dtype = _number_dtype(kind, bits, pair)
         if ".ptr" in attributes and size == 8:
             parameters.append(Parameter(name=name, pointer=True, space="global", type_name="void*"))
-        elif vague or lanes or pair or dimensions:
+        # Compilers write every pointer as .u64, so that may be no number.
+        elif dtype is None or kind + bits == "u64" or lanes or dimensions:
             parameters.append(untyped(index, size, name))
         else:
-            dtype = np.dtype(f"{kind.replace('s', 'i')}{size}")
             parameters.append(Parameter(name=name, dtype=dtype, type_name=f".{kind}{bits}"))
     return tuple(parameters)
 
@@ -124,13 +124,19 @@ def _variables(text: str) -> Iterator[Variable]:
         if extern or not match:
             continue
         lanes, kind, bits, pair, _, name, dimensions = match.groups("")
-        if kind == "b" or pair or bits == "128" or kind + bits == "f8":
+        if (dtype := _number_dtype(kind, bits, pair)) is None:
             yield Variable(name=name)
         else:
             shape = (*_counts(dimensions), *_counts(lanes))
-            dtype = np.dtype(f"{kind.replace('s', 'i')}{int(bits) // 8}")
             sized = dimensions.count("[") == len(_counts(dimensions))
             yield Variable(name=name, dtype=dtype, shape=shape if sized else None)
+
+
+def _number_dtype(kind: str, bits: str, pair: str) -> np.dtype[Any] | None:
+    """Return the dtype of a type such as `.s32`, or None for raw bits or a type NumPy lacks."""
+    if kind == "b" or pair or bits == "128" or kind + bits == "f8":
+        return None
+    return np.dtype(f"{kind.replace('s', 'i')}{int(bits) // 8}")
 
 
 def _counts(text: str) -> list[int]:

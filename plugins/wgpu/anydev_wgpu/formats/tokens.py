@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from anydev_wgpu.shaders import limits
-from anydev_wgpu.shaders.limits import UnreadableError
+from anydev_wgpu.formats import limits
+from anydev_wgpu.formats.limits import UnreadableError
 
 _NUMBER = r"0[xX][0-9a-fA-F]+[a-zA-Z]*|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[a-zA-Z]*"
 # `<` and `>` stay single, since `>>` may close two lists of template arguments.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from anydev_wgpu.shaders import limits
-from anydev_wgpu.shaders.model import Type
+from anydev_wgpu.formats import limits
+from anydev_wgpu.formats.model import Type
 
 
 def function(name: str, variables: Mapping[str, Type], threads: int) -> str:

@@ -6,9 +6,9 @@ own rules: std430 for storage and std140 for uniforms.
 
 from __future__ import annotations
 
-from anydev_wgpu.shaders import limits
-from anydev_wgpu.shaders.limits import UnreadableError
-from anydev_wgpu.shaders.model import Binding, Type, round_up
+from anydev_wgpu.formats import limits
+from anydev_wgpu.formats.limits import UnreadableError
+from anydev_wgpu.formats.model import Binding, Type, round_up
 
 _LEAST_ALIGNMENT = {"storage": 1, "read-only-storage": 1, "uniform": 16}
 

@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
-from anydev_wgpu.shaders import limits, model
-from anydev_wgpu.shaders.limits import UnreadableError
-from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type
+from anydev_wgpu.formats import limits, model
+from anydev_wgpu.formats.limits import UnreadableError
+from anydev_wgpu.formats.model import Binding, Entry, Kind, Member, Shader, Type
 
 _MAGIC = b"\x03\x02\x23\x07"
 _HEADER_WORDS = 5

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from anydev_wgpu.shaders import limits, model, zeroing
-from anydev_wgpu.shaders.limits import UnreadableError
-from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type
-from anydev_wgpu.shaders.tokens import Reader, Token, evaluate, split, tokenize, without_comments
+from anydev_wgpu.formats import limits, model, zeroing
+from anydev_wgpu.formats.limits import UnreadableError
+from anydev_wgpu.formats.model import Binding, Entry, Kind, Member, Shader, Type
+from anydev_wgpu.formats.tokens import Reader, Token, evaluate, split, tokenize, without_comments
 
 _SCALARS = {
     "f16": "f2", "f32": "f4", "f64": "f8", "i16": "i2", "i32": "i4", "i64": "i8", "u16": "u2",

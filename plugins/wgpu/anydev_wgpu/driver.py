@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from anydev.plugin import DeviceLostError, Error, OutOfMemoryError
-from anydev_wgpu import adapters
+from anydev_wgpu import discovery
 from anydev_wgpu.errors import is_loss, translated
 from anydev_wgpu.worker import Job, Worker
 
@@ -31,12 +31,12 @@ class Memory:
         self.buffer = buffer
 
 
-class Context:
+class Device:
     """A `GPUDevice` and its one queue. Methods from `allocate` on are the worker's."""
 
     def __init__(self, index: int, worker: Worker) -> None:
         self.index = index
-        self.adapter = adapters.find()[index]
+        self.adapter = discovery.find()[index]
         self.is_opengl: bool = self.adapter.info["backend_type"].startswith("OpenGL")
         self.limits: dict[str, int] = self.adapter.limits
         self.owned: set[object] = set()  # whatever holds wgpu's objects, so that they are `KEPT`
@@ -136,23 +136,23 @@ class Context:
     def close(self) -> None:
         """Drop the device."""
         atexit.unregister(self._before_exit)
-        adapters.KEPT.remove(self)
+        discovery.KEPT.remove(self)
         self.drain()
         self.builtins.clear()
         self.owned.clear()
         del self.scratch, self.readback, self.uniforms
         # A `GPUDevice` refers to itself, so it would keep its memory and its threads until the
         # collector ran, on any thread. Its `destroy` leaves the memory too.
-        self.gpu._release()
+        self.gpu._release()  # noqa: SLF001
         del self.gpu
 
     def _open(self) -> None:
-        self.gpu = adapters.request_device(self.adapter)
+        self.gpu = discovery.request_device(self.adapter)
         self.readback = self.gpu.create_buffer(size=SCRATCH_BYTES, usage="MAP_READ|COPY_DST")
         self.scratch = self.allocate(SCRATCH_BYTES)
         # One launch's uniforms. A write to it is ordered after the launches submitted before.
         self.uniforms = self.gpu.create_buffer(size=1 << 20, usage="UNIFORM|COPY_DST")
-        adapters.KEPT.add(self)
+        discovery.KEPT.add(self)
         atexit.register(self._before_exit)
 
     def _before_exit(self) -> None:

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from anydev_wgpu.shaders import limits, model
-from anydev_wgpu.shaders.limits import UnreadableError
-from anydev_wgpu.shaders.model import Binding, Entry, Kind, Member, Shader, Type
-from anydev_wgpu.shaders.preprocessor import Preprocessed
-from anydev_wgpu.shaders.tokens import Reader, Token, evaluate, split, without_comments
+from anydev_wgpu.formats import limits, model
+from anydev_wgpu.formats.limits import UnreadableError
+from anydev_wgpu.formats.model import Binding, Entry, Kind, Member, Shader, Type
+from anydev_wgpu.formats.preprocessor import Preprocessed
+from anydev_wgpu.formats.tokens import Reader, Token, evaluate, split, without_comments
 
 _SCALARS = {
     "float": "f4", "double": "f8", "float16_t": "f2", "int": "i4", "uint": "u4", "bool": "u4",

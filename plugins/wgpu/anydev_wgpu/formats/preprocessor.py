@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from anydev_wgpu.shaders import limits
-from anydev_wgpu.shaders.tokens import Token, evaluate, tokenize
+from anydev_wgpu.formats import limits
+from anydev_wgpu.formats.tokens import Token, evaluate, tokenize
 
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)")
 _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")

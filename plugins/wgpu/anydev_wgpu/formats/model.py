@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from anydev_wgpu.shaders import limits
-from anydev_wgpu.shaders.limits import UnreadableError
+from anydev_wgpu.formats import limits
+from anydev_wgpu.formats.limits import UnreadableError
 
 Kind = Literal["storage", "read-only-storage", "uniform", "immediate"]
 
