@@ -27,7 +27,7 @@ def hook_files(name):
 def test_star_imports_bring_every_hook_and_hide_no_module(name):
     package = importlib.import_module(name)
     assert [hook for hook in hook_files(name) if not hasattr(package, hook)] == []
-    for path in Path(package.__file__).parent.iterdir():
+    for path in Path(package.__file__).parent.glob("[!_]*"):
         assert inspect.ismodule(getattr(package, path.stem, package)), path
 
 

@@ -96,9 +96,3 @@ def anydev_export_array(
         "typestr": layout.dtype.str,
         "syclobj": stream.native,
     }
-
-
-@hookimpl
-def anydev_sync_foreign(device: Device) -> None:
-    if device.lent is not None:
-        wait_for_queue(device.lent.addressof_ref())

@@ -79,6 +79,12 @@ def anydev_sync(stream: Stream) -> None:
 
 
 @hookimpl
+def anydev_sync_foreign(device: Device) -> None:
+    if device.lent is not None:
+        wait_for_queue(device.lent.addressof_ref())
+
+
+@hookimpl
 def anydev_event_record(stream: Stream, timed: bool) -> int:
     event = _mark(stream.ref)
     if not (timed and stream.clock):
