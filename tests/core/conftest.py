@@ -10,6 +10,8 @@ from anydev import registry
 from anydev.cache import chain, settings
 from anydev.scaffold import write_backend
 
+collect_ignore = ["samples"]
+
 _numbers = itertools.count()
 
 

@@ -1,0 +1,3 @@
+from anydev.testing import conformance_test
+
+test_conformance = conformance_test("released")
