@@ -19,4 +19,4 @@ def no_silent_fallback():
 @pytest.fixture
 def in_process(monkeypatch):
     """Lower in this process, where a test's patches apply."""
-    monkeypatch.setattr("anydev.plugin.worker._interpreter", lambda: None)
+    monkeypatch.setattr("anydev.plugin.processes.python_command", lambda program: None)

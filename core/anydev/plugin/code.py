@@ -34,8 +34,8 @@ class Parameter:
         lanes: A vector's length where it is less than its slots: 3 for `float3`. Otherwise 0.
         alignment: The alignment of the value or pointee in bytes; 0 to take the dtype's.
         size: The argument's size in bytes where `space` is `unknown`.
-        cast_alignment: What the kernel counts on by casting the pointer, where that is more than
-            `alignment`. The core stages a copy of a view that has less. Otherwise 0.
+        cast_alignment: The alignment that the kernel assumes by casting the pointer, where that is
+            more than `alignment`; otherwise 0. The core stages a copy of a view that has less.
         channels: For an image, the kinds of number that the kernel reads or writes it as: any of
             `f`, `i` and `u`, as in `np.dtype.kind`. Empty if that is unknown.
     """
@@ -99,7 +99,7 @@ class Variable:
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """Something to compile.
+    """Source code, and the settings to compile it with.
 
     Attributes:
         language: `opencl-c`, `cuda`, `ptx`, `c`, `c++`, `llvm-ir`, `sycl`, `wgsl`, `glsl` or yours.
@@ -134,7 +134,7 @@ class Description:
     Attributes:
         kernels: Its kernels.
         dependencies: The user's files that it includes, as absolute paths.
-        log: What the source asks for in vain, to add to the driver's own warnings.
+        log: Warnings about what the source asks for that will be ignored. They join the driver's.
         refusal: Why no driver may be given the source, which could crash or hang it. A
             `CompileError` from the hook refuses nothing, since a driver may know more.
     """
@@ -147,7 +147,7 @@ class Description:
 
 @dataclass(frozen=True, kw_only=True)
 class Code:
-    """Something to load. All but `source` and `path` survives the cache and bundles.
+    """Code for a device to load. All but `source` and `path` survives the cache and bundles.
 
     Attributes:
         format: The name of one of the device's formats.
@@ -177,7 +177,7 @@ class Code:
 
 @dataclass(frozen=True, kw_only=True)
 class Loaded:
-    """What `anydev_load_module` returns.
+    """A loaded module, as `anydev_load_module` returns it.
 
     Attributes:
         handle: Anything. Without `anydev_get_kernel` it must map kernel names to kernel handles.
@@ -202,7 +202,8 @@ class Compiler:
 
     Attributes:
         language: What it reads.
-        format: The name of the format that it writes. Empty for an offer only to describe.
+        format: The name of the format that it writes. An empty string offers `anydev_describe`
+            for the language, in place of `anydev_compile`.
         version: Returns text that changes whenever the output could, for the cache's key. It is
             called on warm starts too, so it must be quick and must start no compiler.
     """

@@ -93,10 +93,18 @@ class LocalMemory:
 class Sampler:
     """How a kernel reads an image: the argument for a `sampler_t` parameter.
 
+    `Sampler(normalized=True, addressing="repeat", filter="linear")` tiles the image and
+    interpolates. `int(sampler)` gives OpenCL C's `CLK_` bits.
+
     Attributes:
-        normalized: Coordinates run from 0 to 1, not over pixels.
-        addressing: What lies outside the image.
-        filter: Whether to interpolate between pixels.
+        normalized: Coordinates run from 0 to 1 across the image, instead of counting pixels.
+        addressing: What a read outside the image gives. `clamp` is the border colour, zero, and
+            `clamp_to_edge` is the nearest pixel. `repeat` and `mirrored_repeat` tile the image, and
+            need `normalized`. With `none` the result is undefined.
+        filter: `nearest` reads one pixel, and `linear` interpolates between pixels.
+
+    Raises:
+        ArgumentError: `addressing` or `filter` is unknown, or tiling lacks `normalized`.
     """
 
     normalized: bool = False
@@ -147,10 +155,13 @@ class Launch:
     def packed(self) -> list[bytes]:
         """Lay the arguments out as native code takes them, on a device with `pointers`.
 
-        A value is its bytes. A buffer is two 64-bit words, address and length (zeros for null),
-        and local memory is its offset and length. An image is the word `int(handle)` and a
-        sampler is the word `int(sampler)`. One more item follows the last argument: `dims`, as a
-        word. `cuLaunchKernel` and CPU objects both take an array of pointers to these items.
+        A value is its bytes. A buffer is two 64-bit words, address and length (zeros for null), and
+        local memory is its offset and length. An image is the word `int(handle)` and a sampler is
+        the word `int(sampler)`. The header `anydev_launch.h` declares these for C.
+
+        Returns:
+            One item for each argument, and then one more: `dims`, as a word. `cuLaunchKernel` and
+            CPU objects both take an array of pointers to these items.
         """
         return [*map(_pack, self.args), _WORDS.pack(self.dims, 0)]
 
@@ -172,7 +183,12 @@ def _pack(arg: Argument) -> bytes:
 
 @dataclass(frozen=True, slots=True)
 class Copy:
-    """A graph's step that copies between two regions of one length that do not overlap."""
+    """A graph's step that copies within the device.
+
+    Attributes:
+        dst: Where to write.
+        src: Where to read. It has the length of `dst`, and does not overlap it.
+    """
 
     dst: Region
     src: Region
@@ -180,7 +196,12 @@ class Copy:
 
 @dataclass(frozen=True, slots=True)
 class Fill:
-    """A graph's step that does what `anydev_fill` does."""
+    """A graph's step that does what `anydev_fill` does.
+
+    Attributes:
+        dst: Where to write.
+        pattern: The 1, 2, 4, 8 or 16 bytes to repeat.
+    """
 
     dst: Region
     pattern: bytes
@@ -191,12 +212,14 @@ class NativeLaunch:
     """A C function through which the core's native launcher starts one kernel.
 
     Its prototype is `int launch(void *context, void *stream, const uint64_t shape[8], void
-    **args)`. `shape` is the grid, the block, `dims` and `shared`. `stream` is `int(stream)`.
-    `args` points at the items of `Launch.packed`, each aligned to 16 bytes and valid until the
-    function returns. On a device without `pointers`, a buffer's first word is `int(handle)` and
-    its offset is always 0. It is called from any thread, several at once, without the GIL. It
-    returns 0 once the work is queued. Any other result must mean that nothing was queued: the
-    core then repeats the launch through `anydev_launch`, which reports the error.
+    **args)`, which the header `anydev_launch.h` declares as `anydev_launch_function`.
+
+    `shape` is the grid, the block, `dims` and `shared`. `stream` is `int(stream)`. `args` points at
+    the items of `Launch.packed`, each aligned to 16 bytes and valid until the function returns. On
+    a device without `pointers`, a buffer's first word is `int(handle)` and its offset is always 0.
+    It is called from any thread, several at once, without the GIL. It returns 0 once the work is
+    queued. Any other result must mean that nothing was queued: the core then repeats the launch
+    through `anydev_launch`, which reports the error.
 
     Attributes:
         function: The function's address.

@@ -114,10 +114,10 @@ class DeviceInfo:
 
 
 class Probe(Protocol):
-    """An observer's window on the device that a hook runs for. Its calls pass no observer.
+    """Lets an observer time device work without its own calls being observed.
 
-    It is one object from the device's opening to its release. After that, or once the device is
-    lost, its methods raise. Release waits through `anydev_sync` first, so read marks there.
+    A device has one probe from its opening to its release. After that, or once the device is lost,
+    the methods raise. Release waits through `anydev_sync` first, so read marks there.
     """
 
     @property
@@ -129,13 +129,47 @@ class Probe(Protocol):
         """The device as its backend described it."""
 
     def mark(self, stream: Any) -> Any:
-        """Queue a timestamp on `stream`, the handle that the hook was given."""
+        """Queue a timestamp on a stream.
+
+        Args:
+            stream: The handle that the hook was given.
+
+        Returns:
+            A mark, for `reached` and `seconds`.
+
+        Raises:
+            ReleasedError: The device has been released.
+            DeviceLostError: The device has been lost.
+        """
 
     def reached(self, mark: Any) -> bool:
-        """Tell, without waiting, whether the device has passed a mark."""
+        """Tell, without waiting, whether the device has passed a mark.
+
+        Args:
+            mark: What `mark` returned.
+
+        Returns:
+            True once the work queued before the mark has ended.
+
+        Raises:
+            ReleasedError: The device has been released.
+            DeviceLostError: The device has been lost.
+        """
 
     def seconds(self, start: Any, end: Any) -> float:
-        """Wait for two marks and return the device's time between them."""
+        """Wait for two marks, and measure the device's time between them.
+
+        Args:
+            start: The mark to measure from.
+            end: The mark to measure to.
+
+        Returns:
+            The seconds.
+
+        Raises:
+            ReleasedError: The device has been released.
+            DeviceLostError: The device has been lost.
+        """
 
 
 publish("anydev.plugin", DeviceInfo, Format, Limits, Probe)

@@ -23,9 +23,10 @@ These rules hold for every hook.
 - A hook that waits must let Python's signal handlers run at least ten times a second, so that
   Ctrl-C works. `wait_until` does that for a driver that can be polled.
 - The core undoes what a driver does to signal handlers, C's environment and the locale while it
-  lists, opens, compiles or loads, and runs those hooks in the default floating-point mode. So it
-  does `anydev_launch`, in the C locale too, for a `fork_safe` device with no native launch.
-- `device` is what `anydev_open` returned. `probe` is a `Probe`, meant for observers.
+  lists, opens, compiles or loads, and runs those hooks in the default floating-point mode. On a
+  `fork_safe` device with no native launch, `anydev_launch` gets that mode and the C locale.
+- `device` is what `anydev_open` returned. `probe` is a `Probe`, meant for observers. Each hook's
+  list of arguments leaves those two out. `stream` is what `anydev_stream_create` returned.
 - An observer is a plugin of `@hookimpl(wrapper=True)` generators. It sees every call of the hooks
   that it wraps, on every device.
 """
@@ -74,26 +75,43 @@ _spec = pluggy.HookspecMarker("anydev")(firstresult=True)
 
 @_spec
 def anydev_devices() -> Sequence[DeviceInfo]:
-    """List the devices, in an order that is the same in every process.
+    """List the backend's devices.
 
-    Called once. Importing the plugin must start no driver; this may. With no driver or no device,
-    raise `TargetError` with the reason and the fix.
+    It is called once. Importing the plugin must start no driver; this hook may.
+
+    Returns:
+        The devices, in an order that is the same in every process.
+
+    Raises:
+        TargetError: There is no driver or no device. The message gives the reason and the fix.
     """
 
 
 @_spec
 def anydev_malloc(device: Any, probe: Probe, nbytes: int, scope: str) -> Any:
-    """Allocate memory that every stream may use at once, and return its handle.
+    """Allocate memory that every stream may use at once.
 
-    `nbytes` is a positive multiple of 256 and `scope` is one of the device's `scopes`. An address
-    must be aligned to 256 bytes. Raise `OutOfMemoryError` if it does not fit. The core pools
-    allocations, so this need not be quick.
+    The core pools allocations, so this need not be quick.
+
+    Args:
+        nbytes: The size, a positive multiple of 256.
+        scope: One of the device's `scopes`.
+
+    Returns:
+        The memory's handle. On a device with `pointers` it is an address, aligned to 256 bytes.
+
+    Raises:
+        OutOfMemoryError: It does not fit.
     """
 
 
 @_spec
 def anydev_free(device: Any, probe: Probe, memory: Any) -> None:
-    """Free what `anydev_malloc` returned."""
+    """Free device memory.
+
+    Args:
+        memory: What `anydev_malloc` returned.
+    """
 
 
 @_spec
@@ -108,33 +126,61 @@ def anydev_copy(
     """Copy bytes to, from or within the device.
 
     The two sides have one length and do not overlap, though they may lie in one allocation. At
-    least one is a `Region`. Offsets and lengths have no alignment. `pinned` tells that the host
-    side lies in memory from this device's `anydev_pinned_alloc`. Otherwise the core waits for the
-    stream next, so the hook may as well block.
+    least one is a `Region`. Offsets and lengths have no alignment.
+
+    Args:
+        dst: Where to write.
+        src: Where to read.
+        stream: The stream to queue it on.
+        pinned: The host side lies in memory from this device's `anydev_pinned_alloc`. For other
+            host memory the core waits for the stream next, so the hook may as well block.
     """
 
 
 @_spec
 def anydev_sync(device: Any, probe: Probe, stream: Any) -> None:
-    """Return once all work queued on `stream` has ended, and raise what that work failed with."""
+    """Wait until all work queued on a stream has ended.
+
+    Args:
+        stream: The stream to wait for.
+
+    Raises:
+        Error: Whichever anydev error that work failed with.
+    """
 
 
 @_spec
 def anydev_load_module(device: Any, probe: Probe, code: Code) -> Loaded:
-    """Load code in one of the device's formats.
+    """Load code as a new module, which has its own global variables.
 
-    Each call makes a module with its own global variables. Raise `CompileError` for text that the
-    driver refuses and `ModuleError` for a binary.
+    Args:
+        code: Code in one of the device's formats.
+
+    Returns:
+        The module's handle, and whatever the loader learnt about it.
+
+    Raises:
+        CompileError: The driver refuses a text.
+        ModuleError: The driver refuses a binary.
     """
 
 
 @_spec
 def anydev_launch(device: Any, probe: Probe, launch: Launch, stream: Any) -> bytes | None:
-    """Queue one run of a kernel, or raise `LaunchError` having queued nothing.
+    """Queue one run of a kernel, or call a host function.
 
-    Axis x comes first. Each `Region` starts at a multiple of `limits.offset_alignment`, and two may
-    overlap. For a `KernelInfo.function`, wait for the stream, call it once and return the bytes of
-    its result.
+    For a `KernelInfo.function`, wait for the stream and then call it once.
+
+    Args:
+        launch: The kernel, its shape and its arguments. Axis x comes first. Each `Region` starts at
+            a multiple of `limits.offset_alignment`, and two may overlap.
+        stream: The stream to queue it on.
+
+    Returns:
+        The bytes of a host function's result. Otherwise None.
+
+    Raises:
+        LaunchError: The launch is refused, and nothing was queued.
     """
 
 
@@ -143,18 +189,30 @@ def anydev_launch(device: Any, probe: Probe, launch: Launch, stream: Any) -> byt
 
 @_spec
 def anydev_diagnose(info: DeviceInfo) -> str | None:
-    """Say why a listed device cannot run kernels, and the fix. Default: None, for one that can.
+    """Say why a listed device cannot run kernels. Default: it can.
 
-    A target with no index passes over such a device. It is asked once, and only of a device that
-    is about to be picked or shown, which need not be open. Keep a slow answer with `cached`.
+    A target with no index passes over such a device. The hook is asked once, and only of a device
+    that is about to be picked or shown, which need not be open. Keep a slow answer with `cached`.
+
+    Args:
+        info: One of the devices from `anydev_devices`.
+
+    Returns:
+        The reason and the fix, or None if the device works.
     """
 
 
 @_spec
 def anydev_open(info: DeviceInfo) -> Any:
-    """Get a device ready, and return the `device` of the other hooks. Default: `info.handle`.
+    """Get a device ready for use.
 
     After `Device.release()` this is called again, possibly before the earlier one is released.
+
+    Args:
+        info: One of the devices from `anydev_devices`.
+
+    Returns:
+        The `device` of the other hooks. Default: `info.handle`.
     """
 
 
@@ -172,8 +230,13 @@ def anydev_native(
 ) -> Any:
     """Return the vendor's object for a `.native` attribute.
 
-    `item` is the handle; for `memory` it is a `Region`. Default: the handle, or a region's address
-    on a device with `pointers`.
+    Args:
+        kind: What the attribute was read on. A buffer is `memory`, or `image` if it is a texture.
+        item: That thing's handle. For `memory` it is the `Region` that the buffer views.
+
+    Returns:
+        The object that the user gets. Default: the handle, or a region's address on a device with
+        `pointers`.
     """
 
 
@@ -182,15 +245,25 @@ def anydev_native(
 
 @_spec
 def anydev_memory_info(device: Any, probe: Probe) -> tuple[int | None, int | None]:
-    """Return the device's free and total bytes. Default: unknown."""
+    """Report how much memory the device has.
+
+    Returns:
+        The free bytes and the total bytes, each None if it is unknown. Default: both unknown.
+    """
 
 
 @_spec
 def anydev_fill(device: Any, probe: Probe, dst: Region, pattern: bytes, stream: Any) -> None:
-    """Repeat a pattern of 1, 2, 4, 8 or 16 bytes over a region.
+    """Repeat a pattern over a region. Default: the core copies.
 
-    The region's length and its offset (with `pointers`, its address) are multiples of the
-    pattern's length. Without this hook, or if it raises `UnsupportedError`, the core copies.
+    Args:
+        dst: Where to write. Its length and its offset (with `pointers`, its address) are multiples
+            of the pattern's length.
+        pattern: 1, 2, 4, 8 or 16 bytes.
+        stream: The stream to queue it on.
+
+    Raises:
+        UnsupportedError: The backend cannot do this fill, so the core is to use the default.
     """
 
 
@@ -198,12 +271,18 @@ def anydev_fill(device: Any, probe: Probe, dst: Region, pattern: bytes, stream: 
 def anydev_transfer(
     device: Any, probe: Probe, memory: Any, offset: int, array: Any, upload: bool, stream: Any
 ) -> None:
-    """Copy a whole array to or from memory at a byte offset, and return once that has ended.
+    """Copy a whole array to or from the device, and wait until that has ended.
 
-    A short cut for `anydev_copy` and then `anydev_sync`, which saves some microseconds. `array` is
-    a C-contiguous NumPy array of any dtype, pinned or not, with 1 byte to 1 GiB. The core has just
-    waited for `stream`, which is not a borrowed one, so the hook need not heed Ctrl-C. While any
-    observer is registered it is not called.
+    This is a short cut for `anydev_copy` and then `anydev_sync`, which saves some microseconds.
+    While any observer is registered it is not called.
+
+    Args:
+        memory: What `anydev_malloc` returned.
+        offset: Where the copy starts in that memory, in bytes.
+        array: A C-contiguous NumPy array of any dtype, pinned or not, with 1 byte to 1 GiB.
+        upload: True to copy the array to the device, and False to fill it from there.
+        stream: A stream that is not borrowed. The core has just waited for it, so the hook need not
+            heed Ctrl-C.
     """
 
 
@@ -211,30 +290,58 @@ def anydev_transfer(
 def anydev_copy_rect(
     device: Any, probe: Probe, dst: Pitched, src: Pitched, extent: tuple[int, int, int], stream: Any
 ) -> None:
-    """Copy a box whose `extent` is bytes in a row, rows in a slice, and slices.
+    """Copy a box of bytes. Default: one `anydev_copy` for each row.
 
-    At least one side is on the device, and their `memory` does not overlap. Bytes between rows
-    must stay as they are. Default, also after `UnsupportedError`: one `anydev_copy` for each row.
+    At least one side is on the device, and their `memory` does not overlap.
+
+    Args:
+        dst: Where to write. Bytes between its rows must stay as they are.
+        src: Where to read.
+        extent: Bytes in a row, rows in a slice, and slices.
+        stream: The stream to queue it on.
+
+    Raises:
+        UnsupportedError: The backend cannot copy this box, so the core is to use the default.
     """
 
 
 @_spec
 def anydev_pinned_alloc(device: Any, probe: Probe, nbytes: int) -> HostBytes:
-    """Allocate host memory that the device copies fastest. Default: ordinary memory."""
+    """Allocate host memory that the device copies fastest. Default: ordinary memory.
+
+    Args:
+        nbytes: The size.
+
+    Returns:
+        An array of that many bytes over the memory.
+
+    Raises:
+        OutOfMemoryError: It does not fit.
+    """
 
 
 @_spec
 def anydev_pinned_free(device: Any, probe: Probe, array: HostBytes) -> None:
-    """Free the very array that `anydev_pinned_alloc` returned."""
+    """Free pinned host memory.
+
+    Args:
+        array: The very array that `anydev_pinned_alloc` returned.
+    """
 
 
 @_spec
 def anydev_export_array(
     device: Any, probe: Probe, protocol: str, layout: ArrayLayout, stream: Any
 ) -> dict[str, Any] | None:
-    """Return a buffer's value for a protocol such as `__cuda_array_interface__`, or None.
+    """Describe a buffer to another library, through an array protocol.
 
-    All work queued on the buffer so far is ordered before the present end of `stream`.
+    Args:
+        protocol: The attribute's name, such as `__cuda_array_interface__`.
+        layout: The buffer's address, shape, strides and dtype.
+        stream: A stream whose present end comes after all work queued on the buffer so far.
+
+    Returns:
+        The attribute's value, or None (the default) if the buffer has no such attribute.
     """
 
 
@@ -253,16 +360,29 @@ def anydev_sync_foreign(device: Any, probe: Probe) -> None:
 def anydev_image_alloc(
     device: Any, probe: Probe, width: int, height: int, dtype: np.dtype[Any]
 ) -> Any:
-    """Allocate an RGBA image that kernels can read or write, and return its handle.
+    """Allocate an RGBA image that kernels can read or write.
 
-    Channels are float32, float16, or signed or unsigned integers of 8, 16 or 32 bits, which are
-    not normalised. Raise `OutOfMemoryError` if it does not fit.
+    Args:
+        width: Its columns of pixels.
+        height: Its rows of pixels.
+        dtype: Each channel's type: float32, float16, or a signed or unsigned integer of 8, 16 or 32
+            bits, which is not normalised.
+
+    Returns:
+        The image's handle.
+
+    Raises:
+        OutOfMemoryError: It does not fit.
     """
 
 
 @_spec
 def anydev_image_free(device: Any, probe: Probe, image: Any) -> None:
-    """Free what `anydev_image_alloc` returned."""
+    """Free an image.
+
+    Args:
+        image: What `anydev_image_alloc` returned.
+    """
 
 
 @_spec
@@ -277,6 +397,11 @@ def anydev_image_copy(
 
     Two images are different ones, of one dtype, and their rectangles have one size. A side that is
     not an image holds the rows tightly packed; a `Region` starts at a multiple of 16 bytes.
+
+    Args:
+        dst: Where to write.
+        src: Where to read.
+        stream: The stream to queue it on.
     """
 
 
@@ -285,52 +410,101 @@ def anydev_image_copy(
 
 @_spec
 def anydev_stream_create(device: Any, probe: Probe, native: Any) -> Any:
-    """Make an in-order queue, or borrow the vendor's object `native` if that is not None.
+    """Make an in-order queue, or borrow another library's.
 
-    The default stream is made this way too. Raise `ArgumentError` for a `native` that will not do,
-    or `UnsupportedError` if the backend borrows none. Without this hook the device has one queue,
-    and every hook's `stream` is None.
+    The default stream is made this way too. Without this hook the device has one queue, and every
+    hook's `stream` is None.
+
+    Args:
+        native: The vendor's object to borrow, or None for a new queue.
+
+    Returns:
+        The stream's handle.
+
+    Raises:
+        ArgumentError: `native` is not a stream that this device can use.
+        UnsupportedError: The backend borrows no streams.
     """
 
 
 @_spec
 def anydev_stream_destroy(device: Any, probe: Probe, stream: Any) -> None:
-    """Destroy an idle stream. A borrowed one stays usable for its owner."""
+    """Destroy an idle stream. A borrowed one stays usable for its owner.
+
+    Args:
+        stream: What `anydev_stream_create` returned.
+    """
 
 
 @_spec
 def anydev_event_record(device: Any, probe: Probe, stream: Any, timed: bool) -> Any:
-    """Return a new event that happens when the work now queued on `stream` ends.
+    """Make an event that happens when the work now queued on a stream ends.
 
-    Only `timed` events are passed to `anydev_event_elapsed`. An event may outlive its stream. A
-    backend that has this hook must have `anydev_event_done` and `anydev_event_elapsed` too.
+    A backend that has this hook must have `anydev_event_done` and `anydev_event_elapsed` too.
     Default: wait for the stream and read the host's clock.
+
+    Args:
+        stream: The stream to record on. The event may outlive it.
+        timed: The event must keep its time. No other is passed to `anydev_event_elapsed`.
+
+    Returns:
+        The new event's handle.
     """
 
 
 @_spec
 def anydev_event_done(device: Any, probe: Probe, event: Any) -> bool:
-    """Tell whether the event has happened, without waiting. Asking again must get there."""
+    """Tell, without waiting, whether an event has happened.
+
+    Polling alone must be enough to make it happen, so flush a driver that holds work back.
+
+    Args:
+        event: What `anydev_event_record` returned.
+
+    Returns:
+        True once it has happened.
+    """
 
 
 @_spec
 def anydev_event_sync(device: Any, probe: Probe, event: Any) -> None:
-    """Wait for the event. Default: poll `anydev_event_done`."""
+    """Wait for an event. Default: poll `anydev_event_done`.
+
+    Args:
+        event: What `anydev_event_record` returned.
+    """
 
 
 @_spec
 def anydev_event_wait(device: Any, probe: Probe, stream: Any, event: Any) -> None:
-    """Make later work on `stream` wait for an event of this device. Default: wait on the host."""
+    """Make later work on a stream wait for an event. Default: wait on the host.
+
+    Args:
+        stream: The stream that is to wait.
+        event: An event of this device.
+    """
 
 
 @_spec
 def anydev_event_elapsed(device: Any, probe: Probe, start: Any, end: Any) -> float:
-    """Return the seconds between two timed events. Both have happened, in either order."""
+    """Measure the time between two timed events. Both have happened, in either order.
+
+    Args:
+        start: The event to measure from.
+        end: The event to measure to.
+
+    Returns:
+        The seconds, which are negative if `end` happened first.
+    """
 
 
 @_spec
 def anydev_event_destroy(device: Any, probe: Probe, event: Any) -> None:
-    """Destroy an event. It may not have happened yet, and streams may still be waiting for it."""
+    """Destroy an event. It may not have happened yet, and streams may still be waiting for it.
+
+    Args:
+        event: What `anydev_event_record` returned.
+    """
 
 
 # Modules and kernels
@@ -338,47 +512,95 @@ def anydev_event_destroy(device: Any, probe: Probe, event: Any) -> None:
 
 @_spec
 def anydev_unload_module(device: Any, probe: Probe, module: Any) -> None:
-    """Unload a module, given its `Loaded.handle`. Its kernels' handles end with it."""
+    """Unload a module. Its kernels' handles end with it.
+
+    Args:
+        module: Its `Loaded.handle`.
+    """
 
 
 @_spec
 def anydev_get_kernel(device: Any, probe: Probe, module: Any, info: KernelInfo) -> Any:
-    """Return a kernel's handle, or raise `ModuleError`. Default: `module[info.name]`.
+    """Look up a kernel, when the user first asks for it.
 
-    `info` has the user's `signatures=` applied. Called when the user first asks for the kernel.
+    Args:
+        module: The module's `Loaded.handle`.
+        info: The kernel's description, with the user's `signatures=` applied.
+
+    Returns:
+        The kernel's handle. Default: `module[info.name]`.
+
+    Raises:
+        ModuleError: The module has no such kernel, or it does not fit the description.
     """
 
 
 @_spec
 def anydev_get_global(device: Any, probe: Probe, module: Any, variable: Variable) -> Region:
-    """Return the memory of one of a module's variables."""
+    """Find one of a module's global variables.
+
+    Args:
+        module: The module's `Loaded.handle`.
+        variable: One of its variables.
+
+    Returns:
+        The variable's memory.
+    """
 
 
 @_spec
 def anydev_function_address(device: Any, probe: Probe, kernel: Any) -> int:
-    """Return the address at which C code can call a `KernelInfo.function`."""
+    """Find where C code can call a host function.
+
+    Args:
+        kernel: The handle of a `KernelInfo.function`.
+
+    Returns:
+        The function's address.
+    """
 
 
 @_spec
 def anydev_resources(device: Any, probe: Probe, kernel: Any) -> Resources:
-    """Report what a kernel uses. The core keeps launches within its `max_threads`."""
+    """Report the registers and memory that a kernel uses.
+
+    Args:
+        kernel: The kernel's handle.
+
+    Returns:
+        What the backend knows; by default nothing. The core keeps launches within `max_threads`.
+    """
 
 
 @_spec
 def anydev_occupancy(
     device: Any, probe: Probe, kernel: Any, block: int | None, shared: int
 ) -> Occupancy:
-    """Report the occupancy of blocks of `block` threads, or of the best size if that is None.
+    """Report how well blocks of a kernel fill a multiprocessor.
 
     The core starts from the best size when a launch names no block.
+
+    Args:
+        kernel: The kernel's handle.
+        block: Threads in a block, or None to find the best size.
+        shared: Dynamic shared bytes for each block.
+
+    Returns:
+        The block's size and its occupancy.
     """
 
 
 @_spec
 def anydev_native_launch(device: Any, probe: Probe, kernel: Any) -> NativeLaunch | None:
-    """Offer a C function that launches this kernel, or None to go through `anydev_launch`.
+    """Offer a C function that launches a kernel without running any Python.
 
     The core uses it only while no observer is registered.
+
+    Args:
+        kernel: The kernel's handle.
+
+    Returns:
+        The function, or None (the default) to have every launch go through `anydev_launch`.
     """
 
 
@@ -387,9 +609,16 @@ def anydev_native_launch(device: Any, probe: Probe, kernel: Any) -> NativeLaunch
 
 @_spec
 def anydev_graph_create(device: Any, probe: Probe, steps: Sequence[Launch | Copy | Fill]) -> Any:
-    """Build a graph that runs one or more steps in order, and return its handle.
+    """Build a graph that runs steps in order. Default: the core replays them one by one.
 
-    Without this hook, or if it raises `UnsupportedError`, the core replays the steps one by one.
+    Args:
+        steps: One or more launches, copies and fills.
+
+    Returns:
+        The graph's handle.
+
+    Raises:
+        UnsupportedError: The backend cannot build this graph, so the core is to use the default.
     """
 
 
@@ -397,16 +626,25 @@ def anydev_graph_create(device: Any, probe: Probe, steps: Sequence[Launch | Copy
 def anydev_graph_launch(
     device: Any, probe: Probe, graph: Any, updates: Mapping[int, Launch], stream: Any
 ) -> None:
-    """Replace the steps at the indices in `updates`, for good, then queue the graph.
+    """Queue one run of a graph, after replacing some of its launches.
 
-    A replacement differs only in by-value arguments, and must not affect runs already queued.
     Calls for one graph come one at a time.
+
+    Args:
+        graph: What `anydev_graph_create` returned.
+        updates: Replacements for steps, by index. Each differs only in by-value arguments. It holds
+            for later runs too, and must not affect runs already queued.
+        stream: The stream to queue it on.
     """
 
 
 @_spec
 def anydev_graph_destroy(device: Any, probe: Probe, graph: Any) -> None:
-    """Destroy what `anydev_graph_create` returned."""
+    """Destroy a graph.
+
+    Args:
+        graph: What `anydev_graph_create` returned.
+    """
 
 
 # Compilers: a backend's own, or a plugin's in the `anydev.plugins` group
@@ -418,14 +656,27 @@ def anydev_compilers() -> Sequence[Compiler]:
 
     For a source, the core goes through the device's formats in order and takes the first that is
     the source's own language or that a compiler writes, asking the device's backend first.
+
+    Returns:
+        One offer for each pair of a language and a format.
     """
 
 
 @_spec
 def anydev_compile(source: Source, format: Format) -> Code:
-    """Compile as one of this plugin's offers promised, or raise `CompileError` with the log.
+    """Compile a source, as one of this plugin's offers promised.
 
-    It must work with no device present. The core caches the result.
+    It must work with no device present.
+
+    Args:
+        source: The text and its settings.
+        format: What to write, and for which machine and features.
+
+    Returns:
+        The code, which the core caches.
+
+    Raises:
+        CompileError: The source does not compile. `log` holds the compiler's messages.
     """
 
 
@@ -433,26 +684,51 @@ def anydev_compile(source: Source, format: Format) -> Code:
 def anydev_describe(source: Source, format: Format) -> Description:
     """Find the kernels and signatures in a source that a backend will load as text.
 
-    Asked of a plugin whose offer for the language has an empty `format`. `format.features` are the
-    device's. On `CompileError` the core still tries the driver, which may know extensions that
-    this plugin does not, and shows this log if the driver's is empty.
+    It is asked of a plugin whose offer for the language has an empty `format`.
+
+    Args:
+        source: The text and its settings.
+        format: The device's format for that language, with the device's `features`.
+
+    Returns:
+        The kernels, and the files that the source includes.
+
+    Raises:
+        CompileError: The source cannot be read. The core still tries the driver, which may know
+            extensions that this plugin does not, and shows this log if the driver's is empty.
     """
 
 
 @_spec
 def anydev_bundle_formats(flags: frozenset[str]) -> Sequence[Format]:
-    """Name the formats that a bundle should carry for a target's flags, best first.
+    """Name the formats that a bundle should carry for a target.
 
-    It must work with no device present. The core stores each that it can produce, and on loading
-    tries them in order. Raise `TargetError` if the flags say too little. Without this hook
-    `anydev build` refuses the backend.
+    It must work with no device present. Without this hook `anydev build` refuses the backend.
+
+    Args:
+        flags: The target's flags.
+
+    Returns:
+        The formats, best first. The core stores each that it can produce, and on loading tries them
+        in order.
+
+    Raises:
+        TargetError: The flags say too little.
     """
 
 
 @_spec
 def anydev_bundle_check(code: Code, format: Format) -> None:
-    """Raise `ModuleError` or `CompileError` if no device of a bundle's target could run `code`.
+    """Refuse to bundle code that no device of the bundle's target could run.
 
-    `format` is the one of `anydev_bundle_formats` that the code is in. It must work with no device
-    present, and let pass what depends on the machine that loads the bundle.
+    It must work with no device present, and let pass what depends on the machine that loads the
+    bundle.
+
+    Args:
+        code: What is about to be stored.
+        format: The one of `anydev_bundle_formats` that the code is in.
+
+    Raises:
+        CompileError: No device would compile this text.
+        ModuleError: No device would load this binary.
     """

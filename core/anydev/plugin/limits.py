@@ -7,7 +7,7 @@ import math
 import sys
 
 SECONDS = 300
-"""Of processor time."""
+"""The processor time for one job."""
 _MEMORY = 4 << 30
 
 
@@ -29,7 +29,7 @@ def apply(pid: int, seconds: float) -> None:
 
 
 def memory() -> int:
-    """The address space: 4 GiB, or this process's own cap if that is lower."""
+    """Return the cap on its address space: 4 GiB, or this process's own if that is lower."""
     if sys.platform != "linux":
         return _MEMORY
     import resource

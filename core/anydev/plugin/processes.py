@@ -1,7 +1,7 @@
 """Running a compiler as another process, which cannot crash, hang or outgrow the user's own.
 
-An exit status proves nothing here, since a program that ignores SIGCHLD or reaps its own children
-takes it away. So success is a finished output.
+Success is judged by the output file. The exit status is lost if the user's program ignores SIGCHLD
+or reaps its own children.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import re
 import selectors
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,9 +25,9 @@ from anydev.plugin import limits
 if TYPE_CHECKING:
     from pathlib import Path
 
-_PATIENCE = 10
+_WALL_CLOCK_FACTOR = 10
 """A compiler that is blocked uses no processor time, so it may last this many times its limit."""
-_NEARLY = 0.9
+_EARLY_LIMIT_FACTOR = 0.9
 """The system counts processor time in ticks, so its limit can strike a little early."""
 _MOST_LOG_BYTES = 64 << 20
 _TAIL_BYTES = 4000
@@ -34,9 +35,15 @@ _SIGNAL_SECONDS = 0.05
 _NO_MEMORY = re.compile(
     rb"^(LLVM ERROR: out of memory|MemoryError|.*terminat.*bad_alloc|.*failed to map segment)", re.M
 )
+# The standard library goes first, since a folder of the user's may hold a `types.py`.
+_SET_PATH = """
+import os, sys
+standard = os.path.dirname(os.__file__)
+sys.path[:0] = [standard, os.path.join(standard, "lib-dynload"), *sys.argv[1:]]
+"""
 
 starting = threading.RLock()
-"""Held while a pipe's far end is open here. A fork would copy it, and the pipe would never end."""
+"""Holds off forks while a child's end of a pipe is open here: a copy would keep it from closing."""
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=starting.acquire, after_in_parent=starting.release, after_in_child=starting.release
@@ -52,11 +59,19 @@ def run_compiler(
     env: Mapping[str, str] | None = None,
     seconds: int | None = limits.SECONDS,
 ) -> tuple[bool, bytes]:
-    """Run a compiler or a linker, and return whether it wrote `output`, and what it said.
+    """Run a compiler or a linker as a process with limits. Ctrl-C ends it.
 
-    `output` must not exist yet, and the program must make it only once it is whole, as clang and
-    lld do. The program gets 4 GiB and `seconds` of processor time, or no limit if that is None.
-    Ctrl-C ends it.
+    Args:
+        command: The program and its arguments. No shell reads them.
+        output: The file that it is to write. This must not exist yet, and the program must make it
+            only once it is whole, as clang and lld do.
+        stdin: A file to give as its standard input. By default that is empty.
+        cwd: Its working folder, if not this process's.
+        env: Its whole environment, if not this process's.
+        seconds: The processor time that it gets, together with 4 GiB. None lifts both limits.
+
+    Returns:
+        Whether it succeeded and wrote `output`, and all that it printed.
 
     Raises:
         CompileError: It could not start, it crashed, or it passed a limit.
@@ -82,8 +97,26 @@ def run_compiler(
     return False, log
 
 
+def python_command(program: str) -> list[str] | None:
+    """Return a command that runs `program` in a Python that can import what this process can.
+
+    The result is None if there is no interpreter to start, as in a frozen application.
+    """
+    # In an application that embeds Python, `sys.executable` is the application.
+    named = os.path.basename(sys.executable or "").lower().startswith("python")
+    installed = os.path.join(sys.exec_prefix, "bin", "python{}.{}".format(*sys.version_info))
+    python = next(filter(os.path.isfile, [*[sys.executable] * named, installed]), None)
+    if python is None or getattr(sys, "frozen", False):
+        return None
+    command = [python, "-P", "-c", _SET_PATH + program]
+    for entry in sys.path:
+        with contextlib.suppress(OSError, TypeError):  # the working folder has been deleted
+            command.append(os.path.abspath(entry))
+    return command
+
+
 def start(command: Sequence[str | Path], **settings: Any) -> subprocess.Popen[bytes]:
-    """Start a process that no terminal signals, with its errors among its output."""
+    """Start a process out of reach of the terminal's signals, with stderr sent to stdout."""
     try:
         with starting:
             return subprocess.Popen(
@@ -113,7 +146,7 @@ def reap(child: subprocess.Popen[bytes]) -> int | None:
 
 
 class Watch:
-    """Follows one job of a compiler's process, from now on."""
+    """Reads the output of one compile job, and enforces its limits on time and log size."""
 
     def __init__(self, seconds: int | None) -> None:
         self._seconds = math.inf if seconds is None else seconds
@@ -129,7 +162,7 @@ class Watch:
             for file in (log, *others):
                 selector.register(file, selectors.EVENT_READ)
             while selector.get_map():
-                if self._elapsed() > _PATIENCE * self._seconds:
+                if self._elapsed() > _WALL_CLOCK_FACTOR * self._seconds:
                     raise self.explain(b"")
                 # Ctrl-C may go to another thread, and so not end this wait.
                 for key, _ in selector.select(_SIGNAL_SECONDS):
@@ -150,7 +183,7 @@ class Watch:
         log = log[-_TAIL_BYTES:]
         if _NO_MEMORY.search(log):
             cause = f"ran out of memory, of which it may use {limits.memory() >> 20} MiB"
-        elif self._elapsed() >= _NEARLY * self._seconds:
+        elif self._elapsed() >= _EARLY_LIMIT_FACTOR * self._seconds:
             cause = f"passed its limit of {self._seconds} seconds"
         else:
             cause = "crashed or was killed"

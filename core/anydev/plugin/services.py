@@ -1,4 +1,4 @@
-"""Work that many plugins need, done once."""
+"""Waits that Ctrl-C can interrupt, and a cache for a plugin's own support code."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     _Inbox: TypeAlias = SimpleQueue[tuple[Callable[[], None], SimpleQueue[Exception | None]]]
 
 _SPIN_SECONDS = 2e-3
-_LONGEST_NAP = 5e-3
+_LONGEST_SLEEP = 5e-3
 _POLL_SECONDS = 100e-6
 _SIGNAL_SECONDS = 0.05
 
@@ -27,10 +27,13 @@ if hasattr(os, "register_at_fork"):
 
 
 def wait_until(done: Callable[[], bool]) -> None:
-    """Poll `done` until it is true, in a way that Ctrl-C interrupts.
+    """Poll until some work has ended, in a way that Ctrl-C interrupts.
 
-    It spins at first, since a sleep takes longer than a small kernel, and then naps for a fiftieth
-    of the time waited so far.
+    It spins at first, since a sleep takes longer than a small kernel, and then sleeps for a
+    fiftieth of the time waited so far.
+
+    Args:
+        done: Tells, without waiting, whether the work has ended. What it raises is passed on.
     """
     if done():
         return
@@ -38,25 +41,30 @@ def wait_until(done: Callable[[], bool]) -> None:
     while not done():
         waited = time.perf_counter() - start
         if waited > _SPIN_SECONDS:
-            time.sleep(min(waited / 50, _LONGEST_NAP))
+            time.sleep(min(waited / 50, _LONGEST_SLEEP))
 
 
 def wait_blocking(done: Callable[[], bool], block: Callable[[], None]) -> None:
-    """Wait in `block`, a driver's call that releases the GIL, in a way that Ctrl-C interrupts.
+    """Wait in a driver's blocking call, in a way that Ctrl-C interrupts.
 
     Prefer it to `wait_until` for a driver that puts the waiting thread to work, as Intel's CPU
-    runtime does. The main thread polls `done` for a moment and then leaves `block` to another
-    thread, where it may still be running after an interruption.
+    runtime does. The main thread polls for a moment, and then has another thread block.
+
+    Args:
+        done: Tells, without waiting, whether the work has ended.
+        block: Waits for the work with the GIL released. It may still be running after an
+            interruption. What either function raises is passed on.
     """
     if threading.get_ident() != threading.main_thread().ident or sys.is_finalizing():
         return block()  # no signal handler runs here
     deadline = time.perf_counter() + _POLL_SECONDS
     while not done():
         if time.perf_counter() > deadline:
-            return _delegate(block)
+            return _block_on_helper_thread(block)
 
 
-def _delegate(block: Callable[[], None]) -> None:
+def _block_on_helper_thread(block: Callable[[], None]) -> None:
+    """Run `block` on another thread, while this one stays free to handle signals."""
     from queue import Empty, SimpleQueue
 
     if _idle_waiters:
@@ -91,10 +99,16 @@ def _serve(inbox: _Inbox) -> None:
 
 
 def cached(key: Sequence[str | bytes], build: Callable[[], bytes]) -> bytes:
-    """Return what `build` makes, from the compile cache if it is there.
+    """Build a plugin's own support code once, and keep it in the compile cache.
 
-    For a plugin's own support code. `key` starts with the plugin's name and covers everything that
-    the result depends on. It does not count in `cache.stats()`.
+    It does not count in `cache.stats()`.
+
+    Args:
+        key: The plugin's name, and then everything that the result depends on.
+        build: Makes the bytes. It is called only on a miss. If it raises, nothing is kept.
+
+    Returns:
+        What `build` made, now or earlier.
     """
     from anydev.cache.chain import support_file
 

@@ -1,4 +1,4 @@
-"""The far end of a compiler's worker. It imports little, since a first compile waits for it."""
+"""The main loop of a compiler's worker. It imports little, since a first compile waits for it."""
 
 from __future__ import annotations
 

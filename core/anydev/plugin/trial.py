@@ -16,36 +16,42 @@ _STARTED, _SURVIVED = b"<trial started>", b"<trial survived>"
 def try_in_child(
     opener: Callable[..., Callable[[bytes], object]], names: Sequence[str], data: bytes
 ) -> None:
-    """Raise `ModuleError` if `opener(*names)(data)` ends the process that it runs in.
+    """Run `opener(*names)(data)` in a new process, to learn whether loading `data` crashes.
 
-    `opener`, a module's top-level function, opens the device and returns a function that loads.
-    Exceptions are ignored, since the caller will meet them itself. This costs a process start.
+    The process runs in a temporary folder that is removed afterwards, so a driver's cache can be
+    pointed there. Exceptions in it are ignored, since the caller will meet them itself. Where no
+    process can be started or can open the device, nothing is checked.
+
+    Args:
+        opener: A module's top-level function. It opens the device, and returns a function that
+            loads a binary.
+        names: The arguments for `opener`, such as the names that identify the device.
+        data: The binary.
+
+    Raises:
+        ModuleError: Loading ended the process.
     """
     import subprocess
     import tempfile
 
-    program = f"import {__name__} as trial; trial._main()"
+    from anydev.plugin.processes import python_command
+
+    arguments = (opener.__module__, opener.__name__, *map(os.fsdecode, names))
+    command = python_command(f"from {__name__} import _main; _main{arguments!a}")
+    if command is None:
+        return
     with tempfile.TemporaryDirectory(prefix="anydev-") as folder:
-        # PoCL unpacks a binary into its cache, where a damaged one would be found again.
-        path = os.pathsep.join(map(os.path.abspath, sys.path))
-        child = subprocess.run(
-            [sys.executable, "-c", program, opener.__module__, opener.__name__, *names],
-            input=data,
-            capture_output=True,
-            cwd=folder,
-            env={**os.environ, "POCL_CACHE_DIR": folder, "PYTHONPATH": path},
-        )
+        child = subprocess.run(command, input=data, capture_output=True, cwd=folder)
     # A child that could not open the device, which may allow only one process, proves nothing.
     if _STARTED in child.stdout and _SURVIVED not in child.stdout:
-        said = child.stderr.decode(errors="replace")[:1000]
+        stderr = child.stderr.decode(errors="replace")[:1000]
         raise ModuleError(
             "it is damaged or was made for another device: it crashed the driver in a trial "
-            f"process\n{said}".rstrip()
+            f"process\n{stderr}".rstrip()
         )
 
 
-def _main() -> None:
-    module, opener, *names = sys.argv[1:]
+def _main(module: str, opener: str, *names: str) -> None:
     load = getattr(importlib.import_module(module), opener)(*names)
     os.write(1, _STARTED)
     with contextlib.suppress(Exception):

@@ -8,23 +8,19 @@ import importlib
 import os
 import pickle
 import socket
-import sys
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from anydev.plugin import limits, processes, serving
 
-# The fork makes it no child of the user's process, which may wait for all of its children. The
-# standard library goes first, since a folder of the user's may hold a `types.py`.
-_PROGRAM = f"""
-import gc, os, sys
+# The fork makes it no child of the user's process, which may wait for all of its children.
+_PROGRAM = """
+import gc, os
 if os.fork(): os._exit(0)
 gc.disable()
-standard = os.path.dirname(os.__file__)
-sys.path[:0] = [standard, os.path.join(standard, "lib-dynload"), *sys.argv[2:]]
-from {serving.__name__} import serve
-serve(sys.argv[1])
+from anydev.plugin.serving import serve
+serve({module!a})
 """
 
 _idle: dict[str, list[_Worker]] = {}
@@ -33,27 +29,38 @@ _alive: set[_Worker] = set()
 
 @contextlib.contextmanager
 def compiler_worker(module: str, function: str) -> Iterator[Callable[..., Any]]:
-    """Give a function that calls a module's `function` in a worker process.
+    """Call a Python function in a worker process, where it cannot crash or hang this one.
 
-    The worker imports the module while the block runs, and stays for later blocks. Arguments and
-    results are pickled, and warnings and anydev's errors come back. A call has the limits of
-    `run_compiler`, and raises `CompileError` if it passes one or fails in any other way.
+    Use it in a `with` statement. The worker imports the module while the block runs, and stays for
+    later blocks. Where no worker can start, as in a frozen application or on a system without
+    `fork`, the function runs in this process with no limits.
+
+    Args:
+        module: The module's name.
+        function: The name of a function in it.
+
+    Yields:
+        A stand-in for the function. Its arguments and result are pickled, and warnings and anydev's
+        errors come back. A call has the limits of `run_compiler`.
+
+    Raises:
+        CompileError: The worker cannot start, or a call passes a limit or fails in any other way.
     """
-    python = _interpreter()
-    if python is None:
+    command = processes.python_command(_PROGRAM.format(module=module))
+    if command is None or not hasattr(os, "fork"):
         yield getattr(importlib.import_module(module), function)
         return
     idle = _idle.setdefault(module, [])
     try:
         worker = idle.pop()
     except IndexError:
-        worker = _Worker(python, module)
+        worker = _Worker(command)
 
     def call(*args: Any) -> Any:
         nonlocal worker
         request = pickle.dumps((function, args, limits.SECONDS))
         while (reply := worker.ask(request)) is None:
-            worker = _Worker(python, module)
+            worker = _Worker(command)
         result, error, caught = pickle.loads(reply)
         for category, text in caught:
             warnings.warn(text, category, stacklevel=2)
@@ -67,34 +74,21 @@ def compiler_worker(module: str, function: str) -> Iterator[Callable[..., Any]]:
         if worker.busy:  # so its next reply would answer the wrong request
             worker.kill()
         else:
-            worker.settle()
+            worker.reap_starter()
             idle.append(worker)
 
 
-def _interpreter() -> str | None:
-    """Find Python. In an application that embeds it, `sys.executable` is the application."""
-    if getattr(sys, "frozen", False) or not hasattr(os, "fork"):
-        return None
-    installed = os.path.join(sys.exec_prefix, "bin", "python{}.{}".format(*sys.version_info))
-    named = os.path.basename(sys.executable or "").lower().startswith("python")
-    return next(filter(os.path.isfile, [*[sys.executable] * named, installed]), None)
-
-
 class _Worker:
-    """The near end of a worker process. It is `busy` from a request until the whole reply."""
+    """The connection to a worker process. It is `busy` from a request until the whole reply."""
 
-    def __init__(self, python: str, module: str) -> None:
+    def __init__(self, command: list[str]) -> None:
         self.busy = False
-        path = []
-        for entry in sys.path:
-            with contextlib.suppress(OSError, TypeError):  # the working folder has been deleted
-                path.append(os.path.abspath(entry))
         with processes.starting:
             (self._channel, requests), (self._log, log) = _connection(), _connection()
             self._sockets = {each: os.fstat(each.fileno()) for each in (self._channel, self._log)}
             with requests, log:
                 self._starter = processes.start(
-                    [python, "-P", "-c", _PROGRAM, module, *path],
+                    command,
                     stdin=requests,
                     stdout=log,
                     cwd="/",
@@ -116,12 +110,12 @@ class _Worker:
                     self.busy = False
                     return message
         self.close()
-        self.settle()
+        self.reap_starter()
         if reply or new:
             raise watch.explain(bytes(log))
         return None
 
-    def settle(self) -> None:
+    def reap_starter(self) -> None:
         """Reap the process that forked the worker, once the first block has ended."""
         if self._starter.returncode is None:
             processes.reap(self._starter)
@@ -130,7 +124,7 @@ class _Worker:
         if self in _alive:
             processes.kill(self._starter)
             self.close()
-            self.settle()
+            self.reap_starter()
 
     def close(self) -> None:
         _alive.discard(self)
@@ -141,7 +135,10 @@ class _Worker:
                 each.detach()
 
     def _is_ours(self, connection: socket.socket) -> bool:
-        """A daemon closes all of its descriptors, and their numbers then go to its own files."""
+        """Tell whether a socket's descriptor is still the one that we opened.
+
+        A daemon closes all of its descriptors, and their numbers then go to its own files.
+        """
         try:
             return os.path.samestat(os.fstat(connection.fileno()), self._sockets[connection])
         except OSError:
@@ -149,20 +146,20 @@ class _Worker:
 
 
 def _connection() -> tuple[socket.socket, socket.socket]:
-    """Unlike a pipe, a socket can be written with no risk of SIGPIPE."""
+    """Make a pair of sockets. Unlike a pipe, they can be written with no risk of SIGPIPE."""
     ends = socket.socketpair()
     for end in ends:
         end.setblocking(True)
     return ends
 
 
-def _let_go() -> None:
+def _close_all() -> None:
     """Close every channel. A worker ends once its channel has closed in all processes."""
     for worker in list(_alive):
         worker.close()
     _idle.clear()
 
 
-atexit.register(_let_go)
+atexit.register(_close_all)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_let_go)
+    os.register_at_fork(after_in_child=_close_all)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 from typing import Any
 
 import pyopencl as cl
@@ -55,8 +56,10 @@ def find_devices() -> list[Any]:
     )
 
 
-def device_named(platform: str, name: str) -> Any:
-    """Find again, in a child process, a device that the parent listed."""
+def device_in_trial(platform: str, name: str) -> Any:
+    """Find again, in the process of `try_in_child`, a device that its parent listed."""
+    # PoCL unpacks a binary into its cache, where a damaged one would be found again.
+    os.environ["POCL_CACHE_DIR"] = os.getcwd()
     return next(d for d in find_devices() if (d.platform.name, d.name) == (platform, name))
 
 

@@ -22,7 +22,7 @@ from anydev.plugin import (
 )
 from anydev_opencl import pocl
 from anydev_opencl.compiler import binary_of, build_source
-from anydev_opencl.discovery import device_named
+from anydev_opencl.discovery import device_in_trial
 from anydev_opencl.errors import status_name
 
 _EMPTY = Source(language="opencl-c", data=b"kernel void empty(int unused) {}", name="empty.cl")
@@ -92,5 +92,5 @@ def _build(device: Any) -> Any:
 
 
 def _linker(platform: str, name: str) -> Callable[[bytes], object]:
-    device = device_named(platform, name)
+    device = device_in_trial(platform, name)
     return lambda _: binary_of(_build(device))

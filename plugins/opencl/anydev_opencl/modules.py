@@ -24,7 +24,7 @@ from anydev.plugin import (
 from anydev_opencl import binaries, health, pocl, signatures
 from anydev_opencl.compiler import binary_of, build_binary, build_source
 from anydev_opencl.devices import Device
-from anydev_opencl.discovery import device_named
+from anydev_opencl.discovery import device_in_trial
 from anydev_opencl.errors import translated
 from anydev_opencl.handles import Handle
 
@@ -113,7 +113,7 @@ def _vet(device: Device, code: Code) -> tuple[KernelInfo, ...] | None:
 
 
 def _loader(platform: str, name: str, format_name: str) -> Callable[[bytes], object]:
-    context = cl.Context([device_named(platform, name)])
+    context = cl.Context([device_in_trial(platform, name)])
     return lambda data: _every(build_binary(context, format_name, data))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -82,6 +83,8 @@ def _load_spirv(device: Device, code: Code) -> Loaded:
 
 
 def _spirv_loader(*identity: str) -> Any:
+    # SYCL can run on a PoCL that has unified memory, whose cache must not keep a damaged module.
+    os.environ["POCL_CACHE_DIR"] = os.getcwd()
     device = anydev_open(next(d for d in anydev_devices() if (d.name, d.driver) == identity))
     return lambda data: SpirvProgram(device, data)
 

@@ -21,7 +21,7 @@ import warnings
 from functools import partial
 from typing import Any
 
-from anydev.plugin import cached
+from anydev.plugin import cached, python_command
 from anydev_wgpu import discovery, errors, pipelines
 from anydev_wgpu.formats.model import Shader
 from anydev_wgpu.worker import STACK_BYTES, Job, Worker
@@ -55,7 +55,7 @@ def check(index: int, shader: Shader) -> None:
 
     def attempt() -> bytes:
         with _lock:
-            _ask(pickle.dumps((index, shader, SECONDS, MEMORY)))
+            _ask(index, shader)
         return b"compiles"
 
     adapter = repr(sorted(discovery.find()[index].info.items()))
@@ -78,7 +78,7 @@ def check_for_any_device(shader: Shader) -> None:
     """
     try:
         with _lock, contextlib.suppress(_NoProcessError):
-            _ask(pickle.dumps((0, Shader(shader.code), SECONDS, MEMORY)))
+            _ask(0, Shader(shader.code))
     except RefusedError as error:
         # The lines that quote the source have a gutter.
         said = [line for line in str(error).splitlines() if "│" not in line]
@@ -88,17 +88,17 @@ def check_for_any_device(shader: Shader) -> None:
 
 class _Process:
     def __init__(self) -> None:
-        path = os.pathsep.join(map(os.path.abspath, sys.path))
+        command = python_command(f"from {__name__} import serve; serve()")
+        if command is None:
+            raise _NoProcessError("this program has no Python executable")
         try:
-            if getattr(sys, "frozen", False) or not sys.executable:
-                raise OSError("this program has no Python executable")
             self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.serve()"],
+                command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._stderr,
-                env={**os.environ, "PYTHONPATH": path, "RUST_BACKTRACE": "0"},
+                env={**os.environ, "RUST_BACKTRACE": "0"},
                 start_new_session=True,  # out of reach of the terminal's Ctrl-C
             )
         except OSError as error:
@@ -135,12 +135,12 @@ _lock = threading.RLock()
 _running: list[_Process] = []
 
 
-def _ask(request: bytes) -> None:
+def _ask(index: int, shader: Shader) -> None:
     """Have a shader tried. The verdict is a line of output, since an exit status can be lost."""
     fresh = not _running
     process = _Process() if fresh else _running.pop()
     try:
-        lines = process.ask(request)
+        lines = process.ask(pickle.dumps((index, shader, SECONDS, MEMORY)))
     except BaseException:
         process.end()
         raise
@@ -158,7 +158,7 @@ def _ask(request: bytes) -> None:
         raise RefusedError(f"the shader compiler crashed on it\n{last_words}", fatal=True)
     if fresh:
         raise _NoProcessError(last_words)
-    _ask(request)  # it had left, being idle
+    _ask(index, shader)  # the process had exited while it was idle
 
 
 def serve() -> None:

@@ -12,7 +12,7 @@ from anydev.plugin.code import Source
 
 _DRIVERS = "OCL_ICD_FILENAMES"
 # What Intel's and NVIDIA's compilers say of every source.
-_CHATTER = (
+_PROGRESS_LINES = (
     r"(?m)^((Compilation|Linking|Device build) (started|done)|Options used by backend .*|Done\."
     r'|remark: <unknown>.*|Kernel ".*" was .*vectorized.*|.*, so overriding noinline .*)$\n?'
 )
@@ -20,10 +20,13 @@ _CHATTER = (
 
 @contextmanager
 def intel_cpu_runtime() -> Iterator[str | None]:
-    """Give the path of pip's Intel CPU runtime, if any, and show it to an ICD loader that starts.
+    """Let an ICD loader that starts in a `with` block find the Intel CPU runtime from pip.
 
     The wheel registers itself nowhere. A loader reads the environment once, at its first call, so
     the environment is put back afterwards and child processes see no change.
+
+    Yields:
+        The runtime library's path, or None if the wheel is not installed.
     """
     from importlib import metadata
 
@@ -73,20 +76,27 @@ class DriverInput(NamedTuple):
         return " ".join(f'"{word}"' if " " in word else word for word in self.options)
 
     def readable(self, log: bytes) -> str:
-        """Decode a build log, drop its progress reports, and put the user's folders back in it."""
-        text = re.sub(_CHATTER, "", log.decode(errors="replace").rstrip("\0")).strip("\n ")
+        """Turn a driver's build log into text for the user.
+
+        Args:
+            log: The log as the driver gave it.
+
+        Returns:
+            The log without progress reports, and with the user's own folders and line numbers.
+        """
+        text = re.sub(_PROGRESS_LINES, "", log.decode(errors="replace").rstrip("\0")).strip("\n ")
         for alias, folder in self.aliases:
             text = text.replace(alias + os.sep, os.path.join(folder, ""))
-        return re.sub(r"<kernel>:(\d+)", self._place, text)
+        return re.sub(r"<kernel>:(\d+)", self._users_line, text)
 
-    def _place(self, found: re.Match[str]) -> str:
-        """NVIDIA's compiler pays no heed to `#line`."""
+    def _users_line(self, found: re.Match[str]) -> str:
+        """Give a line its number in the user's source, since NVIDIA's compiler ignores `#line`."""
         line = int(found[1]) - self.added_lines
         return f"{self.name}:{line}" if line > 0 else f"<defines>:{found[1]}"
 
 
-def _sorted_options(options: tuple[str, ...]) -> tuple[str, list[str], list[str]]:
-    """Return macros as text, include folders and other options, if some option holds a space."""
+def _split_options(options: tuple[str, ...]) -> tuple[str, list[str], list[str]]:
+    """Split options into macros as text, include folders and the rest, if any holds a space."""
     if all(word.split() == [word] for word in options):
         return "", [], list(options)
     macros, folders, others = "", [], []
@@ -106,15 +116,21 @@ def _sorted_options(options: tuple[str, ...]) -> tuple[str, list[str], list[str]
 
 @contextmanager
 def driver_input(source: Source) -> Iterator[DriverInput]:
-    """Prepare an OpenCL C source for a driver's compiler, which must finish inside the block.
+    """Prepare an OpenCL C source for a driver's compiler, which must finish in the `with` block.
 
     Every driver splits its option string in its own way, so defines go into the text and include
     folders go by links with plain names. A new name each time also defeats drivers' caches that
     overlook a changed header.
+
+    Args:
+        source: The source and its settings.
+
+    Yields:
+        The `text` and the `option_line` for `clBuildProgram`, with `readable` to tidy its log.
     """
     import tempfile
 
-    macros, folders, others = _sorted_options(source.options)
+    macros, folders, others = _split_options(source.options)
     defines = "".join(f"#define {name} {value}\n" for name, value in source.defines) + macros
     name = re.sub(r"[\x00-\x1f\ud800-\udfff]", "?", source.name)
     name = name.replace("\\", "\\\\").replace('"', "\\042")

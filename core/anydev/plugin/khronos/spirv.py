@@ -37,11 +37,20 @@ class _Function:
 
 
 def describe_spirv(data: bytes) -> tuple[KernelInfo, ...]:
-    """Check that a module is whole and holds OpenCL kernels, and describe them.
+    """Check that a SPIR-V module is whole and holds OpenCL kernels, and describe them.
 
-    Raises `ModuleError` otherwise. It is no validator: a driver may still refuse the module.
-    SPIR-V's integers have no sign. Unless the module keeps OpenCL's type names, an integer value
-    is taken as signed and a pointer to integers takes any buffer.
+    It is no validator: a driver may still refuse the module. SPIR-V's integers have no sign. Unless
+    the module keeps OpenCL's type names, an integer value is taken as signed and a pointer to
+    integers takes any buffer.
+
+    Args:
+        data: The module, in little-endian words.
+
+    Returns:
+        Its kernels, with their parameters and declared blocks.
+
+    Raises:
+        ModuleError: It is truncated, damaged, a shader, for 32-bit devices, or has no kernel.
     """
     try:
         return _Module(data).kernels()
@@ -89,7 +98,7 @@ class _Module:
             elif function is None:
                 self._declare(last, operands)
             else:
-                self._follow(function, last, operands)
+                self._scan_body(function, last, operands)
         if last != _FUNCTION_END:
             raise ValueError("it does not end with a function")
 
@@ -118,7 +127,7 @@ class _Module:
         elif opcode == _VARIABLE and operands[2] == _WORKGROUP:
             self.local_arrays.add(operands[1])
 
-    def _follow(self, function: _Function, opcode: int, operands: _Words) -> None:
+    def _scan_body(self, function: _Function, opcode: int, operands: _Words) -> None:
         if opcode == _PARAMETER:
             function.parameters.append((operands[0], operands[1]))
         elif opcode == _CALL:
@@ -172,7 +181,7 @@ class _Module:
             space = _SPACES[operands[0]]
             common.update(pointer=True, space=space)
             common["const"] = const or space == "constant" or _NO_WRITE in marks
-            if not self._is_certain(operands[1], spelling):
+            if not self._is_declared_pointee(operands[1], spelling):
                 return Parameter(**common)
         if opcode == _POINTER:
             type_ = operands[1]
@@ -183,7 +192,7 @@ class _Module:
         lanes = 3 if opcode == _VECTOR and operands[1] == 3 else 0
         return Parameter(dtype=dtype, alignment=alignment, lanes=lanes, **common)
 
-    def _is_certain(self, pointee: int, spelling: str) -> bool:
+    def _is_declared_pointee(self, pointee: int, spelling: str) -> bool:
         """Tell whether a pointee is the source's. Translators guess one from its uses."""
         opcode, operands = self.types.get(pointee, (0, ()))
         if opcode == _VECTOR:
@@ -194,7 +203,7 @@ class _Module:
         return spelling.removeprefix("u").rstrip("*0123456789") == integer
 
     def _layout(self, type_: int) -> tuple[np.dtype[Any], int]:
-        """A type as OpenCL lays it out, and its alignment. A struct is as many opaque bytes."""
+        """Return a type's dtype and alignment by OpenCL's rules. A struct is opaque bytes."""
         if type_ not in self.layouts:
             self.layouts[type_] = self._lay_out(type_)
         return self.layouts[type_]

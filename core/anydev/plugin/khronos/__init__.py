@@ -1,0 +1,1 @@
+"""Helpers for backends whose drivers take OpenCL C or SPIR-V. They are imported on first use."""
