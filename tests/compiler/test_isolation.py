@@ -63,7 +63,9 @@ def test_what_goes_wrong_in_a_worker_comes_back(monkeypatch):
         call("builtins", "sum", range(10**12))
 
 
-@pytest.mark.parametrize("module", ["anydev_clc.cpu.lowering", "anydev_clc.ptx"])
+@pytest.mark.parametrize(
+    "module", ["anydev_clc.outputs.cpu.lowering", "anydev_clc.outputs.ptx.lowering"]
+)
 def test_the_compiler_s_worker_starts_without_numpy(module):
     probe = f"__import__({module!r}) and 'numpy' in __import__('sys').modules"
     assert call("builtins", "eval", probe) is False
@@ -138,7 +140,7 @@ import warnings
 warnings.simplefilter("ignore", DeprecationWarning)
 inside, go_on = threading.Event(), threading.Event()
 def pausing(frame, event, arg):
-    if frame.f_code.co_filename.endswith("anydev_clc/uses.py") and not inside.is_set():
+    if frame.f_code.co_filename.endswith("frontends/opencl/uses.py") and not inside.is_set():
         inside.set(), go_on.wait()
 threading.setprofile(pausing)
 thread = threading.Thread(target=build)

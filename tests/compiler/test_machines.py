@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import anydev
 from anydev.plugin import Format, Source
 from anydev_clc import anydev_compile
-from anydev_clc.cpu import lowering
+from anydev_clc.outputs.cpu import lowering
 
 TILE = b"""
 kernel void flip(global float* out, global const float* in, int n) {
@@ -134,7 +134,9 @@ def test_a_long_run_of_image_reads_is_not_worth_its_vector_code():
 
 
 def test_an_interpreter_whose_work_items_take_different_arms_stays_scalar(monkeypatch, in_process):
-    monkeypatch.setattr("anydev_clc.cpu.widths.vectorize", lambda *_: pytest.fail("vectorised"))
+    monkeypatch.setattr(
+        "anydev_clc.outputs.cpu.widths.vectorize", lambda *_: pytest.fail("vectorised")
+    )
     arms = "".join(
         f"case {n}: s[top++ & 7] += s[pc >> {n} & 7] * {n + 3}; break;" for n in range(7)
     )

@@ -182,7 +182,7 @@ def test_vectors_never_reach_past_the_ends_of_a_buffer(kind, dtype):
 
 
 def test_a_fault_in_the_vectoriser_leaves_scalar_code_and_a_warning(monkeypatch, in_process):
-    monkeypatch.setattr("anydev_clc.cpu.widths.vectorize", lambda *_: "define nonsense")
+    monkeypatch.setattr("anydev_clc.outputs.cpu.widths.vectorize", lambda *_: "define nonsense")
     with pytest.warns(UserWarning, match="could not vectorise"):
         assert_array_equal(body("host", "o[i] = 77 * i;")[:64], 77 * IDS)
 

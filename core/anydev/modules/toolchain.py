@@ -101,4 +101,5 @@ def offers(backend: Plugin) -> Iterator[tuple[Plugin, Compiler]]:
     for plugin in (backend, *registry.extensions()):
         if plugin.has("compilers"):
             for offer in plugin.call("compilers"):
-                yield plugin, offer
+                if offer.backend in ("", backend.name):
+                    yield plugin, offer

@@ -35,10 +35,12 @@ if TYPE_CHECKING:
     from anydev.plugin.services import *
     from anydev.plugin.trial import *
     from anydev.plugin.worker import *
+    from anydev.plugin.zig import *
 else:
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
     __all__ = sorted(_HOMES)
-    _HOMES["python_command"] = ".processes"  # for the shipped backends alone, so not in `__all__`
+    # These are for the shipped plugins alone, so they are not in `__all__`.
+    _HOMES |= {"python_command": ".processes", "Zig": ".zig"}
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

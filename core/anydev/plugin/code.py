@@ -206,11 +206,14 @@ class Compiler:
             for the language, in place of `anydev_compile`.
         version: Returns text that changes whenever the output could, for the cache's key. It is
             called on warm starts too, so it must be quick and must start no compiler.
+        backend: The name of the only backend that the offer is for, if its output needs more than
+            the format promises. Empty for all that load the format.
     """
 
     language: str
     format: str
     version: Callable[[], str]
+    backend: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""The C and C++ standard libraries: the ziglang wheel's headers, and its libc++ built on demand.
+"""Builds the parts of libc++ that a module needs, from the sources in the ziglang wheel.
 
 Building all of libc++ takes minutes, so a module gets only the source files that its
 undefined symbols point to. Exceptions, `new` and type information come from the system's libstdc++,
@@ -11,22 +11,8 @@ import re
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from anydev.plugin import ModuleError, cached
+from anydev.plugin import ModuleError, Zig, cached
 from anydev_host import elf, libraries, machine, toolchain
-
-_CONFIGURATION = [
-    f"-D_LIBCPP_{setting}"
-    for setting in """
-        ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=1 HAS_MONOTONIC_CLOCK=1 HAS_TERMINAL=1
-        HAS_MUSL_LIBC=0 HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0 HAS_FILESYSTEM=1 HAS_RANDOM_DEVICE=1
-        HAS_LOCALIZATION=1 HAS_UNICODE=1 HAS_WIDE_CHARACTERS=1 HAS_TIME_ZONE_DATABASE=0
-        PSTL_BACKEND_SERIAL DISABLE_VISIBILITY_ANNOTATIONS
-        HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE
-        ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE
-    """.split()  # noqa: SIM905
-]
-# The oldest glibc that NumPy's wheels run on, so that a bundle works wherever they do.
-_GLIBC = "-D__GLIBC_MINOR__=28"
 
 # The source file that defines a symbol. The first match wins; with none, everything is built.
 _SOURCES = {
@@ -63,17 +49,6 @@ _SOURCES = {
 _LEFT_OUT = {"new", "new_handler", "typeinfo"}
 
 
-def header_options(arch: str, plus: bool) -> list[str]:
-    """Return clang's options for the standard headers of C or, with `plus`, of C++."""
-    cpu = "x86" if arch.startswith("x86") else "aarch64"
-    systems = (f"{cpu}-linux-gnu", "generic-glibc", f"{cpu}-linux-any", "any-linux-any")
-    folders = ["include", *(f"libc/include/{name}" for name in systems)]
-    if plus:
-        folders = ["libcxx/include", "libcxxabi/include", *folders]
-    paths = [f"-isystem{toolchain.home() / 'lib' / folder}" for folder in folders]
-    return ["-nostdinc", _GLIBC, *(_CONFIGURATION if plus else ()), *paths]
-
-
 def library_objects(needs: Sequence[str]) -> list[bytes]:
     """Return the objects of libc++ that define the undefined symbols `needs`, and theirs."""
     built: dict[str, bytes] = {}
@@ -98,7 +73,7 @@ def _sources_for(symbols: Collection[str], built: Collection[str]) -> list[str]:
     )
     wanted = {name for names in guesses for name in names.split()}.difference(built)
     if ours and not wanted:
-        root = toolchain.home() / "lib" / "libcxx" / "src"
+        root = Zig().lib / "libcxx" / "src"
         files = [
             file for folder in ("", "ryu", "filesystem") for file in root.glob(f"./{folder}/*.cpp")
         ]
@@ -109,7 +84,7 @@ def _sources_for(symbols: Collection[str], built: Collection[str]) -> list[str]:
 
 def _build(name: str) -> bytes:
     arch = machine.architecture()
-    root = toolchain.home() / "lib" / "libcxx"
+    root = Zig().lib / "libcxx"
     source = root / "src" / f"{name}.cpp"
 
     def build() -> bytes:
@@ -118,7 +93,7 @@ def _build(name: str) -> bytes:
         options = [
             "-w", "-ffunction-sections", "-fdata-sections", "-DNDEBUG", "-DLIBSTDCXX",
             "-D__GLIBCXX__", "-D_LIBCPP_BUILDING_LIBRARY", "-DLIBC_NAMESPACE=anydev_libc",
-            f"-I{root / 'src'}", f"-I{root / 'libc'}", *header_options(arch, plus=True),
+            f"-I{root / 'src'}", f"-I{root / 'libc'}", *Zig().header_options(arch, cxx=True),
         ]  # fmt: skip
         return toolchain.build_support(source, *options)
 

@@ -1,7 +1,7 @@
 """Host functions: called once, on the caller's thread, through a thunk that knows their ABI.
 
-A thunk is `void thunk(void **args, void *result, void *function)`. The compilers here put one into
-the module for each function. For a binary, one is generated from the signature that the user gave.
+A thunk is `void thunk(void **args, void *result, void *function)`. The compiler plugin adds one for
+each function of a source. For a binary, one is generated from the signature that the user gave.
 """
 
 from __future__ import annotations
@@ -18,9 +18,10 @@ from anydev.plugin import (
     LaunchError,
     Parameter,
     UnsupportedError,
+    Zig,
     hookimpl,
 )
-from anydev_host import linking, machine, toolchain
+from anydev_host import linking, machine
 from anydev_host.modules import Module
 
 _POINTER = Parameter(name="", pointer=True, space="global")
@@ -38,7 +39,7 @@ def _caller() -> Any:
 @functools.cache
 def _load_thunk(text: str) -> int:
     # Wide vectors travel in the widest registers that this machine has.
-    options = toolchain.target(machine.architecture(), machine.processor().extensions)
+    options = Zig().target_options(machine.architecture(), machine.processor().extensions)
     return linking.generated_library(text, *options, "-fexceptions").address("thunk")
 
 
@@ -85,9 +86,9 @@ class Function:
         sizes = (c_size_t * (len(parameters) + 1))(*map(_size, parameters), _size(returns))
         if self._own_thunk:
             return self._own_thunk, sizes
-        from anydev_host.native import thunks
+        from anydev_host.thunks import write_thunk
 
-        return _load_thunk(thunks.in_c(parameters, returns)), sizes
+        return _load_thunk(write_thunk(parameters, returns)), sizes
 
 
 def _guess(launch: Launch) -> tuple[Parameter, ...]:

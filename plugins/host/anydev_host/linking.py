@@ -6,7 +6,7 @@ import functools
 import os
 from collections.abc import Sequence
 
-from anydev.plugin import ModuleError, cached
+from anydev.plugin import ModuleError, Zig, cached
 from anydev_host import elf, libraries, machine, toolchain
 
 # Where undefined symbols are looked for. NumPy needs the first four; glibc 2.34 absorbed the rest.
@@ -18,7 +18,7 @@ _NEED_STARTUP = frozenset({"__dso_handle", "atexit", "pthread_atfork"})
 @functools.cache
 def _version() -> str:
     libc = os.confstr("CS_GNU_LIBC_VERSION") if "CS_GNU_LIBC_VERSION" in os.confstr_names else ""
-    files = toolchain.fingerprint("linking.py", "toolchain.py", "cxx.py", "support/startup.c")
+    files = toolchain.fingerprint("linking.py", "cxx.py", "support/startup.c")
     return f"{files} {machine.architecture()} {libc}"
 
 
@@ -78,7 +78,8 @@ def _link(
     system = [path for name in _SYSTEM if (path := libraries.locate(name))]
     folders = [options[i + 1] for i, word in enumerate(options) if word == "-L"]
     usual = [*{os.path.dirname(path): None for path in system}, "/usr/local/lib", "/usr/lib"]
-    with toolchain.workspace() as folder:
+    zig = Zig()
+    with zig.workspace() as folder:
         names = [f"module{index or ''}.o" for index in range(len(objects) + len(optional))]
         for name, data in zip(names, [*objects, *optional], strict=True):
             (folder / name).write_bytes(data)
@@ -89,8 +90,9 @@ def _link(
             *options, *(f"--rpath={path}" for path in folders), *(f"-L{path}" for path in usual),
             "--as-needed", *system,
         ]  # fmt: skip
-        linked, log = toolchain.run("ld.lld", args, folder / "module.so", folder)
+        linked, said = zig.run("ld.lld", args, folder / "module.so", cwd=folder)
         if not linked:
+            log = said.decode(errors="replace").strip()
             advice = "; build it with -fPIC" if "-fPIC" in log or "with -shared" in log else ""
             raise ModuleError(f"the linker refused the object{advice}\n{log[:2000]}")
         return (folder / "module.so").read_bytes()

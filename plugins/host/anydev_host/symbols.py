@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from anydev.plugin import KernelInfo, Variable
 from anydev_host import elf, libraries
 
-# Starts every symbol that the compilers here add to a module.
-RESERVED = "anydev."
 # The entry of a kernel that runs work-groups, and the marker that gives its declared block.
 _KERNEL = re.compile(r"anydev_\d+_(\w*)")
 _BLOCK = re.compile(r"(anydev_\d+_\w*)_block_(\d+)_(\d+)_(\d+)")
@@ -21,7 +19,9 @@ def kernels(contents: elf.Contents) -> tuple[KernelInfo, ...]:
     if portable := _portable_kernels(exported):
         return portable
     found = [symbol for symbol in exported if _is_users(symbol)]
-    names = shortest_names([_split(libraries.demangle(symbol)) for symbol in found])
+    declarations = [_split(libraries.demangle(symbol)) for symbol in found]
+    overloads = Counter(name for name, _ in declarations)
+    names = [name + parameters * (overloads[name] > 1) for name, parameters in declarations]
     return tuple(
         KernelInfo(name=name, symbol=symbol, function=True)
         for name, symbol in zip(names, found, strict=True)
@@ -31,12 +31,6 @@ def kernels(contents: elf.Contents) -> tuple[KernelInfo, ...]:
 def variables(contents: elf.Contents) -> tuple[Variable, ...]:
     found = filter(_is_users, contents.variables)
     return tuple(Variable(name=libraries.demangle(symbol), symbol=symbol) for symbol in found)
-
-
-def shortest_names(functions: Sequence[tuple[str, str]]) -> list[str]:
-    """Given each function's name and parameter list, add the list only to tell overloads apart."""
-    counts = Counter(name for name, _ in functions)
-    return [name + parameters * (counts[name] > 1) for name, parameters in functions]
 
 
 def _portable_kernels(exported: Collection[str]) -> tuple[KernelInfo, ...]:
@@ -58,8 +52,8 @@ def _portable_kernels(exported: Collection[str]) -> tuple[KernelInfo, ...]:
 
 
 def _is_users(symbol: str) -> bool:
-    # _ZT and _ZG are C++ tables, thunks and guards.
-    return symbol not in ("_init", "_fini") and not symbol.startswith((RESERVED, "_ZT", "_ZG"))
+    # The compiler plugin adds `anydev.` symbols. _ZT and _ZG are C++ tables, thunks and guards.
+    return symbol not in ("_init", "_fini") and not symbol.startswith(("anydev.", "_ZT", "_ZG"))
 
 
 def _split(declaration: str) -> tuple[str, str]:

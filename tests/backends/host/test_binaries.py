@@ -7,7 +7,8 @@ import pytest
 from backends.host.rig import mapped_modules, run
 
 import anydev
-from anydev_host import elf, machine, toolchain
+from anydev.plugin import Zig
+from anydev_host import elf, machine
 
 SOURCE = """
 struct Point { float x, y, z; };
@@ -40,12 +41,12 @@ SIGNATURES = {
 def build(folder, name, source, *link_options, arch=None):
     """Make NAME.o and NAME.so as a user's own toolchain would."""
     (folder / f"{name}.cpp").write_text(source)
-    target = toolchain.target(arch or machine.architecture())
+    target = Zig().target_options(arch or machine.architecture())
     for tool, args, suffix in (
         ("clang", [*target, "-O2", "-c", f"{name}.cpp"], "o"),
         ("ld.lld", ["-shared", "--eh-frame-hdr", f"{name}.o", *link_options], "so"),
     ):
-        built, log = toolchain.run(tool, args, folder / f"{name}.{suffix}", folder)
+        built, log = Zig().run(tool, args, folder / f"{name}.{suffix}", cwd=folder)
         assert built, log
     return folder / f"{name}.so"
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from anydev_clc.errors import Refusal
 from anydev_clc.ir.model import NAME, readable
-from anydev_clc.ir.parser import Module
 
 _GLOBAL = re.compile(f"@{NAME}")
 BODY_PREFIX = "__clang_ocl_kern_imp_"
@@ -22,12 +21,11 @@ def source_name(function: str) -> str:
 
 
 class CallGraph:
-    """The references among a module's globals."""
+    """The references among globals, given each function's text by name."""
 
-    def __init__(self, module: Module) -> None:
-        self.uses: dict[str, list[str]] = {
-            name: _GLOBAL.findall(text, text.index("\n"))
-            for name, text in module.definitions.items()
+    def __init__(self, definitions: Mapping[str, str]) -> None:
+        self.uses = {
+            name: _GLOBAL.findall(text, text.index("\n")) for name, text in definitions.items()
         }
         """Each function's references, with repeats."""
         self._reached: dict[str, frozenset[str]] = {}

@@ -87,14 +87,15 @@ def break_long_blocks(text: str, longest: int) -> str:
 
 
 def forget_alignment(text: str) -> str:
-    """Have no access count on an alignment of 16 or more, which a CPU's vector moves enforce.
+    """Stop accesses from assuming an alignment of 16 or more, which a CPU's vector moves enforce.
 
     Clang takes it from a pointer's type, but a cast may point that at any array, view or argument.
-    LLVM works out again what it can prove of its own variables.
+    LLVM works out again what it can prove of its own variables. Other calls keep theirs, since the
+    alignment of a `byval` argument decides where the callee looks for it.
     """
 
     def unaligned(line: re.Match[str]) -> str:
         return re.sub(r"align \d\d+", "align 1", line[0])
 
-    access = rf"^ *(?:%{NAME} = )?(?:(?:load|store) (?!atomic)|call ).*align \d\d.*"
+    access = rf"^ *(?:%{NAME} = )?(?:(?:load|store) (?!atomic)|(?:tail )?call void @llvm\.mem).*"
     return re.sub(access, unaligned, text, flags=re.MULTILINE)

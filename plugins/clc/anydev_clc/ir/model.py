@@ -45,6 +45,7 @@ class Instruction:
         passing: Each argument's attributes in a call, such as `byval`.
         suffix: What follows the operands: an ordering, an alignment, a field's index.
         metadata: Its attachments, such as `, !dbg !7`.
+        pure_call: It is a call that passes only numbers to a function known to have no effects.
     """
 
     op: str
@@ -59,6 +60,7 @@ class Instruction:
     passing: tuple[str, ...] = ()
     suffix: str = ""
     metadata: str = ""
+    pure_call: bool = False
 
     @property
     def value(self) -> Value:
@@ -82,13 +84,8 @@ class Instruction:
 
     @property
     def pure(self) -> bool:
-        """Its result depends only on its operands, and it has no other effect.
-
-        OpenCL C has no mutable globals, so a function can only reach memory through a pointer.
-        """
-        if self.op != "call":
-            return self.op in PURE
-        return bool(self.name) and all(v.type.kind != "pointer" for v in self.operands)
+        """Tell whether its result depends only on its operands, and it has no other effect."""
+        return self.op in PURE or self.pure_call
 
     def renamed(self, names: Mapping[str, str]) -> Instruction:
         """A copy whose operands have been replaced as `names` says."""
@@ -96,9 +93,10 @@ class Instruction:
         return self.copy(self.name, operands, self.metadata)
 
     def copy(self, name: str, operands: list[Value], metadata: str = "") -> Instruction:
-        """As `dataclasses.replace` would, in a fifth of the time."""
+        """Copy it with another name and operands, five times as fast as `dataclasses.replace`."""
         how = (self.source, self.callee, self.signature, self.passing, self.suffix, metadata)
-        return Instruction(self.op, name, self.type, operands, self.flags, self.labels[:], *how)
+        what = (self.op, name, self.type, operands, self.flags, self.labels[:])
+        return Instruction(*what, *how, self.pure_call)
 
     def __str__(self) -> str:
         text = " ".join((self.op, *self.flags, self._body())) + self.suffix + self.metadata
@@ -155,6 +153,7 @@ class Function:
         passing: Each parameter's attributes.
         prefix: What comes between `define` and the name: linkage, convention and return type.
         suffix: What follows the parameters: attributes and metadata.
+        variadic: Its parameters end with `...`.
     """
 
     name: str
@@ -163,6 +162,7 @@ class Function:
     passing: list[str]
     prefix: str
     suffix: str = ""
+    variadic: bool = False
     _made: int = 0
 
     @property
@@ -205,13 +205,22 @@ class Function:
 
 
 @dataclass(frozen=True)
-class Variable:
-    """A global variable. `value` is its address, and `initializer` its text."""
+class Global:
+    """A global variable.
+
+    Attributes:
+        value: Its address.
+        prefix: What comes before its type: linkage, address space, `global` or `constant`.
+        initializer: The text of its first value.
+        metadata: Its attachments.
+    """
 
     value: Value
     type: Type
     alignment: int
+    prefix: str
     initializer: str
+    metadata: str
 
 
 def unquote(text: str) -> bytes:
@@ -224,6 +233,11 @@ def unquote(text: str) -> bytes:
 def readable(name: str) -> str:
     """A global's or local's name as the source spells it."""
     return unquote(name[1:]).decode(errors="replace")
+
+
+def declared(text: str) -> list[str]:
+    """The functions that a module's text declares without defining them."""
+    return re.findall(rf"\ndeclare [^@\n]*(@{NAME})", text)
 
 
 def substitute(text: str, replacements: Mapping[str, str]) -> str:

@@ -14,31 +14,41 @@ from anydev_clc.ir.model import (
     NAME,
     Block,
     Function,
+    Global,
     Instruction,
-    Variable,
     unquote,
 )
+from anydev_clc.ir.primitives import without_effects
 from anydev_clc.ir.types import I1, VOID, Type, Value, lazy
 
 _TOKEN = re.compile(r'[%@c!]?"[^"]*"|addrspace\(\d+\)|[-+\w$.%@!#]+|\S')
 _DEFINITION = re.compile(rf"^define [^@\n]*(@{NAME}).*\n(?:.*\n)*?}}$", re.MULTILINE)
 _VARIABLE = re.compile(
-    rf"^(@{NAME}) = [a-z_ ]*?(?:addrspace\((\d+)\) )?(?:global|constant) (.*)", re.MULTILINE
+    rf"^(@{NAME}) = ((?:\w+(?:\([^)\n]*\))? )*?(?:global|constant) )(.*)", re.MULTILINE
 )
+# A variable's type ends before the first number of a table, which may be very long.
+_BEFORE_TABLE = re.compile(r'(?:%"[^"]*"|(?! \[(?!\d+ x )| c").)*')
 _STRUCT = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
 _METADATA = re.compile(r"^(!\d+) = (?:distinct )?(.*)", re.MULTILINE)
 _ATTACHMENTS = re.compile(r"(, ![\w.]+ !\d+)+$")
 _LABEL = re.compile(rf"({NAME}):")
 _OPENING = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _SIMPLE = {t.text: t for t in (types.HALF, types.FLOAT, types.DOUBLE, VOID)}
+_RARE_FLOATS = ("bfloat", "x86_fp80", "fp128", "ppc_fp128")
+_TYPE_STARTS = {*_SIMPLE, *_RARE_FLOATS, "ptr", "<", "[", "{", "label", "metadata", ""}
 _EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "xor", "splat"}
 _LITERALS = {"true", "false", "null", "undef", "poison", "zeroinitializer"}
 
 
 class Module:
-    """A module's text, whose parts are read when asked for."""
+    """A module's text, whose parts are read when asked for.
 
-    def __init__(self, text: str) -> None:
+    A type that the passes cannot lay out, such as `fp128`, raises `CompileError`. With `any_type`
+    it is read as a `Type` that has only its text.
+    """
+
+    def __init__(self, text: str, *, any_type: bool = False) -> None:
+        self.any_type = any_type
         self.definitions = {match[1]: match[0] for match in _DEFINITION.finditer(text)}
         """Each function's text by name. Replace an entry to edit the module."""
         self.header = _DEFINITION.sub("", text)
@@ -60,9 +70,13 @@ class Module:
             self.header += f'\n{name} = private addrspace({space}) constant {kind} c"{text}"\n'
         return Value(types.pointer(space), name)
 
+    def type(self, text: str) -> Type:
+        """Read the type that `text` starts with."""
+        return _Cursor(text, self).type()
+
     def struct(self, name: str) -> Type:
         if name not in self._structs:
-            body = _Cursor(self._bodies[name], self).type()
+            body = self.type(self._bodies[name])
             self._structs[name] = types.struct(body.members, body.packed, name)
         return self._structs[name]
 
@@ -70,25 +84,31 @@ class Module:
         """The size of a function's own variables, or only of its arrays and structs."""
         pattern = r" = alloca ([\[%].*)" if aggregates else r" = alloca (.*)"
         kinds = re.findall(pattern, self.definitions.get(name, ""))
-        return sum(_Cursor(kind, self).type().size for kind in kinds)
+        return sum(self.type(kind).size for kind in kinds)
 
     @lazy
-    def variables(self) -> dict[str, Variable]:
+    def variables(self) -> dict[str, Global]:
         return self.read_variables()
 
-    def read_variables(self, only_in: int | None = None) -> dict[str, Variable]:
-        """Read the global variables, or those of one address space."""
+    def read_variables(self, having: str = "") -> dict[str, Global]:
+        """Read the global variables, or those with a word such as `addrspace(3)` in the prefix."""
         found = {}
-        for name, space, rest in _VARIABLE.findall(self.header):
-            if only_in not in (None, int(space or 0)):
+        for name, prefix, rest in _VARIABLE.findall(self.header):
+            if having not in prefix:
                 continue
-            # The type ends before the first number of a table, which may be very long.
-            kind = _Cursor(re.split(r' \[(?!\d+ x )| c"', rest, maxsplit=1)[0], self).type()
-            aligned = re.search(r", align (\d+)(, !.*)?$", rest)
-            address = Value(types.pointer(int(space or 0)), name)
+            head, aligned = _BEFORE_TABLE.match(rest), re.search(r", align (\d+)(, !.*)?$", rest)
+            kind = self.type(head[0] if head else rest)
+            space = re.search(r"addrspace\((\d+)\)", prefix)
+            address = Value(types.pointer(int(space[1]) if space else 0), name)
             initializer = rest[len(kind.text) : aligned.start() if aligned else None].strip()
-            found[name] = Variable(address, kind, int(aligned[1]) if aligned else 1, initializer)
+            alignment, metadata = (int(aligned[1]), aligned[2] or "") if aligned else (1, "")
+            found[name] = Global(address, kind, alignment, prefix, initializer, metadata)
         return found
+
+    @lazy
+    def without_effects(self) -> set[str]:
+        """The functions that are known to have no effect, except through their pointers."""
+        return without_effects(self.header, self.definitions)
 
     @lazy
     def _metadata(self) -> dict[str, str]:
@@ -125,10 +145,15 @@ class Module:
         cursor = _Cursor(rest, self)
         parameters, passing = cursor.arguments()
         suffix = " ".join(cursor.tokens[cursor.at : -2])
-        function = Function(name, parameters, {}, passing, prefix, suffix)
+        function = Function(name, parameters, {}, passing, prefix, suffix, "..." in cursor.tokens)
         if body:
             function.blocks = {block.label: block for block in self._blocks(lines[:-1])}
         return function
+
+    def result(self, function: str) -> tuple[str, Type]:
+        """Read a function's return type, and the linkage, convention and attributes before it."""
+        cursor = _Cursor(self.definitions[function].partition(function)[0], self)
+        return " ".join(cursor.words()), cursor.type()
 
     def _blocks(self, lines: Iterable[str]) -> list[Block]:
         blocks: list[Block] = []
@@ -203,9 +228,14 @@ class _Cursor:
 
     def at_type(self) -> bool:
         token = self.tokens[self.at]
-        if token in _SIMPLE or token in ("ptr", "<", "[", "{", "label", "metadata", ""):
-            return True
-        return token[0] == "%" or (token[0] == "i" and token[1:].isdigit())
+        return token in _TYPE_STARTS or token[0] == "%" or (token[0] == "i" and token[1:].isdigit())
+
+    def words(self) -> tuple[str, ...]:
+        """Take all that comes before the next type."""
+        found = []
+        while not self.at_type():
+            found.append(self.bracketed())
+        return tuple(found)
 
     def type(self) -> Type:
         token = self.take()
@@ -224,10 +254,13 @@ class _Cursor:
                 members.append(self.type())
                 self.accept(",")
             return types.struct(tuple(members), token == "<" and self.accept(">"))
+        if token == "<" and self.tokens[self.at] == "vscale":
+            self.at -= 1
+            return Type("other", self.bracketed())
         if token in ("<", "["):
             length, _, element, _ = int(self.take()), self.take(), self.type(), self.take()
             return (types.vector if token == "<" else types.array)(element, length)
-        if token in ("label", "metadata", "opaque"):
+        if token in ("label", "metadata", "opaque") or self.module.any_type:
             return Type("other", token)
         raise CompileError(f"OpenCL C 1.2 has no type like LLVM's {token!r}.")
 
@@ -255,6 +288,8 @@ class _Cursor:
         values, passing = [], []
         self.take()
         while not self.accept(")"):
+            if self.accept("..."):
+                continue
             kind, words = self.type(), []
             while self.tokens[self.at] not in (",", ")"):
                 words.append(self.name())
@@ -270,10 +305,7 @@ class _Cursor:
         if self.tokens[self.at] in ("tail", "notail", "musttail"):
             self.at += 1
         found = Instruction(self.take(), name)
-        flags = []
-        while not self.at_type():
-            flags.append(self.bracketed())
-        found.flags = tuple(flags)
+        found.flags = self.words()
         if self.tokens[self.at]:
             self._operands(found)
         rest = [token for token in self.tokens[self.at : -1] if token[0] != "#"]
@@ -311,6 +343,8 @@ class _Cursor:
             found.callee = " ".join(self.tokens[start : self.at])
             found.operands, passing = self.arguments()
             found.passing = tuple(passing)
+            if found.name and all(v.type.element.kind in ("int", "float") for v in found.operands):
+                found.pure_call = found.callee in self.module.without_effects
         elif op in ("br", "switch"):
             values = self.values()
             if self.accept("["):

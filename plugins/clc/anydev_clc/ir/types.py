@@ -118,7 +118,7 @@ def array(element: Type, length: int) -> Type:
 
 
 def struct(members: tuple[Type, ...], packed: bool = False, name: str = "") -> Type:
-    text = "{ " + ", ".join(map(str, members)) + " }"
+    text = f"{{ {', '.join(map(str, members))} }}" if members else "{}"
     return Type("struct", name or (f"<{text}>" if packed else text), 0, 0, members, packed=packed)
 
 

@@ -5,42 +5,27 @@ symbols. `mangling` reads those, `templates` holds the generic definitions in th
 `instances` fills in their types, and `overloads` wraps each instance in the function asked for.
 """
 
-import hashlib
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
-from typing import Literal
 
 from .instances import Instances
 from .mangling import demangle
 from .overloads import define_overload
 from .templates import load_templates
 
-__all__ = ["PRELUDE", "definitions", "version"]
+__all__ = ["PRELUDE", "definitions"]
 
 _FOLDER = Path(__file__).parent
 PRELUDE = _FOLDER / "prelude.h"
 
 
-@cache
-def version() -> str:
-    """A digest that changes whenever the library does."""
-    digest = hashlib.sha256()
-    for pattern in ("*.py", "*.h", "*/*.cl"):
-        for path in sorted(_FOLDER.glob(pattern)):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
-
-
 def definitions(
-    symbols: Iterable[str],
-    machine: Literal["cpu", "nvptx"],
-    fast_math: bool,
-    exact_sqrt: bool = False,
+    symbols: Iterable[str], machine: str, fast_math: bool, exact_sqrt: bool = False
 ) -> tuple[str, list[str]]:
     """OpenCL C that defines `symbols`, and the readable names of those that are not builtins.
 
-    The text is to be compiled with `PRELUDE` and without fast-math options.
+    `machine` is the folder whose definitions replace the portable ones. The text is to be compiled
+    with `PRELUDE` and without fast-math options.
     """
     layers = ["portable", machine]
     layers += [f"{machine}_relaxed"] * fast_math + [f"{machine}_exact"] * exact_sqrt

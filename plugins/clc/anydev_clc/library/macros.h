@@ -43,7 +43,7 @@ struct image {
 
 /* In debug mode, ends the launch unless the image's channels are from `first` to `last`. */
 #ifdef __ANYDEV_DEBUG__
-void __anydev_fault(constant char* message);
+void __anydev_fault(constant char* message) __asm__("anydev.fault");
 #define EXPECT(image, first, last, kind)                                    \
     if (FIELD(image, channel_type) - (first) > (uint)((last) - (first)))    \
         __anydev_fault("an image that does not hold " kind " is read or written as if it did")

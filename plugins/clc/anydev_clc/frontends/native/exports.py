@@ -1,0 +1,92 @@
+"""Decides which functions and variables a module exports, and adds a thunk for each function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from anydev.plugin import KernelInfo, Parameter, Variable
+from anydev_clc.frontends.native.thunks import Place, write_thunk
+from anydev_clc.ir.model import Function, Global, readable
+from anydev_clc.ir.parser import Module
+
+_NOT_EXPORTED = {
+    "private", "internal", "hidden", "linkonce", "linkonce_odr", "available_externally",
+    "appending", "external", "extern_weak", "thread_local",
+}  # fmt: skip
+
+
+class Exports(NamedTuple):
+    """A module's functions and variables, and the IR to append to it."""
+
+    kernels: dict[str, KernelInfo]
+    variables: tuple[Variable, ...]
+    added: str
+
+
+@dataclass
+class Entry:
+    """A function to export. If Python cannot call it, `places` is the reason."""
+
+    name: str
+    function: Function
+    places: Sequence[Place] | str
+    parameters: tuple[Parameter, ...] | None = None
+    returns: Parameter | None = None
+
+
+def symbol(name: str) -> str:
+    """A name as the object spells it. In IR, a leading `\\01` only turns off mangling."""
+    return readable(name).removeprefix("\1")
+
+
+def is_exported(module: Module, function: str) -> bool:
+    """Tell whether a function has a name and external linkage."""
+    return _is_external(function, module.definitions[function].partition(function)[0])
+
+
+def exported_variables(variables: Mapping[str, Global]) -> list[Global]:
+    """Keep the variables that have a name and external linkage, and that all threads share."""
+    return [each for name, each in variables.items() if _is_external(name, each.prefix)]
+
+
+def _is_external(name: str, prefix: str) -> bool:
+    return not name[1:].isdigit() and _NOT_EXPORTED.isdisjoint(prefix.replace("(", " ").split())
+
+
+def export(
+    module: Module,
+    entries: Iterable[Entry],
+    variables: Iterable[tuple[Global, str, np.dtype[Any] | None]],
+) -> Exports:
+    """Make the records and thunks, given each variable with its name in the source and its type."""
+    kernels, added = {}, []
+    for index, entry in enumerate(entries):
+        name, extra = entry.function.name, {}
+        if isinstance(entry.places, str):
+            extra["refusal"] = entry.places
+        else:
+            extra["thunk"] = f"anydev.thunk.{index}"
+            added.append(write_thunk(module, extra["thunk"], entry.function, entry.places))
+        if not is_exported(module, name):
+            extra["address"] = f"anydev.address.{index}"
+            added.append(f"@{extra['address']} = alias void (), ptr {name}")
+        kernels[name] = KernelInfo(
+            name=entry.name,
+            symbol=symbol(name),
+            parameters=entry.parameters,
+            function=True,
+            returns=entry.returns,
+            extra=extra,
+        )
+    return Exports(kernels, tuple(_variable(*each) for each in variables), "\n".join(added))
+
+
+def _variable(variable: Global, name: str, dtype: np.dtype[Any] | None) -> Variable:
+    spelt = symbol(variable.value.name)
+    if dtype is None or not dtype.itemsize:
+        return Variable(name=name, symbol=spelt)
+    return Variable(name=name, symbol=spelt, dtype=dtype.base, shape=dtype.shape)

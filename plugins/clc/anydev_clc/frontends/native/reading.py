@@ -1,0 +1,69 @@
+"""The steps that C, C++ and LLVM IR share: clang writes IR, and that becomes a `Program`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+
+from anydev.plugin import CompileError, Format, Source
+from anydev_clc.frontends.native.exports import Exports
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.program import Program
+from anydev_clc.toolchain.clang import compile_natively
+
+_TO_IR = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
+_ALWAYS_LINKED = {"c", "m", "dl", "rt", "pthread", "c++", "stdc++"}
+
+
+def read_program(
+    source: Source,
+    format: Format,
+    data: bytes,
+    defaults: Sequence[str],
+    find_exports: Callable[[Module], Exports],
+    debug: bool = False,
+) -> Program:
+    """Translate `data`. The source's own options follow `defaults`, and so override them.
+
+    With `debug`, `find_exports` gets debug information, which the object has only on request.
+    """
+    options, linked = _separate_libraries(source.options)
+    output = compile_natively(source, format, data, [*defaults, *options, *["-g"] * debug, *_TO_IR])
+    text = output.data.decode(errors="replace")
+    if "\ntarget triple" not in text:
+        raise CompileError(f"options={list(source.options)} keep clang from compiling", output.log)
+    exports = find_exports(Module(text, any_type=True))
+    if missing := set(source.names).difference(info.name for info in exports.kernels.values()):
+        raise CompileError(
+            f"names= asks for {min(missing)!r}, but {source.name} defines no such function"
+        )
+    if debug and not any(option.startswith("-g") for option in options):
+        text = text.replace("emissionKind: FullDebug", "emissionKind: NoDebug")
+    return Program(
+        source,
+        text + exports.added,
+        exports.kernels,
+        source.optimize,
+        options=tuple(options),
+        variables=exports.variables,
+        log=output.log,
+        dependencies=output.dependencies,
+        extra=linked,
+    )
+
+
+def _separate_libraries(options: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """Take -l and -L out of the options: they are for the loader."""
+    rest: list[str] = []
+    linked: dict[str, list[str]] = {"libraries": [], "library_dirs": []}
+    words = iter(options)
+    for word in words:
+        if not word.startswith(("-l", "-L")):
+            rest.append(word)
+            continue
+        value = word[2:] or next(words, "")
+        if word.startswith("-L"):
+            linked["library_dirs"].append(os.path.abspath(value))
+        elif value not in _ALWAYS_LINKED:
+            linked["libraries"].append(value[1:] if value.startswith(":") else f"lib{value}.so")
+    return rest, linked

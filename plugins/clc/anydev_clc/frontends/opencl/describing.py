@@ -1,0 +1,87 @@
+"""The `anydev_describe` hook: what the front end can tell of a source that a driver compiles."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from anydev.plugin import CompileError, Description, Format, KernelInfo, Source
+from anydev_clc.errors import Refusal
+from anydev_clc.frontends.opencl.options import read_options
+from anydev_clc.frontends.opencl.signatures import Unit, read_source
+from anydev_clc.frontends.opencl.uses import KINDS
+from anydev_clc.ir.model import readable
+
+_WIDEST_ALIGNMENT = 128
+"""A driver's code may assume all the alignment that `long16` has."""
+_FEATURES = ("images", "generic_address_space", "program_scope_global_variables")
+_DRIVERS_MACRO = re.compile(
+    rb"^[ \t]*#[ \t]*(?:el)?if(?:.|\\\n)*\b(?:cl_|CL_|__|POCL)", re.MULTILINE
+)
+_IGNORED_PRAGMA = re.compile(
+    r"^.*: warning: (?:unexpected '#pragma|unknown pragma).*", re.MULTILINE
+)
+
+
+def describe(source: Source, format: Format) -> Description:
+    """Describe a source that a driver will compile."""
+    try:
+        unit = _read_for_driver(source, format)
+    except Refusal as refusal:
+        return Description(kernels=(), refusal=refusal.args[0])
+    # A builtin's name is mangled or reserved, so no driver has these either.
+    if missing := [readable(name) for name in unit.undefined() if not name.startswith("@_")]:
+        raise CompileError(f"{source.name} declares {', '.join(missing)} but has no definition.")
+    private, unseen = _private_bytes(unit), _unseen_channels(source, unit)
+    return Description(
+        kernels=tuple(
+            replace(_with_channels(info, unseen), extra={"private_bytes": private[name]})
+            for name, info in unit.kernels.items()
+        ),
+        dependencies=unit.dependencies,
+        log="\n".join(_IGNORED_PRAGMA.findall(unit.log)),
+    )
+
+
+def _read_for_driver(source: Source, format: Format) -> Unit:
+    """Read a source in the version that it asks for, or else as 1.2, which is fully declared."""
+    options = read_options(source, for_driver=True)
+    if later := [word for word in source.options if re.fullmatch(r"-cl-std=CL[23]\.0", word)]:
+        optional = (*_FEATURES, *format.features & {"fp64"})
+        features = (f"-cl-ext=+__opencl_c_{feature}" for feature in optional)
+        asked = replace(options, arguments=(*options.arguments, later[-1], *features))
+        try:
+            return read_source(source, format, asked, _WIDEST_ALIGNMENT)
+        except CompileError as error:
+            if isinstance(error, Refusal):
+                raise
+    return read_source(source, format, options, _WIDEST_ALIGNMENT)
+
+
+def _unseen_channels(source: Source, unit: Unit) -> set[str]:
+    """The kinds of number that images may be used as in branches that only the driver takes."""
+    headers = [path for path in unit.dependencies if os.path.isfile(path)]
+    text = source.data + b"".join(Path(path).read_bytes() for path in headers)
+    if not _DRIVERS_MACRO.search(text):
+        return set()
+    suffixes = re.findall(rb"\b(?:read|write)_image(\w*)", text)
+    return {kind for suffix in suffixes for kind in KINDS.get(suffix.decode(), "fiu")}
+
+
+def _with_channels(info: KernelInfo, kinds: set[str]) -> KernelInfo:
+    parameters = tuple(
+        replace(each, channels="".join(sorted({*each.channels, *kinds}))) if each.channels else each
+        for each in info.parameters or ()
+    )
+    return replace(info, parameters=parameters)
+
+
+def _private_bytes(unit: Unit) -> dict[str, int]:
+    """The bytes of private arrays and structs along each function's deepest chain of calls."""
+    found: dict[str, int] = {}
+    for name in unit.graph.callees_first(unit.kernels):
+        deepest = max((found[used] for used in unit.graph.uses.get(name, ())), default=0)
+        found[name] = unit.module.private_bytes(name, aggregates=True) + deepest
+    return found

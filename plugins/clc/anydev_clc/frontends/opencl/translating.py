@@ -1,0 +1,65 @@
+"""Translates a source, and the builtins that it calls, to a `Program`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from anydev.plugin import CompileError, Format, Source
+from anydev_clc import library
+from anydev_clc.frontends.opencl.clang import run_clang
+from anydev_clc.frontends.opencl.options import Options, read_options
+from anydev_clc.frontends.opencl.signatures import Unit, read_source
+from anydev_clc.ir.calls import CallGraph
+from anydev_clc.ir.model import readable
+from anydev_clc.ir.primitives import NO_EFFECTS
+from anydev_clc.ir.program import Program, Target
+
+
+def translate(source: Source, format: Format, target: Target) -> Program:
+    options = read_options(source)
+    unit = read_source(source, format, options, target.widest_alignment)
+    if notes := _empty_unlaunchable(unit):
+        unit = unit._replace(graph=CallGraph(unit.module.definitions))
+    wanted = unit.undefined()
+    return Program(
+        source,
+        str(unit.module),
+        unit.kernels,
+        options.optimize,
+        builtins=_translate_builtins(wanted, target, options) if wanted else "",
+        log="\n".join(filter(None, (*options.notes, *notes, unit.log))),
+        dependencies=unit.dependencies,
+    )
+
+
+def _empty_unlaunchable(unit: Unit) -> list[str]:
+    """Empty each kernel that takes an image other than 2-D, and return warnings for the log.
+
+    No texture fits such a parameter, so the core refuses every launch, as on any device.
+    """
+    notes = []
+    for name, info in unit.kernels.items():
+        kinds = {each.type_name for each in info.parameters or () if each.space == "image"}
+        if others := sorted(kinds - {"image2d_t"}):
+            head = unit.module.definitions[name].partition("\n")[0]
+            unit.module.definitions[name] = f"{head}\nentry:\n  ret void\n}}"
+            notes.append(f"warning: {info.name} cannot be launched: no texture is an {others[0]}")
+    return notes
+
+
+def _translate_builtins(wanted: Sequence[str], target: Target, options: Options) -> str:
+    text, missing = library.definitions(
+        map(readable, wanted), target.library, options.fast_math, options.exact_sqrt
+    )
+    if missing:
+        raise CompileError(
+            f"No definition of {', '.join(missing)}: the source has none, and it is not among "
+            "the builtins supported."
+        )
+    source = Source(language="opencl-c", data=text.encode(), name="<builtins>")
+    arguments = [f"-D{macro}" for macro in target.macros]
+    arguments += ["-cl-fp32-correctly-rounded-divide-sqrt", "-w"]
+    ir = run_clang(source, ("fp64", "fp16", "texture"), arguments).ir
+    # Besides primitives and intrinsics, the library calls only the math in libm and libdevice.
+    return re.sub(r"(?m)^declare [^@\n]*@(?!llvm\.|anydev\.).*", rf"\g<0> {NO_EFFECTS}", ir)

@@ -1,0 +1,96 @@
+"""The primitives, which are the calls that each output implements, and the effects of calls.
+
+A front end spells its language's work-item functions, barrier and `printf` with these names, and
+passes decide by `PRIMITIVES` what a call does.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from enum import Flag, auto
+
+from anydev_clc.ir.calls import CallGraph
+from anydev_clc.ir.model import NAME
+
+
+class Effect(Flag):
+    """What a primitive does besides computing a result from its arguments."""
+
+    NONE = 0
+    READS_LAUNCH = auto()
+    """It reads the launch's shape, or the work-item's place in the whole grid."""
+    READS_GROUP = auto()
+    """It reads which group the work-item is in, or its place in that group."""
+    SYNCHRONIZES = auto()
+    """It waits for the rest of the group, and their writes become visible."""
+    REPORTS = auto()
+    """It prints, or reports a fault."""
+
+
+BARRIER, PRINTF, FAULT, DIMS = "@anydev.barrier", "@anydev.printf", "@anydev.fault", "@anydev.dims"
+PRIMITIVES = {
+    # Outputs implement these. The first four have the meanings of NVIDIA's special registers.
+    **{f"@anydev.tid.{axis}": Effect.READS_GROUP for axis in "xyz"},
+    **{f"@anydev.ctaid.{axis}": Effect.READS_GROUP for axis in "xyz"},
+    **{f"@anydev.ntid.{axis}": Effect.READS_LAUNCH for axis in "xyz"},
+    **{f"@anydev.nctaid.{axis}": Effect.READS_LAUNCH for axis in "xyz"},
+    DIMS: Effect.READS_LAUNCH,
+    BARRIER: Effect.SYNCHRONIZES,
+    PRINTF: Effect.REPORTS,
+    FAULT: Effect.REPORTS,
+    # primitives.ll defines these in terms of those above.
+    "@anydev.local_id": Effect.READS_GROUP,
+    "@anydev.group_id": Effect.READS_GROUP,
+    "@anydev.global_id": Effect.READS_LAUNCH,
+    "@anydev.local_size": Effect.READS_LAUNCH,
+    "@anydev.group_count": Effect.READS_LAUNCH,
+    "@anydev.global_size": Effect.READS_LAUNCH,
+    "@anydev.global_offset": Effect.READS_LAUNCH,
+    "@anydev.work_dims": Effect.READS_LAUNCH,
+    "@anydev.sampler": Effect.NONE,
+}
+HINTS = ("lifetime.start", "lifetime.end", "assume", "experimental.noalias.scope.decl", "prefetch")
+"""LLVM's intrinsics that only advise the optimiser or the cache."""
+NO_EFFECTS = '"anydev-no-effects"'
+"""The attribute by which a front end vouches for an external function, such as libm's."""
+
+_DECLARATION = re.compile(rf"^declare [^@\n]*(@{NAME})\(.*\).*?(#\d+)?$", re.MULTILINE)
+_CONSTANT = re.compile(rf"^(@{NAME}) = (?:[a-z_]+(?:\(\w+\))? )*?constant ", re.MULTILINE)
+_ONLY_ARGUMENTS = re.compile(r"memory\((none|argmem: \w+)\)")
+# Through a pointer that is made from data, a function could reach any memory.
+_UNBOUNDED = re.compile(r"inttoptr|load [^,\n]*ptr\b| asm ")
+
+
+def effects(names: Iterable[str]) -> Effect:
+    """Combine the effects of the primitives among `names`."""
+    found = Effect.NONE
+    for name in PRIMITIVES.keys() & names:
+        found |= PRIMITIVES[name]
+    return found
+
+
+def without_effects(header: str, definitions: Mapping[str, str]) -> set[str]:
+    """Find the globals that are known to have no effect, except through pointers passed to them.
+
+    These are constants, primitives that the table lists so, declarations whose attributes say so,
+    and functions that use nothing else. Anything unknown is left out.
+    """
+    groups = dict(re.findall(r"^attributes (#\d+) = (.*)", header, re.MULTILINE))
+    found = set(_CONSTANT.findall(header))
+    for name, group in _DECLARATION.findall(header):
+        attributes = groups.get(group, "")
+        if name in PRIMITIVES:
+            known = not PRIMITIVES[name]
+        elif name.startswith("@llvm."):
+            alone = bool(_ONLY_ARGUMENTS.search(attributes)) and "convergent" not in attributes
+            known = alone or name.removeprefix("@llvm.").startswith(HINTS)
+        else:
+            known = NO_EFFECTS in attributes
+        if known:
+            found.add(name)
+    graph = CallGraph(definitions)
+    for name in filter(definitions.__contains__, graph.callees_first(definitions)):
+        if found.issuperset(graph.uses[name]) and not _UNBOUNDED.search(definitions[name]):
+            found.add(name)
+    return found

@@ -1,0 +1,49 @@
+"""The two records that pass between a front end and an output."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from anydev.plugin import KernelInfo, Source, Variable
+
+
+class Target(NamedTuple):
+    """What an output tells a front end about its machine.
+
+    Attributes:
+        library: The folder of the builtin library that has the machine's own definitions.
+        macros: The macros to define when that library is compiled.
+        widest_alignment: The most that the output's code assumes of a pointer that a kernel casts.
+    """
+
+    library: str = ""
+    macros: tuple[str, ...] = ()
+    widest_alignment: int = 1
+
+
+@dataclass(frozen=True)
+class Program:
+    """A translated source. The last four fields go to `Code` unchanged.
+
+    Attributes:
+        source: What was translated.
+        ir: The user's code, unoptimised. Kernels ask for their machine's help only through
+            `primitives`.
+        kernels: Its kernels or functions, by their names in `ir`.
+        optimize: False if the source or one of its options asks for unoptimised code.
+        builtins: The IR of the library's functions that `ir` calls.
+        options: The source's options for clang, for an output that runs it again.
+    """
+
+    source: Source
+    ir: str
+    kernels: dict[str, KernelInfo]
+    optimize: bool
+    builtins: str = ""
+    options: tuple[str, ...] = ()
+    variables: tuple[Variable, ...] = ()
+    log: str = ""
+    dependencies: tuple[str, ...] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict)

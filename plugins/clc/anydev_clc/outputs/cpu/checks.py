@@ -1,0 +1,237 @@
+"""Debug mode: checks on every memory access, and on which barrier each work-item reaches."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from anydev.plugin import KernelInfo
+from anydev_clc.ir.builder import Builder, constant
+from anydev_clc.ir.calls import BODY_PREFIX
+from anydev_clc.ir.editing import prepend
+from anydev_clc.ir.flow import Flow
+from anydev_clc.ir.model import NAME, Block, Function, Instruction, readable
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import FAULT
+from anydev_clc.ir.types import CONSTANT, GLOBAL, I1, I32, I64, LOCAL, POINTER, VOID, Type, Value
+from anydev_clc.outputs.cpu import context
+from anydev_clc.outputs.cpu.regions import Region
+
+_KEEP = "@anydev.keep"
+_SPACES = {0: "private", GLOBAL: "global", LOCAL: "local", CONSTANT: "constant"}
+_TRUE = Value(I1, "true")
+_FAULT_BYTES = 1024
+_FAULT_CONTEXT = (
+    *(*context.GROUP_ID, *context.LOCAL_SIZE, *context.LOCAL_ID),
+    *(context.FAULT, context.NEXT),
+)
+_WORK_ITEM = "work-item (%llu, %llu, %llu)"
+
+
+def keep_arrays(text: str) -> str:
+    """Hide private arrays from the optimiser, which would delete accesses that it sees overrun."""
+    pattern = rf"^  (%{NAME}) = alloca \[(?!.*ptr).*"
+    kept = re.sub(pattern, rf"\g<0>\n  call void {_KEEP}(ptr \1)", text, flags=re.MULTILINE)
+    return f"{kept}\ndeclare void {_KEEP}(ptr)\n"
+
+
+@dataclass(frozen=True)
+class Reporter:
+    """Writes the code that tells the user of a fault in one kernel."""
+
+    module: Module
+    kernel: str
+
+    def string(self, text: str) -> Value:
+        return self.module.string(text.encode())
+
+    def report(self, out: Builder, format: str, *values: Value) -> None:
+        message, kernel = self.string(f"kernel '%s', {format}"), self.string(self.kernel)
+        arguments = (context.FAULT, constant(I64, _FAULT_BYTES), message, kernel, *values)
+        out.do(f"call i32 (ptr, i64, ptr, ...) @snprintf({', '.join(map(str, arguments))})")
+
+
+def _global_id(out: Builder, values: Mapping[Value, Value], first: bool = False) -> list[Value]:
+    """The work-item's global id, or that of the `first` in its group."""
+    ids = []
+    for axis in zip(context.GROUP_ID, context.LOCAL_SIZE, context.LOCAL_ID, strict=True):
+        group, size, local = (out.cast("zext", values.get(v, v), I64) for v in axis)
+        ids.append(out.binary("add", out.binary("mul", group, size), 0 if first else local))
+    return ids
+
+
+@dataclass(frozen=True)
+class BarrierCheck:
+    """Makes sure that all of a group's work-items stop at the same place."""
+
+    reporter: Reporter
+    regions: Sequence[Region]
+
+    def around(
+        self,
+        out: Builder,
+        region: Region,
+        values: Mapping[Value, Value],
+        slot: Value,
+        arguments: Sequence[Value],
+    ) -> None:
+        """Run one work-item through a region. End the sweep if it faults or strays."""
+        previous = out.load(I32, context.NEXT)
+        out.store(constant(I32, 0), context.NEXT)
+        out.call(VOID, region.name, *arguments)
+        reached = out.load(I32, context.NEXT)
+        sound, strayed, failed, agreed = (out.fresh() for _ in range(4))
+        out.branch(out.compare("ne", reached, context.FAULTED), sound, failed)
+        out.label(sound)
+        expected = out.select(out.compare("eq", slot, 0), reached, previous)
+        out.branch(out.compare("eq", reached, expected), agreed, strayed)
+        out.label(strayed)
+        self.reporter.report(
+            out,
+            f"only part of a work-group reached a barrier: {_WORK_ITEM} %s, but {_WORK_ITEM} %s",
+            *(*_global_id(out, values, first=True), self._outcome(out, region, expected)),
+            *(*_global_id(out, values), self._outcome(out, region, reached)),
+        )
+        out.jump(failed)
+        out.label(failed)
+        out.store(constant(I32, context.FAULTED), context.NEXT)
+        out.do("ret void")
+        out.label(agreed)
+
+    def _outcome(self, out: Builder, region: Region, reached: Value) -> Value:
+        text = self.reporter.string("returned")
+        for number in region.following:
+            waits = self.reporter.string(f"waits at {self.regions[number].place}")
+            text = out.select(out.compare("eq", reached, number), waits, text)
+        return text
+
+
+Bounds = tuple[Value, Value, Value]
+"""The address, the size and the description of the object that a pointer came from."""
+_UNKNOWN: Bounds = (constant(I64, 0), constant(I64, -1), Value(POINTER, "null"))
+
+
+def check_accesses(reporter: Reporter, kernel: Function, info: KernelInfo) -> None:
+    """Check each load, store and atomic against the object that its pointer was derived from."""
+    bounds = _trace_pointers(reporter, kernel, info)
+    text = "out-of-bounds %s of %llu bytes at offset %lld of %s, which has %llu bytes"
+    fault = _define_fault(reporter, f"{kernel.name}.fault", text, POINTER, I64, I64, POINTER, I64)
+    module = reporter.module
+    for block in list(kernel.blocks.values()):
+        block.instructions = [i for i in block.instructions if i.callee != _KEEP]
+        # From the end, so that splitting the block moves only what has been checked already.
+        for index, access in reversed(list(enumerate(block.instructions))):
+            for verb, address, length in _accesses(access):
+                if bounds.get(address.name, _UNKNOWN) == _UNKNOWN:
+                    continue
+                start, size, description = bounds[address.name]
+                rest, out = kernel.split(block, index), Builder(kernel.fresh)
+                offset = out.binary("sub", out.cast("ptrtoint", address, I64), start)
+                fits = out.compare("ule", length, out.binary("sub", size, offset))
+                failed = kernel.fresh()
+                out.branch(out.both(out.compare("ule", offset, size), fits), rest.label, failed)
+                block.instructions[index:] = map(module.instruction, out.lines)
+                place, action = reporter.string(module.place(access)), reporter.string(verb)
+                passed = [*_FAULT_CONTEXT, place, action, length, offset, description, size]
+                call = Instruction("call", operands=passed, callee=fault)
+                kernel.blocks[failed] = Block(failed, [call, Instruction("ret")])
+
+
+def report_library_faults(reporter: Reporter, kernel: Function) -> None:
+    """End the work-item wherever a builtin finds that it is misused."""
+    for block in list(kernel.blocks.values()):
+        for index, call in reversed(list(enumerate(block.instructions))):
+            if call.callee == FAULT:
+                fault = _define_fault(reporter, f"{kernel.name}.misuse", "%s", POINTER)
+                passed = [*_FAULT_CONTEXT, reporter.string(reporter.module.place(call))]
+                message = Value(POINTER, call.operands[0].name)
+                rest, failed = kernel.split(block, index).label, kernel.fresh()
+                del kernel.blocks[rest].instructions[0]
+                # A branch, so that the code after it keeps its predecessor.
+                block.instructions[-1] = Instruction("br", operands=[_TRUE], labels=[failed, rest])
+                report = Instruction("call", operands=[*passed, message], callee=fault)
+                kernel.blocks[failed] = Block(failed, [report, Instruction("ret")])
+
+
+def _define_fault(reporter: Reporter, name: str, format: str, *kinds: Type) -> str:
+    """Add a function that reports a fault, given its place and the values that `format` shows."""
+    out = Builder()
+    place, *details = (Value(kind, f"%detail{i}") for i, kind in enumerate((POINTER, *kinds)))
+    reporter.report(out, f"%s, {_WORK_ITEM}: {format}", place, *_global_id(out, {}), *details)
+    out.store(constant(I32, context.FAULTED), context.NEXT)
+    out.do("ret void")
+    parameters = ", ".join(map(str, (*_FAULT_CONTEXT, place, *details)))
+    reporter.module.definitions[name] = out.define(f"void {name}({parameters}) cold noinline")
+    return name
+
+
+def _accesses(instruction: Instruction) -> list[tuple[str, Value, Value]]:
+    """What an instruction does to memory, where, and to how many bytes."""
+    op, operands = instruction.op, instruction.operands
+    if op in ("load", "store", "atomicrmw", "cmpxchg"):
+        kind = instruction.type if op == "load" else operands[op != "store"].type
+        length = constant(I64, (kind.bits + 7) // 8 or kind.size)
+        verb = {"load": "read", "store": "write"}.get(op, "atomic update")
+        return [(verb, operands[op == "store"], length)]
+    if instruction.intrinsic in ("memset", "memcpy", "memmove") and operands[2].type is I64:
+        return [("write", operands[0], operands[2]), ("read", operands[1], operands[2])]
+    return []
+
+
+def _trace_pointers(reporter: Reporter, kernel: Function, info: KernelInfo) -> dict[str, Bounds]:
+    """Compute bounds beside each pointer. One that went through memory or an integer has none."""
+    module, out = reporter.module, Builder(kernel.fresh)
+    bounds: dict[str, Bounds] = {}
+
+    def start_object(address: Value, size: Value, kind: str, name: str) -> None:
+        description = reporter.string(f"{_SPACES[address.type.space]} {kind} '{name}'")
+        bounds[address.name] = (out.cast("ptrtoint", address, I64), size, description)
+
+    for index, parameter in enumerate(info.parameters or ()):
+        if parameter.pointer:
+            item = out.load(POINTER, out.offset(context.ARGUMENTS, index, POINTER))
+            size = out.load(I64, out.offset(item, 8), 1)
+            start_object(kernel.parameters[index], size, "argument", parameter.name)
+    used = {value.name for instruction in kernel.instructions() for value in instruction.operands}
+    for name, variable in module.variables.items():
+        if name in used:
+            spelled = readable(name).removeprefix(BODY_PREFIX).rpartition(".")[2]
+            start_object(variable.value, constant(I64, variable.type.size), "variable", spelled)
+    entry, merged = Builder(kernel.fresh), []
+    entry.lines, out.lines = out.lines, []
+    for block in map(kernel.blocks.__getitem__, Flow(kernel).order):
+        code = []
+        for instruction in block.instructions:
+            code.append(instruction)
+            if instruction.type.kind != "pointer":
+                continue
+            sources = [bounds.get(value.name, _UNKNOWN) for value in instruction.operands]
+            if instruction.op == "alloca":
+                size = constant(I64, instruction.source.size)
+                start_object(
+                    instruction.value, size, "variable", readable(instruction.name).split(".")[0]
+                )
+            elif instruction.op in ("getelementptr", "addrspacecast", "freeze"):
+                bounds[instruction.name] = sources[0]
+            elif instruction.op == "select":
+                a, b, c = (
+                    out.select(instruction.operands[0], *p) for p in zip(*sources[1:], strict=True)
+                )
+                bounds[instruction.name] = (a, b, c)
+            elif instruction.op == "phi":
+                phis = [
+                    Instruction("phi", kernel.fresh(), part.type, labels=list(instruction.labels))
+                    for part in _UNKNOWN
+                ]
+                bounds[instruction.name] = (phis[0].value, phis[1].value, phis[2].value)
+                merged.append((instruction, phis))
+                code += phis
+            code += map(module.instruction, out.lines)
+            out.lines.clear()
+        block.instructions = code
+    for pointer, phis in merged:
+        for part, phi in enumerate(phis):
+            phi.operands = [bounds.get(value.name, _UNKNOWN)[part] for value in pointer.operands]
+    prepend(module, kernel, entry)
+    return bounds

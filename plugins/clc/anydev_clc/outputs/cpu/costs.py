@@ -1,0 +1,127 @@
+"""Estimates of a region's time, in simple instructions, which decide how wide it runs."""
+
+from __future__ import annotations
+
+from anydev_clc.ir.flow import Flow
+from anydev_clc.ir.model import DIVISIONS, LANEWISE, PURE, Instruction
+from anydev_clc.outputs.cpu.machines import Machine
+from anydev_clc.outputs.cpu.memory import is_run, moved_type
+from anydev_clc.outputs.cpu.operations import LANEWISE_INTRINSICS
+from anydev_clc.outputs.cpu.shapes import HINT, UNIFORM, Shapes, is_plain_access
+
+_MOST_OPERATIONS = 12_000
+"""Past this many vector operations in a region, LLVM takes too long to compile it."""
+_MOST_CARRIED = 5
+"""A loop that carries more vectors has enough to do at once, and needs its registers."""
+_DEAR = 2000
+"""Vector code of this size takes so long to compile that it must be twice as fast as scalar."""
+_WIDEST = 16
+_TRIPS = 8
+_IDLING = 1.5
+"""How much longer a loop runs when it must wait for its last lane."""
+
+
+def operations(flow: Flow, shapes: Shapes) -> int:
+    """How many vector operations a region would take."""
+    code = (i for i in flow.function.instructions() if shapes[i.value] != UNIFORM)
+    return sum(len(i.type.scalars) for i in code if i.op in LANEWISE or i.callee)
+
+
+def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -> int:
+    """How many work-items should run at once: 1, a register's worth, or two registers' worth.
+
+    With two, one's arithmetic fills the time that the other waits for its results.
+    """
+    if operations(flow, shapes) > _MOST_OPERATIONS:
+        return 1
+    ragged = {
+        header
+        for header, body in flow.loops.items()
+        if any(not body.issuperset(flow.successors[b]) for b in body & {*shapes.schedule.divergent})
+    }
+    scalar = dict.fromkeys(flow.order, 0.0)
+    vector = size = 0.0
+    for label in flow.order:
+        around = [header for header, body in flow.loops.items() if label in body]
+        weight, idle = _TRIPS ** min(len(around), 3), not ragged.isdisjoint(around)
+        for instruction in flow.function.blocks[label].instructions:
+            one, wide = _costs(instruction, shapes, machine, bool(around), idle)
+            size += wide + _spare_code(instruction, shapes, machine)
+            scalar[label] += weight * one * machine.width
+            vector += weight * wide * (_IDLING if idle else 1)
+    if _on_one_path(flow, shapes, scalar) < vector * (1 + size / _DEAR):
+        return 1
+    blocks = flow.function.blocks
+    carried = (
+        sum(
+            len(phi.type.scalars) for phi in blocks[header].phis if shapes[phi.value].stride is None
+        )
+        for header in flow.loops
+    )
+    accesses = filter(is_plain_access, flow.function.instructions())
+    shuffles = any(moved_type(i).members and shapes[i.operands[-1]] != UNIFORM for i in accesses)
+    busy = max(carried, default=0) > _MOST_CARRIED or shuffles or _scatters(flow, shapes)
+    return min(2 * machine.width, _WIDEST) if may_double and not busy else machine.width
+
+
+def _on_one_path(flow: Flow, shapes: Shapes, costs: dict[str, float]) -> float:
+    """Add up blocks' costs for one work-item, which takes only one arm of a choice in a loop.
+
+    A vector takes both, since over many steps its lanes drift apart.
+    """
+    dominated = dict(costs)
+    for label in reversed(flow.order[1:]):
+        arms, loop = flow.successors[label], flow.innermost.get(label)
+        exclusive = (
+            flow.predecessors[a] == [label] and flow.innermost.get(a) == loop for a in arms
+        )
+        if loop and label in shapes.schedule.divergent and all(exclusive):
+            dominated[label] -= min(dominated[arm] for arm in arms)
+        dominated[flow.dominator[label]] += dominated[label]
+    return dominated[flow.order[0]]
+
+
+def is_streaming(flow: Flow, shapes: Shapes) -> bool:
+    """Tell whether a region walks memory along x, so that it gains by long rows, not by tiles."""
+    return not flow.loops and not _scatters(flow, shapes)
+
+
+def _scatters(flow: Flow, shapes: Shapes) -> bool:
+    accesses = filter(is_plain_access, flow.function.instructions())
+    return not all(is_run(moved_type(i), shapes[i.operands[-1]].stride) for i in accesses)
+
+
+def _spare_code(instruction: Instruction, shapes: Shapes, machine: Machine) -> int:
+    """The size of the gathers that back up a guessed stride between vectors, such as texels."""
+    guessed = is_plain_access(instruction) and shapes[instruction.operands[-1]].guarded
+    return 2 * machine.width * moved_type(instruction).length if guessed else 0
+
+
+def _costs(
+    instruction: Instruction, shapes: Shapes, machine: Machine, looping: bool, idle: bool
+) -> tuple[float, float]:
+    """An instruction's cost for one work-item, and for a vector of them."""
+    op, kind, width = instruction.op, instruction.type, machine.width
+    if all(shapes[value] == UNIFORM for value in instruction.operands) and op != "atomicrmw":
+        return 0.3, 0.3
+    if is_plain_access(instruction):
+        kind, stride = moved_type(instruction), shapes[instruction.operands[-1]].stride
+        count = len(kind.scalars)
+        if is_run(kind, stride):
+            step = abs(stride or 0) // kind.element.size
+            # One work-item's loop would touch a new cache line at each step.
+            return 3 if looping else 1, 2 if step < 2 else step * (2 + count)
+        return 1, width * (1.5 + count / 2) * (2 if idle and not machine.free_masks else 1)
+    if op == "br":
+        return 2, 4
+    if op == "phi" or instruction.callee.startswith(HINT):
+        return 0, 0
+    if op == "getelementptr" or (shapes[instruction.value].stride is not None and instruction.name):
+        return 0.3, 0.5
+    if op in LANEWISE or instruction.intrinsic in LANEWISE_INTRINSICS:
+        slow = 8 if op in DIVISIONS else 4 if op == "fdiv" or instruction.intrinsic == "sqrt" else 1
+        registers = len(kind.scalars) * (2 if kind.element.bits > 32 else 1)
+        return slow * (1 + kind.bits // 257), slow * registers
+    if op in PURE:
+        return 1, 0
+    return 4, 6 * width

@@ -1,0 +1,156 @@
+"""Writes a kernel's two exported functions, which loop over groups and regions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from anydev_clc.ir.builder import Builder, constant
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.types import I8, I32, I64, POINTER, VOID, Value, array, round_up
+from anydev_clc.outputs.cpu import context
+from anydev_clc.outputs.cpu.context import MARGIN
+from anydev_clc.outputs.cpu.regions import Region
+from anydev_clc.outputs.cpu.sweeps import ACROSS, SHARED_CONTEXT, Plan, advance, define_sweep
+
+_ALIGNMENT = 128
+_SHAPE, _FIRST, _END = Value(POINTER, "%shape"), Value(I64, "%first"), Value(I64, "%end")
+_SCRATCH = Value(POINTER, "%scratch")
+_PARAMETERS = (context.ARGUMENTS, _SHAPE, _FIRST, _END, "ptr noalias %scratch", context.FAULT)
+_DIMS, _SHARED = 6, 7
+
+
+def write_scratch_size(plan: Plan) -> str:
+    out = Builder()
+    _, items, slots = _scratch_layout(out, plan)
+    size = out.binary("add", items, out.binary("mul", slots, plan.storage.per_item.size))
+    out.do(f"ret {out.binary('add', size, MARGIN)}")
+    return out.define(f"i64 @{plan.info.symbol}_scratch({_SHAPE}) nounwind")
+
+
+def _shape(out: Builder, index: int) -> Value:
+    return out.load(I64, out.offset(_SHAPE, index, I64))
+
+
+def _block(out: Builder, plan: Plan) -> list[Value]:
+    if plan.info.block:
+        return [constant(I64, side) for side in plan.info.block]
+    return [_shape(out, 3 + axis) for axis in range(3)]
+
+
+def _rounded(out: Builder, number: Value, multiple: int) -> Value:
+    return out.binary("and", out.binary("add", number, multiple - 1), -multiple)
+
+
+def _scratch_layout(out: Builder, plan: Plan) -> tuple[Value, Value, Value]:
+    """The offsets of `STATICS` and `ITEMS`, and `SLOTS`."""
+    statics = out.binary("add", _rounded(out, _shape(out, _SHARED), _ALIGNMENT), MARGIN)
+    items = out.binary("add", statics, round_up(plan.storage.statics.size, _ALIGNMENT))
+    if len(plan.regions) == 1:  # With no barrier, only the work-items now running need memory.
+        return statics, items, constant(I64, plan.width)
+    x, y, z = _block(out, plan)
+    count = _rounded(out, out.binary("mul", out.binary("mul", x, y), z), plan.width)
+    # An odd number of vectors keeps the arrays from competing for the same cache sets.
+    return statics, items, out.binary("or", count, plan.width)
+
+
+def write_entry(module: Module, plan: Plan) -> str:
+    """Write the function that runs a range of groups."""
+    name = f"@{plan.info.symbol}"
+    if not plan.narrow:
+        return _write_groups(module, plan, plan.regions, name)
+    out = Builder()
+    row = _block(out, plan)[0]
+    if plan.row:
+        row = out.binary("mul", row, _shape(out, 0))
+    ways = {f"{name}.wide": plan.regions, f"{name}.narrow": plan.narrow}
+    labels = [out.fresh() for _ in ways]
+    out.branch(out.compare("ugt", row, plan.narrow_row), labels[0], labels[1])
+    for label, (way, regions) in zip(labels, ways.items(), strict=True):
+        module.definitions[way] = _write_groups(module, plan, regions, way)
+        out.label(label)
+        out.do(f"ret {out.call(I32, way, *_PARAMETERS)}")
+    return out.define(_head(name))
+
+
+def _head(name: str) -> str:
+    # On a cache line, or the file's other kernels would decide whether a short loop spans two.
+    return f"i32 {name}({', '.join(map(str, _PARAMETERS))}) nounwind align 64"
+
+
+def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: str) -> str:
+    out = Builder()
+    arguments = [_argument(out, plan, index) for index in range(len(plan.parameters))]
+    statics, items, slots = _scratch_layout(out, plan)
+    shared = array(I8, plan.storage.shared.size)
+    grid = [out.cast("trunc", _shape(out, axis), I32) for axis in range(3)]
+    block = [out.cast("trunc", side, I32) for side in _block(out, plan)]
+    values = {
+        **dict(zip(context.GROUP_COUNT + context.LOCAL_SIZE, grid + block, strict=True)),
+        context.DIMS: out.cast("trunc", _shape(out, _DIMS), I32),
+        context.STATICS: out.offset(_SCRATCH, statics),
+        context.ITEMS: out.offset(_SCRATCH, items),
+        context.SLOTS: slots,
+        context.BEFORE: out.variable(shared, alignment=_ALIGNMENT),
+        context.AFTER: out.variable(shared, alignment=_ALIGNMENT),
+        context.NEXT: out.variable(I32),
+        context.FAULT: context.FAULT,
+        context.ARGUMENTS: context.ARGUMENTS,
+    }
+    counters, rest = [out.variable(I32) for _ in grid], _FIRST
+    for axis, counter in enumerate(counters):
+        out.store(out.cast("trunc", out.binary("urem", rest, _shape(out, axis)), I32), counter)
+        rest = out.binary("udiv", rest, _shape(out, axis))
+    left = out.variable(I64)
+    out.store(out.binary("sub", _END, _FIRST), left)
+    # Merging as many groups as there are lanes leaves none idle, whatever the block.
+    ragged = out.compare("ne", out.binary("urem", block[0], plan.width), 0)
+    most = out.binary("udiv", constant(I32, plan.row), block[0])
+    most = out.call(I32, "@llvm.umax", most, out.select(ragged, constant(I32, plan.width), 1))
+    head, start, group_done, faulted, finish = (out.fresh() for _ in range(5))
+    out.jump(head)
+    out.label(head)
+    groups = out.load(I64, left)
+    out.branch(out.compare("sgt", groups, 0), start, finish)
+    out.label(start)
+    group = [out.load(I32, counter) for counter in counters]
+    merged = constant(I32, 1)
+    if plan.row:
+        in_row = out.call(I32, "@llvm.umin", most, out.binary("sub", grid[0], group[0]))
+        ready = out.call(I64, "@llvm.umin", out.cast("zext", in_row, I64), groups)
+        merged = out.cast("trunc", ready, I32)
+    values.update(zip(context.GROUP_ID, group, strict=True))
+    values[ACROSS] = out.binary("mul nuw", merged, block[0])
+    labels = [out.fresh() for _ in regions]
+    out.jump(labels[0])
+    for label, region in zip(labels, regions, strict=True):
+        out.label(label)
+        out.store(constant(I32, 0), values[context.NEXT])
+        copied = (values[context.BEFORE], values[context.AFTER], constant(I64, shared.size))
+        out.call(VOID, "@llvm.memcpy", *copied, "i1 false")
+        sweep = define_sweep(module, plan, region)
+        out.call(VOID, sweep, *arguments, *(values[value] for value in SHARED_CONTEXT))
+        cases = [f"i32 {n}, label {labels[n]}" for n in region.following]
+        cases += [f"i32 {context.FAULTED}, label {faulted}"] * plan.debug
+        reached = out.load(I32, values[context.NEXT])
+        out.do(f"switch {reached}, label {group_done} [{' '.join(cases)}]")
+    out.label(group_done)
+    advance(out, counters, group, grid, merged)
+    out.store(out.binary("sub", groups, out.cast("zext", merged, I64)), left)
+    out.jump(head)
+    for label, status in ((faulted, 1), (finish, 0)):
+        out.label(label)
+        out.do(f"ret i32 {status}")
+    return out.define(_head(name))
+
+
+def _argument(out: Builder, plan: Plan, index: int) -> Value:
+    parameter, kind = (plan.info.parameters or ())[index], plan.parameters[index].type
+    item = out.load(POINTER, out.offset(context.ARGUMENTS, index, POINTER))
+    if parameter.space == "local":
+        return out.offset(out.offset(_SCRATCH, MARGIN), out.load(I64, item, 1))
+    if parameter.space != "private" or kind is not POINTER:
+        return out.load(kind, item, 1)
+    # The kernel reads a struct in place, and may count on more alignment than an item has.
+    copy = out.variable(array(I8, parameter.size), alignment=parameter.alignment)
+    out.call(VOID, "@llvm.memcpy", copy, item, constant(I64, parameter.size), "i1 false")
+    return copy

@@ -1,0 +1,177 @@
+"""The steps from a program to a CPU object, in order."""
+
+from __future__ import annotations
+
+import functools
+import re
+import warnings
+from dataclasses import replace
+
+from anydev.plugin import Format, KernelInfo
+from anydev_clc import limits
+from anydev_clc.ir.editing import break_long_blocks, expand_expressions, forget_alignment
+from anydev_clc.ir.flow import Flow
+from anydev_clc.ir.model import NAME, substitute
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import BARRIER, PRINTF, Effect
+from anydev_clc.ir.program import Program
+from anydev_clc.ir.types import POINTER, Value
+from anydev_clc.outputs.cpu.checks import (
+    Reporter,
+    check_accesses,
+    keep_arrays,
+    report_library_faults,
+)
+from anydev_clc.outputs.cpu.context import Storage
+from anydev_clc.outputs.cpu.division import guard_divisions
+from anydev_clc.outputs.cpu.driver import write_entry, write_scratch_size
+from anydev_clc.outputs.cpu.machines import Machine, machine_for
+from anydev_clc.outputs.cpu.primitives import (
+    DECLARATIONS,
+    LOCAL_ATOMIC,
+    lower_primitives,
+    place_statics,
+    refuse_foreign_code,
+)
+from anydev_clc.outputs.cpu.private import place_private_arrays
+from anydev_clc.outputs.cpu.regions import split_at_barriers
+from anydev_clc.outputs.cpu.sweeps import Plan
+from anydev_clc.outputs.cpu.widths import lanes_needed, widen_regions
+from anydev_clc.outputs.linking import gather
+from anydev_clc.toolchain.llvm import Backend
+
+_ONE_ADDRESS_SPACE = {
+    **{f" addrspace({space})": "" for space in (1, 3, 4)},
+    "addrspacecast": "bitcast",
+}
+_CANONICAL = ("lower_switch", "loop_simplify", "lcssa")
+"""The passes that leave the form which the analysis of shapes needs."""
+_LONGEST_BLOCK = 500
+"""LLVM's time to select instructions grows with the square of a block's length."""
+
+
+def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
+    machine, debug = machine_for(format), "debug" in format.features
+    with Backend(machine.triple, machine.cpu, machine.features, program.optimize) as backend:
+        return _compile(backend, machine, program, debug)
+
+
+def _compile(
+    backend: Backend, machine: Machine, program: Program, debug: bool
+) -> tuple[bytes, list[KernelInfo]]:
+    kernels = {
+        name: replace(info, symbol=f"anydev_{index}_{re.sub('[^A-Za-z0-9_]', '', info.name)}")
+        for index, (name, info) in enumerate(program.kernels.items())
+    }
+    symbols = {name: info.symbol for name, info in kernels.items()}
+    module, others, effects = gather(program, symbols, inline_all=debug)
+    ungrouped = {symbol for symbol in effects if Effect.READS_GROUP not in effects[symbol]}
+    user = guard_divisions(_as_functions(module))
+    linked = backend.load([keep_arrays(user) if debug else user, *others], symbols.values())
+    backend.inline(linked)
+    if not debug:
+        backend.simplify(linked)
+    backend.run(linked, *_CANONICAL)
+
+    text = backend.text(linked)
+    refuse_foreign_code(text)
+    emit = functools.partial(
+        _emit, backend, machine, text, list(kernels.values()), ungrouped, debug
+    )
+    if debug or not backend.optimize:
+        return emit(wide=False)
+    try:
+        return emit(wide=True)
+    except Exception as error:  # A bug in the vectoriser should cost speed, not the program.
+        scalar = emit(wide=False)
+        warnings.warn(
+            f"anydev could not vectorise a kernel; please report this bug: {error!r}", stacklevel=1
+        )
+        return scalar
+
+
+def _emit(
+    backend: Backend,
+    machine: Machine,
+    text: str,
+    kernels: list[KernelInfo],
+    ungrouped: set[str],
+    debug: bool,
+    wide: bool,
+) -> tuple[bytes, list[KernelInfo]]:
+    """Turn inlined kernels into an object. Those in `ungrouped` never read their group's id."""
+    module = Module(text)
+    module.header += DECLARATIONS
+    plans = [_plan(module, info, wide, debug) for info in kernels]
+    names = [name[1:] for name in module.definitions]
+    cut = backend.load([substitute(str(module), _ONE_ADDRESS_SPACE)], names)
+    backend.drop_atomicity(cut, LOCAL_ATOMIC)
+    backend.run(cut, "sroa", "aggressive_dce", "simplify_cfg", *_CANONICAL)
+
+    module = Module(backend.text(cut))
+    exported = []
+    for plan, lanes in plans:
+        mergeable = plan.info.symbol in ungrouped and not plan.info.cooperative
+        exported += _export(module, widen_regions(module, plan, machine, lanes, mergeable))
+    final = backend.load([forget_alignment(str(module))], exported)
+    backend.inline(final)
+    backend.run(final, "ipsccp", "dead_arg_elimination")
+    if not debug:
+        backend.simplify(final)
+    text = backend.text(final)
+    if (cut_short := break_long_blocks(text, _LONGEST_BLOCK)) != text:
+        final = backend.load([cut_short], exported)
+    return backend.object_file(final), [plan.info for plan, _ in plans]
+
+
+def _export(module: Module, plan: Plan) -> list[str]:
+    """Define a kernel's public functions, and return their names."""
+    info, symbol = plan.info, plan.info.symbol
+    texts = {symbol: write_entry(module, plan), f"{symbol}_scratch": write_scratch_size(plan)}
+    # These names tell the loader of a bare object which blocks the kernel may have.
+    markers = [f"{symbol}_cooperative"] * info.cooperative
+    if info.block:
+        markers.append(f"{symbol}_block_{'_'.join(map(str, info.block))}")
+    texts.update({name: f"define void @{name}() {{\nret void\n}}" for name in markers})
+    module.definitions.update({f"@{name}": text for name, text in texts.items()})
+    return list(texts)
+
+
+def _as_functions(module: Module) -> str:
+    """Make kernels ordinary functions, which read their struct arguments in place."""
+
+    def in_place(match: re.Match[str]) -> str:
+        return f"noalias readonly dereferenceable({max(module.struct(match[1]).size, 1)})"
+
+    def ordinary(head: re.Match[str]) -> str:
+        plain = re.sub(rf"byval\((%{NAME})\)", in_place, head[0].replace("ptx_kernel", "", 1))
+        # A loop that became a call of memset could not be vectorised across work-items.
+        return plain.replace(" convergent nounwind", ' convergent nounwind "no-builtins"')
+
+    return re.sub(r"^define +ptx_kernel .*", ordinary, str(module), flags=re.MULTILINE)
+
+
+def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Plan, int | None]:
+    """Cut a kernel into regions. Also return the width that they must run at, if only one works."""
+    kernel = module.function(f"@{info.symbol}")
+    del module.definitions[kernel.name]
+    flow, code = Flow(kernel), list(kernel.instructions())
+    barriers = sum(instruction.callee == BARRIER for instruction in code)
+    limits.check(barriers, limits.MOST_BARRIERS, "barriers", info.name)
+    prints = any(instruction.callee == PRINTF for instruction in code)
+    calls = any(instruction.callee in module.definitions for instruction in code)
+    cost = None if flow.loops or calls else len(code)
+    info = replace(info, extra={"cost": cost, "printf": prints})
+    # Lanes would interleave the parts of a printed line.
+    lanes = lanes_needed(flow) if wide and not prints else 1
+    storage = Storage()
+    expand_expressions(module, kernel)
+    if debug:
+        check_accesses(Reporter(module, info.name), kernel, info)
+        report_library_faults(Reporter(module, info.name), kernel)
+    lower_primitives(module, kernel)
+    place_statics(module, kernel, storage)
+    place_private_arrays(module, kernel, storage, lanes != 1)
+    regions = split_at_barriers(module, kernel, storage, forgiving=not debug)
+    parameters = [Value(POINTER, v.name) if v.type.space else v for v in kernel.parameters]
+    return Plan(info, parameters, regions, storage, debug), lanes

@@ -1,0 +1,242 @@
+"""Loads and stores for a vector of work-items, as whole vectors wherever addresses allow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from anydev_clc.ir.builder import poison, zero
+from anydev_clc.ir.model import Instruction
+from anydev_clc.ir.types import I1, I64, VOID, Type, Value, integer, vector
+from anydev_clc.outputs.cpu.context import MARGIN
+from anydev_clc.outputs.cpu.lanes import TRUE, VectorBuilder
+
+_PAGE = 4096
+_WIDEST_GAP = 4
+"""The longest stride, in elements, at which shuffling a run of memory beats gathering."""
+
+
+def moved_type(access: Instruction) -> Type:
+    """What a load or store moves. A short vector, such as a pixel, goes as one integer."""
+    kind = access.operands[0].type if access.op == "store" else access.type
+    packs = kind.kind == "vector" and kind.bits in (16, 32) and kind.element.bits in (8, 16)
+    return integer(kind.bits) if packs else kind
+
+
+def is_run(kind: Type, stride: int | None) -> bool:
+    """Tell whether values `stride` bytes apart are best accessed as one long vector."""
+    size = kind.element.size
+    if stride is None or stride % size or 0 < abs(stride) < kind.bits // 8:
+        return False
+    return abs(stride) <= max(_WIDEST_GAP * size, kind.size)
+
+
+def access_memory(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
+    """Write a plain load or store of which some operand varies. Returns what a load loaded."""
+    kind, address = moved_type(instruction), instruction.operands[-1]
+    if kind.kind in ("array", "struct") or kind.element.bits not in (8, 16, 32, 64):
+        return out.lane_by_lane(instruction)
+    data = out.parts(instruction.operands[0]) if instruction.op == "store" else ()
+    if data and kind is not instruction.operands[0].type:
+        data = out.reinterpret(data, kind)
+    access = _Access(out, instruction, address, kind, data)
+    stride, guard = out.shapes[address].stride, out.guard(address)
+    if not is_run(kind, stride):
+        loaded = access.apart()
+    elif stride:
+        loaded = access.in_a_run(stride // kind.element.size, guard)
+    else:
+        loaded = access.if_regular(guard, access.at_one_place)
+    if data or kind is instruction.type:
+        return loaded
+    return out.reinterpret(loaded, instruction.type.element)
+
+
+@dataclass
+class _Access:
+    """The ways to do one load, or one store of `data`."""
+
+    out: VectorBuilder
+    instruction: Instruction
+    address: Value
+    kind: Type
+    data: Sequence[Value]
+
+    @property
+    def alignment(self) -> int:
+        return min(self.instruction.alignment, self.kind.element.size)
+
+    @property
+    def harmless(self) -> bool:
+        """Idle lanes may read here, and write back what they read: no other thread will know."""
+        stride = self.out.shapes[self.address].stride
+        near = stride is not None and (abs(stride) + self.kind.size) * self.out.width <= MARGIN
+        return near and self.address.name in self.out.scratch
+
+    def at_one_place(self) -> Sequence[Value]:
+        out, place = self.out, self.out.first(self.address)
+        if not self.data:
+            return out.spread(out.load(self.kind, place, self.alignment))
+        out.store(self._item(out.lowest(out.bits(out.mask))), place, self.alignment)
+        return ()
+
+    def _item(self, lane: Value | int) -> Value:
+        return self.out.assemble(self.kind, (self.out.extract(part, lane) for part in self.data))
+
+    def apart(self) -> Sequence[Value]:
+        """Access lanes that lie far apart. Before AVX-512, gathers lose to single loads."""
+        out = self.out
+        if out.machine.scattered and not self.kind.members:
+            return self.anywhere()
+        if self.harmless and not self.data and not out.shapes[self.address].guarded:
+            return self._one_by_one()
+        return out.choose(out.all(out.mask), self._one_by_one, self.anywhere)
+
+    def _one_by_one(self) -> Sequence[Value]:
+        out, places = self.out, self.out.each_lane(self.address)
+        if self.data:
+            for lane, place in enumerate(places):
+                out.store(self._item(lane), place, self.alignment)
+            return ()
+        items = [out.load(self.kind, place, self.alignment) for place in places]
+        if not self.kind.members:
+            return [out.assemble(out.wide(self.kind), iter(items))]
+        whole, count = _concatenate(out, items), self.kind.length
+        return [out.shuffle(whole, range(i, count * out.width, count)) for i in range(count)]
+
+    def anywhere(self) -> Sequence[Value]:
+        """The shortest code that suits any addresses and any mask."""
+        out, element = self.out, self.kind.element
+        if element.size not in (out.machine.scattered if self.data else out.machine.gathered):
+            return self.in_a_loop()
+        (addresses,) = out.parts(self.address)
+        loaded, wide = [], out.wide(element)
+        for index in range(len(self.kind.scalars)):
+            places = self.aligned(out.offset(addresses, index, element) if index else addresses)
+            if self.data:
+                out.call(VOID, "@llvm.masked.scatter", self.data[index], places, out.mask)
+            else:
+                loaded.append(out.call(wide, "@llvm.masked.gather", places, out.mask, poison(wide)))
+        return loaded
+
+    def in_a_loop(self) -> Sequence[Value]:
+        return self.out.lane_by_lane(
+            replace(self.instruction, type=VOID if self.data else self.kind)
+        )
+
+    def if_regular(self, guard: Value, regular: Callable[[], Sequence[Value]]) -> Sequence[Value]:
+        return regular() if guard == TRUE else self.out.choose(guard, regular, self.anywhere)
+
+    def in_a_run(self, step: int, guard: Value) -> Sequence[Value]:
+        """Access lanes that lie `step` elements apart as one long vector, if `guard` holds."""
+        out, run = self.out, _Run(self, step)
+        if self.harmless and not self.data:
+            return self.if_regular(guard, run.load_whole)
+        maskable = self.kind.element.size in out.machine.masked
+        if out.machine.free_masks and maskable:
+            return self.if_regular(guard, run.masked)
+        # AVX2's masked accesses are very slow on AMD's cores.
+        gaps = bool(self.data) and None in run.owners
+        if self.harmless and (gaps or guard != TRUE):
+            return self.if_regular(guard, run.blend)
+        if gaps:
+            return self.apart()
+        if guard != TRUE:
+            return self.if_regular(out.both(guard, out.all(out.mask)), run.plain)
+        if self.harmless:
+            partly = run.blend
+        elif maskable:
+            partly = run.masked
+        else:
+            partly = self.in_a_loop if self.data else run.load_within_page
+        return out.choose(out.all(out.mask), run.plain, partly)
+
+    def aligned(self, address: Value) -> str:
+        return f"{address.type} align {self.alignment} {address.name}"
+
+
+class _Run:
+    """The stretch of memory that holds all lanes' values.
+
+    Attributes:
+        positions: For each scalar in a value, where each lane's lies in the stretch.
+        owners: For each place in the stretch, its index in the joined parts; None in a gap.
+    """
+
+    def __init__(self, access: _Access, step: int) -> None:
+        self.access, self.out, self.step = access, access.out, step
+        out, element, count = self.out, access.kind.element, len(access.kind.scalars)
+        lowest = min(0, step * (out.width - 1))
+        self.start = out.offset(out.first(access.address), lowest, element)
+        self.type = vector(element, out.width * abs(step))
+        self.positions = [[n * step + i - lowest for n in range(out.width)] for i in range(count)]
+        self.owners: list[int | None] = [None] * self.type.length
+        for index, position in enumerate(p for places in self.positions for p in places):
+            self.owners[position] = index
+
+    def plain(self) -> Sequence[Value]:
+        """Access it when all lanes are active."""
+        out, alignment = self.out, self.access.alignment
+        if self.access.data:
+            out.store(self._content(), self.start, alignment)
+            return ()
+        gap = abs(self.step) - len(self.positions)
+        if not gap:
+            return self.load_whole()
+        # The gap after the last lane may not be readable, so the second half starts earlier.
+        half = vector(self.type.element, self.type.length // 2)
+        second = out.offset(self.start, half.length - gap, half.element)
+        both = _concatenate(out, [out.load(half, at, alignment) for at in (self.start, second)])
+        moved = ([p + gap * (p >= half.length) for p in places] for places in self.positions)
+        return [out.shuffle(both, places) for places in moved]
+
+    def load_whole(self) -> Sequence[Value]:
+        return self._parts(self.out.load(self.type, self.start, self.access.alignment))
+
+    def load_within_page(self) -> Sequence[Value]:
+        """Idle lanes cannot fault on a page that an active lane reads."""
+        out = self.out
+        within = out.binary("and", out.cast("ptrtoint", self.start, I64), _PAGE - 1)
+        fits = out.compare("ule", within, _PAGE - self.type.size)
+        # Volatile, so that LLVM concludes nothing from a read past the end of an object.
+        load = f"load volatile {self.type}, {self.start}, align 1"
+        return out.choose(
+            fits, lambda: self._parts(out.emit(self.type, load)), self.access.in_a_loop
+        )
+
+    def blend(self) -> Sequence[Value]:
+        out, alignment = self.out, self.access.alignment
+        old = out.load(self.type, self.start, alignment)
+        out.store(out.select(self._mask(), self._content(), old), self.start, alignment)
+        return ()
+
+    def masked(self) -> Sequence[Value]:
+        out, start, mask = self.out, self.access.aligned(self.start), self._mask()
+        if self.access.data:
+            out.call(VOID, "@llvm.masked.store", self._content(), start, mask)
+            return ()
+        return self._parts(out.call(self.type, "@llvm.masked.load", start, mask, poison(self.type)))
+
+    def _parts(self, loaded: Value) -> list[Value]:
+        return [_pick(self.out, loaded, places) for places in self.positions]
+
+    def _content(self) -> Value:
+        return _pick(self.out, _concatenate(self.out, self.access.data), self.owners)
+
+    def _mask(self) -> Value:
+        out = self.out
+        lanes = [out.width if owner is None else owner % out.width for owner in self.owners]
+        return out.mask if self.step == 1 else out.shuffle(out.mask, lanes, zero(out.wide(I1)))
+
+
+def _pick(out: VectorBuilder, source: Value, picks: Sequence[int | None]) -> Value:
+    unchanged = list(picks) == list(range(source.type.length))
+    return source if unchanged else out.shuffle(source, picks)
+
+
+def _concatenate(out: VectorBuilder, parts: Sequence[Value]) -> Value:
+    while len(parts) > 1:
+        padded = [*parts, poison(parts[0].type)]
+        both = range(2 * parts[0].type.length)
+        parts = [out.shuffle(padded[i], both, padded[i + 1]) for i in range(0, len(parts), 2)]
+    return parts[0]

@@ -1,0 +1,82 @@
+"""Replaces what only a GPU has: its special registers, its local memory and its `printf`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from anydev.plugin import CompileError
+from anydev_clc.ir.builder import Builder, poison
+from anydev_clc.ir.editing import prepend, rewrite
+from anydev_clc.ir.model import Function, Instruction
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import HINTS
+from anydev_clc.ir.types import LOCAL, VOID, Value
+from anydev_clc.outputs.cpu.context import PARAMETERS, STATICS, Storage
+from anydev_clc.outputs.printing import lower_printf
+
+LOCAL_ATOMIC = "anydev.local."
+"""Starts the names of functions whose atomic need not be one: a group runs on a single thread."""
+DECLARATIONS = """
+declare i32 @printf(ptr, ...) nobuiltin
+declare i32 @snprintf(ptr, i64, ptr, ...) nobuiltin
+"""
+_REGISTERS = {f"@anydev.{value.name[2:]}": value for value in PARAMETERS}
+
+
+def lower_primitives(module: Module, kernel: Function) -> None:
+    def edit(out: Builder, instruction: Instruction) -> Value | None:
+        operands = instruction.operands
+        if instruction.callee in _REGISTERS:
+            return _REGISTERS[instruction.callee]
+        if instruction.intrinsic in HINTS:
+            return poison(VOID)
+        if instruction.intrinsic == "expect":
+            return operands[0]
+        if instruction.op == "unreachable":
+            out.do("ret void")
+            return poison(VOID)
+        if instruction.op in ("atomicrmw", "cmpxchg") and operands[0].type.space == LOCAL:
+            return out.call(instruction.type, _local_atomic(module, instruction), *operands)
+        if instruction.op in ("load", "store") and operands[-1].type.space == LOCAL:
+            instruction.flags, instruction.suffix = (), f", align {instruction.alignment}"
+        return None
+
+    rewrite(module, kernel, edit)
+    lower_printf(module, kernel, _print)
+
+
+def refuse_foreign_code(text: str) -> None:
+    """Raise for code that LLVM cannot emit for a CPU, and would end the process over."""
+    if re.search(r'^  [^"\n]*( asm |@llvm\.nvvm\.)|^  indirectbr ', text, re.MULTILINE):
+        raise CompileError(
+            "Inline assembly, NVIDIA's intrinsics and computed goto cannot run on a CPU."
+        )
+
+
+def _local_atomic(module: Module, atomic: Instruction) -> str:
+    operation = atomic.flags[-1] if atomic.op == "atomicrmw" else atomic.op
+    name = f"@{LOCAL_ATOMIC}{operation}.{atomic.operands[1].type}"
+    parameters = [Value(value.type, f"%p{i}") for i, value in enumerate(atomic.operands)]
+    out = Builder()
+    flags = tuple(flag for flag in atomic.flags if flag != "volatile")
+    out.do(f"ret {out.copy(replace(atomic, flags=flags), parameters)}")
+    head = f"internal {atomic.type} {name}({', '.join(map(str, parameters))}) alwaysinline"
+    module.definitions[name] = out.define(head)
+    return name
+
+
+def _print(out: Builder, format: Value, values: list[Value]) -> None:
+    out.do(f"call i32 (ptr, ...) @printf({', '.join(map(str, [format, *values]))})")
+
+
+def place_statics(module: Module, kernel: Function, storage: Storage) -> None:
+    """Move `local` variables, which arrive as globals, to the running thread's own memory."""
+    out, places = Builder(kernel.fresh), {}
+    used = {value.name for instruction in kernel.instructions() for value in instruction.operands}
+    for name, variable in module.variables.items():
+        if name in used and variable.value.type.space == LOCAL:
+            start = storage.statics.reserve(variable.type.size, max(variable.alignment, 64))
+            places[name] = out.offset(STATICS, start).name
+    kernel.rename(places)
+    prepend(module, kernel, out)

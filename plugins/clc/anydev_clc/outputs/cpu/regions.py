@@ -1,0 +1,266 @@
+"""Cuts a kernel at its barriers into functions that each run one work-item to the next barrier."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from anydev_clc.ir.builder import Builder, constant
+from anydev_clc.ir.flow import Flow, reverse_postorder
+from anydev_clc.ir.model import DIVISIONS, Function, Instruction
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import BARRIER
+from anydev_clc.ir.types import I1, I8, I32, I64, Type, Value
+from anydev_clc.outputs.cpu.context import (
+    AFTER,
+    BEFORE,
+    LOCAL_ID,
+    NEXT,
+    PARAMETERS,
+    SLOT,
+    Storage,
+    item_address,
+)
+from anydev_clc.outputs.cpu.shapes import CONSECUTIVE, HINT, UNIFORM, VARYING, Shapes
+
+LANE_SEEDS = {LOCAL_ID[0].name: CONSECUTIVE, SLOT.name: CONSECUTIVE}
+"""The shapes of a region's parameters across one vector of work-items, which lie along x."""
+_GROUP_SEEDS = {value.name: VARYING for value in (*LOCAL_ID, SLOT)}
+_MOST_RECOMPUTED = 40
+
+
+@dataclass(frozen=True)
+class Region:
+    """One of a kernel's regions. The first, number 0, starts the kernel.
+
+    Attributes:
+        name: Its function.
+        place: The file and line of the barrier that it follows, in debug mode.
+        following: The numbers of the regions that may come next.
+        width: How many work-items one call of its function runs.
+    """
+
+    name: str
+    place: str
+    following: tuple[int, ...]
+    width: int = 1
+
+
+def split_at_barriers(
+    module: Module, kernel: Function, storage: Storage, *, forgiving: bool
+) -> list[Region]:
+    """Add the regions' functions, which take the kernel's parameters and then `PARAMETERS`.
+
+    If `forgiving`, work-items that return early are left out of later barriers, as on a GPU.
+    """
+    barriers: dict[str, str] = {}
+    blocks = list(kernel.blocks.values())
+    for block in blocks:
+        for index, instruction in enumerate(block.instructions):
+            if instruction.callee == BARRIER:
+                blocks.append(kernel.split(block, index + 1))
+                barriers[block.label] = module.place(block.instructions.pop(index))
+                break
+    flow = Flow(kernel)
+    barriers = {label: barriers[label] for label in flow.order if label in barriers}
+    cutter = _Cutter(module, flow, storage, list(barriers), forgiving)
+    regions = []
+    for number, place in enumerate(["", *barriers.values()]):
+        name = f"{kernel.name}.{number}"
+        module.definitions[name], following = cutter.write(number, name)
+        regions.append(Region(name, place, following))
+    return regions
+
+
+class _Cutter:
+    """Carries values over barriers: it recomputes what is cheap, keeps one copy of what the whole
+    group shares, and keeps the rest in arrays with an element for each work-item."""
+
+    def __init__(
+        self, module: Module, flow: Flow, storage: Storage, ends: list[str], forgiving: bool
+    ) -> None:
+        self.module, self.flow, self.storage = module, flow, storage
+        self.blocks = flow.function.blocks
+        self.starts = [flow.order[0], *(flow.successors[label][0] for label in ends)]
+        self.numbers = {label: number + 1 for number, label in enumerate(ends)}
+        self.places: dict[tuple[str, int], int] = {}
+        self.carried: list[list[Instruction]] = [[]]
+        self.tracks_returns = False
+        if not ends:
+            return
+        code = [i for label in flow.order for i in self.blocks[label].instructions if i.name]
+        self.group = Shapes(flow, _GROUP_SEEDS) if flow.regular else None
+        self.lanes = Shapes(flow, LANE_SEEDS) if flow.regular else None
+        self.recomputed = self._cheap(code)
+        live = flow.live_in()
+        for start in self.starts[1:]:
+            needed = set(live[start])
+            for instruction in reversed(code):
+                if instruction.name in needed and instruction.name in self.recomputed:
+                    needed.update(value.name for value in instruction.operands)
+            self.carried.append([i for i in code if i.name in needed])
+        self.tracks_returns = forgiving and self._may_return_apart(ends)
+
+    def _shared(self, value: Value) -> bool:
+        return self.group is not None and self.group[value] == UNIFORM
+
+    def _cheap(self, code: list[Instruction]) -> set[str]:
+        cheap: set[str] = set()
+        costs: dict[str, int] = {}
+        for instruction in code:
+            cost = 1 + sum(costs.get(value.name, 0) for value in instruction.operands)
+            divides = instruction.op in DIVISIONS and instruction.operands[1].integer is None
+            quick = not instruction.callee or instruction.type.kind == "int"
+            if not (instruction.pure and quick and not divides):
+                cost += _MOST_RECOMPUTED
+            if cost <= _MOST_RECOMPUTED:
+                cheap.add(instruction.name)
+            elif self._shared(instruction.value):
+                cost = 0
+            costs[instruction.name] = cost
+        return cheap
+
+    def _may_return_apart(self, ends: list[str]) -> bool:
+        waiting = set(ends)
+        for end in ends:
+            waiting.update(reverse_postorder(end, self.flow.predecessors.__getitem__))
+        return any(
+            len({target in waiting for target in self.flow.successors[label]}) > 1
+            for label in (self.group.schedule.divergent if self.group else self.flow.order)
+        )
+
+    def write(self, number: int, name: str) -> tuple[str, tuple[int, ...]]:
+        """One region's text, and the regions that may follow it."""
+        start = self.starts[number]
+        labels = reverse_postorder(start, self._onward)
+        defined = {i.name for label in labels for i in self.blocks[label].instructions}
+        out = Builder()
+        if self.tracks_returns:
+            self._skip_if_returned(out, number)
+        names: dict[str, str] = {}
+        for instruction in self.carried[number]:
+            if instruction.name in self.recomputed:
+                names[instruction.name] = out.copy(
+                    instruction, instruction.renamed(names).operands
+                ).name
+            else:
+                names[instruction.name] = self._restore(out, instruction.value).name
+        # A value that a loop computes again has two definitions here, so it needs a variable.
+        variables = {}
+        for kind, old in (i.value for i in self.carried[number] if i.name in defined):
+            variables[old] = out.variable(kind)
+            out.store(Value(kind, names.pop(old)), variables[old])
+        out.jump(start)
+        body = _Body(out, self.flow.function, names, variables)
+        inside = {label for label in labels if label not in self.numbers}
+        for label in labels:
+            body.copy_block(label, inside)
+            if label in inside:
+                continue
+            for instruction in self.carried[self.numbers[label]]:
+                if instruction.name in defined and instruction.name not in self.recomputed:
+                    self._save(out, instruction.value, body.read(instruction.value))
+            if self.tracks_returns:
+                out.store(constant(I32, 1), self._running(out))
+            out.store(constant(I32, self.numbers[label]), NEXT)
+            out.do("ret void")
+        parameters = ", ".join(map(str, (*self.flow.function.parameters, *PARAMETERS)))
+        following = tuple(self.numbers[label] for label in labels if label not in inside)
+        return out.define(f"void {name}({parameters}) alwaysinline nounwind"), following
+
+    def _onward(self, label: str) -> list[str]:
+        return [] if label in self.numbers else self.flow.successors[label]
+
+    def _running(self, out: Builder) -> Value:
+        return self._item_place(out, "running", 0, I32)
+
+    def _skip_if_returned(self, out: Builder, number: int) -> None:
+        if number:
+            go, stop = out.fresh(), out.fresh()
+            out.branch(out.compare("ne", out.load(I32, self._running(out)), 0), go, stop)
+            out.label(stop)
+            out.do("ret void")
+            out.label(go)
+        out.store(constant(I32, 0), self._running(out))
+
+    def _item_place(self, out: Builder, name: str, index: int, kind: Type) -> Value:
+        if (name, index) not in self.places:
+            self.places[name, index] = self.storage.per_item.reserve(kind.size, kind.alignment)
+        return item_address(out, self.places[name, index], kind.size)
+
+    def _shared_place(self, out: Builder, area: Value, value: Value) -> Value:
+        if (value.name, 0) not in self.places:
+            kind = value.type
+            self.places[value.name, 0] = self.storage.shared.reserve(kind.size, kind.alignment)
+        return out.offset(area, self.places[value.name, 0])
+
+    def _save(self, out: Builder, original: Value, current: Value) -> None:
+        if self._shared(original):
+            out.store(current, self._shared_place(out, AFTER, original))
+            return
+        for index, item in enumerate(out.scalars(current)):
+            stored = out.cast("zext", item, I8) if item.type is I1 else item
+            out.store(stored, self._item_place(out, original.name, index, stored.type))
+
+    def _restore(self, out: Builder, value: Value) -> Value:
+        if self._shared(value):
+            return out.load(value.type, self._shared_place(out, BEFORE, value))
+        items = []
+        for index, kind in enumerate(value.type.scalars):
+            stored = I8 if kind is I1 else kind
+            item = out.load(stored, self._item_place(out, value.name, index, stored))
+            items.append(out.cast("trunc", item, kind))
+        restored = out.assemble(value.type, iter(items))
+        stride = self.lanes[value].stride if self.lanes else None
+        if stride is None or value.type.kind not in ("int", "pointer"):
+            return restored
+        hint = HINT + value.type.text.split()[0]
+        self.module.definitions[hint] = (
+            f"define {value.type} {hint}({value.type} %value, i64 %stride) "
+            f"alwaysinline nounwind willreturn memory(none) {{\nret {value.type} %value\n}}"
+        )
+        return out.call(value.type, hint, restored, constant(I64, stride))
+
+
+@dataclass
+class _Body:
+    """Copies blocks into a region, giving carried values their new `names` or `variables`."""
+
+    out: Builder
+    kernel: Function
+    names: dict[str, str]
+    variables: dict[str, Value]
+
+    def read(self, value: Value) -> Value:
+        if value.name in self.variables:
+            return self.out.load(value.type, self.variables[value.name])
+        return Value(value.type, self.names.get(value.name, value.name))
+
+    def _leaving(self, value: Value, label: str) -> str:
+        """The name under which a phi finds a value at the end of a block."""
+        if value.name not in self.variables:
+            return self.names.get(value.name, value.name)
+        return f'%"{self.variables[value.name].name[1:]} {label[1:].strip(chr(34))}"'
+
+    def copy_block(self, label: str, inside: set[str]) -> None:
+        """Copy a block, but its terminator only if the block is `inside` the region."""
+        out, block = self.out, self.kernel.blocks[label]
+        out.label(label)
+        phis = block.phis
+        for phi in phis:
+            edges = [(v, p) for v, p in zip(phi.operands, phi.labels, strict=True) if p in inside]
+            inputs = ", ".join(f"[{self._leaving(value, p)}, {p}]" for value, p in edges)
+            out.do(f"{phi.name} = phi {phi.type} {inputs}")
+        for instruction in block.instructions[:-1]:
+            if instruction.op != "phi":
+                out.copy(
+                    instruction, list(map(self.read, instruction.operands)), name=instruction.name
+                )
+            if instruction.name in self.variables:
+                out.store(instruction.value, self.variables[instruction.name])
+        if label in inside:
+            onward = (phi for to in block.terminator.labels for phi in self.kernel.blocks[to].phis)
+            for value in dict.fromkeys(phi.operands[phi.labels.index(label)] for phi in onward):
+                if value.name in self.variables:
+                    place = self.variables[value.name]
+                    out.do(f"{self._leaving(value, label)} = load {value.type}, {place}")
+            out.copy(block.terminator, list(map(self.read, block.terminator.operands)))

@@ -1,0 +1,103 @@
+"""Writes the loops that take every work-item of a group through one region."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from anydev.plugin import KernelInfo
+from anydev_clc.ir.builder import Builder, constant, constants
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.types import I32, I64, VOID, Value
+from anydev_clc.outputs.cpu import context
+from anydev_clc.outputs.cpu.checks import BarrierCheck, Reporter
+from anydev_clc.outputs.cpu.context import Storage
+from anydev_clc.outputs.cpu.regions import Region
+
+ACROSS = Value(I32, "%-across")
+"""The work-items in a row: a group's, or those of several groups that run as one."""
+SHARED_CONTEXT = (
+    *(value for value in context.PARAMETERS if value not in (*context.LOCAL_ID, context.SLOT)),
+    ACROSS,
+)
+_UNALIASED = (context.BEFORE, context.AFTER, context.NEXT)
+_MOST_INLINED = 4
+"""LLVM's time grows with the square of the loops in a function, so more regions stay apart."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A kernel that has been cut into regions.
+
+    Attributes:
+        parameters: The kernel's own.
+        debug: Its work-items report faults.
+        row: Groups side by side run as one until their rows are this long; 0 if they may not.
+        narrow: Scalar copies of the regions, for rows too short to fill a vector.
+        narrow_row: The longest row that they run; 0 if there are none.
+    """
+
+    info: KernelInfo
+    parameters: Sequence[Value]
+    regions: Sequence[Region]
+    storage: Storage
+    debug: bool
+    row: int = 0
+    narrow: Sequence[Region] = ()
+    narrow_row: int = 0
+
+    @property
+    def width(self) -> int:
+        return max(region.width for region in self.regions)
+
+
+def define_sweep(module: Module, plan: Plan, region: Region) -> str:
+    """Add a function of the kernel's parameters and `SHARED_CONTEXT`, and return its name."""
+    out, width, zero = Builder(prefix="s"), region.width, constant(I32, 0)
+    axes = list(zip(context.LOCAL_ID, (ACROSS, *context.LOCAL_SIZE[1:]), strict=True))
+    if region in plan.narrow:  # A loop along so short a row would be all overhead.
+        axes[:2] = axes[1], axes[0]
+    ids, (length, *sides) = zip(*axes, strict=True)
+    counters = [out.variable(I32, zero) for _ in sides]
+    with out.loop(zero, out.binary("mul nuw", *sides)) as row:
+        position = [out.load(I32, counter) for counter in counters]
+        start = out.cast("zext", out.binary("mul nuw", row, length), I64)
+        with out.loop(zero, length, width) as x:
+            slot = out.binary("add nuw", start, out.cast("zext", x, I64))
+            values = dict(zip(ids, (x, *position), strict=True))
+            values[context.SLOT] = slot if len(plan.regions) > 1 else constant(I64, 0)
+            passed = [*plan.parameters, *(values.get(v, v) for v in context.PARAMETERS)]
+            if width > 1:
+                left = out.binary("sub", length, x)
+                mask = out.compare("sgt", out.splat(left, width), constants(I32, range(width)))
+                passed += [mask, out.compare("sge", left, width)]
+            if plan.debug:
+                check = BarrierCheck(Reporter(module, plan.info.name), plan.regions)
+                check.around(out, region, values, slot, passed)
+            else:
+                out.call(VOID, region.name, *passed)
+        advance(out, counters, position, sides, constant(I32, 1))
+    out.do("ret void")
+    parameters = ", ".join(
+        f"ptr noalias {value.name}" if value in _UNALIASED else str(value)
+        for value in (*plan.parameters, *SHARED_CONTEXT)
+    )
+    inlining = "alwaysinline" if len(plan.regions) <= _MOST_INLINED else "noinline"
+    name = f"{region.name}.sweep"
+    module.definitions[name] = out.define(f"void {name}({parameters}) {inlining} nounwind")
+    return name
+
+
+def advance(
+    out: Builder,
+    counters: Sequence[Value],
+    position: Sequence[Value],
+    sides: Sequence[Value],
+    step: Value,
+) -> None:
+    """Step an index with several axes, the first fastest, no further than the end of its row."""
+    for counter, index, side in zip(counters, position, sides, strict=True):
+        moved = out.binary("add", index, step)
+        inside = out.compare("ult", moved, side)
+        out.store(out.select(inside, moved, 0), counter)
+        step = out.select(inside, constant(I32, 0), 1)

@@ -1,0 +1,128 @@
+"""Gathers a program, the builtins that it uses and the primitives' definitions, ready to inline."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from anydev.plugin import KernelInfo
+from anydev_clc import limits
+from anydev_clc.ir.calls import CallGraph, source_name
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import PRIMITIVES, Effect, effects
+from anydev_clc.ir.program import Program
+from anydev_clc.ir.types import CONSTANT
+from anydev_clc.outputs.returns import return_through_memory
+from anydev_clc.toolchain import PACKAGE
+
+_PRIMITIVES_IR = (PACKAGE / "ir" / "primitives.ll").read_text()
+_LINKAGE = re.compile(r"\b(dso_local|internal|available_externally|hidden|weak|linkonce\w*) ")
+_MOST_COPIED_LINES = 20_000
+_MOST_STACK_BYTES = 2048
+
+
+class Gathered(NamedTuple):
+    """A program's parts, ready to link.
+
+    Attributes:
+        module: The user's code.
+        others: The IR of the builtins and the primitives.
+        effects: What each kernel does through primitives, by its symbol.
+    """
+
+    module: Module
+    others: list[str]
+    effects: dict[str, Effect]
+
+
+def gather(program: Program, symbols: Mapping[str, str], inline_all: bool = False) -> Gathered:
+    """Mark what to inline, drop what no kernel uses, and rename each kernel as `symbols` says."""
+    module, builtins = Module(program.ir), Module(program.builtins)
+    graph = CallGraph(builtins.definitions | module.definitions)
+    used = graph.callees_first(program.kernels)
+    for name in module.definitions.keys() - used:
+        del module.definitions[name]
+    tables = module.read_variables(f"addrspace({CONSTANT})")
+    constant = sum(tables[name].type.size for name in tables.keys() & used)
+    limits.check(constant, limits.MOST_CONSTANT_BYTES, "bytes of constants")
+    return_through_memory(module)
+    apart = _kept_apart(module, graph, used, inline_all)
+    kernels = {info.name: info for info in program.kernels.values()}
+    for name in module.definitions:
+        if Effect.SYNCHRONIZES in effects(graph.reached(name)):
+            _drop_restrict(module, name, kernels.get(source_name(name)))
+        if name in symbols:
+            _redefine(module, name, "", "", f"@{symbols[name]}")
+        else:
+            _redefine(module, name, "internal", "noinline" if name in apart else "alwaysinline")
+    refusing = _refusing_inlining(builtins)
+    for name, definition in builtins.definitions.items():
+        linkage = "internal" if definition.startswith("define internal") else ""
+        _redefine(builtins, name, linkage, "noinline" if name in refusing else "alwaysinline")
+    done = {symbol: effects(graph.reached(name)) for name, symbol in symbols.items()}
+    return Gathered(module, [str(builtins), _PRIMITIVES_IR], done)
+
+
+def _drop_restrict(module: Module, name: str, kernel: KernelInfo | None) -> None:
+    """Remove `restrict` from a function's pointers, except from a kernel's read-only buffers.
+
+    LLVM knows nothing of other work-items, and would move accesses through them past barriers.
+    """
+    parameters = kernel.parameters or () if kernel else ()
+    read_only = {i for i, each in enumerate(parameters) if each.const and each.space == "global"}
+    head, _, body = module.definitions[name].partition("\n")
+    for index, value in enumerate(module.function(name, body=False).parameters):
+        if index not in read_only:
+            head = re.sub(rf" noalias(?=[^,]* {re.escape(value.name)}[,)])", "", head)
+    module.definitions[name] = f"{head}\n{body}"
+
+
+def _refusing_inlining(module: Module) -> set[str]:
+    groups = re.findall(r"^attributes (#\d+) = .* noinline ", module.header, re.MULTILINE)
+    return {
+        name
+        for name, text in module.definitions.items()
+        if any(word in groups for word in text[: text.index("\n")].split())
+    }
+
+
+def _kept_apart(
+    module: Module, graph: CallGraph, order: Iterable[str], inline_all: bool
+) -> set[str]:
+    """The functions to leave as calls: those that ask, or whose copies would swamp the compiler.
+
+    A function that uses a primitive or much stack is always inlined.
+    Raises `CompileError` if one then grows past the limit.
+    """
+    apart: set[str] = set()
+    refusing = _refusing_inlining(module)
+    lines: dict[str, int] = {}
+    expanded: dict[str, int] = {}
+    calls = Counter(used for uses in graph.uses.values() for used in uses)
+    for name in filter(module.definitions.__contains__, order):
+        inlined = (lines.get(used, 0) for used in graph.uses[name] if used not in apart)
+        lines[name] = module.definitions[name].count("\n") + sum(inlined)
+        expanded[name] = limits.expanded_lines(module, name, expanded)
+        limits.check_expansion(name, expanded[name])
+        costly = (calls[name] - 1) * lines[name] > _MOST_COPIED_LINES
+        if (costly or name in refusing) and not inline_all:
+            family = {name, *graph.reached(name)}
+            stack = sum(map(module.private_bytes, family))
+            if family.isdisjoint(PRIMITIVES) and stack <= _MOST_STACK_BYTES:
+                apart.add(name)
+                del expanded[name]
+    return apart
+
+
+def _redefine(module: Module, name: str, linkage: str, inlining: str, new_name: str = "") -> None:
+    """Replace a function's linkage and attributes, keeping only its debug information."""
+    head, _, body = module.definitions[name].partition("\n")
+    prefix, _, rest = head.removeprefix("define ").partition(name)
+    parameters = re.split(r"(?<=\)) (?:\w+ )*#\d+", rest)[0]
+    located = "".join(re.findall(r"!dbg !\d+", rest))
+    module.definitions[name] = (
+        f"define {linkage} {_LINKAGE.sub('', prefix)}{new_name or name}{parameters} "
+        f"{inlining} convergent nounwind {located} {{\n{body}"
+    )

@@ -1,0 +1,100 @@
+"""Gives one kernel the parameters that `cuLaunchKernel` passes, and NVIDIA's primitives."""
+
+from __future__ import annotations
+
+import re
+
+from anydev.plugin import KernelInfo
+from anydev_clc.ir.builder import Builder, constant
+from anydev_clc.ir.editing import prepend, rewrite
+from anydev_clc.ir.model import NAME, Function, Instruction
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import BARRIER, DIMS
+from anydev_clc.ir.types import FLOAT, I32, I64, LOCAL, POINTER, VOID, Value, pointer, struct
+from anydev_clc.outputs.printing import lower_printf
+from anydev_clc.outputs.ptx.unrolling import ask_for_unrolling
+
+_SHARED = Value(pointer(LOCAL), "@anydev_shared")
+DECLARATIONS = f"""
+{_SHARED.name} = external addrspace({LOCAL}) global [0 x i8], align 128
+declare i32 @vprintf(ptr, ptr)
+"""
+
+
+def drop_empty_copies(module: Module) -> None:
+    """Pass empty structs by address, since PTX has no parameter of zero bytes."""
+
+    def passing(match: re.Match[str]) -> str:
+        return match[0] if module.struct(match[1]).size else ""
+
+    for name, text in module.definitions.items():
+        module.definitions[name] = re.sub(rf"byval\((%{NAME})\)", passing, text)
+
+
+def lower_kernel(module: Module, info: KernelInfo) -> None:
+    kernel = module.function(f"@{info.symbol}")
+    dims = Value(I64, kernel.fresh())
+    if any(instruction.callee == DIMS for instruction in kernel.instructions()):
+        kernel.parameters.append(dims)
+        kernel.passing.append("")
+    roots = {i.name: i for i in kernel.instructions() if i.callee == "@llvm.nvvm.sqrt.approx.f"}
+
+    def edit(out: Builder, instruction: Instruction) -> Value | None:
+        if instruction.callee == DIMS:
+            return out.cast("trunc", dims, I32)
+        if instruction.callee == BARRIER:
+            return out.call(VOID, "@llvm.nvvm.barrier.cta.sync.aligned.all", constant(I32, 0))
+        if instruction.op == "fdiv" and "!fpmath" in instruction.metadata:
+            top, bottom = instruction.operands
+            if top.name == "1.000000e+00" and bottom.name in roots:
+                return out.call(FLOAT, "@llvm.nvvm.rsqrt.approx.f", roots[bottom.name].operands[0])
+            return _divide(out, instruction)
+        return None
+
+    rewrite(module, kernel, edit)
+    lower_printf(module, kernel, _print)
+    _lower_parameters(module, kernel, info)
+    module.header += "".join(ask_for_unrolling(kernel, module.header.count("= distinct ")))
+    if info.block:
+        kernel.suffix = f'"nvvm.maxntid"="{",".join(map(str, info.block))}" {kernel.suffix}'
+    module.definitions[kernel.name] = str(kernel)
+
+
+def _lower_parameters(module: Module, kernel: Function, info: KernelInfo) -> None:
+    out = Builder(kernel.fresh)
+    for index, parameter in enumerate(info.parameters or ()):
+        if parameter.space == "local":
+            offset = Value(I64, kernel.fresh())
+            out.do(f"{kernel.parameters[index].name} = getelementptr i8, {_SHARED}, {offset}")
+            kernel.parameters[index], kernel.passing[index] = offset, ""
+        elif parameter.space == "sampler":
+            bits = Value(I64, kernel.fresh())
+            sampler = kernel.parameters[index]
+            out.do(f"{sampler.name} = inttoptr {bits} to {sampler.type}")
+            kernel.parameters[index], kernel.passing[index] = bits, ""
+        elif parameter.space == "constant":
+            # Nothing may write it during the launch, so loads can take the read-only cache.
+            kernel.passing[index] += " noalias readonly"
+        elif parameter.space == "private" and not parameter.size:
+            # The driver counts parameters, so an empty struct keeps its place as an unread byte.
+            kernel.passing[index] = "byval(i8) align 1"
+    prepend(module, kernel, out)
+
+
+def _divide(out: Builder, division: Instruction) -> Value | None:
+    """Divide within 2 ulp, as clang's `!fpmath` allows. Exact rounding costs several times more."""
+    if division.type.element is not FLOAT:
+        return None
+    name = (
+        "@llvm.nvvm.div.approx.f" if {"fast", "afn"} & {*division.flags} else "@llvm.nvvm.div.full"
+    )
+    pairs = zip(*map(out.scalars, division.operands), strict=True)
+    return out.assemble(division.type, (out.call(FLOAT, name, *pair) for pair in pairs))
+
+
+def _print(out: Builder, format: Value, values: list[Value]) -> None:
+    layout = struct(tuple(value.type for value in values))
+    buffer = out.variable(layout, alignment=8) if values else Value(POINTER, "null")
+    for value, offset in zip(values, layout.offsets, strict=False):
+        out.store(value, out.offset(buffer, offset))
+    out.call(I32, "@vprintf", format, buffer)

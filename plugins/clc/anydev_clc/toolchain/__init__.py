@@ -1,0 +1,60 @@
+"""Finds clang, LLVM and libdevice without loading them, and gives the compiler's version."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import os
+import zlib
+from pathlib import Path
+
+from anydev.plugin import Zig
+
+PACKAGE = Path(__file__).parent.parent
+_LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
+_SOURCES = (".py", ".ll", ".cl", ".h")
+
+
+def _folders(package: str) -> list[Path]:
+    spec = importlib.util.find_spec(package)
+    return [Path(folder) for folder in spec.submodule_search_locations or ()] if spec else []
+
+
+@functools.cache
+def libdevice() -> Path | None:
+    """NVIDIA's math library, from its wheel or else from a CUDA toolkit."""
+    roots = [root for folder in _folders("nvidia") for root in sorted(folder.glob("cu*"))]
+    variables = ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")
+    roots += [Path(os.environ[name]) for name in variables if os.environ.get(name)]
+    roots += [Path("/usr/local/cuda"), Path("/opt/cuda"), Path("/usr/lib/cuda")]
+    return next((root / _LIBDEVICE for root in roots if (root / _LIBDEVICE).is_file()), None)
+
+
+def _checksum(folder: str, checksum: int = 0) -> int:
+    """Add all source files under a folder to a checksum. Every cached compile waits for this."""
+    for name in sorted(os.listdir(folder)):
+        path = f"{folder}/{name}"
+        if name.endswith(_SOURCES):
+            with open(path, "rb", buffering=0) as file:
+                checksum = zlib.crc32(file.read(), checksum)
+        elif name != "__pycache__" and os.path.isdir(path):
+            checksum = _checksum(path, checksum)
+    return checksum
+
+
+@functools.cache
+def version() -> str:
+    """Text that changes with this package, clang or LLVM.
+
+    It depends on contents and sizes, never on times, so that a prebuilt cache serves every
+    installation of the same packages.
+    """
+    llvm = [path for folder in _folders("llvmlite") for path in folder.glob("binding/*llvmlite*")]
+    sizes = "-".join(str(path.stat().st_size) for path in sorted(llvm))
+    return f"clc {_checksum(str(PACKAGE)):08x}, {Zig().version()}, llvmlite {sizes}"
+
+
+def ptx_version() -> str:
+    """`version`, and libdevice's."""
+    path = libdevice()
+    return f"{version()}, libdevice {path.stat().st_size if path else 'absent'}"

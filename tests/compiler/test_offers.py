@@ -1,0 +1,37 @@
+"""What the compiler offers, to which backends, and under which version."""
+
+import types
+
+import pytest
+
+import anydev
+import anydev_host
+from anydev.plugin import Zig
+from anydev_clc import toolchain
+
+
+def test_only_the_host_backend_is_offered_functions():
+    """Another backend that loads `cpu-object` knows only the convention for kernels."""
+    assert anydev.device("host").languages == {"c", "c++", "llvm-ir", "opencl-c"}
+    anydev.register(types.SimpleNamespace(**vars(anydev_host)), "twin")
+    try:
+        assert anydev.device("twin").languages == {"opencl-c"}
+    finally:
+        anydev.unregister("twin")
+
+
+def test_the_version_covers_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(toolchain, "PACKAGE", tmp_path)
+    (folder := tmp_path / "outputs" / "new").mkdir(parents=True)
+    versions = {toolchain.version.__wrapped__()}
+    for name in ("lowering.py", "math.cl", "names.h", "support.ll"):
+        (folder / name).write_text(name)
+        versions.add(toolchain.version.__wrapped__())
+    assert len(versions) == 5
+
+
+def test_without_ziglang_there_is_a_version_and_advice(monkeypatch, tmp_path):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    assert Zig().version()
+    with pytest.raises(anydev.CompileError, match=r"pip install 'ziglang"):
+        Zig().run("clang", [], tmp_path / "output")
