@@ -7,7 +7,7 @@ DPCPP := .dpcpp
 POCL := .pocl
 PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[cpu]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
 INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
-	core/anydev/slots.h $(wildcard core/anydev/*/*.c) $(wildcard plugins/*/*/_native.c)
+	$(wildcard core/anydev/speedups/*.[ch]) $(wildcard plugins/*/*/_native.c)
 LOWER_LEVELS := import anydev; has = anydev.device("host").features; \
 	print("baseline" * ("avx2" in has), "avx2" * ("avx512" in has))
 COMPILER_TESTS := tests/compiler --ignore tests/compiler/test_isolation.py \

@@ -5,6 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from anydev import _version
 from anydev.errors import (
     ArgumentError,
     CompileError,
@@ -20,24 +21,20 @@ from anydev.errors import (
 
 if TYPE_CHECKING:
     from anydev import cache, plugin
-    from anydev.hardware import Device
+    from anydev.api.buffer import Buffer, copy
+    from anydev.api.device import Device, device, devices, from_dlpack
+    from anydev.api.graph import BoundLaunch, Graph
+    from anydev.api.kernel import Kernel
+    from anydev.api.mirror import Mirror
+    from anydev.api.module import Module
+    from anydev.api.plugins import register, unregister
+    from anydev.api.stream import Event, Stream
     from anydev.launch.arguments import Local, Param
-    from anydev.launch.bound import BoundLaunch
-    from anydev.launch.graph import Graph
-    from anydev.launch.kernel import Kernel
-    from anydev.memory.buffer import Buffer
-    from anydev.memory.copies import copy
-    from anydev.memory.importing import from_dlpack
-    from anydev.memory.mirror import Mirror
-    from anydev.modules import Module
     from anydev.plugin import Sampler
-    from anydev.registry import register, unregister
-    from anydev.routing import device, devices
-    from anydev.stream import Event, Stream
-    from anydev.target import Target
+    from anydev.targets.syntax import Target
     from anydev.tracing import trace
 
-__version__ = "0.1.0"
+__version__ = _version.VERSION
 
 # These names, `anydev.plugin` and `anydev.testing` are the API. Other submodules are internal.
 __all__ = [
@@ -50,26 +47,18 @@ __all__ = [
 
 # Each name is imported on first use, so that `import anydev` costs next to nothing.
 _HOMES = {
-    "BoundLaunch": "launch.bound",
-    "Buffer": "memory.buffer",
-    "Device": "hardware",
-    "Event": "stream",
-    "Graph": "launch.graph",
-    "Kernel": "launch.kernel",
-    "Local": "launch.arguments",
-    "Mirror": "memory.mirror",
-    "Module": "modules",
-    "Param": "launch.arguments",
-    "Sampler": "plugin",
-    "Stream": "stream",
-    "Target": "target",
-    "copy": "memory.copies",
-    "device": "routing",
-    "devices": "routing",
-    "from_dlpack": "memory.importing",
-    "register": "registry",
-    "trace": "tracing",
-    "unregister": "registry",
+    "api.buffer": ("Buffer", "copy"),
+    "api.device": ("Device", "device", "devices", "from_dlpack"),
+    "api.graph": ("BoundLaunch", "Graph"),
+    "api.kernel": ("Kernel",),
+    "api.mirror": ("Mirror",),
+    "api.module": ("Module",),
+    "api.plugins": ("register", "unregister"),
+    "api.stream": ("Event", "Stream"),
+    "launch.arguments": ("Local", "Param"),
+    "plugin": ("Sampler",),
+    "targets.syntax": ("Target",),
+    "tracing": ("trace",),
 }
 
 if not TYPE_CHECKING:
@@ -77,8 +66,9 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in __all__:
             raise AttributeError(f"module 'anydev' has no attribute {name!r}")
-        module = import_module(f"anydev.{_HOMES.get(name, name)}")
-        globals()[name] = found = getattr(module, name) if name in _HOMES else module
+        home = next((home for home, names in _HOMES.items() if name in names), None)
+        module = import_module(f"anydev.{home or name}")
+        globals()[name] = found = getattr(module, name) if home else module
         return found
 
 

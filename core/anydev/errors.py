@@ -1,4 +1,7 @@
-"""The error types. Each also derives from the builtin that a caller would catch without us."""
+"""The error types. Each also derives from the builtin that a caller would catch without us.
+
+Pickles name this module for the types that `anydev` does not export.
+"""
 
 from __future__ import annotations
 

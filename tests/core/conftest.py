@@ -6,9 +6,9 @@ import pytest
 from support import fakes, toy, workload
 
 import anydev
-from anydev import registry
 from anydev.cache import chain, settings
-from anydev.scaffold import write_backend
+from anydev.cli.scaffold import write_backend
+from anydev.registry import discovery
 
 collect_ignore = ["samples"]
 
@@ -39,9 +39,9 @@ def observing():
 @pytest.fixture
 def no_backends(monkeypatch):
     """Hide the installed backends, so that a test decides what the machine has."""
-    registry.extensions()
-    entries = {group: {} for group in registry._entry_points()}
-    monkeypatch.setattr(registry, "_entry_points", lambda: entries)
+    discovery.plugins()
+    entries = {group: {} for group in discovery._entry_points()}
+    monkeypatch.setattr(discovery, "_entry_points", lambda: entries)
 
 
 @pytest.fixture

@@ -22,9 +22,9 @@ DRIVERS = {"pocl": "pocl-opencl-icd", "vulkan": MESA, "opengl": MESA, "webgpu": 
 # Packages that bring data, and a file of each.
 DATA = {"locales": "/usr/share/i18n/locales/de_DE"}
 EXTENSIONS = (
-    "anydev.launch._native",
-    "anydev.memory._copier",
-    "anydev.memory._recycling",
+    "anydev.speedups._launcher",
+    "anydev.speedups._copier",
+    "anydev.speedups._recycling",
     "anydev_cuda._native",
     "anydev_opencl._native",
 )

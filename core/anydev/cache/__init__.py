@@ -5,16 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from anydev.cache.statistics import CacheStats
+    from anydev.stats import CacheStats
 
 __all__ = ["clear", "stats"]
 
 
 def stats() -> CacheStats:
     """Count the hits and compiles since the process started or last called `clear`."""
-    from anydev.cache import chain, statistics
+    from anydev.cache import chain
+    from anydev.stats import CacheStats
 
-    return statistics.CacheStats(**chain.counts())
+    return CacheStats(**chain.counts())
 
 
 def clear() -> None:

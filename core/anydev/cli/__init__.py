@@ -29,7 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if words[:1] == [name]:
-            module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+            home = "demo.command" if name == "demo" else name.replace("-", "_")
+            module = importlib.import_module(f"{__name__}.{home}")
             module.configure(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)

@@ -8,10 +8,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from anydev.bundles import building
+from anydev.bundles import file as bundles
 from anydev.cli import compile_options
 from anydev.errors import ArgumentError
-from anydev.modules import building, bundles, formats, inputs
-from anydev.table import render
+from anydev.messages import render_table
+from anydev.modules import formats, inputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -88,7 +90,7 @@ def contents(variants: Sequence[bundles.Variant]) -> str:
         for variant in variants
         for code in (build.code for build in variant.builds)
     ]
-    return render(("variant", "from", "format", "for", "bytes", "kernels"), rows)
+    return render_table(("variant", "from", "format", "for", "bytes", "kernels"), rows)
 
 
 def _warn_of_differences(variants: Sequence[bundles.Variant]) -> None:

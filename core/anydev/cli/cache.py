@@ -6,7 +6,7 @@ import argparse
 
 from anydev import cache
 from anydev.cache import disk, settings
-from anydev.table import render
+from anydev.messages import render_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     for kind, path, cap in rows:
         entries, size = disk.usage(path)
         table.append((kind, entries, _size(size), cap, path))
-    print(render(("cache", "entries", "size", "cap", "folder"), table))
+    print(render_table(("cache", "entries", "size", "cap", "folder"), table))
     if folder is None:
         print("There is no home folder, so nothing is kept between runs. Set ANYDEV_CACHE_DIR.")
     return 0

@@ -6,9 +6,11 @@ import argparse
 import json
 from dataclasses import asdict
 
-from anydev import registry, routing, table
 from anydev.errors import TargetError
-from anydev.hardware import Device
+from anydev.messages import render_table
+from anydev.registry import discovery, shipped
+from anydev.targets import routing
+from anydev.targets.adapter import Adapter
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,52 +20,56 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _problems(known: dict[str, str]) -> list[tuple[list[str], str]]:
     """Add the backends that are not installed, and join aliases that fail for one reason."""
     problems = dict(known)
-    for api in sorted(registry.SHIPPED.difference(registry.installed())):
+    for api in sorted(shipped.FOLDERS.keys() - discovery.installed()):
         try:
-            registry.backend(api)
+            routing.backend(api)
         except TargetError as error:
             problems[api] = str(error)
     grouped: dict[str, list[str]] = {}
-    for name, reason in (problems | registry.failures()).items():
+    for name, reason in (problems | discovery.failures()).items():
         short = reason.removeprefix(f"the {name} backend ").removeprefix("is not usable: ")
         grouped.setdefault(short.removeprefix("is "), []).append(name)
     return [(names, reason) for reason, names in grouped.items()]
 
 
-def _flags(dev: Device) -> str:
-    return " ".join(sorted(dev.features - {dev.backend}))
+def _flags(adapter: Adapter) -> str:
+    return " ".join(sorted(adapter.features - {adapter.backend}))
 
 
 def run(args: argparse.Namespace) -> int:
     survey = routing.survey()
-    faults = {dev: routing.fault(dev) for dev in survey.devices}
-    problems = [([str(dev.target)], fault) for dev, fault in faults.items() if fault]
+    faults = {adapter: routing.fault(adapter) for adapter in survey.adapters}
+    problems = [([str(adapter.target)], fault) for adapter, fault in faults.items() if fault]
     problems += _problems(survey.problems)
     if args.json:
         devices = [
             {
-                "target": str(dev.target),
-                "backend": dev.backend,
-                "name": dev.name,
-                "features": sorted(dev.features),
-                "languages": sorted(dev.languages),
-                "limits": asdict(dev.limits),
-                **({"fault": faults[dev]} if faults[dev] else {}),
-                **({"warning": dev._info.warning} if dev._info.warning else {}),
+                "target": str(adapter.target),
+                "backend": adapter.backend,
+                "name": adapter.info.name,
+                "features": sorted(adapter.features),
+                "languages": sorted(adapter.languages),
+                "limits": asdict(adapter.info.limits),
+                **({"fault": faults[adapter]} if faults[adapter] else {}),
+                **({"warning": adapter.info.warning} if adapter.info.warning else {}),
             }
-            for dev in survey.devices
+            for adapter in survey.adapters
         ]
         unusable = {name: reason for names, reason in problems for name in names}
         print(json.dumps({"devices": devices, "unusable": unusable}, indent=2))
         return 0
     rows = [
-        (dev.target, dev.name, "unusable: see below" if faults[dev] else _flags(dev))
-        for dev in survey.devices
+        (
+            adapter.target,
+            adapter.info.name,
+            "unusable: see below" if faults[adapter] else _flags(adapter),
+        )
+        for adapter in survey.adapters
     ]
-    print(table.render(("target", "device", "flags"), rows))
-    for dev in survey.devices:
-        if dev._info.warning and not faults[dev]:
-            print(f"\nWarning for {dev.target}: {dev._info.warning}")
+    print(render_table(("target", "device", "flags"), rows))
+    for adapter in survey.adapters:
+        if adapter.info.warning and not faults[adapter]:
+            print(f"\nWarning for {adapter.target}: {adapter.info.warning}")
     if problems:
         print("\nUnusable:")
     for names, reason in problems:

@@ -6,17 +6,15 @@ import argparse
 import os
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import anydev
+from anydev.api.module import Module, kernel_infos
+from anydev.bundles import file as bundles
 from anydev.cli import build, compile_options
 from anydev.launch.arguments import spell
-from anydev.modules import bundles, formats, inputs
+from anydev.messages import render_table
+from anydev.modules import formats, inputs
 from anydev.plugin.code import KernelInfo
-from anydev.table import render
-
-if TYPE_CHECKING:
-    from anydev.modules import Module
 
 _COLUMNS = (
     "kernel", "registers", "shared", "local", "constant", "max threads", "best block",
@@ -40,13 +38,13 @@ def run(args: argparse.Namespace) -> int:
     if module.log.strip():
         print(module.log.strip(), file=sys.stderr)
     print(f"{args.file} as {module.format} on {device.target} ({device.name})\n")
-    print("\n".join(map(_declaration, module._infos)) or "No kernels are known.")
-    rows = [_resources(module, info) for info in module._infos if not info.function]
+    print("\n".join(map(_declaration, kernel_infos(module))) or "No kernels are known.")
+    rows = [_resources(module, info) for info in kernel_infos(module) if not info.function]
     if rows:
-        print(f"\n{render(_COLUMNS, rows)}")
+        print(f"\n{render_table(_COLUMNS, rows)}")
     if module.globals:
         variables = [(name, b.dtype, b.shape, b.nbytes) for name, b in module.globals.items()]
-        print(f"\n{render(('variable', 'dtype', 'shape', 'bytes'), variables)}")
+        print(f"\n{render_table(('variable', 'dtype', 'shape', 'bytes'), variables)}")
     return 0
 
 

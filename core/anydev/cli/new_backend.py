@@ -6,7 +6,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from anydev.scaffold import write_backend
+from anydev.cli.scaffold import write_backend
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

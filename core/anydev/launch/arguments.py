@@ -1,28 +1,27 @@
-"""Checking a launch's arguments against the kernel's signature."""
+"""Checks a launch's arguments against the kernel's signature."""
 
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from anydev import values
-from anydev.errors import ArgumentError, ExchangeError, ReleasedError
+from anydev.errors import ArgumentError, ExchangeError
 from anydev.launch import pointees
-from anydev.memory import textures
-from anydev.memory.buffer import Buffer
-from anydev.memory.layout import as_array_type, native
-from anydev.memory.mirror import Mirror
+from anydev.memory import packing, textures
+from anydev.memory.exchange import importing
+from anydev.memory.layout import as_array_type, in_native_order
+from anydev.memory.view import View
+from anydev.names import publish
 from anydev.plugin.code import KernelInfo, Parameter
 from anydev.plugin.commands import Sampler
-
-if TYPE_CHECKING:
-    from anydev.stream import Stream
+from anydev.runtime.submission import Work
 
 _POINTER_BYTES = 8
 _OTHER_IMAGE = re.compile(r"\bimage(1d|2d_\w+(?=_t)|3d)\w*_t\b")
@@ -62,12 +61,33 @@ class Param:
 class Foreign:
     """Another library's array, imported for one launch."""
 
-    buffer: Buffer
+    view: View
+
+
+class Mirrored(ABC):
+    """A mirror as the argument of one launch. Two are equal if they stand for one mirror."""
+
+    host: NDArray[Any]
+
+    @abstractmethod
+    def upload(self) -> View:
+        """Give the twin the newest data, and return it."""
+
+    @abstractmethod
+    def mark_written(self) -> bool:
+        """Note that the kernel writes the twin, and tell whether it was clean until now."""
+
+    @abstractmethod
+    def mark_clean(self) -> None:
+        """Undo `mark_written`."""
+
+    def __repr__(self) -> str:
+        return "a Mirror"
 
 
 def is_array(arg: object) -> bool:
     """Tell whether an argument is memory to point at."""
-    return isinstance(arg, Buffer | Mirror | np.ndarray) or hasattr(arg, "__dlpack__")
+    return isinstance(arg, View | np.ndarray | Mirrored) or hasattr(arg, "__dlpack__")
 
 
 def spell(parameter: Parameter) -> str:
@@ -76,7 +96,7 @@ def spell(parameter: Parameter) -> str:
     if not kind:
         if space == "unknown":
             return f"{parameter.name} ({parameter.size} bytes)"
-        kind = "void" if parameter.dtype is None else values.describe(parameter.dtype)
+        kind = "void" if parameter.dtype is None else packing.describe(parameter.dtype)
         kind = space if space in ("image", "sampler") else kind
     if parameter.pointer:
         kind += "" if "*" in kind or "&" in kind else "*"
@@ -89,7 +109,7 @@ def spell(parameter: Parameter) -> str:
 def packer(parameter: Parameter) -> Callable[[Any], bytes]:
     """Return the function that packs a by-value parameter, raising `ValueError` if it cannot."""
     if parameter.dtype is not None:
-        return values.packer(parameter.dtype, parameter.lanes)
+        return packing.packer(parameter.dtype, parameter.lanes)
 
     def untyped(value: Any) -> bytes:
         if not isinstance(value, np.generic):
@@ -113,34 +133,39 @@ def refusal(info: KernelInfo, index: int, reason: object) -> ArgumentError:
     return kind(f"{info.name}: bad argument {index + 1}, for '{spell(parameter)}': {reason}")
 
 
-def in_order(info: KernelInfo, args: Sequence[Any]) -> tuple[KernelInfo, Sequence[Any]]:
-    """Put arguments in the parameters' order, making parameters up where none is known."""
+def in_order(info: KernelInfo, args: Sequence[Any]) -> Sequence[Any]:
+    """Check how many arguments there are, and put those given by name in order."""
     parameters = info.parameters
     by_name = len(args) == 1 and isinstance(args[0], Mapping)
     if parameters is None:
         if by_name:
             raise ArgumentError(f"{info.name}: its parameters have no names. Give signatures=.")
-        return replace(info, parameters=tuple(map(_inferred, range(len(args)), args))), args
+        return args
     if by_name:
         names = [parameter.name for parameter in parameters]
         missing = [f"{name!r} is missing" for name in names if name not in args[0]]
         unknown = [f"{name!r} is not a parameter" for name in args[0] if name not in names]
         if missing or unknown:
             raise ArgumentError(f"{declaration(info)}: {', '.join(missing + unknown)}")
-        return info, [args[0][name] for name in names]
+        return [args[0][name] for name in names]
     if len(args) != len(parameters):
         lacking = ", ".join(parameter.name for parameter in parameters[len(args) :])
         raise ArgumentError(
             f"{declaration(info)} takes {len(parameters)} arguments, not {len(args)}"
             + (f"; missing: {lacking}" if lacking else "")
         )
-    return info, args
+    return args
 
 
 def declaration(info: KernelInfo) -> str:
     """Write a kernel's name and parameters."""
     parameters = "..." if info.parameters is None else ", ".join(map(spell, info.parameters))
     return f"{info.name}({parameters})"
+
+
+def infer(info: KernelInfo, args: Sequence[Any]) -> KernelInfo:
+    """Make up parameters from the arguments, for a kernel with no signature."""
+    return replace(info, parameters=tuple(map(_inferred, range(len(args)), args)))
 
 
 def _inferred(index: int, arg: Any) -> Parameter:
@@ -152,7 +177,7 @@ def _inferred(index: int, arg: Any) -> Parameter:
     return Parameter(name=f"arg{index}", type_name="?")
 
 
-def check(info: KernelInfo, args: Sequence[Any], stream: Stream, recording: bool) -> list[Any]:
+def check(info: KernelInfo, args: Sequence[Any], work: Work) -> list[Any]:
     """Check every argument, before anything is queued.
 
     Values become bytes and DLPack arrays become `Foreign`; the rest stay as they are.
@@ -160,15 +185,13 @@ def check(info: KernelInfo, args: Sequence[Any], stream: Stream, recording: bool
     checked = []
     for index, (parameter, arg) in enumerate(zip(info.parameters or (), args, strict=True)):
         try:
-            checked.append(_check(parameter, arg, stream, recording))
+            checked.append(_check(parameter, arg, work))
         except ValueError as error:
             raise refusal(info, index, error) from error.__cause__
-        except ReleasedError as error:
-            raise ReleasedError(f"{info.name}: argument {parameter.name!r}: {error}") from None
     return checked
 
 
-def _check(parameter: Parameter, arg: Any, stream: Stream, recording: bool) -> Any:
+def _check(parameter: Parameter, arg: Any, work: Work) -> Any:
     space = parameter.space
     if space == "private" and not parameter.pointer:
         return packer(parameter)(arg.value if isinstance(arg, Param) else arg)
@@ -185,45 +208,46 @@ def _check(parameter: Parameter, arg: Any, stream: Stream, recording: bool) -> A
     elif space == "sampler":
         return _check_sampler(arg)
     elif space == "image":
-        return _check_image(parameter, arg, stream)
-    if isinstance(arg, Buffer):
-        return _check_buffer(parameter, arg, stream)
+        return _check_image(parameter, arg, work)
+    if isinstance(arg, View):
+        return _check_view(parameter, arg, work)
     if arg is None:
         return None
     if not is_array(arg):
         raise ValueError(f"a pointer takes a buffer, an array or None, not {_kind(arg)}")
-    if not isinstance(arg, np.ndarray | Mirror):
-        from anydev.memory import importing
-
-        return Foreign(_check_buffer(parameter, importing.borrow(arg, stream), stream))
-    if recording:
+    if not isinstance(arg, np.ndarray | Mirrored):
+        return Foreign(
+            _check_view(parameter, importing.borrow(arg, work.context, work.queue), work)
+        )
+    if work.capture is not None:
         raise ValueError(
             f"{_kind(arg)} must be copied at each launch, so it cannot be bound or captured. "
             "Upload it first"
         )
-    array = arg.host if isinstance(arg, Mirror) else arg
-    pointees.check(parameter, array.shape, as_array_type((), native(array.dtype))[1])
+    array = arg.host if isinstance(arg, Mirrored) else arg
+    pointees.check(parameter, array.shape, as_array_type((), in_native_order(array.dtype))[1])
     if not parameter.const and not array.flags.writeable:
         raise ValueError("the array is read-only, but the parameter is not const")
     return arg
 
 
 def _kind(arg: object) -> str:
-    return "None" if arg is None else f"a value of type {type(arg).__name__}"
+    if arg is None or isinstance(arg, View | Mirrored):
+        return repr(arg)
+    return f"a value of type {type(arg).__name__}"
 
 
-def _check_owner(buffer: Buffer, stream: Stream) -> None:
-    buffer._live()
-    if buffer._layout.context is not stream._context:
+def _check_device(view: View, work: Work) -> None:
+    if view.layout.context is not work.context:
         raise ValueError(
-            f"the buffer is on {buffer.device.target}, but the kernel is on "
-            f"{stream.device.target}. Move it with .to()"
+            f"the buffer is on {view.layout.context.target}, but the kernel is on "
+            f"{work.context.target}. Move it with .to()"
         )
 
 
-def _check_buffer(parameter: Parameter, buffer: Buffer, stream: Stream) -> Buffer:
-    _check_owner(buffer, stream)
-    layout = buffer._layout
+def _check_view(parameter: Parameter, view: View, work: Work) -> View:
+    _check_device(view, work)
+    layout = view.layout
     if layout.pitch:
         raise ValueError("a texture goes to an image2d_t parameter, not to a pointer")
     pointees.check(parameter, layout.shape, layout.dtype)
@@ -234,32 +258,30 @@ def _check_buffer(parameter: Parameter, buffer: Buffer, stream: Stream) -> Buffe
         )
     if layout.readonly and not parameter.const:
         raise ValueError("the buffer is read-only, but the parameter is not const")
-    start = layout.offset + (
-        buffer._live().claim.handle or 0 if layout.context.info.pointers else 0
-    )
+    start = layout.offset + (view.lease.resource.handle or 0 if layout.context.info.pointers else 0)
     if layout.nbytes and start % (alignment := pointees.alignment(parameter)):
         raise ValueError(
             f"the view is misaligned: it starts {start % alignment} bytes past a multiple of "
             f"{alignment}, the pointee's alignment"
         )
-    return buffer
+    return view
 
 
-def _check_image(parameter: Parameter, arg: Any, stream: Stream) -> Buffer:
+def _check_image(parameter: Parameter, arg: Any, work: Work) -> View:
     if other := _OTHER_IMAGE.search(parameter.type_name):
         raise ValueError(f"a texture is 2-D, so it fits image2d_t and not {other[0]}")
-    if not isinstance(arg, Buffer) or not arg._layout.pitch:
-        what = "a buffer in linear memory" if isinstance(arg, Buffer) else _kind(arg)
+    if not isinstance(arg, View) or not arg.layout.pitch:
+        what = "a buffer in linear memory" if isinstance(arg, View) else _kind(arg)
         raise ValueError(f"an image takes a buffer made with scope='global.texture', not {what}")
-    _check_owner(arg, stream)
-    dtype = arg._layout.dtype
+    _check_device(arg, work)
+    dtype = arg.layout.dtype
     if parameter.channels and dtype.kind not in parameter.channels:
         raise ValueError(
             f"the texture holds {dtype}, but the kernel reads or writes it as "
             f"{' or '.join(_CHANNELS.get(kind, kind) for kind in parameter.channels)}. Convert the "
             f"data, or have the kernel use it as {_CHANNELS[dtype.kind]}"
         )
-    corner = textures.rectangle(arg._layout, arg._live().claim)
+    corner = textures.rectangle(arg.layout, arg.lease.resource)
     if corner is None or corner.x or corner.y:
         raise ValueError("a kernel sees the whole image, so a view must be its top-left corner")
     return arg
@@ -280,3 +302,6 @@ def returned(info: KernelInfo, data: bytes | None) -> Any:
         return data
     value = np.frombuffer(bytearray(data), dtype, 1)[0]
     return value if dtype.kind == "V" else value.item()
+
+
+publish("anydev", Local, Param)

@@ -1,63 +1,21 @@
-"""The optional native launcher.
+"""Prepares launches for the optional C launcher.
 
-It only ever takes a short cut: whatever it does not recognise, and whatever is wrong, goes to the
+That is only a fast path: whatever it does not recognise, and whatever is wrong, goes to the
 Python path. So the two accept and refuse the same calls.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from anydev import extensions
+from anydev import speedups
 from anydev.launch import pointees
 from anydev.launch.arguments import packer
-from anydev.lifetime import Claim, Lease, Queue
-from anydev.memory.buffer import Buffer
-from anydev.memory.layout import Layout
 from anydev.plugin.code import Parameter
 from anydev.plugin.commands import ImageRegion, Launch, NativeLaunch, Region
-from anydev.stream import Stream
+from anydev.runtime.context import Context
 
-if TYPE_CHECKING:
-    from anydev.context import Context
-
-
-extension = extensions.load("launch._native")
-if extension is not None:
-    extension.setup(Buffer, Layout, Lease, Claim, Queue, Stream, np.integer, np.float32)
-
-
-class _PythonLauncher:
-    """Stands in for the extension's `Launcher`, whose call tries C before `_launch`."""
-
-    def __init_subclass__(cls) -> None:
-        cls.__call__ = cls._launch  # type: ignore[attr-defined, method-assign]
-
-    def __call__(
-        self,
-        *args: Any,
-        size: Any = None,
-        cover: Any = None,
-        grid: Any = None,
-        block: Any = None,
-        shared: int = 0,
-        stream: Stream | None = None,
-    ) -> Any:
-        """Check the arguments and queue a launch."""
-
-    def _arm(self, *plan: Any) -> None:
-        """Give the launcher a kernel's C function and its rules."""
-
-    def _disarm(self) -> None:
-        """Leave every call to Python from now on."""
-
-
-if TYPE_CHECKING or extension is None:  # noqa: SIM108, since mypy needs a plain alias
-    Launcher = _PythonLauncher
-else:
-    Launcher = extension.Launcher
+extension = speedups.load("_launcher")
 
 
 def rule(parameter: Parameter) -> tuple[str, int, Any] | None:

@@ -1,4 +1,4 @@
-"""Putting checked arguments where the device can reach them, and their results back."""
+"""Puts checked arguments where the device can reach them, and brings their results back."""
 
 from __future__ import annotations
 
@@ -10,16 +10,15 @@ from numpy.typing import NDArray
 
 from anydev.errors import ArgumentError
 from anydev.launch import pointees
-from anydev.launch.arguments import Foreign, Local, refusal
-from anydev.memory import allocation, copies, textures, transfers
-from anydev.memory.buffer import Buffer
-from anydev.memory.mirror import Mirror
+from anydev.launch.arguments import Foreign, Local, Mirrored, refusal
+from anydev.memory import allocation, copying, recycling, textures, transfers
+from anydev.memory.view import View
 from anydev.plugin.code import KernelInfo, Parameter
 from anydev.plugin.commands import Argument, ImageRegion, Launch, LocalMemory, Region
-from anydev.work import Work
+from anydev.runtime.submission import Work
 
 _LOCAL_ALIGNMENT = 16
-_HOST_MEMORY = (np.ndarray, Mirror)
+_HOST_MEMORY = (np.ndarray, Mirrored)
 _OVERLAP_EFFORT = 100_000
 
 
@@ -44,13 +43,13 @@ class Placement:
     def __init__(self, work: Work, info: KernelInfo, checked: list[Any]) -> None:
         self._work = work
         self._context = work.context
-        self._staged: list[tuple[Buffer, Buffer]] = []
-        self._downloads: list[tuple[NDArray[Any], Buffer]] = []
-        self._mirrors: list[tuple[Mirror, Buffer]] = []
+        self._staged: list[tuple[View, View]] = []
+        self._downloads: list[tuple[NDArray[Any], View]] = []
+        self._mirrors: list[Mirrored] = []
         self._in_place = self.borrowed = False
         parameters = info.parameters or ()
         memory = [
-            (index, arg.buffer if type(arg) is Foreign else arg)
+            (index, arg.view if type(arg) is Foreign else arg)
             for index, arg in enumerate(checked)
             if type(arg) is not bytes
         ]
@@ -60,18 +59,20 @@ class Placement:
         self.args = tuple(map(self._place, parameters, checked))
 
     def _is_copied(self, parameter: Parameter, arg: Any) -> bool:
-        if not isinstance(arg, Buffer):
+        if not isinstance(arg, View):
             return isinstance(arg, _HOST_MEMORY)
-        layout, device = arg._layout, self._context.info
+        layout, device = arg.layout, self._context.info
         coarse = layout.offset % device.limits.offset_alignment
         if parameter.cast_alignment and device.pointers and layout.nbytes:
-            coarse = coarse or (arg._live().claim.handle + layout.offset) % parameter.cast_alignment
+            coarse = (
+                coarse or (arg.lease.resource.handle + layout.offset) % parameter.cast_alignment
+            )
         return bool(coarse and layout.nbytes)
 
     def _refuse_overlaps(
         self, info: KernelInfo, memory: list[tuple[int, Any]], copied: set[int]
     ) -> None:
-        """A kernel's writes to one copy would not show in another, and one would be lost."""
+        """Refuse overlapping arguments that must be copied: writes to one copy would be lost."""
         parameters = info.parameters or ()
         for (i, a), (j, b) in combinations(memory, 2):
             writable = not (parameters[i].const and parameters[j].const)
@@ -80,7 +81,7 @@ class Placement:
                 remedy = (
                     "This device must copy a view whose offset is not a multiple of "
                     f"{max(self._context.info.limits.offset_alignment, *casts)} bytes"
-                    if isinstance(a, Buffer)
+                    if isinstance(a, View)
                     else "Upload the array and pass views of that buffer"
                 )
                 reason = f"it overlaps {parameters[i].name!r}, and one is writable. {remedy}"
@@ -90,95 +91,98 @@ class Placement:
         if type(arg) is bytes:
             return arg
         if isinstance(arg, Foreign):
-            self.borrowed, arg = True, arg.buffer
-        elif isinstance(arg, Mirror):
-            mirror, arg = arg, arg.copy_to_device(self._context.device)
-            # A mirror orders its own uses, whichever streams they are on.
-            claim = arg._live().claim
-            earlier = [use for use in claim.uses() if use[0] is not self._work.queue]
-            for queue, epoch in earlier:
-                self._work.queue.follow(queue.fence(epoch))
-                queue.prune()
-            if earlier:
-                self._work.use(arg._live())
-                claim.forget(earlier)  # so that the next stream follows only this one
-            if not parameter.const:
-                self._mirrors.append((mirror, arg))
+            self.borrowed, arg = True, arg.view
         elif isinstance(arg, np.ndarray):
             return self._place_array(parameter, np.asarray(arg))
-        if isinstance(arg, Buffer):
-            return self._place_buffer(parameter, arg)
-        return arg  # type: ignore[no-any-return]
+        elif not isinstance(arg, View) and isinstance(arg, Mirrored):
+            arg = self._upload(parameter, arg)
+        return self._place_view(parameter, arg) if isinstance(arg, View) else arg
 
-    def _place_buffer(self, parameter: Parameter, buffer: Buffer) -> Argument:
-        if not buffer._layout.nbytes:
+    def _upload(self, parameter: Parameter, mirror: Mirrored) -> View:
+        twin = mirror.upload()
+        # A mirror orders its own uses, whichever streams they are on.
+        resource = twin.lease.resource
+        earlier = [use for use in resource.uses() if use[0] is not self._work.queue]
+        for queue, epoch in earlier:
+            self._work.queue.follow(queue.fence(epoch))
+            queue.prune()
+        if earlier:
+            self._work.use(twin.lease)
+            resource.forget(earlier)  # so that the next stream follows only this one
+        if not parameter.const:
+            self._mirrors.append(mirror)
+        return twin
+
+    def _place_view(self, parameter: Parameter, view: View) -> Argument:
+        if not view.layout.nbytes:
             return None
-        doubtful = buffer._layout.offset or parameter.cast_alignment
-        if doubtful and self._is_copied(parameter, buffer):
-            view, buffer = buffer, copies.temporary(buffer)
-            copies.within(self._work, buffer, view)
+        if (view.layout.offset or parameter.cast_alignment) and self._is_copied(parameter, view):
+            original, view = view, allocation.temporary(view)
+            copying.within(self._work, view, original)
             if not parameter.const:
-                self._staged.append((view, buffer))
-        layout, claim = buffer._layout, self._work.use(buffer._live())
+                self._staged.append((original, view))
+        layout, resource = view.layout, self._work.use(view.lease)
         if layout.pitch:
-            height, width = textures.image_shape(claim)
-            return ImageRegion(claim.handle, 0, 0, width, height, layout.dtype)
-        return Region(claim.handle, layout.offset, layout.nbytes)
+            height, width = textures.image_shape(resource)
+            return ImageRegion(resource.handle, 0, 0, width, height, layout.dtype)
+        return Region(resource.handle, layout.offset, layout.nbytes)
 
     def _place_array(self, parameter: Parameter, array: NDArray[Any]) -> Argument:
         context = self._context
         if not array.size:
             return None
         if pinned := allocation.pinned_lease(array, context):
-            pinned.claim.wait()
+            pinned.resource.wait()
         if context.info.host_memory and array.flags.c_contiguous and array.dtype.isnative:
             address = array.ctypes.data
             if address % pointees.alignment(parameter) == 0:
                 self._in_place = True
                 self._work.keep(array)
                 return Region(address, 0, array.nbytes)
-        buffer = context.device.empty(array.shape, array.dtype)
-        transfers.transfer(buffer, array, self._work.stream, True)
+        known = recycling.recycle(context.requests, array.shape, array.dtype)
+        view = View(*(known or recycling.allocate(context, array.shape, array.dtype)))
+        transfers.upload(view, array, self._work.queue)
         if not parameter.const:
-            self._downloads.append((array, buffer))
+            self._downloads.append((array, view))
         self._in_place |= pinned is not None
-        return self._place_buffer(parameter, buffer)
+        return self._place_view(parameter, view)
 
     def launch(self, launch: Launch) -> bytes | None:
-        """Queue the kernel. Its mirrors are dirty from before that, since Ctrl-C may follow it."""
-        clean = []
-        for mirror, twin in self._mirrors:
-            clean += [] if mirror.device_dirty else [mirror]
-            mirror._written(twin)
+        """Queue the kernel. Its mirrors are marked first, since Ctrl-C may follow at once."""
+        were_clean = []
+        for mirror in self._mirrors:
+            were_clean += [mirror] if mirror.mark_written() else []
         try:
             result: bytes | None = self._context.hooks.launch(launch, self._work.queue.handle)
         except ArgumentError:  # which promises that nothing was queued
-            for mirror in clean:
-                mirror.set_device_dirty(False)
+            for mirror in were_clean:
+                mirror.mark_clean()
             raise
         return result
 
-    def queued(self) -> None:
-        """Queue what must follow the kernel."""
-        for mirror, twin in self._mirrors:
-            mirror._written(twin)
-        for view, copy in self._staged:
-            copies.within(self._work, view, copy)
+    def after_launch(self) -> None:
+        """Queue the copies back into misaligned views, and mark the mirrors again."""
+        for mirror in self._mirrors:
+            mirror.mark_written()
+        for original, copy in self._staged:
+            copying.within(self._work, original, copy)
 
-    def finish(self) -> None:
+    def finish(self, wait_for_foreign: bool) -> None:
         """Return once the caller's arrays hold their results and are no longer needed."""
-        for array, buffer in self._downloads:
-            transfers.transfer(buffer, array, self._work.stream, False)
-        if self._in_place:
-            self._work.stream.sync()
+        for array, view in self._downloads:
+            transfers.download(array, view, self._work.queue)
+        # DLPack offers no way to order the producer's later work.
+        if self._in_place or (self.borrowed and wait_for_foreign):
+            self._work.queue.sync()
+            self._context.collect_if_needed()
 
 
 def _overlap(a: Any, b: Any) -> bool:
-    if isinstance(a, Buffer) and isinstance(b, Buffer):
-        return copies.overlap(a, b)
-    if a is b and isinstance(a, Mirror):
+    if isinstance(a, View) and isinstance(b, View):
+        return copying.overlap(a, b)
+    if isinstance(a, Mirrored) and isinstance(b, Mirrored) and a == b:
         return False
-    a, b = (arg.host if isinstance(arg, Mirror) else arg for arg in (a, b))
+    a, b = (arg.host if isinstance(arg, Mirrored) else arg for arg in (a, b))
     if not isinstance(a, np.ndarray) or not isinstance(b, np.ndarray):
         return False
     try:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from anydev import values
+from anydev.memory import packing
 from anydev.plugin.code import Parameter
 
 
@@ -27,7 +27,7 @@ def granule(pointee: np.dtype[Any] | None, dtype: np.dtype[Any]) -> int:
     if dtype.kind == "c" and pointee.kind == "f":
         return int(dtype.itemsize == 2 * pointee.itemsize)
     compound = dtype.kind == "c" or dtype.names is not None
-    return int(compound and values.same_layout(dtype, pointee))
+    return int(compound and packing.same_layout(dtype, pointee))
 
 
 def alignment(parameter: Parameter) -> int:
@@ -45,8 +45,8 @@ def check(parameter: Parameter, shape: tuple[int, ...], dtype: np.dtype[Any]) ->
         return
     if not unit:
         raise ValueError(
-            f"it has dtype {values.describe(dtype)}, not {values.describe(pointee.base)}. Convert "
-            "the data, or reinterpret them with .view(dtype=)"
+            f"it has dtype {packing.describe(dtype)}, not {packing.describe(pointee.base)}. "
+            "Convert the data, or reinterpret them with .view(dtype=)"
         )
     if parameter.lanes and unit > 1 and len(shape) > 1 and shape[-1] == parameter.lanes:
         raise ValueError(

@@ -4,29 +4,23 @@ from __future__ import annotations
 
 import inspect
 import keyword
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from anydev.launch.kernel import Kernel
+from anydev.plugin.code import KernelInfo
 
 _KEYWORDS = {"size": None, "cover": None, "grid": None, "block": None, "shared": 0, "stream": None}
 
 
-class KernelSignature:
-    """A kernel's `__signature__`. On the class it is None, which `inspect` passes over."""
-
-    def __get__(self, kernel: Kernel | None, owner: object = None) -> inspect.Signature | None:
-        if kernel is None:
-            return None
-        make, info = inspect.Parameter, kernel._info
-        keywords = {"stream": None} if info.function else _KEYWORDS
-        found = [make("args", make.VAR_POSITIONAL)] if info.parameters is None else []
-        taken = set(keywords)
-        for index, parameter in enumerate(info.parameters or ()):
-            name = parameter.name if parameter.name.isidentifier() else f"arg{index}"
-            while name in taken or keyword.iskeyword(name):
-                name += "_"
-            taken.add(name)
-            found.append(make(name, make.POSITIONAL_ONLY))
-        found += [make(name, make.KEYWORD_ONLY, default=value) for name, value in keywords.items()]
-        return inspect.Signature(found)
+def python_signature(info: KernelInfo) -> inspect.Signature:
+    """Describe a kernel's call. Names that Python cannot take are changed."""
+    make = inspect.Parameter
+    keywords = {"stream": None} if info.function else _KEYWORDS
+    found = [make("args", make.VAR_POSITIONAL)] if info.parameters is None else []
+    taken = set(keywords)
+    for index, parameter in enumerate(info.parameters or ()):
+        name = parameter.name if parameter.name.isidentifier() else f"arg{index}"
+        while name in taken or keyword.iskeyword(name):
+            name += "_"
+        taken.add(name)
+        found.append(make(name, make.POSITIONAL_ONLY))
+    found += [make(name, make.KEYWORD_ONLY, default=value) for name, value in keywords.items()]
+    return inspect.Signature(found)

@@ -1,1 +1,1 @@
-"""Buffers, and the pools, copies and exchange behind them."""
+"""Array layouts, allocation, copies and fills. They work on a `View`, never on a `Buffer`."""

@@ -1,68 +1,71 @@
-"""Making buffers and pinned arrays."""
+"""Allocates device and pinned memory, and wraps memory that belongs to others."""
 
 from __future__ import annotations
 
 import operator
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from anydev.errors import ArgumentError, UnsupportedError
-from anydev.lifetime import Export, Lease
-from anydev.memory import buffer as buffers
 from anydev.memory import textures
 from anydev.memory.layout import Layout, Shape, as_array_type, reach, refuse_swapped
-from anydev.memory.pools import size_text
-from anydev.spelling import suggest
-
-if TYPE_CHECKING:
-    from anydev.context import Context
-    from anydev.memory.buffer import Buffer
+from anydev.memory.view import View
+from anydev.messages import size_text, suggest
+from anydev.plugin.commands import Region
+from anydev.runtime.context import Context
+from anydev.runtime.lifetime import Lease
+from anydev.runtime.tracker import Export
 
 
 def allocate(
     context: Context, shape: Any, dtype: DTypeLike, scope: str = "global", exact: bool = True
-) -> Buffer:
-    """Check a request and make its buffer."""
-    context.check()
+) -> View:
+    """Check a request and allocate for it."""
+    context.guard.check()
     extents, element = as_array_type(shape, dtype)
     if scope in textures.SCOPES:
-        return buffers.owner(*textures.allocate(context, extents, element, scope, exact))
+        return textures.allocate(context, extents, element, scope, exact)
     if scope not in context.info.scopes:
         known = (*context.info.scopes, *textures.SCOPES)
         raise ArgumentError(
-            f"{context.device.target} has no scope {scope!r}; the scopes are {', '.join(known)}."
+            f"{context.target} has no scope {scope!r}; the scopes are {', '.join(known)}."
             + suggest(str(scope), known)
         )
     layout = Layout(context, extents, element, scope)
-    return buffers.owner(layout, lease_for(layout))
+    return View(layout, _lease_for(layout))
 
 
-def lease_for(layout: Layout) -> Lease:
+def _lease_for(layout: Layout) -> Lease:
     """Lease linear memory for a layout."""
     context = layout.context
     if not layout.nbytes:
-        return context.borrow(None, None)
+        return context.tracker.borrow(None, None)
     most = context.info.limits.max_allocation
     if layout.nbytes > most:
         reason = f"one buffer holds at most {size_text(most)}: limits.max_allocation"
-        raise context.pools.shortage(layout.nbytes, reason)
-    return context.pools.linear[layout.scope].allocate(layout.nbytes)
+        raise context.accounts.shortage(layout.nbytes, reason)
+    return context.linear_pools[layout.scope].allocate(layout.nbytes)
+
+
+def temporary(like: View) -> View:
+    """Allocate a contiguous array of another's shape and dtype, on its device."""
+    return allocate(like.layout.context, like.layout.shape, like.layout.dtype)
 
 
 def pinned(context: Context, shape: Any, dtype: DTypeLike) -> NDArray[Any]:
     """Make a NumPy array in pooled pinned memory."""
-    context.check()
+    context.guard.check()
     extents, element = as_array_type(shape, dtype)
     nbytes = prod(extents) * element.itemsize
     if nbytes >= 1 << 62:
-        raise context.pools.shortage(nbytes, "no host has that much")
+        raise context.accounts.shortage(nbytes, "no host has that much")
     if not nbytes:
         return np.empty(extents, element)
-    lease = context.pools.pinned.allocate(nbytes)
-    export = Export(context, lease, lease.settle().handle[:nbytes].__array_interface__)
+    lease = context.pinned_pool.allocate(nbytes)
+    export = Export(context.tracker, lease, lease.pin().handle[:nbytes].__array_interface__)
     return np.asarray(export).view(element).reshape(extents)
 
 
@@ -71,7 +74,7 @@ def pinned_lease(array: NDArray[Any], context: Context) -> Lease | None:
     base = array.base
     while isinstance(base, np.ndarray):
         base = base.base
-    return base.lease if isinstance(base, Export) and base.context is context else None
+    return base.lease if isinstance(base, Export) and base.tracker is context.tracker else None
 
 
 def wrap(
@@ -82,12 +85,12 @@ def wrap(
     owner: object,
     strides: Shape | None = None,
     readonly: bool = False,
-) -> Buffer:
-    """Make a buffer of somebody else's memory."""
-    context.check()
+) -> View:
+    """View somebody else's memory."""
+    context.guard.check()
     if not context.info.pointers:
         raise UnsupportedError(
-            f"the {context.device.backend} backend has no raw pointers, so it cannot wrap one"
+            f"the {context.adapter.backend} backend has no raw pointers, so it cannot wrap one"
         )
     extents, element = as_array_type(shape, dtype)
     refuse_swapped(dtype)
@@ -101,7 +104,19 @@ def wrap(
     if not 0 <= address < 1 << 64 or (not address and 0 not in extents):
         raise ArgumentError(f"cannot wrap the address {address:#x}")
     below = 0 if strides is None else -reach(extents, strides, element.itemsize)[0]
-    lease = context.borrow(address - below, owner)
-    lease.claim.word, lease.claim.shared = address - below, True
+    lease = context.tracker.borrow(address - below, owner)
+    lease.resource.raw_handle, lease.resource.shared = address - below, True
     layout = Layout(context, extents, element, strides=strides, offset=below, readonly=readonly)
-    return buffers.owner(layout, lease)
+    return View(layout, lease)
+
+
+def variable(
+    context: Context, region: Region, shape: Shape, dtype: np.dtype[Any], module: Lease
+) -> View:
+    """View a global variable, whose memory belongs to its module."""
+    lease = context.tracker.borrow(region.handle, module)
+    lease.resource.raw_handle = context.tracker.raw_handle(region.handle)
+    # Kernels reach a module's variables without naming them, so all its launches count as uses.
+    lease.resource.alias = module.resource
+    shape, dtype = as_array_type(shape, dtype)
+    return View(Layout(context, shape, dtype, offset=region.offset), lease)

@@ -5,17 +5,19 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from anydev.errors import ArgumentError, IndexingError
-
-if TYPE_CHECKING:
-    from anydev.context import Context
+from anydev.modules.dtypes import extension_dtype
+from anydev.runtime.context import Context
 
 Shape = tuple[int, ...]
+STAGING_BYTES = 32 << 20
+"""The most memory that one step of a copy or a fill borrows."""
+
 _MOST_AXES = 32
 
 
@@ -28,12 +30,12 @@ class Layout:
         offset: Bytes from the allocation's start to the element at index 0.
         pitch: The bytes in a row of the image; 0 for linear memory.
         dense: It is linear memory in C order, with no gaps.
-        plain: The dtype if the buffer can go to any kernel as it is, else None.
+        launchable_dtype: The dtype if the buffer can go to any kernel as it is, else None.
     """
 
     __slots__ = (
-        "context", "dense", "dtype", "nbytes", "offset", "pitch", "plain", "readonly", "scope",
-        "shape", "strides",
+        "context", "dense", "dtype", "launchable_dtype", "nbytes", "offset", "pitch", "readonly",
+        "scope", "shape", "strides",
     )  # fmt: skip
 
     def __init__(
@@ -62,7 +64,7 @@ class Layout:
             or not self.nbytes
             or all(n == 1 or a == b for n, a, b in zip(shape, self.strides, packed, strict=True))
         )
-        self.plain = dtype if self.dense and not readonly else None
+        self.launchable_dtype = dtype if self.dense and not readonly else None
 
     def derive(
         self, shape: Shape, strides: Shape | None, offset: int, dtype: np.dtype[Any] | None = None
@@ -192,7 +194,7 @@ def as_shape(shape: Any, unknown: bool = False) -> Shape:
 def as_array_type(shape: Any, dtype: DTypeLike) -> tuple[Shape, np.dtype[Any]]:
     """Check a user's shape and dtype. The dtype becomes native, and its own axes join the shape."""
     if isinstance(dtype, str) and dtype == "bfloat16":
-        dtype = bfloat16()
+        dtype = extension_dtype(dtype, ArgumentError)
     try:
         if dtype is None:
             raise TypeError("NumPy would take it for float64")
@@ -203,10 +205,10 @@ def as_array_type(shape: Any, dtype: DTypeLike) -> tuple[Shape, np.dtype[Any]]:
         raise ArgumentError(
             f"a device cannot hold the dtype {found}: it needs numbers or structs of a fixed size"
         )
-    return as_shape(shape) + found.shape, native(found.base)
+    return as_shape(shape) + found.shape, in_native_order(found.base)
 
 
-def native(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def in_native_order(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return a dtype in this machine's byte order."""
     if dtype.isnative and dtype.names is None:
         return dtype
@@ -222,16 +224,6 @@ def refuse_swapped(dtype: DTypeLike) -> None:
             f"a device reads bytes in this machine's order, so not as {np.dtype(dtype)}. Upload a "
             "NumPy array of that dtype, which converts it."
         )
-
-
-def bfloat16() -> np.dtype[Any]:
-    """Return the bfloat16 dtype, which NumPy gets from ml_dtypes."""
-    try:
-        import ml_dtypes
-    except ImportError as error:
-        raise ArgumentError("bfloat16 needs ml_dtypes: pip install ml_dtypes") from error
-    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-    return dtype
 
 
 def pieces(shape: Shape, itemsize: int, limit: int) -> Iterator[tuple[Any, ...]]:

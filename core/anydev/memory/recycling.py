@@ -1,4 +1,4 @@
-"""The short cut of `Device.empty`, for a request of global memory that has been seen before.
+"""The fast path of `Device.empty`, for a request of global memory that has been seen before.
 
 It skips the checks, and takes back a block of its size that has just been dropped. The pool still
 counts that block as in use, so its accounts need no change.
@@ -11,17 +11,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anydev import extensions
-from anydev.lifetime import Lease, Queue
-from anydev.memory.buffer import Buffer, owner
+from anydev.memory import allocation
 from anydev.memory.layout import Layout
-from anydev.memory.pool import Block, Pool
+from anydev.runtime.context import Context
+from anydev.runtime.lifetime import Lease, Queue
+from anydev.runtime.pools.accounts import Block
+from anydev.runtime.pools.linear import Pool
 
-_MOST_PLANS = 512
+_MOST_REQUESTS = 512
 
 
-class Plan(NamedTuple):
-    """A checked request. `_recycling.c` reads the fields by position."""
+class CachedRequest(NamedTuple):
+    """A request that has been checked. `_recycling.c` reads the fields by position."""
 
     layout: Layout
     nbytes: int
@@ -30,12 +31,12 @@ class Plan(NamedTuple):
     pool: Pool
 
 
-Plans = dict[Any, dict[Any, Plan]]
+Requests = dict[Any, dict[Any, CachedRequest]]
 """By shape and then dtype, as the user wrote them. Two look-ups cost less than making one key."""
 
 
 def _is_key(shape: Any) -> bool:
-    """Tell whether a shape is all integers. Otherwise 8.0 would find the plan for 8."""
+    """Tell whether a shape is all integers. Otherwise 8.0 would find the request for 8."""
     if type(shape) is not tuple:
         return type(shape) is int
     for extent in shape:  # a generator would cost more than the look-up
@@ -44,42 +45,34 @@ def _is_key(shape: Any) -> bool:
     return True
 
 
-def remember(plans: Plans, shape: Any, dtype: Any, layout: Layout) -> None:
-    """Note the layout that a request was checked to have."""
-    context = layout.context
-    if not layout.nbytes or not _is_key(shape) or not isinstance(dtype, str | type | np.dtype):
-        return
-    with context.lock:
-        if max(len(plans), len(plans.get(shape, ()))) >= _MOST_PLANS:
-            plans.clear()
-        if context.obstacle is None:
-            pool = context.pools.linear[layout.scope]
-            plan = Plan(layout, layout.nbytes, pool.returned, pool.exchange, pool)
-            plans.setdefault(shape, {})[dtype] = plan
+def allocate(context: Context, shape: Any, dtype: Any) -> tuple[Layout, Lease]:
+    """Check a new request, allocate for it, and remember it for `recycle`."""
+    view, requests = allocation.allocate(context, shape, dtype), context.requests
+    layout = view.layout
+    if layout.nbytes and _is_key(shape) and isinstance(dtype, str | type | np.dtype):
+        with context.tracker.lock:
+            if max(len(requests), len(requests.get(shape, ()))) >= _MOST_REQUESTS:
+                requests.clear()
+            if context.guard.raise_if_closed is None:
+                pool = context.linear_pools[layout.scope]
+                request = CachedRequest(layout, layout.nbytes, pool.returned, pool.exchange, pool)
+                requests.setdefault(shape, {})[dtype] = request
+    return layout, view.lease
 
 
-def recycle(plans: Plans, shape: Any, dtype: Any) -> Buffer | None:
-    """Make a buffer with no checks, or return None if the request is new."""
+def recycle(requests: Requests, shape: Any, dtype: Any) -> tuple[Layout, Lease] | None:
+    """Allocate with no checks, or return None if the request is new."""
     if type(shape) is not int and not _is_key(shape):
         return None
     try:
-        layout, nbytes, returned, exchange, pool = plans[shape][dtype]
+        layout, nbytes, returned, exchange, pool = requests[shape][dtype]
     except (KeyError, TypeError):
         return None
     # There is no call between the test and the removal, so no other thread can come between.
     if not returned or (block := returned[-1]).nbytes != nbytes or block.shared:
-        return owner(layout, pool.allocate(nbytes))
+        return layout, pool.allocate(nbytes)
     del returned[-1]
     lease = Lease(block, returned)
     lease.exchange = exchange
-    block.inherit()
-    return owner(layout, lease)
-
-
-def speed_up(device_type: Any) -> None:
-    """Have `Device.empty` take back a dropped block from C, where the extension is built."""
-    if extension := extensions.load("memory._recycling"):
-        extension.setup(Buffer, Lease, Block, Queue, np.integer)
-        empty = device_type.empty
-        doc = f"empty($self, shape, dtype, scope='global')\n--\n\n{empty.__doc__}"
-        device_type.empty = extension.method(device_type, empty, doc)
+    block.hand_over()
+    return layout, lease

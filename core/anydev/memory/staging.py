@@ -1,7 +1,8 @@
 """Large transfers of ordinary host memory, through two pinned chunks.
 
 A driver copies such memory through a small pinned buffer on one thread. Here several threads fill
-or empty one chunk while the other is in flight.
+or empty one chunk while the other is in flight. That needs the C extension; without it the
+driver copies.
 """
 
 from __future__ import annotations
@@ -9,19 +10,17 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from math import isqrt
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from anydev import extensions
+from anydev import speedups
 from anydev.errors import OutOfMemoryError
-from anydev.lifetime import Export, Queue
 from anydev.plugin.commands import HostBytes, Region
-
-if TYPE_CHECKING:
-    from anydev.context import Context
+from anydev.runtime.context import Context
+from anydev.runtime.lifetime import Queue
+from anydev.runtime.tracker import Export
 
 SMALLEST_BYTES = 640 << 10
 """Below this the driver is as fast."""
@@ -52,48 +51,17 @@ class _Staging:
     def take(self, context: Context, nbytes: int) -> HostBytes:
         memory, self.memory = self.memory, None
         if memory is None or memory.size < nbytes:
-            lease = context.own(context.hooks.pinned_alloc(nbytes), "pinned_free")
-            memory = np.asarray(Export(context, lease, lease.handle.__array_interface__))
+            lease = context.tracker.hold_and_collect(
+                context.hooks.pinned_alloc(nbytes), "pinned_free"
+            )
+            memory = np.asarray(Export(context.tracker, lease, lease.handle.__array_interface__))
         return memory
 
 
-def _copy_with_python_threads(dst: HostBytes, src: HostBytes, threads: int, uncached: bool) -> None:
-    """Stand in for the extension. Starting a thread takes as long as copying a megabyte."""
-    count = max(1, min(threads, dst.size >> 22))
-    mine, *others = zip(np.array_split(dst, count), np.array_split(src, count), strict=True)
-    started = []
-    try:
-        for part in others:
-            thread = threading.Thread(target=np.copyto, args=part, name="anydev-staging")
-            try:
-                thread.start()
-                started.append(thread)
-            except RuntimeError:  # at exit, or past the system's limit on threads
-                thread.run()
-        np.copyto(*mine)
-    finally:
-        for thread in started:
-            thread.join()
-
-
 @cache
-def _copier() -> Callable[[HostBytes, HostBytes, int, bool], None]:
-    extension = extensions.load("memory._copier")
-    return extension.copy if extension else _copy_with_python_threads
-
-
-def _copy(context: Context, dst: HostBytes, src: HostBytes, threads: int, uncached: bool) -> None:
-    """Fill or empty a chunk. This counts as a hook call, so that `release` waits to free it."""
-    call = object()
-    try:
-        context.calls.add(call)
-        if context.obstacle is not None:
-            context.obstacle(call)
-        _copier()(dst, src, threads, uncached)
-        context.calls.discard(call)  # Ctrl-C could come before a `finally` had done it
-    except BaseException:
-        context.calls.discard(call)
-        raise
+def _copier() -> Callable[[HostBytes, HostBytes, int, bool], None] | None:
+    """Return the C extension's threaded copy, if it is built."""
+    return getattr(speedups.load("_copier"), "copy", None)
 
 
 def _cores() -> int:
@@ -101,13 +69,19 @@ def _cores() -> int:
 
 
 def transfer(
-    queue: Queue, region: Region, data: HostBytes, upload: bool, held: list[object]
+    context: Context,
+    queue: Queue,
+    region: Region,
+    data: HostBytes,
+    upload: bool,
+    held: list[object],
 ) -> bool:
     """Copy on an idle stream and return True, or False where the driver should do it after all.
 
     The caller keeps what is added to `held` alive until the work has ended.
     """
-    context = queue.context
+    if (copier := _copier()) is None:
+        return False
     staging = context.helpers.get("staging") or context.helpers.setdefault("staging", _Staging())
     if not staging.lock.acquire(blocking=False):
         return False
@@ -120,7 +94,8 @@ def transfer(
         except OutOfMemoryError:
             return False
         held.append(memory)
-        _pipeline(queue, region, data, memory, step, upload)
+        # Guarded like a hook, so that `release` waits before it frees the chunks.
+        _pipeline(context.guard.protect(copier), queue, region, data, memory, step, upload)
         staging.memory = memory
         return True
     finally:
@@ -128,9 +103,14 @@ def transfer(
 
 
 def _pipeline(
-    queue: Queue, region: Region, data: HostBytes, memory: HostBytes, step: int, upload: bool
+    copy: Callable[..., None],
+    queue: Queue,
+    region: Region,
+    data: HostBytes,
+    memory: HostBytes,
+    step: int,
+    upload: bool,
 ) -> None:
-    copy, hooks = partial(_copy, queue.context), queue.context.hooks
     threads = max(1, min(MOST_THREADS, _cores(), min(step, data.size) // _BYTES_PER_THREAD))
     landed: tuple[HostBytes, HostBytes] | None = None
     for turn, start in enumerate(range(0, data.size, step)):
@@ -141,9 +121,9 @@ def _pipeline(
             copy(chunk, part, threads, True)  # the bus reads a core's cache slowly
             if turn:
                 queue.sync()
-            hooks.copy(piece, chunk, queue.handle, True)
+            queue.hooks.copy(piece, chunk, queue.handle, True)
         else:
-            hooks.copy(chunk, piece, queue.handle, True)
+            queue.hooks.copy(chunk, piece, queue.handle, True)
             if landed:
                 copy(*landed, threads, data.size >= _UNCACHED_BYTES)
             queue.sync()

@@ -1,4 +1,4 @@
-"""Turning a copy between two strided arrays into few driver calls."""
+"""Turns a copy between two strided arrays into few driver calls."""
 
 from __future__ import annotations
 
@@ -7,17 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from anydev.errors import UnsupportedError
 from anydev.memory import strided_kernels
 from anydev.memory.layout import Shape
 from anydev.memory.strided_kernels import Axis, Walk
 from anydev.plugin.commands import Copy, HostBytes, Pitched, Region
-from anydev.work import Work
-
-if TYPE_CHECKING:
-    from anydev.context import Context
+from anydev.runtime.context import Context
+from anydev.runtime.submission import Work
 
 _MOST_PITCH = 2**31 - 1
 _MOST_CALLS = 16
@@ -38,7 +36,7 @@ class Side:
         return self.host[offset : offset + nbytes]
 
 
-class Plan:
+class BoxCopy:
     """A copy as boxes of `slices` of `rows` of `width` bytes, one for each index of `outer`."""
 
     def __init__(
@@ -105,7 +103,7 @@ def copy(work: Work, shape: Shape, itemsize: int, dst: Side, src: Side, pinned: 
     With a side on the host, `UnsupportedError` means that the driver refused the boxes, and that
     the caller should pack the data on the device.
     """
-    plan = Plan(shape, itemsize, (dst.offset, dst.strides), (src.offset, src.strides))
+    plan = BoxCopy(shape, itemsize, (dst.offset, dst.strides), (src.offset, src.strides))
     on_device = dst.host is None and src.host is None
     if on_device and not plan.axes:
         to, from_ = plan.dst_offset, plan.src_offset
@@ -116,7 +114,7 @@ def copy(work: Work, shape: Shape, itemsize: int, dst: Side, src: Side, pinned: 
         work.submit(partial(_by_driver, plan, dst, src, pinned))
 
 
-def _by_driver(plan: Plan, dst: Side, src: Side, pinned: bool, work: Work) -> None:
+def _by_driver(plan: BoxCopy, dst: Side, src: Side, pinned: bool, work: Work) -> None:
     if plan.rows is not None:
         try:
             return _by_boxes(plan, plan.rows, dst, src, work)
@@ -130,7 +128,7 @@ def _by_driver(plan: Plan, dst: Side, src: Side, pinned: bool, work: Work) -> No
         work.context.hooks.copy(*sides, work.queue.handle, pinned)
 
 
-def _by_boxes(plan: Plan, rows: Axis, dst: Side, src: Side, work: Work) -> None:
+def _by_boxes(plan: BoxCopy, rows: Axis, dst: Side, src: Side, work: Work) -> None:
     slices = plan.slices or Axis(1, rows.extent * rows.dst, rows.extent * rows.src)
 
     def pitched(side: Side, offset: int, row: int, layer: int) -> Pitched:
@@ -146,6 +144,6 @@ def _by_boxes(plan: Plan, rows: Axis, dst: Side, src: Side, work: Work) -> None:
         work.context.hooks.copy_rect(target, source, extent, work.queue.handle)
 
 
-def _launch(work: Work, plan: Plan, dst: Side, src: Side) -> None:
+def _launch(work: Work, plan: BoxCopy, dst: Side, src: Side) -> None:
     runs = Walk(plan.dst_offset, plan.src_offset, plan.axes)
     strided_kernels.launch(work, dst.handle, src.handle, plan.width, runs)

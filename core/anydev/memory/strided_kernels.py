@@ -6,16 +6,16 @@ import struct
 from collections.abc import Iterator, Sequence
 from math import gcd, prod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from anydev.modules.kernels import LoadedKernel
+from anydev.plugin.code import KernelInfo, Source
 from anydev.plugin.commands import Argument, Launch, Region
-
-if TYPE_CHECKING:
-    from anydev.context import Context
-    from anydev.launch.kernel import Kernel
-    from anydev.work import Work
+from anydev.runtime.context import Context
+from anydev.runtime.lifetime import Lease
+from anydev.runtime.submission import Work
 
 # A work-item may get its own copy of the plan, so the usual one is short. No memory holds an array
 # with more axes than the long one.
@@ -62,20 +62,20 @@ class Walk(NamedTuple):
 
 def available(context: Context) -> bool:
     """Tell whether a device takes one of the two languages."""
-    return not context.device.languages.isdisjoint(("opencl-c", "wgsl"))
+    return not context.adapter.languages.isdisjoint(("opencl-c", "wgsl"))
 
 
 def launch(work: Work, dst: Any, src: Any, width: int, runs: Walk) -> None:
     """Queue a copy of runs of `width` bytes, between the allocations with these handles."""
     context = work.context
-    portable = "opencl-c" in context.device.languages
+    portable = "opencl-c" in context.adapter.languages
     bases = (dst, src) if context.info.pointers else ()
     pitches = (pitch for axis in runs.axes for pitch in axis[1:])
     unit = gcd(8 if portable else 4, width, runs.dst, runs.src, *bases, *pitches)
     walk = runs._replace(axes=[Axis(width // unit, unit, unit), *runs.axes])
     room = next(room for room in _AXES if len(walk.axes) <= room)
-    kernel = _kernel(context, "strided.cl" if portable else "strided.wgsl", room)
-    work.use(kernel._live())
+    kernel, module = _kernel(context, "strided.cl" if portable else "strided.wgsl", room)
+    work.use(module)
     for part in [walk] if portable else walk.windows(unit):
         count = prod(axis.extent for axis in part.axes)
         (dst_low, dst_high), (src_low, src_high) = part.spans(unit)
@@ -96,14 +96,21 @@ def launch(work: Work, dst: Any, src: Any, width: int, runs: Walk) -> None:
             Region(src, src_low, src_high - src_low),
             head + table.tobytes(),
         )
-        shape = kernel._shapes.resolve(None, min(count, _MOST_ITEMS), None, None, 0)
-        work.submit(Launch(kernel._handle, kernel._info, shape.grid, shape.block, 1, 0, args))
+        shape = kernel.shapes.resolve(None, min(count, _MOST_ITEMS), None, None, 0)
+        work.submit(Launch(kernel.handle, kernel.info, shape.grid, shape.block, 1, 0, args))
 
 
-def _kernel(context: Context, file: str, room: int) -> Kernel:
+def _kernel(context: Context, file: str, room: int) -> tuple[LoadedKernel, Lease]:
+    """Load a kernel for up to `room` axes, once. Also return the lease on its module."""
     key = f"{file} {room}"
     if key not in context.helpers:
-        module = context.device.load(Path(__file__).with_name(file), defines={"AXES": room})
-        context.helpers[key] = module["strided_copy"]
-    kernel: Kernel = context.helpers[key]
-    return kernel
+        from anydev.modules import inputs, loading  # slow to import
+
+        path = Path(__file__).with_name(file)
+        source = inputs.for_load(path, None, inputs.settings({"AXES": room}), ())
+        assert isinstance(source, Source)
+        module = loading.from_source(context, source)
+        (info,) = module.code.kernels or (KernelInfo(name="strided_copy"),)
+        context.helpers[key] = LoadedKernel(context, module.lease.handle, info), module.lease
+    found: tuple[LoadedKernel, Lease] = context.helpers[key]
+    return found

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from anydev.errors import ArgumentError, UnsupportedError
-from anydev.lifetime import Claim, Lease
-from anydev.memory.image_pool import Image
 from anydev.memory.layout import Layout, Shape, as_shape, c_strides
+from anydev.memory.view import View
 from anydev.plugin.commands import ImageRegion
-
-if TYPE_CHECKING:
-    from anydev.context import Context
+from anydev.runtime.context import Context
+from anydev.runtime.lifetime import Resource
+from anydev.runtime.pools.images import Image
 
 SCOPES = ("global.texture", "global.texture-weight", "global.texture-nhwc")
 _DTYPES = ("float32", "float16", "int8", "uint8", "int16", "uint16", "int32", "uint32")
@@ -41,13 +40,11 @@ def _strides(shape: Shape, scope: str, itemsize: int, pitch: int) -> Shape:
     return c_strides(shape[:rows], pitch) + c_strides(shape[rows:], itemsize)
 
 
-def allocate(
-    context: Context, shape: Shape, dtype: np.dtype[Any], scope: str, exact: bool
-) -> tuple[Layout, Lease]:
+def allocate(context: Context, shape: Shape, dtype: np.dtype[Any], scope: str, exact: bool) -> View:
     """Lease an image for an array."""
     if "texture" not in context.info.features:
         raise UnsupportedError(
-            f"the {context.device.backend} backend has no textures on {context.device.target}. "
+            f"the {context.adapter.backend} backend has no textures on {context.target}. "
             "Use scope='global', or a target with the flag 'texture'."
         )
     if dtype.name not in _DTYPES:
@@ -57,23 +54,23 @@ def allocate(
     if width > most_width or height > most_height:
         raise ArgumentError(
             f"the shape {shape} in {scope} is an image {width} wide and {height} high, but "
-            f"{context.device.target} allows at most {most_width} by {most_height}"
+            f"{context.target} allows at most {most_width} by {most_height}"
         )
     if height and width:
-        lease = context.pools.images.allocate(height, width, dtype, exact)
+        lease = context.image_pool.allocate(height, width, dtype, exact)
     else:
-        lease = context.borrow(None, None)
-    pitch = (image_shape(lease.claim)[1] or 1) * 4 * dtype.itemsize
+        lease = context.tracker.borrow(None, None)
+    pitch = (image_shape(lease.resource)[1] or 1) * 4 * dtype.itemsize
     strides = _strides(shape, scope, dtype.itemsize, pitch)
-    return Layout(context, shape, dtype, scope, strides, 0, pitch), lease
+    return View(Layout(context, shape, dtype, scope, strides, 0, pitch), lease)
 
 
-def image_shape(claim: Claim) -> tuple[int, int]:
+def image_shape(resource: Resource) -> tuple[int, int]:
     """Return the height and width of the image behind a texture."""
-    return (claim.height, claim.width) if isinstance(claim, Image) else (0, 0)
+    return (resource.height, resource.width) if isinstance(resource, Image) else (0, 0)
 
 
-def rectangle(layout: Layout, claim: Claim) -> ImageRegion | None:
+def rectangle(layout: Layout, resource: Resource) -> ImageRegion | None:
     """Return the pixels that a view is, in their own order; None if it is no such rectangle."""
     pixel = 4 * layout.dtype.itemsize
     y, start = divmod(layout.offset, layout.pitch)
@@ -89,14 +86,14 @@ def rectangle(layout: Layout, claim: Claim) -> ImageRegion | None:
             return None
     if start % pixel or run % pixel or not layout.nbytes:
         return None
-    return ImageRegion(claim.handle, start // pixel, y, run // pixel, rows, layout.dtype)
+    return ImageRegion(resource.handle, start // pixel, y, run // pixel, rows, layout.dtype)
 
 
-def corner(layout: Layout, claim: Claim, shape: Any) -> Layout:
+def corner(layout: Layout, resource: Resource, shape: Any) -> Layout:
     """View the top-left corner of a texture as an array of another shape."""
     extents = as_shape(shape)
     height, width = _extent(extents, layout.scope)
-    whole = rectangle(layout, claim)
+    whole = rectangle(layout, resource)
     if height and width and (whole is None or height > whole.height or width > whole.width):
         has = "is not a rectangle" if whole is None else f"is {whole.width} by {whole.height}"
         raise ArgumentError(

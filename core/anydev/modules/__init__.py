@@ -1,5 +1,1 @@
-"""Modules: from what a user hands over to code loaded on a device."""
-
-from anydev.modules.module import Module, compile_module, load_module
-
-__all__ = ["Module", "compile_module", "load_module"]
+"""Turns source text and binaries into code that a device has loaded."""

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from anydev.errors import ArgumentError
-from anydev.modules.records import extension_dtype
+from anydev.modules.dtypes import extension_dtype
 from anydev.plugin.code import Parameter, Space
 
 MAX_LENGTH = 65536

@@ -6,31 +6,28 @@ import contextlib
 import os
 import time
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-import anydev
-from anydev.binding import Hooks
+from anydev._version import VERSION
 from anydev.cache import chain
 from anydev.errors import CompileError, ModuleError, UnsupportedError
-from anydev.modules import includes, inputs, records, toolchain
+from anydev.modules import includes, inputs, serialization
 from anydev.plugin.code import Code, Description, Loaded, Source
 from anydev.plugin.devices import is_binary
-
-if TYPE_CHECKING:
-    from anydev.context import Context
-    from anydev.lifetime import Lease
+from anydev.registry import compilers
+from anydev.runtime.context import Context
+from anydev.runtime.lifetime import Lease
 
 
 @dataclass(frozen=True)
-class Placed:
+class LoadedModule:
     """Code that a device has loaded.
 
     Attributes:
-        resource: Owns the backend's module.
+        lease: Owns the backend's module.
         code: Its fastest form to load again, with all that is known of its kernels and variables.
     """
 
-    resource: Lease
+    lease: Lease
     code: Code
 
 
@@ -50,47 +47,49 @@ class _Entry:
     files: dict[str, str]
 
     def write(self) -> bytes:
-        record = records.write_code(self.code)
+        record = serialization.write_code(self.code)
         manifest = {"code": record, "reloaded": self.reloaded, "files": self.files}
-        return records.pack(manifest, [self.code.data])
+        return serialization.pack(manifest, [self.code.data])
 
     @classmethod
     def read(cls, payload: bytes) -> _Entry:
-        with records.reading("a cache entry"):
-            manifest, (data,) = records.unpack(payload)
-            code = records.read_code(manifest["code"], data)
-            return cls(code, bool(manifest["reloaded"]), records.typed(dict, manifest["files"]))
+        with serialization.reading("a cache entry"):
+            manifest, (data,) = serialization.unpack(payload)
+            code = serialization.read_code(manifest["code"], data)
+            return cls(
+                code, bool(manifest["reloaded"]), serialization.typed(dict, manifest["files"])
+            )
 
 
-def from_source(context: Context, source: Source) -> Placed:
+def from_source(context: Context, source: Source) -> LoadedModule:
     """Compile and load a source, or load what an earlier compile left in the cache."""
     route = _route(context, source)
     if route is None:
         raise UnsupportedError(
-            f"{context.device.target} cannot compile {source.language!r}; "
-            + toolchain.refusal(context.plugin, context.info.formats)
+            f"{context.target} cannot compile {source.language!r}; "
+            + compilers.refusal(context.plugin, context.info.formats)
         )
     scanned = includes.scan(source)
     settings = ascii((replace(source, data=b""), sorted(scanned.items())))
     key = _key(context, *route.identity(), settings, source.data)
 
-    def build() -> tuple[Placed, bytes | None]:
+    def build() -> tuple[LoadedModule, bytes | None]:
         started = time.time()
         if route.compiles:
             code = _with_source(route.compile(source), source)
-            placed, reloaded = _place(context, code)
+            module, reloaded = _load(context, code)
         else:
-            code, placed, reloaded = _build_text(context, route, source)
-        others = includes.unscanned(source, placed.code.dependencies, scanned)
+            code, module, reloaded = _build_text(context, route, source)
+        others = includes.unscanned(source, module.code.dependencies, scanned)
         files = {path: includes.digest(path) for path in others}
         if includes.scan(source) != scanned or any(_changed(path, started) for path in others):
-            return placed, None  # edited meanwhile: nobody knows which version the compiler read
-        return placed, _Entry(placed.code if reloaded else code, reloaded, files).write()
+            return module, None  # edited meanwhile: nobody knows which version the compiler read
+        return module, _Entry(module.code if reloaded else code, reloaded, files).write()
 
     return chain.obtain(key, lambda payload: _reuse(context, payload, source), build)
 
 
-def from_binary(context: Context, code: Code, name: str) -> Placed:
+def from_binary(context: Context, code: Code, name: str) -> LoadedModule:
     """Load a binary as the format that it claims or, failing that, as one we cannot recognise."""
     takes = [format.name for format in context.info.formats]
     if code.format in takes:
@@ -105,17 +104,17 @@ def from_binary(context: Context, code: Code, name: str) -> Placed:
                 return _load_binary(context, replace(code, format=format))
             except (ModuleError, CompileError) as error:
                 reasons.append(f". As {format}: {error}")
-    target = context.device.target
+    target = context.target
     if code.format == inputs.UNKNOWN:
         problem = f"cannot tell what {name} holds, so pass format=. As for {target},"
     else:
         problem = f"{name} holds {code.format}, which {target} cannot load;"
-    refusal = toolchain.refusal(context.plugin, context.info.formats)
+    refusal = compilers.refusal(context.plugin, context.info.formats)
     raise ModuleError(f"{problem} {refusal}{''.join(reasons)}")
 
 
-def _route(context: Context, source: Source) -> toolchain.Route | None:
-    route = next(toolchain.routes(context.plugin, source.language, context.info.formats), None)
+def _route(context: Context, source: Source) -> compilers.Route | None:
+    route = next(compilers.routes(context.plugin, source.language, context.info.formats), None)
     if route is not None and not route.compiles:
         features = route.format.features | context.info.features
         return replace(route, format=replace(route.format, features=features))
@@ -123,54 +122,53 @@ def _route(context: Context, source: Source) -> toolchain.Route | None:
 
 
 def _build_text(
-    context: Context, route: toolchain.Route, source: Source
-) -> tuple[Code, Placed, bool]:
+    context: Context, route: compilers.Route, source: Source
+) -> tuple[Code, LoadedModule, bool]:
     code = Code(format=source.language, data=source.data, source=source)
     described = route.describe(source)
     if isinstance(described, Description):
         kernels, dependencies, log = described.kernels, described.dependencies, described.log
         code = replace(code, kernels=kernels, dependencies=dependencies, log=log)
     try:
-        return code, *_place(context, code)
+        return code, *_load(context, code)
     except CompileError as error:
         if not isinstance(described, CompileError) or error.log.strip():
             raise
         raise CompileError(error.args[0], described.log) from error
 
 
-def _load_binary(context: Context, code: Code) -> Placed:
+def _load_binary(context: Context, code: Code) -> LoadedModule:
     """Load a binary. It enters the cache only if the driver builds something quicker from it."""
     code = _with_source(code, None)
-    key = _key(context, ascii(records.write_code(code)), code.data)
-    placed = chain.find(key, lambda payload: _reuse(context, payload, None), [])
-    if placed is None:
-        placed, reloaded = _place(context, code)
+    key = _key(context, ascii(serialization.write_code(code)), code.data)
+    module = chain.find(key, lambda payload: _reuse(context, payload, None), [])
+    if module is None:
+        module, reloaded = _load(context, code)
         if reloaded:
-            chain.store(key, _Entry(placed.code, True, {}).write())
-    return placed
+            chain.store(key, _Entry(module.code, True, {}).write())
+    return module
 
 
-def _reuse(context: Context, payload: bytes, source: Source | None) -> Placed | None:
+def _reuse(context: Context, payload: bytes, source: Source | None) -> LoadedModule | None:
     """Load a cache entry, unless it is stale or the driver refuses it."""
     with contextlib.suppress(ModuleError, CompileError):
         entry = _Entry.read(payload)
         takes = any(format.name == entry.code.format for format in context.info.formats)
         if takes and all(includes.digest(path) == old for path, old in entry.files.items()):
             code = _with_source(entry.code, source)
-            placed, _ = _place(context, code)
+            module, _ = _load(context, code)
             if entry.reloaded and code.kernels is not None:
-                return Placed(placed.resource, code)
-            return placed
+                return LoadedModule(module.lease, code)
+            return module
     return None
 
 
-def _place(context: Context, code: Code) -> tuple[Placed, bool]:
+def _load(context: Context, code: Code) -> tuple[LoadedModule, bool]:
     """Load code. Also tell whether the loader gave a binary of its own to keep in its place."""
     loaded: Loaded = context.hooks.load_module(code)
-    resource = context.own(loaded.handle, "unload_module")
-    if loaded.prints and not context.binding.prints:
-        context.binding.prints = True
-        context.hooks = Hooks(context)
+    lease = context.tracker.hold_and_collect(loaded.handle, "unload_module")
+    if loaded.prints:
+        context.guard.allow_printing()
     best = loaded.binary or code
     kernels = (k for k in (loaded.kernels, code.kernels, best.kernels) if k is not None)
     known = replace(
@@ -182,7 +180,7 @@ def _place(context: Context, code: Code) -> tuple[Placed, bool]:
         log=best.log if code.log in best.log else f"{code.log}\n{best.log}".strip(),
         dependencies=code.dependencies or best.dependencies,
     )
-    return Placed(resource, known), loaded.binary is not None
+    return LoadedModule(lease, known), loaded.binary is not None
 
 
 def _with_source(code: Code, source: Source | None) -> Code:
@@ -198,7 +196,7 @@ def _key(context: Context, *parts: str | bytes) -> str:
     info = context.info
     features = " ".join(sorted(info.features))
     device = (context.plugin.name, info.name, info.driver, features)
-    return chain.make_key(["module", anydev.__version__, *device, *parts])
+    return chain.make_key(["module", VERSION, *device, *parts])
 
 
 def _changed(path: str, since: float) -> bool:

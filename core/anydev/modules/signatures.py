@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from anydev.errors import ArgumentError, ModuleError
+from anydev.messages import suggest
 from anydev.modules import formats
 from anydev.plugin.code import KernelInfo, Parameter, Variable
-from anydev.spelling import suggest
 
 if TYPE_CHECKING:
     from anydev.modules.declarations import Declaration

@@ -7,7 +7,7 @@ import textwrap
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from anydev.table import render
+from anydev.messages import render_table
 
 
 class Outcome(enum.Enum):
@@ -78,7 +78,7 @@ class Report:
             counts[result.capability][result.outcome] += 1
         counts["total"] = Counter(result.outcome for result in self.results)
         rows = [[name, *(row[each] or "-" for each in Outcome)] for name, row in counts.items()]
-        return render(["capability", *(each.value for each in Outcome)], rows)
+        return render_table(["capability", *(each.value for each in Outcome)], rows)
 
     def _reasons(self, tracebacks: bool) -> list[str]:
         groups: dict[tuple[Outcome, str], list[str]] = defaultdict(list)

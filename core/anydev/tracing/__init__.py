@@ -6,23 +6,26 @@ import atexit
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from weakref import WeakSet
 
-from anydev import registry
 from anydev.errors import ArgumentError
+from anydev.names import publish
+from anydev.registry import discovery
 from anydev.tracing.file import TraceFile
 from anydev.tracing.observer import Tracer
 
-_running: WeakSet[Trace] = WeakSet()
+_running: WeakSet[Tracer] = WeakSet()
 
 
 class Trace:
     """What `anydev.trace` returns."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], on_device: Callable[[], None]) -> None:
         if not isinstance(path, str | os.PathLike):
             raise ArgumentError(f"trace takes the path of the file to write, not {path!r}")
         self._path = os.fspath(path)
+        self._on_device = on_device
         self._name = f"trace {id(self)}"
         self._tracer: Tracer | None = None
 
@@ -30,14 +33,15 @@ class Trace:
         if self._tracer is not None:
             raise ArgumentError("a trace runs once. Call anydev.trace(path) for another.")
         self._tracer = Tracer(TraceFile(self._path))
-        _running.add(self)
-        registry.register(self._tracer, self._name)
+        self._tracer.on_device = self._on_device
+        _running.add(self._tracer)
+        discovery.add(discovery.read(self._tracer, self._name))
         return self
 
     def __exit__(self, *exception: object) -> None:
         assert self._tracer is not None
-        _running.discard(self)
-        registry.unregister(self._name)
+        _running.discard(self._tracer)
+        discovery.remove(self._name)
         self._tracer.close()
 
     def summary(self) -> str:
@@ -55,16 +59,11 @@ def trace(path: str | os.PathLike[str]) -> Trace:
     waits on a track for each thread, and the launches, copies and fills on one for each stream.
     Leaving the block waits for the traced work. Processes that trace at one time can share a file.
     """
-    return Trace(path)
+    return Trace(path, lambda: None)
 
 
 def trace_process(path: str) -> None:
     """Trace from now until the process exits, and then print the summary."""
-    try:
-        running = Trace(path).__enter__()
-    except ArgumentError as error:
-        warnings.warn(f"ANYDEV_TRACE is ignored: {error}", stacklevel=1)
-        return
 
     def finish() -> None:
         running.__exit__()
@@ -76,16 +75,19 @@ def trace_process(path: str) -> None:
         atexit.unregister(finish)
         atexit.register(finish)
 
-    assert running._tracer is not None
-    running._tracer.on_device = finish_first
+    try:
+        running = Trace(path, finish_first).__enter__()
+    except ArgumentError as error:
+        warnings.warn(f"ANYDEV_TRACE is ignored: {error}", stacklevel=1)
+        return
     finish_first()
 
 
 def _after_fork() -> None:
-    for running in _running:
-        if running._tracer is not None:
-            running._tracer.restart()
+    for tracer in _running:
+        tracer.restart()
 
 
+publish("anydev", trace)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from anydev import table
+from anydev.messages import render_table
 
 
 @dataclass
@@ -47,4 +47,4 @@ class Summary:
     def table(self) -> str:
         """Write the rows as text; nothing if no kernel ran."""
         rows = self.rows()
-        return table.render(list(rows[0]), (list(row.values()) for row in rows)) if rows else ""
+        return render_table(list(rows[0]), (list(row.values()) for row in rows)) if rows else ""

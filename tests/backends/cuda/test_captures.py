@@ -90,7 +90,7 @@ def test_dropping_and_working_beside_a_capture(dev, module, cupy, mode, non_bloc
         where(work)
     dev.sync()
     dev.trim()
-    assert not dev._context.collector.waiting
+    assert not dev._context.tracker.collector.waiting
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import anydev
-from anydev import values
+from anydev.memory import packing
 
 x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86-64's registers")
 
@@ -86,10 +86,10 @@ def test_arguments_round_as_the_processor_does_by_default(echo, number, nudge):
             expected = dtype.type(number)
         if np.isinf(expected) and np.isfinite(number):
             with pytest.raises(ValueError, match="too large"):
-                values.pack(number, dtype)
+                packing.pack(number, dtype)
             continue
-        assert values.pack(number, dtype) == expected.tobytes() or np.isnan(number)
-        wide = np.frombuffer(values.pack(expected, np.dtype("f8")))[0]
+        assert packing.pack(number, dtype) == expected.tobytes() or np.isnan(number)
+        wide = np.frombuffer(packing.pack(expected, np.dtype("f8")))[0]
         assert wide.tobytes() == np.float64(expected).tobytes() or np.isnan([wide, number]).all()
         if dtype == "f4":
             echo(out, number, size=1)

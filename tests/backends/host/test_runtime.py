@@ -198,7 +198,7 @@ def test_a_child_is_told_of_work_that_the_fork_cut_short():
 def test_exit_while_a_kernel_never_ends():
     script = """
         dev = anydev.device("host")
-        anydev.context._EXIT_SECONDS = 0.1
+        anydev.runtime.shutdown._EXIT_SECONDS = 0.1
         kernels = dev.load(KERNELS)
         kernels["hold"](dev.zeros(1 << 24, "int32"), grid=8, block=1)
         kernels["hold"](anydev.from_dlpack(np.zeros(1 << 24, "int32")), size=1, stream=dev.stream())

@@ -43,7 +43,7 @@ def test_unfit_queues_are_refused(dev):
             dev.stream(native=native)
 
 
-@pytest.mark.needs("anydev.launch._native", "anydev_opencl._native")
+@pytest.mark.needs("anydev.speedups._launcher", "anydev_opencl._native")
 def test_warm_launches_never_enter_python(dev, monkeypatch):
     saxpy, y = dev.load(SAMPLE)["saxpy"], dev.upload(np.ones(4, "float32"))
     saxpy(y, y, 1, 4, size=4)

@@ -27,9 +27,9 @@ def test_the_api_is_the_pinned_one():
 
 
 def test_each_name_can_be_the_first_that_a_program_uses():
-    first_of_its_module = {home: name for name, home in anydev._HOMES.items()}
+    first_of_its_module = [names[0] for names in anydev._HOMES.values()]
     variables = {"ANYDEV_LAUNCHER": "python", "PYTHONDONTWRITEBYTECODE": ""}
-    python("-c", EACH_FIRST, *first_of_its_module.values(), "cache", **variables)
+    python("-c", EACH_FIRST, *first_of_its_module, "cache", **variables)
     with pytest.raises(AttributeError, match="no attribute 'Tensor'"):
         _ = anydev.Tensor
 

@@ -10,8 +10,9 @@ import pytest
 from support import toy
 
 import anydev
+from anydev.bundles import file as bundles
 from anydev.cli import main
-from anydev.modules import bundles, records
+from anydev.modules import serialization
 from anydev.plugin import Code, KernelInfo, Parameter
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -133,9 +134,9 @@ def test_what_a_later_release_adds_costs_only_the_builds_that_use_it(dev):
     later = bundles.Build(Code(format="toy-binary", data=toy.MAGIC, kernels=kernels), frozenset())
     today = toy_variant()
     body = bundles._unseal(bundles.write([replace(today, builds=(later, *today.builds))]), "")
-    manifest, blobs = records.unpack(body)
+    manifest, blobs = serialization.unpack(body)
     manifest["signed_by"] = manifest["variants"][0]["builds"][1]["hint"] = "an unknown field"
-    assert dev.load(bundles.seal(records.pack(manifest, blobs))).kernels == ("k",)
+    assert dev.load(bundles.seal(serialization.pack(manifest, blobs))).kernels == ("k",)
     with pytest.raises(anydev.ModuleError, match="'hologram' is no address space"):
         dev.load(bundles.write([replace(today, builds=(later,))]))
 

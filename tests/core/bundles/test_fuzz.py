@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import anydev
-from anydev.modules import bundles
+from anydev.bundles import file as bundles
 from anydev.plugin import Code, Source
 
 

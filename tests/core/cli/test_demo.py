@@ -8,7 +8,7 @@ from PIL import Image
 from support.needs import need
 
 from anydev.cli import main
-from anydev.demo import pictures, pipeline, reference
+from anydev.cli.demo import pictures, pipeline, reference
 
 RGB = np.random.default_rng(0).integers(0, 256, (37, 53, 3), "uint8")
 

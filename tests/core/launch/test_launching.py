@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import anydev
-from anydev.launch.shapes import Shapes
+from anydev.modules.shapes import Shapes
 from anydev.plugin import KernelInfo, Limits, Resources
 
 QUALIFIED = """

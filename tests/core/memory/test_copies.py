@@ -11,7 +11,7 @@ from support.fakes import Lazy, Listing
 from support.workload import observer
 
 import anydev
-from anydev.memory import textures, transfers
+from anydev.memory import copying, textures, transfers
 from anydev.plugin import UnsupportedError, hookimpl
 from anydev.testing.spy import Spy
 
@@ -41,7 +41,8 @@ def windows(draw, shape, room):
 @pytest.fixture(params=["host", "lazy"])
 def dev(request, monkeypatch):
     """Host has rectangles and the core's copy kernel; the lazy device has neither."""
-    monkeypatch.setattr(transfers, "STAGING_BYTES", 200)  # so that small copies go in pieces
+    for module in (copying, transfers):
+        monkeypatch.setattr(module, "STAGING_BYTES", 200)  # so that small copies go in pieces
     found = request.getfixturevalue(request.param)
     return found[0] if request.param == "lazy" else found
 
@@ -114,7 +115,8 @@ def test_foreign_memory_with_its_axes_in_any_order(host, data, shape, dtype):
 
 
 def test_an_array_that_is_the_buffers_own_memory(host, monkeypatch):
-    monkeypatch.setattr(transfers, "STAGING_BYTES", 64)
+    for module in (copying, transfers):
+        monkeypatch.setattr(module, "STAGING_BYTES", 64)
     for into_buffer in (True, False):
         buffer = host.upload(model := np.arange(500))
         array = np.from_dlpack(buffer)

@@ -12,18 +12,18 @@ from support.needs import need
 import anydev
 from anydev.memory import staging
 
-need("anydev.memory._copier")
-_copier = importlib.import_module("anydev.memory._copier")
+need("anydev.speedups._copier")
+_copier = importlib.import_module("anydev.speedups._copier")
 
 MIB = 1 << 20
 
 
-@pytest.fixture(params=[_copier.copy, staging._copy_with_python_threads])
-def dev(request, monkeypatch):
+@pytest.fixture
+def dev(monkeypatch):
     dev = anydev.device("opencl-pocl")
     info = dataclasses.replace(dev._context.info, staged_transfers=True)
     monkeypatch.setattr(dev._context, "info", info)
-    monkeypatch.setattr(staging, "_copier", lambda: request.param)
+    monkeypatch.setattr(staging, "_copier", lambda: _copier.copy)
     yield dev
     dev.trim()
 
@@ -41,6 +41,12 @@ def test_unaligned_round_trip_touches_nothing_else(dev, nbytes):
     assert np.array_equal(back, np.pad(data, (5, 3)))
     assert np.array_equal(buffer.numpy(), np.pad(data, (3, 5)))
     assert dev._context.helpers["staging"].memory.size <= 2 * staging.CHUNK_BYTES
+
+
+def test_without_the_extension_the_driver_copies(dev, monkeypatch):
+    monkeypatch.setattr(staging, "_copier", lambda: None)
+    assert np.array_equal(dev.upload(data := noise(5 * MIB - 3)).numpy(), data)
+    assert "staging" not in dev._context.helpers
 
 
 def test_threads_share_the_chunks(dev):

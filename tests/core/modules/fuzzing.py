@@ -9,7 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from support import toy
 
-from anydev.modules import declarations, records
+from anydev.modules import declarations, serialization
 from anydev.plugin import Code, KernelInfo, Parameter, Variable
 
 fuzz = settings(max_examples=int(os.environ.get("ANYDEV_FUZZ_EXAMPLES", "150")))
@@ -62,7 +62,7 @@ def places(node, path=()):
 @st.composite
 def mutated(draw, body):
     """A well-framed body in which parts of the manifest are missing or wrong."""
-    manifest, blobs = records.unpack(body)
+    manifest, blobs = serialization.unpack(body)
     for _ in range(draw(st.integers(1, 2))):
         *path, last = draw(st.sampled_from(list(places(manifest))[1:]))
         node = manifest

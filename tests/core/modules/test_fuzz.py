@@ -7,14 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import anydev
+from anydev.bundles import inlining
 from anydev.cache import chain, disk
-from anydev.modules import declarations, includes, inlining, records, text
+from anydev.modules import declarations, includes, serialization, text
 from anydev.plugin import Source
 
 
 def test_a_description_survives_whole():
-    manifest, (data,) = records.unpack(records.pack(records.write_code(CODE), [CODE.data]))
-    assert records.read_code(manifest, data) == CODE
+    manifest, (data,) = serialization.unpack(
+        serialization.pack(serialization.write_code(CODE), [CODE.data])
+    )
+    assert serialization.read_code(manifest, data) == CODE
 
 
 WORDS = [*SIGNATURE.replace("(", " ( ").split(), *"()[]{}<>*&,;", "void", "unsigned", "/*", "9" * 9]
@@ -35,8 +38,9 @@ def test_signatures(data):
         )
 
 
-ENTRY = records.pack(
-    {"code": records.write_code(CODE), "reloaded": True, "files": {"/absent": ""}}, [CODE.data]
+ENTRY = serialization.pack(
+    {"code": serialization.write_code(CODE), "reloaded": True, "files": {"/absent": ""}},
+    [CODE.data],
 )
 
 

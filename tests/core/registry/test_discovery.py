@@ -7,8 +7,9 @@ from support.fakes import Listing, card
 from support.scripts import TESTS, python
 
 import anydev
-from anydev import flags, registry
 from anydev.plugin import Compiler, hookimpl
+from anydev.registry import discovery
+from anydev.targets import flags
 
 SOUND = "from support.fakes import *\nclass Backend(Listing):\n    pass\n"
 BACKENDS = {
@@ -57,9 +58,10 @@ found["alias"] = anydev.device("alias") is anydev.device("sound")
 found["refusals"] = {flag: refusal(flag) for flag in sys.argv[1:]}
 found["contested"] = refusal("contested,host")
 found["comma"] = anydev.device(",".join([*sys.argv[:1:-1], "host"])).backend
+from anydev.registry import discovery
 for flag in ("opencl", "sycl", "cuda", "webgpu"):  # real drivers take long to start
-    for entry in anydev.registry._entry_points()["anydev.backends"].get(flag, ()):
-        anydev.registry._imported[entry.value] = anydev.TargetError("left out")
+    for entry in discovery._entry_points()["anydev.backends"].get(flag, ()):
+        discovery._imported[entry.value] = anydev.TargetError("left out")
 found["json"] = json.loads(printed(lambda: main(["devices", "--json"])))
 found["table"] = printed(lambda: main(["devices"]))
 print(json.dumps(found))
@@ -144,7 +146,7 @@ def test_the_command_lists_each_device(found, host):
 
 @pytest.mark.parametrize("flag", ["cuda", "opencl", "sycl", "webgpu"])
 def test_the_core_knows_a_shipped_backends_flags_without_it(flag):
-    assert not [each for each in registry.backend(flag).flags if not flags.is_standard(each)]
+    assert not [each for each in discovery.backend(flag).flags if not flags.is_standard(each)]
 
 
 def test_a_registered_backend_comes_and_goes():

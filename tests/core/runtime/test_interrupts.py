@@ -2,6 +2,7 @@
 
 import os
 import weakref
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -16,11 +17,12 @@ N = 16
 EXHAUSTIVE = bool(os.environ.get("ANYDEV_TEST_EXHAUSTIVE"))
 # The modules that own lifetimes. The exhaustive run takes all of the core.
 KEEPERS = tuple(
-    f"anydev.{name}"
+    import_module(f"anydev.{name}").__name__
     for name in (
-        "binding", "collector", "context", "lifetime", "stream", "work", "launch.bound",
-        "launch.graph", "launch.placing", "launch.recording", "memory.mirror", "memory.pool",
-        "memory.staging", "memory.transfers",
+        "api.device", "api.graph", "api.mirror", "api.stream", "launch.placing", "launch.recording",
+        "memory.staging", "memory.transfers", "runtime.binding", "runtime.collector",
+        "runtime.context", "runtime.guard", "runtime.lifetime", "runtime.pools.accounts",
+        "runtime.pools.linear", "runtime.submission", "runtime.tracker",
     )
 )  # fmt: skip
 
@@ -174,6 +176,7 @@ def watchful(register, monkeypatch):
     monkeypatch.setattr(staging, "SMALLEST_BYTES", 8 * N)
     monkeypatch.setattr(staging, "_SMALLEST_STEP_BYTES", 256)
     monkeypatch.setattr(staging, "CHUNK_BYTES", 256)
+    monkeypatch.setattr(staging, "_copier", lambda: lambda dst, src, *_: np.copyto(dst, src))
     dev = anydev.device(register(backend := Watchful()))
     yield dev, backend
     dev.release()
@@ -246,7 +249,7 @@ def test_a_mirror_and_its_twin_agree_and_params_stay_settable(watchful):
         captured.replay({"a": 2})
         add(twin, ones, 1, N, cover=N)
 
-    chosen = ("anydev.launch.graph", "anydev.launch.recording", "anydev.launch.placing")
+    chosen = ("anydev.api.graph", "anydev.launch.recording", "anydev.launch.placing")
     for turn, moment in enumerate(interrupting.moments(action, chosen.__contains__, True)):
         captured.replay({"a": 1})
         interrupting.interrupt(action, moment)
@@ -266,7 +269,7 @@ def test_a_wrapped_array_outlasts_an_interrupted_finalizer(register):
         anydev.copy(target, wrapped)
 
     arrays, target = [], dev.empty(N, "int32")
-    found = interrupting.moments(action, "anydev.lifetime".__eq__, True)
+    found = interrupting.moments(action, "anydev.runtime.lifetime".__eq__, True)
     ending = [moment for moment in found if moment.code.co_qualname == "Loan.__del__"]
     assert ending
     for moment in ending:
@@ -276,16 +279,18 @@ def test_a_wrapped_array_outlasts_an_interrupted_finalizer(register):
         assert arrays[-1]() is None
 
 
-@pytest.mark.needs("anydev.launch._native")
+@pytest.mark.needs("anydev.speedups._launcher")
 @pytest.mark.parametrize("bound", [False, True])
-def test_a_native_launch_is_noted_though_its_stamp_is_interrupted(register, bound):
+def test_a_native_launch_is_noted_though_its_marking_is_interrupted(register, bound):
     card = fakes.card(language="fake", pointers=True)
     dev = anydev.device(register(backend := fakes.Recorder(card, kernels=(fakes.ADD,))))
     add, stream = dev.compile("add", "fake")["add"], dev.stream()
     y, x = dev.empty(N, "int32"), dev.empty(N, "int32")
     call = add.bind(y, x, 1, N, cover=N, stream=stream)
     action = call if bound else lambda: add(y, x, 1, N, cover=N, stream=stream)
-    interrupting.interrupt(action, interrupting.Moment(type(y._lease.claim).stamp.__code__, -1, 1))
+    interrupting.interrupt(
+        action, interrupting.Moment(type(y._lease.resource).mark_used.__code__, -1, 1)
+    )
     assert [path for path, *_ in backend.seen] == ["native"]
-    for lease in (y._lease, x._lease, add._live()):
-        assert stream._queue in dict(lease.claim.uses())
+    for lease in (y._lease, x._lease, add.module._live()):
+        assert stream._queue in dict(lease.resource.uses())

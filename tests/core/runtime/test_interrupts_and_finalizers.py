@@ -34,7 +34,9 @@ def test_a_finalizer_in_a_cycle_still_owns_its_buffer_and_stream(dev, recycled):
     def save(buffer, stream):
         other = dev.zeros(8, "int32")
         dev.sync()
-        seen.append((buffer.numpy().tolist(), stream._queue in dev._context.queues, other.size))
+        seen.append(
+            (buffer.numpy().tolist(), stream._queue in dev._context.tracker.queues, other.size)
+        )
 
     if recycled:
         dev.empty((8,), np.dtype("int32"))
@@ -101,7 +103,7 @@ def test_a_finalizer_that_frees_memory_cannot_shrink_another_callers_block(dev):
         buffer = dev.empty(4000, "uint8")
     finally:
         sys.setprofile(None)
-    assert not small and buffer._live().claim.capacity >= 4000
+    assert not small and buffer._lease.resource.capacity >= 4000
 
 
 @pytest.mark.parametrize("caller", ["__enter__", "__exit__"])

@@ -12,8 +12,8 @@ from support.scripts import python
 from support.workload import observer
 
 import anydev
-from anydev import context
 from anydev.plugin import hookimpl
+from anydev.runtime import context
 
 
 class Eager(Lazy):
@@ -86,7 +86,7 @@ def test_borrowed_memory_is_let_go_without_a_wait(register):
     records = dev.empty(8, "i4,f8,i1")
     for _ in range(100):
         records.fill((1, 2.0, 3))  # no pattern is this long, so each fill uploads an array
-    assert len(dev._context.dropped) + len(dev._context.collector.waiting) < 5
+    assert len(dev._context.tracker.dropped) + len(dev._context.tracker.collector.waiting) < 5
 
 
 def test_wrapped_memory_is_let_go_once_its_work_has_been_read(host):

@@ -56,7 +56,7 @@ def kernel_queries(dev):
             "native_launch",
             "host",
             kernel_queries,
-            marks=pytest.mark.needs("anydev.launch._native"),
+            marks=pytest.mark.needs("anydev.speedups._launcher"),
         ),
     ],
 )

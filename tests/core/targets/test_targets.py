@@ -12,11 +12,13 @@ from hypothesis import strategies as st
 from support.fakes import Listing, card
 
 import anydev
-from anydev import Target, TargetError, flags, registry
+from anydev import Target, TargetError
 from anydev.cli import main
 from anydev.plugin import hookimpl
-from anydev.routing import _LOCAL_RANKS
-from anydev.target import this_machine
+from anydev.registry import shipped
+from anydev.targets import flags
+from anydev.targets.flags import this_machine
+from anydev.targets.routing import _LOCAL_RANKS
 
 HERE = this_machine()
 ELSEWHERE = "arm-64-osx" if HERE != "aarch64-macos" else "x86-64-linux"
@@ -192,7 +194,7 @@ def test_a_target_is_a_value():
         target.text = "host"
 
 
-WORDS = [*sorted(flags.STANDARD | registry.SHIPPED), "auto", "jit", "local", "sm_80", "0", "1"]
+WORDS = [*sorted(flags.STANDARD | set(shipped.FOLDERS)), "auto", "jit", "local", "sm_80", "0", "1"]
 WORDS += [HERE, ELSEWHERE, "x86", "64", "driverless", "turbo"]
 NEAR_TARGETS = st.lists(
     st.tuples(st.sampled_from(WORDS), st.sampled_from([*"------,,:: _", ""])).map("".join),

@@ -11,7 +11,7 @@ from support.fakes import ADD_SOURCE
 from support.scripts import python
 
 import anydev
-from anydev import observers
+from anydev.registry import observers
 from anydev.tracing.file import TraceFile
 
 SLOW = """

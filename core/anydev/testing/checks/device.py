@@ -7,7 +7,7 @@ import pickle
 import numpy as np
 
 import anydev
-from anydev import registry
+from anydev.registry import discovery
 from anydev.testing.expect import raises, same
 from anydev.testing.rig import Rig
 
@@ -25,7 +25,7 @@ def check_flags_select_it(rig: Rig) -> None:
     mode = "-debug" if "debug" in dev.features else ""
     for api in rig.info.apis:
         assert dev in anydev.devices(f"{api}{mode}"), api
-    for flag in dev.features.difference(["debug", dev.backend], registry.api_flags()):
+    for flag in dev.features.difference(["debug", dev.backend], discovery.api_flags()):
         assert dev in anydev.devices(f"{dev.backend}{mode}-{flag}"), flag
     for flag in {"fp64", "fp16", "texture", "cpu", "gpu"} - dev.features:
         assert dev not in anydev.devices(f"{dev.backend}{mode}-{flag}"), flag

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import anydev
-from anydev.memory import dlpack
+from anydev.memory.exchange import dlpack
 from anydev.testing.expect import Unsupported, raises, same
 from anydev.testing.rig import Rig
 from anydev.testing.spy import Spy

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import anydev
-from anydev import registry
+from anydev.registry import shipped
 from anydev.testing import interrupting
 from anydev.testing.expect import same
 from anydev.testing.rig import Rig
@@ -27,7 +27,7 @@ def _sevens() -> NDArray[np.float32]:
 
 def _sweep(rig: Rig, *actions: Callable[[anydev.Buffer, anydev.Stream], object]) -> None:
     # Another author's hooks are left whole: the core must not depend on how they bear Ctrl-C.
-    packages = ("anydev.", "anydev_") if rig.dev.backend in registry.SHIPPED else ("anydev.",)
+    packages = ("anydev.", "anydev_") if rig.dev.backend in shipped.FOLDERS else ("anydev.",)
 
     def wanted(module: str) -> bool:
         return module.startswith(packages) and not module.startswith("anydev.testing")

@@ -1,0 +1,3 @@
+"""The version of anydev."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,290 @@
+"""Buffers: arrays in a device's memory."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any, NoReturn, cast
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+import anydev
+from anydev.api.opening import Opening
+from anydev.api.stream import Stream, checked, resolve
+from anydev.errors import ArgumentError, ReleasedError
+from anydev.memory import copying, textures, transfers
+from anydev.memory.exchange import exporting
+from anydev.memory.layout import Layout, Shape, as_array_type, in_native_order, refuse_swapped
+from anydev.memory.view import View
+from anydev.names import publish
+from anydev.plugin.commands import Region
+from anydev.runtime.lifetime import Lease
+from anydev.runtime.submission import Work
+from anydev.runtime.tracker import Export
+from anydev.targets.syntax import Target
+
+
+class Buffer:
+    """An array on a device. Make one with `Device.empty`, `zeros`, `upload` or `workspace`.
+
+    Indexing gives views. Its memory returns to the pool when it and its views are dropped, or on
+    `free`, or at the end of a `with` block; in every case only after the work queued on it.
+    """
+
+    # An owner has `_lease`, a view has `_root`, and a freed buffer has neither.
+    __slots__ = ("__weakref__", "_export", "_layout", "_lease", "_root")
+
+    _layout: Layout
+    _lease: Lease | None
+    _root: Buffer | None
+    _export: Export
+
+    def __init__(self, *args: object) -> None:
+        raise ArgumentError("make a Buffer with dev.empty, dev.zeros or dev.upload")
+
+    def _live(self) -> View:
+        """Unwrap the buffer, or raise if it was freed or its device was released."""
+        guard = self._layout.context.guard
+        if guard.raise_if_closed is not None:
+            guard.raise_if_closed(False)
+        root = self._root
+        lease = self._lease if root is None else root._lease
+        if lease is None:
+            what = "the buffer" if root is None else "the owner of this view"
+            raise ReleasedError(f"{what} was freed. Make a new buffer.")
+        return View(self._layout, lease)
+
+    @property
+    def _context(self) -> Opening:
+        return cast(Opening, self._layout.context)
+
+    def _view(self, layout: Layout) -> Buffer:
+        self._live()
+        view = object.__new__(Buffer)
+        view._layout, view._lease = layout, None
+        view._root = self if self._root is None else self._root
+        return view
+
+    @property
+    def shape(self) -> Shape:
+        """The length of each axis."""
+        return self._layout.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements."""
+        return self._layout.dtype
+
+    @property
+    def strides(self) -> Shape:
+        """The bytes from one element to the next along each axis."""
+        return self._layout.strides
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self._layout.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return prod(self._layout.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes in its elements."""
+        return self._layout.nbytes
+
+    @property
+    def device(self) -> anydev.Device:
+        """The device that holds it."""
+        return self._context.device
+
+    @property
+    def scope(self) -> str:
+        """The kind of memory: `global`, a texture scope, or one of the backend's own."""
+        return self._layout.scope
+
+    @property
+    def image_shape(self) -> tuple[int, int] | None:
+        """The height and width of the image that kernels see; None unless it is a texture."""
+        return textures.image_shape(self._live().lease.resource) if self._layout.pitch else None
+
+    @property
+    def native(self) -> Any:
+        """The vendor's handle, valid while the buffer lives; None for an empty buffer."""
+        layout, lease = self._layout, self._live().lease
+        if not layout.nbytes:
+            return None
+        resource = lease.prepare_for(layout.context.default_queue)
+        for queue, epoch in resource.ready:  # the caller's own streams cannot know to follow these
+            queue.wait(epoch)
+        if layout.pitch:
+            return layout.context.hooks.native("image", resource.handle)
+        region = Region(resource.handle, layout.offset, layout.span()[1] - layout.offset)
+        return layout.context.hooks.native("memory", region)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise ArgumentError("a buffer with no axes has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Buffer:
+        return self._view(self._layout.index(index))
+
+    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        raise ArgumentError("write with buffer[index].fill(value) or anydev.copy(buffer[index], x)")
+
+    def reshape(self, shape: Any, *more: int) -> Buffer:
+        """View a contiguous buffer with another shape, in which one extent may be -1."""
+        return self._view(self._layout.reshape((shape, *more) if more else shape))
+
+    def view(self, shape: Any = None, dtype: DTypeLike | None = None) -> Buffer:
+        """View the leading bytes as another shape or dtype; of a texture, the top-left corner."""
+        layout = self._layout
+        if shape is None and dtype is None:
+            return self._view(layout)
+        if dtype is not None:
+            refuse_swapped(dtype)
+        if not layout.pitch or (dtype is not None and as_array_type((), dtype)[1] != layout.dtype):
+            return self._view(layout.view(shape, dtype))
+        corner = layout.shape if shape is None else shape
+        return self._view(textures.corner(layout, self._live().lease.resource, corner))
+
+    def numpy(self) -> NDArray[Any]:
+        """Wait for the work on this buffer, and return a copy of it."""
+        return transfers.to_array(self._live())
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ArgumentError("a Buffer becomes a NumPy array only by a copy; see np.from_dlpack")
+        return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
+
+    def fill(self, value: Any, stream: Stream | None = None) -> None:
+        """Queue setting every element to a value, which must fit the dtype."""
+        copying.fill(self._live(), value, resolve(self._layout.context, stream))
+
+    def to(self, device: anydev.Device | Target | str, stream: Stream | None = None) -> Buffer:
+        """Return a contiguous copy on a device, ready on every stream."""
+        target = anydev.device(device)
+        scope = self._scope_on(target)
+        result = target.empty(self.shape, self.dtype, scope)
+        copy(result, self, stream)
+        result._live().lease.resource.order_all_streams_after()
+        return result
+
+    def _scope_on(self, device: anydev.Device) -> str:
+        """Return the scope for a copy: this one's, if the device and the shape allow it."""
+        info = device._adapter.info
+        rgba = self.ndim > 2 and self.shape[-1] == 4
+        kept = self._layout.pitch and rgba and "texture" in info.features
+        return self.scope if kept or self.scope in info.scopes else "global"
+
+    def free(self) -> None:
+        """Give the memory back, which ends its views too. On a view, end only that view."""
+        self._lease = self._root = None
+        context = self._layout.context
+        if context.accounts.limit is not None:
+            context.tracker.collect()
+
+    def __enter__(self) -> Buffer:
+        self._live()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.free()
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return exporting.capsule(self._live(), stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return exporting.dlpack_device(self._layout)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return self._interface("__cuda_array_interface__")
+
+    @property
+    def __sycl_usm_array_interface__(self) -> dict[str, Any]:
+        return self._interface("__sycl_usm_array_interface__")
+
+    def _interface(self, protocol: str) -> dict[str, Any]:
+        found = exporting.has_interfaces(self._layout) and exporting.interface(
+            self._live(), protocol
+        )
+        if not found:
+            raise AttributeError(f"a {self.scope} buffer on {self.device.target} has no {protocol}")
+        interface, self._export = found  # consumers hold the buffer itself
+        return interface
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.device.upload, (self.numpy(), self._scope_on(self.device))
+
+    def __repr__(self) -> str:
+        root = self if self._root is None else self._root
+        state = ", freed" if root._lease is None or self._context.guard.closed else ""
+        scope = "" if self.scope == "global" else f", {self.scope}"
+        return (
+            f"<anydev Buffer {self.dtype}{list(self.shape)} on {self.device.target}{scope}{state}>"
+        )
+
+
+def owner(view: View) -> Buffer:
+    """Make the buffer that owns newly leased memory."""
+    buffer = object.__new__(Buffer)
+    buffer._layout, buffer._lease, buffer._root = view.layout, view.lease, None
+    return buffer
+
+
+def copy(dst: Any, src: Any, stream: Stream | None = None) -> None:
+    """Copy between NumPy arrays, buffers, views and textures of one shape and dtype.
+
+    They may be on different devices or backends, and may overlap. A copy within one device is
+    queued, as is one between a buffer and pinned memory when `stream` is given. Any other waits for
+    the work on its buffers, and returns when it is done.
+    """
+    to_buffer, from_buffer = isinstance(dst, Buffer), isinstance(src, Buffer)
+    if not to_buffer and not isinstance(dst, np.ndarray):
+        raise ArgumentError(f"copy writes to a Buffer or a NumPy array, not {type(dst).__name__}")
+    if not from_buffer and type(src) is not np.ndarray:
+        src = transfers.host_array(src)
+    to, from_ = dst._layout if to_buffer else dst, src._layout if from_buffer else src
+    if to.shape != from_.shape or (
+        to.dtype != from_.dtype and in_native_order(to.dtype) != in_native_order(from_.dtype)
+    ):
+        raise ArgumentError(
+            f"copy needs one shape and dtype, but the destination is {to.dtype} {to.shape} and "
+            f"the source is {from_.dtype} {from_.shape}"
+        )
+    if to.readonly if to_buffer else not dst.flags.writeable:
+        raise ArgumentError("cannot copy into a read-only array")
+    if not to_buffer and not from_buffer:
+        if stream is not None:
+            checked(stream).sync()
+        np.copyto(dst, src)
+    elif not from_buffer:
+        transfers.upload(dst._live(), src, None if stream is None else resolve(to.context, stream))
+    elif not to_buffer:
+        queue = None if stream is None else resolve(from_.context, stream)
+        transfers.download(np.asarray(dst), src._live(), queue)
+    elif to.context is from_.context:
+        with Work(to.context, resolve(to.context, stream)) as work:
+            copying.within(work, dst._live(), src._live())
+    elif stream is not None and checked(stream)._context is from_.context:
+        transfers.across(dst._live(), src._live(), None, stream._queue)
+    else:
+        queue = None if stream is None else resolve(to.context, stream)
+        transfers.across(dst._live(), src._live(), queue, None)
+
+
+publish("anydev", Buffer, copy)

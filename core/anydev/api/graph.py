@@ -1,0 +1,148 @@
+"""Work that is checked once and replayed: graphs and bound launches."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from functools import partial
+from types import MethodType
+from typing import Any, NoReturn
+
+import anydev
+from anydev.api.opening import Opening
+from anydev.api.stream import Stream, resolve
+from anydev.errors import ArgumentError
+from anydev.launch.recording import Recording
+from anydev.names import publish
+
+
+class _Replayable:
+    """What a graph and a bound launch share."""
+
+    def __init__(self, context: Opening) -> None:
+        self._context = context
+        self._recording = Recording(context)
+
+    @property
+    def device(self) -> anydev.Device:
+        """The device that it runs on."""
+        return self._context.device
+
+    def __reduce__(self) -> NoReturn:
+        raise ArgumentError(f"a {type(self).__name__} cannot be pickled. Make it in the worker.")
+
+
+class BoundLaunch(_Replayable):
+    """What `Kernel.bind` returns. It keeps its kernel and buffers alive, even past `free`."""
+
+    def __init__(self, context: Opening, stream: Stream | None, name: str) -> None:
+        super().__init__(context)
+        self._queue = resolve(context, stream)
+        self._stream = stream  # keeps the queue open
+        self._name = name
+        self._foreign = False
+
+    def __call__(
+        self, params: Mapping[str, Any] | None = None, stream: Stream | None = None
+    ) -> Any:
+        """Queue the launch, on `stream` or else the one that it was bound with.
+
+        `params` sets `Param` arguments, for this and later calls.
+        """
+        recording = self._recording
+        queue = self._queue if stream is None else resolve(self._context, stream)
+        if params is None and not recording.params and not self._foreign:
+            return recording.run(queue)
+        # With no stream named, only waiting orders a launch against an array's own library.
+        waits = self._foreign and stream is None
+        if waits:
+            self._context.guard.refuse_capture("a launch on another library's array")
+            self._context.hooks.sync_foreign()
+        with recording.lock:
+            recording.set_params({} if params is None else params)
+            result = recording.run(queue)
+        if waits:
+            self._context.default_stream.sync()
+        return result
+
+    def __repr__(self) -> str:
+        return f"<anydev BoundLaunch of {self._name} on {self.device.target}>"
+
+
+class _Exit:
+    """`Graph.__exit__`, which ends the capture even if Ctrl-C comes before its first statement.
+
+    A `with` statement looks the method up before the block and drops it afterwards. A weak
+    reference to it then calls C code, which nothing interrupts.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self._function = function
+
+    def __get__(self, graph: Graph | None, owner: object = None) -> Callable[..., None]:
+        if graph is None:
+            return self._function
+        method, captures = MethodType(self._function, graph), graph._context.guard.captures
+        if graph._state == "new" and (thread := threading.get_ident()) not in captures:
+            graph._watch = weakref.ref(method, partial(captures.pop, thread))
+        return method
+
+
+class Graph(_Replayable):
+    """The launches, fills and device copies of a `with dev.capture()` block, as one sequence.
+
+    It keeps its kernels and buffers alive, even past `free`.
+    """
+
+    def __init__(self, context: Opening) -> None:
+        super().__init__(context)
+        self._state = "new"
+        self._thread = 0
+        self._watch: object = None
+
+    def __enter__(self) -> Graph:
+        context = self._context
+        context.guard.check()
+        context.guard.refuse_capture("another capture")
+        if self._state != "new":
+            raise ArgumentError("a graph captures once. Call dev.capture() for another.")
+        self._state, self._thread = "capturing", threading.get_ident()
+        try:
+            context.guard.captures[self._thread] = self._recording
+            context.guard.refresh()
+        except BaseException as error:  # Ctrl-C, after which `with` would not call `__exit__`
+            self.__exit__(type(error))
+            raise
+        return self
+
+    @_Exit
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        context = self._context
+        context.guard.captures.pop(self._thread, None)
+        self._state, self._watch = "failed", None
+        context.guard.refresh()
+        if failure is not None:
+            self._recording.steps.clear()
+            self._recording.leases.clear()
+            return
+        self._recording.seal()
+        self._recording.build_graph()
+        self._state = "ready"
+
+    def replay(self, params: Mapping[str, Any] | None = None, stream: Stream | None = None) -> None:
+        """Queue the captured work. `params` sets `Param` arguments, for this and later replays."""
+        queue = resolve(self._context, stream)
+        if self._state != "ready":
+            raise ArgumentError(
+                "a graph can be replayed only after its `with dev.capture()` block has ended "
+                "without an error"
+            )
+        self._recording.replay(params, queue)
+
+    def __repr__(self) -> str:
+        steps = len(self._recording.steps)
+        return f"<anydev Graph of {steps} steps on {self.device.target}, {self._state}>"
+
+
+publish("anydev", BoundLaunch, Graph)

@@ -1,0 +1,1 @@
+"""Bundles: kernels compiled ahead of time for several devices, in one file."""

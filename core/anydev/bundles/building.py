@@ -1,0 +1,130 @@
+"""Compiles files ahead of time into the variants of a bundle. No device is needed."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from anydev.bundles import inlining
+from anydev.bundles.file import Build, Variant
+from anydev.errors import ArgumentError, CompileError, ModuleError, TargetError, UnsupportedError
+from anydev.messages import suggest
+from anydev.modules import formats, inputs, signatures
+from anydev.plugin.code import Code, Source
+from anydev.plugin.devices import Format
+from anydev.registry import compilers, discovery
+from anydev.registry.validation import Plugin
+from anydev.targets import routing
+from anydev.targets.flags import STANDARD, is_standard, split
+from anydev.targets.syntax import Alternative, alternatives
+
+_MACHINE_OPTION = re.compile(r"-m(arch|cpu|avx|sse|ssse|fma|bmi|amx|f16c)|--?(gpu-)?arch")
+
+
+def build(
+    paths: Sequence[str], targets: Sequence[str], settings: Source, declared: Mapping[str, str]
+) -> list[Variant]:
+    """Make a variant for each alternative of each target, from the file that suits it best."""
+    for option in filter(_MACHINE_OPTION.match, settings.options):
+        raise ArgumentError(
+            f"{option} would let a variant use instructions that its target does not promise; "
+            "choose the machine with --target"
+        )
+    variants: dict[tuple[str, frozenset[str]], Variant] = {}
+    unused = dict.fromkeys(paths)
+    for alternative in (a for text in targets for a in alternatives(text)):
+        api, flags, backend = _resolve(alternative)
+        if (api, flags) in variants:
+            continue
+        wanted = backend.call("bundle_formats", flags)
+        path, content = _choose(backend, wanted, paths, settings, str(alternative))
+        unused.pop(path, None)
+        builds = _builds(backend, wanted, content)
+        _check_loadable(backend, wanted, builds, f"{alternative} could not load {path}")
+        parsed = signatures.parse(declared, inputs.format_of(content))
+        signatures.apply(builds[0].code.kernels, parsed, path)  # refuse now what loading would
+        variants[api, flags] = Variant(
+            str(alternative), api, flags, inputs.format_of(content), dict(declared), builds
+        )
+    if unused:
+        raise ArgumentError(f"no target uses {', '.join(unused)}; add a --target or leave it out")
+    return list(variants.values())
+
+
+def _resolve(alternative: Alternative) -> tuple[str, frozenset[str], Plugin]:
+    api, flags = split(alternative)
+    if api is None:
+        hint = suggest(alternative.flags[0], discovery.api_flags())
+        raise TargetError(
+            f"a bundle's target must name a backend, as host-avx2 and cuda-sm_80 do, and "
+            f"'{alternative}' does not.{hint}"
+        )
+    if alternative.index is not None:
+        raise TargetError(f"a bundle is for a kind of device, so '{alternative}' can have no index")
+    backend = routing.backend(api)
+    if not backend.has("bundle_formats"):
+        raise UnsupportedError(f"the {api} backend does not support bundles")
+    for flag in flags:  # a misspelt one would make a variant that no device ever loads
+        if not is_standard(flag) and flag not in backend.flags:
+            hint = suggest(flag, STANDARD | backend.flags)
+            raise TargetError(f"unknown flag {flag!r} in the target '{alternative}'.{hint}")
+    return api, flags, backend
+
+
+def _choose(
+    backend: Plugin, wanted: Sequence[Format], paths: Sequence[str], settings: Source, target: str
+) -> tuple[str, Source | Code]:
+    """Take the file written for this backend, else the portable one."""
+    takes = compilers.accepted(backend, wanted)
+    files = {path: inputs.for_load(path, None, settings, takes) for path in paths}
+    usable = [path for path, content in files.items() if inputs.format_of(content) in takes]
+    best = [path for path in usable if inputs.format_of(files[path]) != formats.PORTABLE] or usable
+    if not best:
+        given = ", ".join(
+            f"{path} ({inputs.format_of(files[path]) or 'unknown'})" for path in files
+        )
+        raise UnsupportedError(
+            f"{target} cannot be built from {given}; {compilers.refusal(backend, wanted)}"
+        )
+    if len(best) > 1:
+        raise ArgumentError(
+            f"{' and '.join(best)} could each supply {target}, but a variant is made from one "
+            "file; join them with #include, or build two bundles"
+        )
+    return best[0], files[best[0]]
+
+
+def _check_loadable(
+    backend: Plugin, wanted: Sequence[Format], builds: Sequence[Build], problem: str
+) -> None:
+    """Have the backend vet the best build. The others are the same code in other formats."""
+    if backend.has("bundle_check"):
+        code = builds[0].code
+        format = next(format for format in wanted if format.name == code.format)
+        try:
+            backend.call("bundle_check", code, format)
+        except ModuleError as error:
+            raise ModuleError(f"{problem}: {error}") from error
+
+
+def _builds(backend: Plugin, wanted: Sequence[Format], content: Source | Code) -> tuple[Build, ...]:
+    if isinstance(content, Code):
+        format = next(format for format in wanted if format.name == content.format)
+        return (Build(replace(content, path=None), format.features),)
+    source = replace(content, name=os.path.basename(content.name))
+    builds = []
+    for route in compilers.routes(backend, source.language, wanted):
+        if route.compiles:
+            code = route.compile(source)
+            code = replace(code, arch=code.arch or route.format.arch, source=None)
+        else:
+            whole = inlining.inline(source)
+            description = route.describe(whole)
+            if isinstance(description, CompileError):
+                raise description
+            kernels = description.kernels if description else None
+            code = Code(format=whole.language, data=whole.data, kernels=kernels, source=whole)
+        builds.append(Build(code, route.format.features))
+    return tuple(builds)

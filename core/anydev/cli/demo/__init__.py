@@ -1,0 +1,1 @@
+"""`anydev demo`: three image filters on each device, checked against NumPy."""

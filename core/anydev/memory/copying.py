@@ -1,0 +1,154 @@
+"""Copies and fills that stay within one device."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from anydev.errors import ArgumentError
+from anydev.memory import packing, strided, textures
+from anydev.memory.allocation import temporary
+from anydev.memory.layout import STAGING_BYTES, pieces
+from anydev.memory.view import View
+from anydev.plugin.commands import Copy, Fill, ImageRegion, Region
+from anydev.runtime.lifetime import Queue
+from anydev.runtime.submission import FILL_PATTERNS, Work
+
+_IMAGE_ALIGNMENT = 16
+
+
+def within(work: Work, dst: View, src: View) -> None:
+    """Queue a copy between two views of one device."""
+    to, from_ = dst.layout, src.layout
+    if not to.nbytes:
+        return
+    target, source = work.use(dst.lease), work.use(src.lease)
+    if overlap(dst, src):
+        _through_temporary(work, dst, src)
+    elif to.pitch or from_.pitch:
+        _with_images(work, dst, src)
+    elif to.dense and from_.dense:
+        regions = (
+            Region(c.handle, at.offset, to.nbytes) for c, at in ((target, to), (source, from_))
+        )
+        work.submit(Copy(*regions))
+    else:
+        sides = (
+            strided.Side(c.handle, at.offset, at.strides)
+            for c, at in ((target, to), (source, from_))
+        )
+        strided.copy(work, to.shape, to.dtype.itemsize, next(sides), next(sides), False)
+
+
+def overlap(first: View, second: View) -> bool:
+    """Tell whether two views of one device may share bytes. Views of one image always may."""
+    a, b = first.layout, second.layout
+    a_handle, b_handle = first.lease.handle, second.lease.handle
+    if not a.nbytes or not b.nbytes:
+        return False
+    if a.pitch or b.pitch:
+        return a_handle is b_handle
+    # With pointers, two wrapped arrays may lie in one foreign allocation.
+    if a.context.info.pointers:
+        shift = b_handle - a_handle
+    elif a_handle is b_handle:
+        shift = 0
+    else:
+        return False
+    (a_low, a_high), (b_low, b_high) = a.span(), b.span()
+    return bool(a_low < b_high + shift and b_low + shift < a_high)
+
+
+def _through_temporary(work: Work, dst: View, src: View) -> None:
+    between = temporary(src)
+    within(work, between, src)
+    within(work, dst, between)
+
+
+def _image_side(view: View) -> ImageRegion | Region | None:
+    layout, resource = view.layout, view.lease.resource
+    if layout.pitch:
+        return textures.rectangle(layout, resource)
+    start = layout.offset + (resource.handle if layout.context.info.pointers else 0)
+    fits = layout.dense and start % _IMAGE_ALIGNMENT == 0
+    return Region(resource.handle, layout.offset, layout.nbytes) if fits else None
+
+
+def _with_images(work: Work, dst: View, src: View) -> None:
+    to, from_ = _image_side(dst), _image_side(src)
+    if from_ is None and src.layout.pitch:
+        with _unpacked(work, src, write_back=False) as linear:
+            within(work, dst, linear)
+    elif to is None and dst.layout.pitch:
+        with _unpacked(work, dst, write_back=True) as linear:
+            within(work, linear, src)
+    elif to is None or from_ is None or _unlike_rectangles(to, from_):
+        _through_temporary(work, dst, src)
+    else:
+        work.submit(lambda run: run.context.hooks.image_copy(to, from_, run.queue.handle))
+
+
+def _unlike_rectangles(a: ImageRegion | Region, b: ImageRegion | Region) -> bool:
+    return isinstance(a, ImageRegion) and isinstance(b, ImageRegion) and a.width != b.width
+
+
+@contextmanager
+def _unpacked(work: Work, view: View, write_back: bool) -> Iterator[View]:
+    """Copy the rows of a texture view that is no rectangle, and yield the same view of the copy."""
+    layout = view.layout
+    low, high = layout.span()
+    start, itemsize = low - low % layout.pitch, layout.dtype.itemsize
+    shape = (-((start - high) // layout.pitch), layout.pitch // itemsize)
+    rows = View(layout.derive(shape, None, start), view.lease)
+    linear = temporary(rows)
+    within(work, linear, rows)
+    same = linear.layout.derive(layout.shape, layout.strides, layout.offset - start)
+    yield View(same, linear.lease)
+    if write_back:
+        within(work, rows, linear)
+
+
+def fill(view: View, value: Any, queue: Queue) -> None:
+    """Check and queue a fill."""
+    layout = view.layout
+    if layout.readonly:
+        raise ArgumentError("cannot fill a read-only buffer")
+    try:
+        element = packing.pack(value, layout.dtype)
+    except ValueError as error:
+        raise ArgumentError(f"cannot fill a {layout.dtype} buffer: {error}") from None
+    with Work(layout.context, queue) as work:
+        fill_with(work, view, element)
+
+
+def fill_with(work: Work, view: View, element: bytes) -> None:
+    """Queue setting every element to these bytes."""
+    layout = view.layout
+    if not layout.nbytes:
+        return
+    if not layout.dense:
+        parts = [view[i] for i in pieces(layout.shape, len(element), STAGING_BYTES)]
+        model = temporary(parts[0])
+        fill_with(work, model, element)
+        for part in parts:
+            within(work, part, model.shaped_like(part))
+        return
+    region = Region(work.use(view.lease).handle, layout.offset, layout.nbytes)
+    start = region.address if layout.context.info.pointers else region.offset
+    for size in FILL_PATTERNS:
+        if start % size == 0 and element[:size] * (len(element) // size) == element:
+            return work.submit(Fill(region, element[:size]))
+    work.submit(lambda run: run.fill_by_copying(region, element))
+
+
+def zero(view: View) -> None:
+    """Fill new memory with zeros, ready on every stream."""
+    context, element = view.layout.context, bytes(view.layout.dtype.itemsize)
+    with Work(context, context.default_queue, capturable=False) as work:
+        fill_with(work, view, element)
+    view.lease.resource.order_all_streams_after()
+    if context.guard.captures:
+        with Work(context, context.default_queue) as work:  # each replay must start from zeros too
+            if work.capture is not None:
+                fill_with(work, view, element)

@@ -1,0 +1,48 @@
+"""A kernel of a loaded module."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from math import prod
+from typing import Any
+
+from anydev.errors import LaunchError
+from anydev.modules.shapes import Shapes
+from anydev.plugin.code import KernelInfo, Occupancy, Resources
+from anydev.plugin.commands import NativeLaunch
+from anydev.runtime.context import Context
+
+
+class LoadedKernel:
+    """The backend's kernel, what it uses, and its launch shapes. It does not keep its module alive.
+
+    Attributes:
+        offer: The backend's C function that launches it, if the C launcher is to use one.
+    """
+
+    def __init__(self, context: Context, module: Any, info: KernelInfo) -> None:
+        self.info = info
+        self.handle = context.hooks.get_kernel(module, info)
+        found: Resources = context.hooks.resources(self.handle)
+        static = info.shared_bytes if found.shared_bytes is None else found.shared_bytes
+        self.resources = replace(found, shared_bytes=static)
+        asks = context.plugin.has("occupancy") and not info.function
+        self._occupancy = partial(context.hooks.occupancy, self.handle) if asks else None
+        self.shapes = Shapes(info, context.info.limits, self.resources, self._occupancy)
+        self.offer: NativeLaunch | None = None
+
+    def occupancy(self, block: Any, shared: Any) -> Occupancy:
+        """Report how well a block fills a multiprocessor; with no block, the best one."""
+        shapes = self.shapes
+        given = self.info.block if block is None else shapes.extents("block", block, 1)
+        threads, shared = None if given is None else prod(given), shapes.dynamic_bytes(shared)
+        if threads is not None and threads > shapes.max_threads:
+            raise LaunchError(
+                f"{self.info.name}: a block of {threads} threads was asked, but this kernel allows "
+                f"at most {shapes.max_threads} on this device"
+            )
+        if self._occupancy is None:
+            return Occupancy(block=threads or shapes.best_threads())
+        found: Occupancy = self._occupancy(threads, shared)
+        return found

@@ -1,0 +1,101 @@
+"""Joins languages to formats through the compilers that plugins offer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from anydev.errors import CompileError
+from anydev.plugin.code import Code, Compiler, Description, Source
+from anydev.plugin.devices import Format
+from anydev.registry import discovery, type_limits
+from anydev.registry.validation import Plugin
+
+
+@dataclass(frozen=True)
+class Route:
+    """How one language becomes one format.
+
+    Attributes:
+        format: Where it ends.
+        plugin: Who compiles the source or, if the format is its own language, describes it. None
+            where nobody describes it.
+        offer: That plugin's offer.
+    """
+
+    format: Format
+    plugin: Plugin | None = None
+    offer: Compiler | None = None
+
+    @property
+    def compiles(self) -> bool:
+        """False if the backend loads the source as text."""
+        return self.offer is not None and bool(self.offer.format)
+
+    def identity(self) -> list[str]:
+        """All about this route that its output depends on."""
+        tool = [self.plugin.name, self.offer.version()] if self.plugin and self.offer else ["", ""]
+        return [*tool, self.format.name, self.format.arch, " ".join(sorted(self.format.features))]
+
+    def compile(self, source: Source) -> Code:
+        """Run the compiler."""
+        assert self.plugin is not None
+        with type_limits.compiling(source.name):
+            code: Code = self.plugin.call("compile", source, self.format)
+        type_limits.check_types(code.kernels, code.variables)
+        return code
+
+    def describe(self, source: Source) -> Description | CompileError | None:
+        """Run the describer, if there is one.
+
+        Its error is returned, since a driver may know extensions that it does not. What no driver
+        may be given raises.
+        """
+        if self.plugin is None:
+            return None
+        with type_limits.compiling(source.name):
+            try:
+                description: Description | None = self.plugin.call("describe", source, self.format)
+            except CompileError as error:
+                return error
+        if description is not None:
+            if description.refusal:
+                raise CompileError(description.refusal)
+            type_limits.check_types(description.kernels)
+        return description
+
+
+def routes(backend: Plugin, language: str, formats: Iterable[Format]) -> Iterator[Route]:
+    """Yield a route to each of `formats` that `language` can reach, in their order."""
+    for format in formats:
+        as_text = format.name == language
+        wanted = (language, "" if as_text else format.name)
+        for plugin, offer in offers(backend):
+            if (offer.language, offer.format) == wanted:
+                yield Route(format, plugin, offer)
+                break
+        else:
+            if as_text:
+                yield Route(format)
+
+
+def accepted(backend: Plugin, formats: Iterable[Format]) -> list[str]:
+    """Name every format and language that can end as one of `formats`."""
+    names = [format.name for format in formats]
+    languages = [offer.language for _, offer in offers(backend) if offer.format in names]
+    return list(dict.fromkeys([*languages, *names]))
+
+
+def refusal(backend: Plugin, formats: Iterable[Format]) -> str:
+    """Say what a device takes instead, and name any broken plugin that might have helped."""
+    broken = "".join(f"\nNote: {reason}" for reason in discovery.failures().values())
+    return f"it takes {', '.join(accepted(backend, formats)) or 'no code'}{broken}"
+
+
+def offers(backend: Plugin) -> Iterator[tuple[Plugin, Compiler]]:
+    """Yield every offer, the backend's own first."""
+    for plugin in (backend, *discovery.plugins()):
+        if plugin.has("compilers"):
+            for offer in plugin.call("compilers"):
+                if offer.backend in ("", backend.name):
+                    yield plugin, offer

@@ -1,0 +1,391 @@
+"""Tells when the device has finished with a resource.
+
+Each stream numbers its work in epochs. Just after work is queued, each resource that it uses is
+marked with the stream's current epoch. A wait or an event closes the epoch, so one event covers any
+amount of work, and a launch costs no event at all.
+
+Ctrl-C may come between the queueing and the marking. So before anything is queued, the work is
+noted in each resource's `open`, where it counts as running until it is marked. If its caller never
+does that, whoever takes the dropped resource does. An interrupt can thus delay a free, or at worst
+leak a handle until `release`, but never free anything early.
+
+The C extensions in `speedups/` read and write the slots of these classes. A run of statements with
+no call in it is atomic under the GIL, which the marking relies on.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+import threading
+import warnings
+import weakref
+from bisect import bisect_left
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from operator import itemgetter
+from types import SimpleNamespace
+from typing import Any, Protocol
+
+Use = tuple["Queue", int]
+_MANY_FENCES = 32
+_closed_epoch = itemgetter(0)
+
+hide_from_collector = ctypes.PYFUNCTYPE(None, ctypes.py_object)(
+    ("PyObject_GC_UnTrack", ctypes.pythonapi)
+)
+"""Have an object finalized only when its last reference goes. It must not be part of a cycle.
+
+The collector finalizes all that a dead cycle holds in no fixed order, so a user's `__del__` or
+`finally` could otherwise find its buffer's memory given away, or its stream destroyed.
+"""
+
+
+def warn_without_gil() -> None:
+    """Warn if the GIL is off. Importing our C extensions turns it on, unless that is forbidden."""
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        warnings.warn(
+            "anydev relies on the GIL to keep memory alive while work uses it, and the GIL is off. "
+            "Start Python with PYTHON_GIL=1, or use anydev and its objects on one thread only.",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+
+
+class QueueTracker(Protocol):
+    """What a queue needs of the `Tracker` that opened it."""
+
+    hooks: SimpleNamespace
+    dropped: list[Resource]
+    watched: OrderedDict[Queue, None]
+    several_streams: bool
+
+    def hold(self, handle: Any, destroy: str) -> Lease: ...
+
+    def collect(self) -> None: ...
+
+
+class Queue:
+    """The core's record of one stream. It outlives its `QueueOwner` until its work has ended.
+
+    Attributes:
+        epoch: The open epoch.
+        used: The last epoch in which anything was queued.
+        done: The last epoch known to have ended.
+        fences: The events that closed epochs and are not known to have happened, oldest first.
+        raw_handle: The handle as the C launcher passes it.
+        owner: Returns the `QueueOwner`, while anybody holds it.
+        lender: The foreign stream that this borrows, kept alive.
+        waiting: A heap of dropped resources, each after the epoch that it waits for and its id.
+    """
+
+    __slots__ = (
+        "done", "epoch", "fences", "handle", "hooks", "lender", "lock", "owner", "raw_handle",
+        "tracker", "used", "waiting",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        tracker: QueueTracker,
+        handle: Any,
+        raw_handle: int,
+        owner: Callable[[], QueueOwner | None],
+        lender: object,
+    ) -> None:
+        self.lender = lender
+        self.tracker = tracker
+        self.hooks = tracker.hooks
+        self.handle = handle
+        self.raw_handle = raw_handle
+        self.owner = owner
+        self.epoch = 1
+        self.used = self.done = 0
+        self.fences: deque[tuple[int, Lease]] = deque()
+        self.waiting: list[tuple[int, int, Resource]] = []
+        self.lock = threading.RLock()
+
+    def record(self, timed: bool) -> Lease:
+        """Close the open epoch with an event."""
+        with self.lock:
+            epoch = self.epoch
+            self.epoch = epoch + 1
+            handle = self.hooks.event_record(self.handle, timed)
+            event = self.tracker.hold(handle, "event_destroy")
+            self.fences.append((epoch, event))
+            self.tracker.watched[self] = None
+            return event
+
+    def fence(self, epoch: int) -> Lease | None:
+        """Return the earliest event that follows an epoch's work, or None if that has ended."""
+        with self.lock:
+            if epoch <= self.done:
+                return None
+            if not self.fences or self.fences[-1][0] < epoch:
+                return self.record(False)
+            return self.fences[bisect_left(self.fences, epoch, key=_closed_epoch)][1]
+
+    def poll(self) -> None:
+        """Ask the events, without waiting, which epochs have ended."""
+        with self.lock:
+            while self.fences:
+                epoch, event = self.fences[0]
+                if epoch > self.done and not self.hooks.event_done(event.handle):
+                    return
+                self._reach(epoch)
+                self.fences.popleft()
+
+    def prune(self) -> None:
+        """Free spent events, so that a loop that makes them and never waits does not leak."""
+        if len(self.fences) > _MANY_FENCES:
+            self.tracker.collect()
+
+    def _reach(self, epoch: int) -> None:
+        if epoch > self.done:
+            self.done = epoch
+
+    def finished(self, epoch: int) -> bool:
+        """Tell, without waiting, whether an epoch's work has ended."""
+        if self.fence(epoch):
+            self.poll()
+        return epoch <= self.done
+
+    def sync(self) -> None:
+        """Wait for all work. The caller keeps the `QueueOwner` alive."""
+        epoch = self.epoch
+        self.epoch = epoch + 1
+        self.hooks.sync(self.handle)
+        if epoch > self.done:
+            self.done = epoch
+
+    def wait(self, epoch: int) -> None:
+        """Wait for an epoch's work."""
+        if epoch <= self.done:
+            return
+        owner = self.owner()
+        if owner is not None and epoch == self.epoch:
+            self.sync()
+        elif event := self.fence(epoch):
+            self.hooks.event_sync(event.handle)
+            self._reach(epoch)
+
+    def follow(self, event: Lease | None) -> None:
+        """Make later work wait for an event."""
+        if event is not None:
+            self.used = self.epoch  # before too, for Ctrl-C
+            self.hooks.event_wait(self.handle, event.handle)
+            self.used = self.epoch
+
+    def close(self) -> None:
+        """Note that the stream is idle for good."""
+        with self.lock:
+            self.done = sys.maxsize
+            self.fences.clear()
+
+
+class QueueOwner:
+    """Keeps a stream open. Once this is dropped, the stream is destroyed when its work ends."""
+
+    __slots__ = ("__weakref__", "queue", "resource")
+
+    queue: Queue
+    resource: Resource
+
+    def __del__(self) -> None:
+        if resource := getattr(self, "resource", None):
+            resource.queue, resource.epoch = self.queue, self.queue.used
+            self.queue.tracker.dropped.append(resource)
+
+
+class Resource:
+    """Something that a backend made or that a caller lent, and the work that uses it.
+
+    Attributes:
+        destroy: The hook that frees it; None if it is not ours to free.
+        owner: What must live as long as it does.
+        raw_handle: Memory's handle as the C launcher passes it.
+        queue: The stream that used it last, in `epoch`.
+        others: The last epoch of each other stream that used it.
+        open: Work that may be queued but is not marked yet, under keys that its callers chose. Each
+            item is its queue, and then what must live until it ends.
+        prune_at: The length at which `others` is next cleared of work that has ended.
+        ready: Work that any stream must follow before it uses this.
+        shared: Another library can reach this memory.
+        alias: Another resource whose work counts as work on this one.
+    """
+
+    __slots__ = (
+        "alias", "destroy", "epoch", "handle", "open", "others", "owner", "prune_at", "queue",
+        "raw_handle", "ready", "shared",
+    )  # fmt: skip
+
+    def __init__(self, handle: Any, destroy: str | None = None, owner: object = None) -> None:
+        self.handle = handle
+        self.destroy = destroy
+        self.owner = owner
+        self.raw_handle = 0
+        self.queue: Queue | None = None
+        self.epoch = 0
+        self.others: dict[Queue, int] | None = None
+        self.open: dict[object, tuple[Any, ...]] = {}
+        self.prune_at = 0
+        self.ready: tuple[Use, ...] = ()
+        self.shared = False
+        self.alias: Resource | None = None
+
+    def mark_used(self, queue: Queue) -> None:
+        """Note that work just queued uses this."""
+        last = self.queue
+        if last is queue:
+            self.epoch = queue.used = queue.epoch
+            return
+        if last is not None and self.epoch > last.done:
+            if self.others is None:
+                self.others = {}
+            self.others[last] = self.epoch
+        self.epoch = 0  # so that one stream's epoch never stands for another's
+        self.queue = queue
+        self.epoch = queue.used = queue.epoch
+        if self.others and len(self.others) >= self.prune_at:
+            self._forget_ended()
+
+    def forget(self, uses: Iterable[Use]) -> None:
+        """Drop uses from `others`, since they have ended or a later use follows them."""
+        others = self.others or {}
+        for other, epoch in uses:
+            if other in others and others[other] == epoch:
+                del others[other]
+        self.prune_at = 2 * len(others)
+
+    def _forget_ended(self) -> None:
+        self.forget(use for use in list((self.others or {}).items()) if use[1] <= use[0].done)
+
+    def close(self, key: object) -> None:
+        """Mark open work that its caller has given up, and keep what it needs until it ends."""
+        if item := self.open.get(key):
+            keeper = Resource(None, None, item)
+            keeper.mark_used(item[0])
+            item[0].tracker.dropped.append(keeper)
+            self.mark_used(item[0])
+            self.open.pop(key, None)
+
+    def close_all(self) -> None:
+        """Close all open work. Call it only when nobody holds a lease, so nobody is queueing."""
+        for key in list(self.open):
+            self.close(key)
+
+    def uses(self) -> list[Use]:
+        """List the work on this that is not known to have ended."""
+        uses = [] if self.queue is None else [(self.queue, self.epoch)]
+        if self.others:
+            uses += list(self.others.items())
+        if self.open:
+            uses[:0] = [(item[0], item[0].epoch) for item in list(self.open.values())]
+        if self.alias is not None:
+            uses += self.alias.uses()
+        return [use for use in uses if use[1] > use[0].done]
+
+    def finished(self) -> bool:
+        """Ask the device, without waiting, whether all work on this has ended."""
+        # Every stream is asked, since the asking records the event that will tell.
+        return False not in [queue.finished(epoch) for queue, epoch in self.uses()]
+
+    def wait(self) -> None:
+        """Wait for all work on this."""
+        for key in list(self.open):
+            # Its `Work` has gone, or the C launcher left it. Either way nobody will mark it.
+            if isinstance(key, Queue) or (isinstance(key, weakref.ref) and key() is None):
+                self.close(key)
+        for queue, epoch in self.uses():
+            queue.wait(epoch)
+        if self.others:
+            self._forget_ended()
+
+    def order_all_streams_after(self) -> None:
+        """Make any stream that uses this later wait for the work on it so far."""
+        self.ready = tuple(self.uses())
+        for queue, epoch in self.ready:
+            if queue.tracker.several_streams:
+                queue.fence(epoch)  # now, or the event would follow later work too
+                queue.prune()
+
+    def hand_over(self) -> None:
+        """Prepare for a new holder while the last one's work may still be running."""
+        if self.open:
+            self.close_all()
+        self.order_all_streams_after()
+        if self.others is not None:
+            # No one stream follows all of that work, so none may skip the check in `prepare_for`.
+            self.others, self.queue = dict(reversed(self.ready)) or None, None
+
+
+class Lease:
+    """A reference to a resource. Dropping it queues the resource for reuse or destruction.
+
+    The finalizer only appends to a list, since it may run on any thread, inside any lock.
+
+    Attributes:
+        return_to: The list that gets the resource when this is dropped.
+        exchange: Until the holder first uses the resource, a function that swaps it for one that a
+            given stream can use without waiting.
+    """
+
+    __slots__ = ("exchange", "resource", "return_to")
+
+    def __init__(self, resource: Resource, return_to: list[Any]) -> None:
+        self.resource = resource
+        self.return_to = return_to
+        self.exchange: Callable[[Lease, Queue], None] | None = None
+        if type(self) is Lease:  # the owner of a loan may well hold the buffer
+            hide_from_collector(self)
+
+    def __del__(self) -> None:
+        with suppress(AttributeError):  # Ctrl-C came in `__init__`
+            self.return_to.append(self.resource)
+
+    @property
+    def handle(self) -> Any:
+        return self.resource.handle
+
+    def prepare_for(self, queue: Queue) -> Resource:
+        """Get the resource ready for work on a stream. Mark it used once that is queued."""
+        if self.exchange is not None and self.resource.queue is not queue and self.resource.ready:
+            self.exchange(self, queue)
+        self.exchange = None
+        resource = self.resource
+        if resource.queue is not queue:
+            for other, epoch in resource.ready:
+                if other is not queue and epoch > other.done:
+                    queue.follow(other.fence(epoch))
+            if resource.ready and all(epoch <= other.done for other, epoch in resource.ready):
+                resource.ready = ()
+        return resource
+
+    def pin(self) -> Resource:
+        """Rule out an exchange, before the resource's address is kept anywhere."""
+        self.exchange = None
+        return self.resource
+
+
+class _Finalizer:
+    """Calls its `__del__` slot when dropped. If that is C code, Ctrl-C cannot prevent it."""
+
+    __slots__ = ("__del__",)
+
+    __del__: Callable[[], object]
+
+
+class Loan(Lease):
+    """A lease on a caller's object, which is let go at once if no work is using it."""
+
+    __slots__ = ("_return",)
+
+    def __init__(self, resource: Resource, return_to: list[Any]) -> None:
+        self.resource, self.return_to, self.exchange = resource, return_to, None
+        self._return = _Finalizer()
+        self._return.__del__ = partial(return_to.append, resource)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_return") and not self.resource.uses():
+            self._return.__del__ = tuple  # which does nothing

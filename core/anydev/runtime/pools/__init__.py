@@ -1,0 +1,1 @@
+"""Caching pools for linear memory, pinned memory and images."""

@@ -1,0 +1,142 @@
+/* memcpy on several threads, none of which needs the GIL. One core cannot keep up with a GPU's bus,
+ * and Python threads spend more time on handing the GIL round than on copying. */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { PIECE_BYTES = 64 << 10, LINE_BYTES = 64, SPIN_NANOSECONDS = 500000 };
+
+/* Pieces are numbered for ever. The job cannot change while a thread holds one of its numbers. */
+static _Atomic uint64_t next, end, done;
+static struct { char *dst; const char *src; size_t nbytes, piece; uint64_t first; int uncached; } job;
+
+static pthread_mutex_t caller = PTHREAD_MUTEX_INITIALIZER, sleeping = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
+static _Atomic int awake, wanted;
+static int helpers;
+
+/* Stores that bypass the cache save reading each line before it is overwritten. */
+static void copy_uncached(char *dst, const char *src, size_t nbytes) {
+    size_t at = 0;
+#ifdef __SSE2__
+    if (nbytes >= LINE_BYTES) memcpy(dst, src, at = -(uintptr_t)dst % LINE_BYTES);
+    for (; at + LINE_BYTES <= nbytes; at += LINE_BYTES) {
+        for (size_t i = at; i < at + LINE_BYTES; i += sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(dst + i), _mm_loadu_si128((const __m128i *)(src + i)));
+    }
+    _mm_sfence();
+#endif
+    memcpy(dst + at, src + at, nbytes - at);
+}
+
+static int copy_a_piece(void) {
+    uint64_t number = next;
+    if (number >= end) return 0;
+    if (!atomic_compare_exchange_weak(&next, &number, number + 1)) return 1;
+    size_t at = (number - job.first) * job.piece, nbytes = Py_MIN(job.piece, job.nbytes - at);
+    if (job.uncached) copy_uncached(job.dst + at, job.src + at, nbytes);
+    else memcpy(job.dst + at, job.src + at, nbytes);
+    done++;
+    return 1;
+}
+
+/* Each thread that wakes passes it on, so that the caller pays for one wake-up only. */
+static void wake_another(void) {
+    if (awake >= wanted) return;
+    pthread_mutex_lock(&sleeping);
+    pthread_cond_signal(&wake);
+    pthread_mutex_unlock(&sleeping);
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static void *help(void *unused) {
+    for (;;) {
+        awake++;
+        wake_another();
+        wake_another();
+        /* The next chunk comes sooner than a sleeping thread could wake. */
+        for (int64_t idle = nanoseconds(); nanoseconds() - idle < SPIN_NANOSECONDS; sched_yield()) {
+            while (copy_a_piece()) idle = nanoseconds();
+        }
+        pthread_mutex_lock(&sleeping);
+        awake--;
+        if (next >= end) pthread_cond_wait(&wake, &sleeping);
+        pthread_mutex_unlock(&sleeping);
+    }
+    return NULL;
+}
+
+/* A thread that cannot start only makes copies slower. */
+static void start_helpers(int count) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (pthread_t thread; helpers < count && pthread_create(&thread, NULL, help, NULL) == 0; helpers++)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void run(char *dst, const char *src, size_t nbytes, int threads, int uncached) {
+    if (pthread_mutex_trylock(&caller) != 0) { /* another device's transfer has the helpers */
+        memcpy(dst, src, nbytes);
+        return;
+    }
+    wanted = threads - 1;
+    if (helpers < wanted) start_helpers(wanted);
+    /* Long pieces keep threads from faulting in the same huge page. */
+    job.piece = Py_MAX(nbytes / (2 * threads) / PIECE_BYTES, 1) * PIECE_BYTES;
+    job.dst = dst, job.src = src, job.nbytes = nbytes, job.uncached = uncached, job.first = end;
+    end += (nbytes + job.piece - 1) / job.piece;
+    wake_another();
+    while (copy_a_piece()) {}
+    while (done < end) sched_yield();
+    pthread_mutex_unlock(&caller);
+}
+
+static void forget_helpers(void) {
+    pthread_mutex_init(&caller, NULL);
+    pthread_mutex_init(&sleeping, NULL);
+    pthread_cond_init(&wake, NULL);
+    next = end = done = awake = helpers = 0;
+}
+
+static PyObject *copy(PyObject *module, PyObject *args) {
+    Py_buffer dst, src;
+    int threads, uncached;
+    if (!PyArg_ParseTuple(args, "w*y*ip", &dst, &src, &threads, &uncached)) return NULL;
+    int valid = dst.len == src.len && threads > 0;
+    if (valid) {
+        Py_BEGIN_ALLOW_THREADS
+        run(dst.buf, src.buf, dst.len, threads, uncached);
+        Py_END_ALLOW_THREADS
+    }
+    PyBuffer_Release(&dst);
+    PyBuffer_Release(&src);
+    return valid ? Py_NewRef(Py_None) : PyErr_Format(PyExc_ValueError, "unequal lengths, or no threads");
+}
+
+static PyMethodDef functions[] = {
+    {"copy", copy, METH_VARARGS, "copy(dst, src, threads, uncached)"},
+    {NULL},
+};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "anydev.speedups._copier", NULL, -1, functions};
+
+PyMODINIT_FUNC PyInit__copier(void) {
+    pthread_atfork(NULL, NULL, forget_helpers);
+    return PyModule_Create(&definition);
+}

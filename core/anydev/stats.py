@@ -1,0 +1,59 @@
+"""The records that `memory_stats` and `cache.stats` return. Pickles name this module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Report:
+    """Figures that can be read as attributes or by key, and turned into a `dict`."""
+
+    def keys(self) -> list[str]:
+        return [field.name for field in fields(self)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self.keys():
+            raise KeyError(key)
+        return getattr(self, key)
+
+
+@dataclass(frozen=True)
+class MemoryStats(Report):
+    """A device's memory, in bytes. Pinned host memory counts only in `driver_allocations`.
+
+    Attributes:
+        in_use: What live buffers and textures asked for.
+        pooled: What anydev holds beyond that, ready for reuse.
+        peak: The most that `in_use` has been since the device was opened or released.
+        driver_allocations: How many times the driver has been asked for memory since then.
+        free: What the driver has left, or None if it cannot tell.
+        total: The device's memory, or None if the driver cannot tell.
+    """
+
+    in_use: int
+    pooled: int
+    peak: int
+    driver_allocations: int
+    free: int | None
+    total: int | None
+
+
+@dataclass(frozen=True)
+class CacheStats(Report):
+    """Where this process's modules came from.
+
+    Attributes:
+        memory_hits: Found in this process's memory.
+        disk_hits: Found in the user's folder or a read-only one.
+        compiles: Built by a compiler or a driver.
+    """
+
+    memory_hits: int
+    disk_hits: int
+    compiles: int

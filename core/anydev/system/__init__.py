@@ -1,0 +1,1 @@
+"""Protects the process from what drivers do to signals, settings and forks."""

@@ -1,0 +1,1 @@
+"""Target strings: their syntax, the meaning of their flags, and the devices that they pick."""

@@ -1,0 +1,61 @@
+"""A device as its backend lists it, before anything opens it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from anydev.errors import UnsupportedError
+from anydev.plugin.devices import DeviceInfo, is_binary
+from anydev.registry import compilers, discovery
+from anydev.registry.validation import Plugin
+from anydev.targets import flags
+from anydev.targets.syntax import Target
+
+
+@dataclass(eq=False)
+class Adapter:
+    """One device of one backend.
+
+    Attributes:
+        apis: The API flags that name it, the preferred one first.
+        target: The target that picks it again.
+        diagnosis: Why it cannot run kernels; empty if it can, and None until the backend is asked.
+        process: The id of the process that listed it.
+    """
+
+    plugin: Plugin
+    info: DeviceInfo
+    apis: tuple[str, ...]
+    target: Target
+    diagnosis: str | None = None
+    process: int = field(default_factory=os.getpid)
+
+    @property
+    def backend(self) -> str:
+        """The API flag that its own target uses."""
+        return self.apis[0]
+
+    @property
+    def languages(self) -> frozenset[str]:
+        """The languages that it loads, or that a compiler turns into something it loads."""
+        names = compilers.accepted(self.plugin, self.info.formats)
+        return frozenset(name for name in names if not is_binary(name))
+
+    @property
+    def features(self) -> frozenset[str]:
+        """The flags that it meets: its API flags, its abilities and its languages."""
+        languages = set(map(flags.language_flag, self.languages)) - discovery.api_flags()
+        return frozenset(languages.union(self.info.features, self.apis))
+
+    @property
+    def forked(self) -> bool:
+        """Whether its driver was started in a parent process, and so must not be called."""
+        return self.process != os.getpid() and not self.info.fork_safe
+
+    def fork_error(self) -> UnsupportedError:
+        """Make the error for a forked child that uses the device."""
+        return UnsupportedError(
+            f"{self.target} cannot be used after a fork, because its driver was started in the "
+            "parent. Start processes with 'spawn': multiprocessing.get_context('spawn')."
+        )

@@ -1,0 +1,99 @@
+"""What the flags of a target mean."""
+
+from __future__ import annotations
+
+import platform
+import re
+from collections.abc import Collection, Iterable
+
+from anydev.errors import TargetError
+from anydev.registry import discovery, shipped
+from anydev.targets.syntax import Alternative
+
+_CPU_BACKEND = "host"
+_INSTRUCTION_SETS = frozenset({"sse41", "avx", "avx2", "avx512", "f16c", "fma"})
+LANGUAGES = frozenset({"opencl_c", "wgsl", "glsl", "ptx", "c", "cpp", "llvm_ir"})
+STANDARD = LANGUAGES.union(
+    _INSTRUCTION_SETS,
+    ("gpu", "cpu", "fp64", "fp16", "texture", "debug", "nvidia", "amd", "intel", "apple"),
+    shipped.FLAGS,
+)
+_ALIASES = {"cl_doubles": "fp64", "cl_half": "fp16", "avx512_skylake": "avx512", "wgpu": "webgpu"}
+_IGNORED = frozenset({"jit", "auto"})
+_CAPABILITY = re.compile(r"(?:sm|cuda_capability)_([0-9]{2,4})")
+_MACHINE = re.compile(
+    r"(x86-64|x86-32|x86_64|arm-64|arm-32|aarch64|(?:riscv|powerpc|wasm|hexagon)-(?:32|64))"
+    r"-([a-z]+)(?:-|$)"
+)
+_MACHINE_WORDS = {"x86_64": "x86-64", "arm-64": "aarch64", "osx": "macos"}
+_PLATFORM_WORDS = {**_MACHINE_WORDS, "amd64": "x86-64", "arm64": "aarch64", "darwin": "macos"}
+
+
+def this_machine() -> str:
+    """Name this machine's architecture and system, as in `x86-64-linux` or `aarch64-macos`."""
+    words = platform.machine().lower(), platform.system().lower()
+    return "-".join(_PLATFORM_WORDS.get(word, word) for word in words)
+
+
+def language_flag(language: str) -> str:
+    """Spell a language as a flag: `opencl-c` is `opencl_c`, and `c++` is `cpp`."""
+    return language.replace("-", "_").replace("+", "p")
+
+
+def _machine(alternative: Alternative) -> tuple[str | None, tuple[str, ...]]:
+    """Take off the leading words that name a machine, as Halide's targets have."""
+    if alternative.flags[0] == _CPU_BACKEND:
+        return this_machine(), alternative.flags[1:]
+    match = _MACHINE.match("-".join(alternative.flags))
+    if match is None:
+        return None, alternative.flags
+    machine = "-".join(_MACHINE_WORDS.get(word, word) for word in match.groups())
+    return machine, alternative.flags[match[1].count("-") + 2 :]
+
+
+def _resolved(flag: str) -> str:
+    capability = _CAPABILITY.fullmatch(flag)
+    return f"sm_{capability[1]}" if capability else _ALIASES.get(flag, flag)
+
+
+def split(alternative: Alternative) -> tuple[str | None, frozenset[str]]:
+    """Return an alternative's API flag, if any, and its requirements, with aliases resolved."""
+    machine, flags = _machine(alternative)
+    if machine not in (None, this_machine()):
+        raise TargetError(
+            f"the target '{alternative}' is for {machine}, but this machine is {this_machine()}"
+        )
+    known = discovery.api_flags()
+    flags = tuple(dict.fromkeys(map(_resolved, flags)))
+    apis = [flag for flag in flags if flag in known]
+    if len(apis) > 1:
+        raise TargetError(
+            f"the target '{alternative}' has more than one API flag. To take the first that "
+            f"exists, put commas between them: '{','.join(apis)}'."
+        )
+    needs = frozenset(flags) - known - _IGNORED
+    if machine is None:
+        return (apis[0] if apis else None), needs
+    # Before another API flag, Halide's instruction sets describe the CPU that drives the device.
+    return (apis[0], needs - _INSTRUCTION_SETS) if apis else (_CPU_BACKEND, needs)
+
+
+def is_standard(flag: str) -> bool:
+    """Tell whether a requirement is known with no backend installed."""
+    return flag in STANDARD or _CAPABILITY.fullmatch(flag) is not None
+
+
+def is_reserved(flag: str) -> bool:
+    """Tell whether a flag has a meaning of its own, so that no backend may take it as its name."""
+    return is_standard(flag) or flag in _ALIASES or flag in _IGNORED
+
+
+def lacks(features: Collection[str], needs: Iterable[str]) -> list[str]:
+    """List the requirements that a device with these features does not meet."""
+    level = max((int(m[1]) for m in map(_CAPABILITY.fullmatch, features) if m), default=0)
+
+    def met(flag: str) -> bool:
+        capability = _CAPABILITY.fullmatch(flag)
+        return int(capability[1]) <= level if capability else flag in features
+
+    return sorted(flag for flag in needs if not met(flag))
