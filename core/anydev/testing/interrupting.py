@@ -96,7 +96,8 @@ def _trace(
         return step
 
     tracer, profiler = sys.gettrace(), sys.getprofile()
-    sys._getframe().f_trace_opcodes = True  # Python 3.12 must see this before `settrace`
+    # Python 3.12 must see this before `settrace`.
+    sys._getframe().f_trace_opcodes = True  # noqa: SLF001
     sys.settrace(enter)
     try:
         action()

@@ -163,12 +163,12 @@ class Library:
             if self._loaded is not None:
                 _unload(self._loaded)
                 # Some C++ libraries can never be unloaded.
-                if not _is_loaded(self._loaded._name):
+                if not _is_loaded(self._loaded._name):  # noqa: SLF001
                     _registered.difference_update(self._names)
 
 
 def _unload(library: ctypes.CDLL) -> None:
-    _ctypes.dlclose(library._handle)
+    _ctypes.dlclose(library._handle)  # noqa: SLF001
 
 
 def _is_loaded(name: str) -> bool:

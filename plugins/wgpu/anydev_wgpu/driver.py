@@ -143,7 +143,7 @@ class Device:
         del self.scratch, self.readback, self.uniforms
         # A `GPUDevice` refers to itself, so it would keep its memory and its threads until the
         # collector ran, on any thread. Its `destroy` leaves the memory too.
-        self.gpu._release()
+        self.gpu._release()  # noqa: SLF001
         del self.gpu
 
     def _open(self) -> None:
