@@ -1,6 +1,6 @@
-"""Scenes that need a process of their own: `python -m anydev.testing.child SCENE BACKEND TARGET`.
+"""Test scenarios that need a process of their own.
 
-Standard input holds a pickle from the test that started the process.
+`run_scenario` starts `python -m anydev.testing.child SCENARIO`, and pipes it a `Setup`'s fields.
 """
 
 from __future__ import annotations
@@ -21,13 +21,13 @@ from typing import Any
 
 import anydev
 from anydev.testing import manifest, surroundings
-from anydev.testing.expect import Unsupported, raises, same
+from anydev.testing.expect import Unsupported, assume, raises, same
 from anydev.testing.rig import Rig
 
 UNSUPPORTED = 77
 
 _PATIENCE_SECONDS = 60
-_SCENE_SECONDS = 200
+_SCENARIO_SECONDS = 200
 _PROMPT_SECONDS = 0.5
 _TRYING_SECONDS = 10
 
@@ -35,8 +35,8 @@ _kept_until_exit: list[Any] = []
 
 
 @dataclass(frozen=True)
-class Stage:
-    """What a scene is told. The device is not open yet."""
+class Setup:
+    """The inputs of a scenario. `pickled` is not loaded yet, since that would open the device."""
 
     backend: str
     target: str
@@ -48,28 +48,27 @@ class Stage:
         return Rig(anydev.device(self.target), self.manifest_path)
 
 
-def play(rig: Rig, scene: str, given: object = None) -> subprocess.CompletedProcess[str]:
-    """Run a scene in a new process, which must end well, and return what it wrote."""
-    if not manifest.entry_points(rig.dev.backend):
-        raise Unsupported("a new process cannot open a backend that is not installed")
-    name = "anydev.testing.child"
+def run_scenario(rig: Rig, scenario: str, given: object = None) -> subprocess.CompletedProcess[str]:
+    """Run a function of this module in a new process, which must succeed. Return its output."""
+    installed = manifest.entry_points(rig.dev.backend)
+    assume(installed, "a new process cannot open a backend that is not installed")
+    setup = rig.dev.backend, str(rig.dev.target), rig.manifest_path, pickle.dumps(given)
     done = subprocess.run(
-        [sys.executable, "-m", name, scene, rig.dev.backend, str(rig.dev.target)],
-        input=pickle.dumps((rig.manifest_path, pickle.dumps(given))),
+        [sys.executable, "-m", "anydev.testing.child", scenario],
+        input=pickle.dumps(setup),
         capture_output=True,
-        timeout=_SCENE_SECONDS,
+        timeout=_SCENARIO_SECONDS,
     )
     output, errors = (each.decode(errors="replace") for each in (done.stdout, done.stderr))
-    if done.returncode == UNSUPPORTED:
-        raise Unsupported(output.strip())
+    assume(done.returncode != UNSUPPORTED, output.strip())
     assert done.returncode == 0, f"the process ended with status {done.returncode}\n{errors}"
     return subprocess.CompletedProcess(done.args, 0, output, errors)
 
 
-def exit_untidily(stage: Stage) -> None:
-    """Use a kernel and a buffer from another process, then leave everything lying about."""
-    saxpy, x = pickle.loads(stage.pickled)
-    rig = stage.open()
+def exit_without_clean_up(setup: Setup) -> None:
+    """Use an unpickled kernel and buffer, then exit with live objects, threads and queued work."""
+    saxpy, x = pickle.loads(setup.pickled)
+    rig = setup.open()
     dev, y = rig.dev, rig.dev.zeros(100, "float32")
     saxpy(y, x, 2.0, 100, cover=100)
     same(y, 2 * x.numpy())
@@ -107,35 +106,35 @@ def _in_a_fork(what: str, act: Callable[[], object]) -> None:
     assert status == 0, f"a child {what} {ending}"
 
 
-def fork(stage: Stage) -> None:
+def fork(setup: Setup) -> None:
     """Fork before the device's first use, and after."""
     warnings.filterwarnings("ignore", "This process.*multi-threaded", DeprecationWarning)
-    for entry in manifest.entry_points(stage.backend):
+    for entry in manifest.entry_points(setup.backend):
         entry.load()
-    _in_a_fork("forked after only the import", lambda: stage.open().confirm_usable())
+    _in_a_fork("forked after only the import", lambda: setup.open().confirm_usable())
 
-    rig = stage.open()
+    rig = setup.open()
     fork_safe, values = rig.info.fork_safe, rig.data(100)
     rig.confirm_usable()
     buffer, work = rig.dev.upload(values), rig.stall()
     same(work.state, work.expected)
 
-    def carry_on() -> None:
+    def use_device() -> None:
         same(buffer, values)
         same(work.start().state, work.expected)
         rig.confirm_usable()
 
-    def be_refused() -> None:
+    def expect_refusal() -> None:
         for use in (buffer.numpy, work.start, rig.dev.sync, rig.confirm_usable):
             with raises(anydev.Error, "spawn"):
                 use()
 
-    _in_a_fork("that used the device", carry_on if fork_safe else be_refused)
+    _in_a_fork("that used the device", use_device if fork_safe else expect_refusal)
     pending = rig.stall()
     time.sleep(0.02)  # for the driver's own threads to take the work up
     _in_a_fork("that never touched the device", lambda: None)
     same(pending.state, pending.expected)
-    carry_on()
+    use_device()
 
 
 def _interrupted_after(wait: Callable[[], object]) -> float | None:
@@ -157,10 +156,10 @@ def _interrupted_after(wait: Callable[[], object]) -> float | None:
     raise AssertionError("Ctrl-C was swallowed")
 
 
-def interrupt(stage: Stage) -> None:
+def interrupt(setup: Setup) -> None:
     """Interrupt each kind of wait. A loaded machine gets further tries, with longer work."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    rig = stage.open()
+    rig = setup.open()
     stream, waited_for = rig.dev.stream(), False
     # Only the time that work really took counts, since a loaded machine misjudges its pace.
     seconds, spent = 0.8, 0.0
@@ -178,20 +177,20 @@ def interrupt(stage: Stage) -> None:
         if all(d is not None and d < _PROMPT_SECONDS for d in delays) and remaining > 0.1:
             return
         waited_for |= delays[0] is not None
-        if not waited_for and queueing > 0.2:
-            raise Unsupported("a launch returns only when it has ended, so there is no wait")
+        asynchronous = waited_for or queueing <= 0.2
+        assume(asynchronous, "a launch returns only when it has ended, so there is no wait")
         seconds, spent = 2 * seconds, spent + time.perf_counter() - began
     raise AssertionError(f"seconds from Ctrl-C to the end of each wait: {delays}")
 
 
-def unusual_settings(stage: Stage) -> None:
-    """Take a device through its life with unusual settings, made before it starts or after."""
-    early, x, y, a, expected = pickle.loads(stage.pickled)
-    surroundings.take_signals()
+def unusual_settings(setup: Setup) -> None:
+    """Open, use and release a device under unusual settings, made before it starts or after."""
+    early, x, y, a, expected = pickle.loads(setup.pickled)
+    surroundings.handle_scheduler_signals()
     if early:
         surroundings.make_unusual()
     watch = surroundings.Watch()
-    rig = stage.open()
+    rig = setup.open()
     watch.note("listing")
     rig.confirm_usable()
     watch.note("first use")
@@ -199,16 +198,17 @@ def unusual_settings(stage: Stage) -> None:
         many = rig.dev.zeros(len(x), "float32")  # so that the driver has started its threads
         rig.kernel("saxpy")(many, many, a, len(x), cover=len(x))
         rig.dev.sync()
-        with watch.excusing():
+        with watch.accepting_changes():
             surroundings.make_unusual()
 
-    def afresh(path: Path, language: str) -> anydev.Module:
+    def compile_uncached(path: Path, language: str) -> anydev.Module:
         blanks = "".join(" \t"[byte & 1] for byte in os.urandom(48))  # which no cache has seen
         return rig.dev.compile(f"{path.read_text(encoding='utf-8')}\n{blanks}\n", language)
 
-    saxpy = afresh(rig.file_of("saxpy"), rig.manifest.language)["saxpy"]
-    prints = "opencl_c" in rig.dev.features
-    show = afresh(manifest.KERNELS / "printing.cl", "opencl-c")["show"] if prints else None
+    saxpy = compile_uncached(rig.file_of("saxpy"), rig.manifest.language)["saxpy"]
+    show = None
+    if "opencl_c" in rig.dev.features:
+        show = compile_uncached(manifest.KERNELS / "printing.cl", "opencl-c")["show"]
     watch.note("compiling")
 
     def work() -> None:
@@ -230,22 +230,19 @@ def unusual_settings(stage: Stage) -> None:
     watch.confirm({"first use": borrowed, "compiling": borrowed, "launching": borrowed})
 
 
-def decimal_comma(stage: Stage) -> None:
+def decimal_comma(setup: Setup) -> None:
     """Print from a kernel in a locale that writes 1,5."""
-    if not surroundings.use_decimal_comma():
-        raise Unsupported("this system has no locale with a decimal comma, such as de_DE.UTF-8")
-    rig = stage.open()
+    found = surroundings.use_decimal_comma()
+    assume(found, "this system has no locale with a decimal comma, such as de_DE.UTF-8")
+    rig = setup.open()
     rig.portable("printing", "show")(1.31, size=1)
     rig.dev.sync()
 
 
 def main() -> None:
-    """Play the scene that the command line names."""
-    scene, backend, target = sys.argv[1:]
-    every = (exit_untidily, fork, interrupt, unusual_settings, decimal_comma)
-    scenes = {each.__name__: each for each in every}
+    """Run the scenario that the command line names."""
     try:
-        scenes[scene](Stage(backend, target, *pickle.load(sys.stdin.buffer)))
+        globals()[sys.argv[1]](Setup(*pickle.load(sys.stdin.buffer)))
     except Unsupported as missing:
         print(missing)
         sys.exit(UNSUPPORTED)

@@ -1,4 +1,4 @@
-"""How tests state what they need and what they expect."""
+"""The assertions and assumptions that the checks use."""
 
 from __future__ import annotations
 
@@ -15,12 +15,18 @@ import anydev
 class Unsupported(Exception):
     """The test needs something that the device does not claim.
 
-    A test that lets `anydev.UnsupportedError` escape has failed: that is how a feature that is
-    claimed and not honoured shows.
+    A test that lets `anydev.UnsupportedError` escape fails instead, since the backend then claims a
+    feature that it does not provide.
     """
 
 
-def _about(case: object) -> str:
+def assume(condition: object, otherwise: str) -> None:
+    """End the test as unsupported, with the reason `otherwise`, unless the condition holds."""
+    if not condition:
+        raise Unsupported(otherwise)
+
+
+def _prefix(case: object) -> str:
     return f"{case}: " if str(case) else ""
 
 
@@ -38,14 +44,14 @@ def raises(
     else:
         kinds = kind if isinstance(kind, tuple) else (kind,)
         expected = " or ".join(k.__name__ for k in kinds)
-        raise AssertionError(f"{_about(case)}expected {expected}, got no error")
+        raise AssertionError(f"{_prefix(case)}expected {expected}, got no error")
 
 
 def same(actual: Any, expected: Any, what: object = "") -> None:
-    """Expect a buffer or array to hold exactly these values. One number stands for all."""
+    """Expect a buffer or array to hold exactly these values. A scalar is broadcast."""
     got = actual.numpy() if isinstance(actual, anydev.Buffer) else np.asarray(actual)
     want = np.asarray(expected)
-    case = _about(what)
+    case = _prefix(what)
     assert want.ndim == 0 or got.shape == want.shape, f"{case}shape {got.shape}, not {want.shape}"
     wrong = np.asarray(got != want)
     if wrong.any():

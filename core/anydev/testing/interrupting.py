@@ -108,7 +108,7 @@ def _trace(
 
 @contextmanager
 def _finalizers_watched() -> Iterator[None]:
-    """Python reports an interrupted finalizer and goes on. Any other error there is a fault."""
+    """Fail if a finalizer raises anything but `KeyboardInterrupt`, which Python only reports."""
     errors: list[str] = []
 
     def report(unraisable: Any) -> None:

@@ -29,7 +29,7 @@ class ExpectedFailure:
     device: str = ""
 
     def covers(self, test: str, dev: anydev.Device) -> bool:
-        """Tell whether this is about that test on that device."""
+        """Tell whether this entry applies to a test on a device."""
         return (
             fnmatchcase(test, self.test)
             and {dev.backend, *dev.features}.issuperset(self.flags)
@@ -39,7 +39,7 @@ class ExpectedFailure:
 
 @dataclass(frozen=True)
 class Manifest:
-    """What a backend tells the suite. The defaults suit one that takes OpenCL C."""
+    """The contents of a `suite.toml`. The defaults suit a backend that takes OpenCL C."""
 
     language: str = "opencl-c"
     kernels: tuple[Path, ...] = (KERNELS / "basic.cl",)
@@ -65,9 +65,8 @@ def find(dev: anydev.Device) -> Path | None:
 
 def read(path: Path | None) -> Manifest:
     """Read and check a manifest; None gives the defaults."""
-    default = Manifest()
     if path is None:
-        return default
+        return Manifest()
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -80,9 +79,9 @@ def read(path: Path | None) -> Manifest:
         if not file.is_file():
             raise anydev.ArgumentError(f"{path} names {file.name}, which is not beside it")
     return Manifest(
-        language=settings.get("language", default.language),
-        kernels=kernels or default.kernels,
-        longest_loop=max(1, settings.get("longest_loop", default.longest_loop)),
+        language=settings.get("language", Manifest.language),
+        kernels=kernels or Manifest.kernels,
+        longest_loop=max(1, settings.get("longest_loop", Manifest.longest_loop)),
         expected_failures=tuple(_failure(t, path) for t in settings.get("expected_failure", ())),
     )
 

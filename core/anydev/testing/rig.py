@@ -1,4 +1,4 @@
-"""What every test is handed: the device, its kernels, and ways to keep it busy."""
+"""The fixture that every check receives: the device, its kernels, and ways to keep it busy."""
 
 from __future__ import annotations
 
@@ -14,18 +14,27 @@ from numpy.typing import DTypeLike, NDArray
 
 import anydev
 from anydev.plugin import DeviceInfo
+from anydev.stats import MemoryStats
 from anydev.testing import manifest, stall
-from anydev.testing.expect import Unsupported, same
+from anydev.testing.expect import assume, same
 from anydev.testing.spy import Spy
 
 
+class DLPackOnly:
+    """Wraps an array so that DLPack is the only way to reach its memory."""
+
+    def __init__(self, array: Any) -> None:
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
 class Rig:
-    """One run's shared state. Each file of kernels is compiled once, when first needed.
+    """The state that a run's checks share. Each file of kernels is compiled once, on first use.
 
     Attributes:
         dev: The device under test.
-        manifest_path: Where its backend's manifest lies, if it has one.
-        manifest: What that says.
+        manifest_path: The path of its backend's `suite.toml`, if there is one.
+        manifest: The contents of that file.
         peers: Names of array libraries to exchange memory with.
         rng: Random numbers, seeded afresh for each test.
     """
@@ -66,8 +75,7 @@ class Rig:
     def need(self, *flags: str) -> None:
         """End the test as unsupported unless the device has these flags."""
         for flag in flags:
-            if flag not in self.dev.features:
-                raise Unsupported(f"the device lacks the flag {flag}")
+            assume(flag in self.dev.features, f"the device lacks the flag {flag}")
 
     def kernel(self, name: str) -> anydev.Kernel:
         """Return one of the five kernels that every backend has."""
@@ -98,8 +106,9 @@ class Rig:
         self.need("opencl_c")
         return self._module(manifest.KERNELS / f"{file}.cl", "opencl-c")[name]
 
-    def forget_modules(self) -> None:
-        """Drop the kernels, after the device was released."""
+    def release(self) -> None:
+        """Release the device, and forget the modules that this unloads."""
+        self.dev.release()
         self._modules.clear()
 
     def _compile(self, path: Path, language: str) -> anydev.Module:
@@ -127,14 +136,19 @@ class Rig:
         (saxpy or self.kernel("saxpy"))(result, self.dev.upload(x), 2.0, 100, cover=100)
         same(result, y + 2 * x)
 
-    def settle(self) -> None:
-        """Leave no pending work, no garbage and nothing in the pools."""
+    def reclaim(self) -> None:
+        """Collect garbage, wait for all work and empty the pools."""
         gc.collect()
         self.dev.sync()
         self.dev.trim()
 
+    def idle_stats(self) -> MemoryStats:
+        """Return the memory statistics once all that can be reclaimed has been."""
+        self.reclaim()
+        return self.dev.memory_stats()
+
     def scribble(self, shape: int | Sequence[int], dtype: DTypeLike = "float32") -> None:
-        """Overwrite whatever memory of this size the pool or the host's allocator hands out."""
+        """Overwrite free memory of this size, on the device and the host, to expose a stale use."""
         stream = self.dev.stream()
         shape = (shape,) if isinstance(shape, int) else tuple(shape)
         arrays = [np.full(math.prod(shape), 101, dtype) for _ in range(4)]
@@ -145,12 +159,11 @@ class Rig:
 
     @cached_property
     def _pace(self) -> stall.Pace:
-        return stall.measure(self.dev, self.kernel("spin"), self.manifest.longest_loop)
+        return stall.measure(self.kernel("spin"), self.manifest.longest_loop)
 
     def slow_work(self, seconds: float = 0.03) -> stall.Stall:
         """Prepare work that takes about this long."""
-        spin = self.kernel("spin")
-        return stall.Stall(self.dev, spin, self._pace, seconds, self.manifest.longest_loop)
+        return stall.Stall(self.kernel("spin"), self._pace, seconds)
 
     def stall(self, stream: anydev.Stream | None = None) -> stall.Stall:
         """Keep a stream busy for a moment."""

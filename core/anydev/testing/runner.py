@@ -1,4 +1,4 @@
-"""Choosing tests, running them and judging how they ended."""
+"""Selects the suite's tests, runs them and decides their outcomes."""
 
 from __future__ import annotations
 
@@ -77,7 +77,9 @@ def run(
     manifest: str | os.PathLike[str] | None = None,
     starting: Callable[[str], None] | None = None,
 ) -> Report:
-    """Run the suite in this process. It releases the device, so hold nothing on it meanwhile.
+    """Run the conformance suite on one device, in this process.
+
+    Some tests release the device, which ends every buffer, stream and module that you hold on it.
 
     Args:
         target: The device to test.
@@ -89,13 +91,21 @@ def run(
         peers: Array libraries with a `from_dlpack` to exchange memory with, by import name.
         manifest: A `suite.toml` to use in place of the one in the backend's package.
         starting: Called with each test's name before it runs.
+
+    Returns:
+        The outcome of each test. A test that fails raises nothing, so check `Report.ok`.
+
+    Raises:
+        TargetError: No device matches `target` or `other`, or both name the same device.
+        ArgumentError: A name or glob matches no test, or the manifest is missing or malformed.
+        UnsupportedError: Python runs with `-O`, which removes the suite's assertions.
     """
     if not __debug__:
         raise anydev.UnsupportedError("the suite needs assert statements: run Python without -O")
-    tests = choose(_words(only), _words(skip), large)
-    required = _matching(_words(require), all_tests())
+    tests = choose(_as_list(only), _as_list(skip), large)
+    required = _matching(_as_list(require), all_tests())
     dev = anydev.device(target)
-    rig = Rig(dev, None if manifest is None else Path(manifest).resolve(), other, _words(peers))
+    rig = Rig(dev, None if manifest is None else Path(manifest).resolve(), other, _as_list(peers))
     _matching([known.test for known in rig.manifest.expected_failures], all_tests())
     if other:
         _ = rig.other  # a wrong target is the caller's mistake, not a failure of each test
@@ -108,11 +118,12 @@ def run(
             result = replace(
                 result, outcome=Outcome.FAILED, reason=f"required, but {result.reason}"
             )
-        results.append(_against_expectations(result, rig))
+        results.append(_apply_expected_failures(result, rig))
     return Report(f"{dev.target}: {dev.name}", tuple(results))
 
 
-def _words(words: Sequence[str]) -> Sequence[str]:
+def _as_list(words: Sequence[str]) -> Sequence[str]:
+    """Accept one string in place of a list of them."""
     return [words] if isinstance(words, str) else words
 
 
@@ -142,7 +153,8 @@ def _explain(error: Exception) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _against_expectations(result: Result, rig: Rig) -> Result:
+def _apply_expected_failures(result: Result, rig: Rig) -> Result:
+    """Excuse a failure that the manifest lists, and fail a pass that it lists."""
     for known in rig.manifest.expected_failures:
         if known.covers(result.test, rig.dev):
             if result.outcome is Outcome.FAILED:
@@ -158,10 +170,19 @@ def _against_expectations(result: Result, rig: Rig) -> Result:
 def conformance_test(
     target: str, *options: str, env: Mapping[str, str] | None = None
 ) -> Callable[[Any], None]:
-    """Make a pytest test that runs the suite, prints its table and fails if the suite does.
+    """Make a pytest test that runs the conformance suite on one device.
 
     The suite gets a process of its own, since it releases the device and a faulty backend may
-    crash. `options` are those of `anydev conformance`, and `env` adds environment variables.
+    crash.
+
+    Args:
+        target: The device to test.
+        *options: Arguments for `anydev conformance`, such as `"--require", "textures"`.
+        env: Environment variables to add for that process.
+
+    Returns:
+        A test function, to assign to a name that starts with `test_`. It prints the suite's table,
+        and fails if the suite fails or the device is missing.
     """
 
     def test_conformance(capsys: Any) -> None:

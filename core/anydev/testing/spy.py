@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import anydev
@@ -13,13 +13,23 @@ _Wrapper = Generator[None, Any, Any]
 _NAME = "conformance_spy"
 
 
+def _counter(operation: str) -> Callable[[Spy, Probe], _Wrapper]:
+    """Make a hook wrapper that only counts its calls."""
+
+    @hookimpl(wrapper=True)
+    def wrapper(self: Spy, probe: Probe) -> _Wrapper:
+        return (yield from self._count(probe, operation))
+
+    return wrapper
+
+
 class Spy:
     """Watches one device for the length of a `with` block.
 
     Attributes:
         calls: How often each operation reached the backend.
         refusals: How many of the coming allocations to fail as out of memory.
-        info: The device as its backend describes it, once it has been waited for.
+        info: The device as its backend describes it, once a call has been counted.
     """
 
     def __init__(self, dev: anydev.Device, refusals: int = 0) -> None:
@@ -50,48 +60,19 @@ class Spy:
         return (yield from self._count(probe, "malloc"))
 
     @hookimpl(wrapper=True)
-    def anydev_free(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "free"))
-
-    @hookimpl(wrapper=True)
     def anydev_copy(self, probe: Probe, dst: Any, src: Any) -> _Wrapper:
         operation = "download"
         if isinstance(dst, Region):
             operation = "copy" if isinstance(src, Region) else "upload"
         return (yield from self._count(probe, operation))
 
-    @hookimpl(wrapper=True)
-    def anydev_copy_rect(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "copy_rect"))
-
-    @hookimpl(wrapper=True)
-    def anydev_launch(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "launch"))
-
-    @hookimpl(wrapper=True)
-    def anydev_sync(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "sync"))
-
-    @hookimpl(wrapper=True)
-    def anydev_pinned_alloc(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "pinned_alloc"))
-
-    @hookimpl(wrapper=True)
-    def anydev_image_alloc(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "image_alloc"))
-
-    @hookimpl(wrapper=True)
-    def anydev_stream_create(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "stream_create"))
-
-    @hookimpl(wrapper=True)
-    def anydev_stream_destroy(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "stream_destroy"))
-
-    @hookimpl(wrapper=True)
-    def anydev_load_module(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "load_module"))
-
-    @hookimpl(wrapper=True)
-    def anydev_unload_module(self, probe: Probe) -> _Wrapper:
-        return (yield from self._count(probe, "unload_module"))
+    anydev_free = _counter("free")
+    anydev_copy_rect = _counter("copy_rect")
+    anydev_launch = _counter("launch")
+    anydev_sync = _counter("sync")
+    anydev_pinned_alloc = _counter("pinned_alloc")
+    anydev_image_alloc = _counter("image_alloc")
+    anydev_stream_create = _counter("stream_create")
+    anydev_stream_destroy = _counter("stream_destroy")
+    anydev_load_module = _counter("load_module")
+    anydev_unload_module = _counter("unload_module")

@@ -17,18 +17,19 @@ _WIDEST = 2**20
 
 @dataclass(frozen=True)
 class Pace:
-    """One launch of `spin`, and the time that it takes."""
+    """A timed launch of `spin`, and the most rounds that the device allows in one launch."""
 
     rounds: int
     width: int
     seconds: float
+    longest_loop: int
 
 
-def measure(dev: anydev.Device, spin: anydev.Kernel, longest_loop: int) -> Pace:
+def measure(spin: anydev.Kernel, longest_loop: int) -> Pace:
     """Find a launch that is slow enough to time: longer loops first, then more of them."""
 
     def timed(rounds: int, width: int) -> float:
-        state, seconds = dev.zeros(width, "uint32"), math.inf
+        state, seconds = spin.device.zeros(width, "uint32"), math.inf
         for _ in range(3):
             start = time.perf_counter()
             spin(state, rounds, width, cover=width)
@@ -42,7 +43,7 @@ def measure(dev: anydev.Device, spin: anydev.Kernel, longest_loop: int) -> Pace:
     while True:
         seconds = timed(rounds, width)
         if seconds > measurable or (rounds, width) == (longest_loop, _WIDEST):
-            return Pace(rounds, width, seconds)
+            return Pace(rounds, width, seconds, longest_loop)
         if rounds < longest_loop:
             rounds = min(rounds * 4, longest_loop)
         else:
@@ -57,15 +58,13 @@ class Stall:
         expected: The value of each of its elements once all that was started has ended.
     """
 
-    def __init__(
-        self, dev: anydev.Device, spin: anydev.Kernel, pace: Pace, seconds: float, longest_loop: int
-    ) -> None:
+    def __init__(self, spin: anydev.Kernel, pace: Pace, seconds: float) -> None:
         rounds = max(1, int(pace.rounds * seconds / pace.seconds))
-        self._launches = -(-rounds // longest_loop)
+        self._launches = -(-rounds // pace.longest_loop)
         self._rounds = rounds // self._launches
         self._spin = spin
         self._width = pace.width
-        self.state = dev.zeros(pace.width, "uint32")
+        self.state = spin.device.zeros(pace.width, "uint32")
         self.expected = 0
 
     def start(self, stream: anydev.Stream | None = None) -> Stall:
@@ -77,7 +76,7 @@ class Stall:
 
 
 def spun(value: int, rounds: int) -> int:
-    """Work out what `spin` makes of a value, by the closed form of its recurrence."""
+    """Compute the result of `spin` on a value, by the closed form of its recurrence."""
     factor, step, modulus = 1664525, 1013904223, 2**32
     power = pow(factor, rounds, modulus * (factor - 1))
     return (power * value + (power - 1) // (factor - 1) * step) % modulus

@@ -1,4 +1,4 @@
-"""The settings of a Linux process and thread, as C sees them: reading them and making them odd."""
+"""Reads the C-level settings of a Linux process and thread, and sets unusual ones."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ _RAISED, _FLUSH_TO_ZERO = 0x3F, 0x8040
 _UPWARD, _INVALID_ZERO_OVERFLOW = 0x800, 0x0D
 
 
-def _filled(function: str, *first: object) -> ctypes.Array[ctypes.c_char]:
+def _read_struct(function: str, *first: object) -> ctypes.Array[ctypes.c_char]:
+    """Call a libc function whose last argument is a struct to fill, and return the struct."""
     record = ctypes.create_string_buffer(256)
     ctypes.CDLL(None)[function](*first, record)
     return record
@@ -33,10 +34,10 @@ def _snapshot() -> dict[object, object]:
     environ = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
     entries = takewhile(lambda entry: entry is not None, (environ[i] for i in count()))
     status = Path("/proc/thread-self/status").read_text().splitlines()
-    mode = _filled("fegetenv").raw
+    mode = _read_struct("fegetenv").raw
     found: dict[object, object] = {
         "the signal mask": signal.pthread_sigmask(signal.SIG_BLOCK, ()),
-        "the signal stack": _filled("sigaltstack", None).raw,
+        "the signal stack": _read_struct("sigaltstack", None).raw,
         "C's environment": set(entries),
         "os.environ": set(os.environ.items()),
         "the locale": locale.setlocale(locale.LC_ALL),
@@ -51,29 +52,29 @@ def _snapshot() -> dict[object, object]:
         found["the x87 mode"] = mode[_X87]
         found["MXCSR"] = hex(int.from_bytes(mode[_MXCSR], "little") & ~_RAISED)
     for number in signal.valid_signals():
-        action = _filled("sigaction", number, None).raw
+        action = _read_struct("sigaction", number, None).raw
         handler, mask, flags = action[:8], action[8:16], action[136:140]
         found[int(number)] = (handler + mask + flags).hex() if any(handler) else "default"
     return found
 
 
 class Watch:
-    """Notes how the settings differ, after each step, from what they were."""
+    """Records which of the process's settings each step changes."""
 
     def __init__(self) -> None:
         self._expected = _snapshot()
         self._changes: list[tuple[str, object, object]] = []
 
     def note(self, step: str) -> None:
-        """Compare the settings with the caller's own."""
+        """Record every setting that differs from the expected one after this step."""
         for name, now in _snapshot().items():
             if now != (then := self._expected[name]):
                 sets = isinstance(now, set) and isinstance(then, set)
                 self._changes.append((step, name, now ^ then if sets else (then, now)))  # type: ignore[operator]
 
     @contextmanager
-    def excusing(self) -> Iterator[None]:
-        """Take what the block changes for the caller's own settings."""
+    def accepting_changes(self) -> Iterator[None]:
+        """Make the settings that the block changes the expected ones."""
         before = _snapshot()
         yield
         self._expected |= {name: now for name, now in _snapshot().items() if now != before[name]}
@@ -88,7 +89,7 @@ class Watch:
         assert not wrong, "\n".join(wrong)
 
 
-def take_signals() -> None:
+def handle_scheduler_signals() -> None:
     """Handle the signals that job schedulers send."""
     for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP, signal.SIGXCPU):
         signal.signal(number, lambda *_: None)
@@ -104,14 +105,14 @@ def use_decimal_comma() -> bool:
 
 
 def make_unusual() -> None:
-    """Take a decimal comma and, on x86-64, round upward, flush to zero and trap."""
+    """Switch to a decimal comma and, on x86-64, round upward, flush to zero and trap."""
     use_decimal_comma()
     if _X86:
         libc = ctypes.CDLL(None)
         libc.feclearexcept(_RAISED)
         libc.fesetround(_UPWARD)
         libc.feenableexcept(_INVALID_ZERO_OVERFLOW)
-        mode = _filled("fegetenv")
+        mode = _read_struct("fegetenv")
         flushing = int.from_bytes(mode.raw[_MXCSR], "little") | _FLUSH_TO_ZERO
         mode[_MXCSR] = flushing.to_bytes(4, "little")  # type: ignore[call-overload]
         libc.fesetenv(mode)

@@ -1,4 +1,4 @@
-"""`anydev.copy` between every kind of place, against NumPy."""
+"""`anydev.copy` between arrays, buffers and devices, compared with NumPy."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import anydev
-from anydev.testing.expect import Unsupported, raises, same
+from anydev.testing.expect import assume, raises, same
 from anydev.testing.rig import Rig
 from anydev.testing.spy import Spy
 
@@ -36,7 +36,7 @@ def _window(rig: Rig, shape: list[int], within: list[int]) -> _Index:
     return tuple(index)
 
 
-def _room(rig: Rig, shape: list[int]) -> list[int]:
+def _larger_shape(rig: Rig, shape: list[int]) -> list[int]:
     return [int(rig.rng.choice([n, n + 1, 2 * n + 1, 3 * n])) for n in shape]
 
 
@@ -48,7 +48,7 @@ def _random_copies(rig: Rig, to: anydev.Device | None, source: anydev.Device | N
     """Copy between random views. None stands for a NumPy array."""
     for case in range(_CASES):
         shape, dtype = _shape(rig), _DTYPES[case % len(_DTYPES)]
-        dst_room, src_room = _room(rig, shape), _room(rig, shape)
+        dst_room, src_room = _larger_shape(rig, shape), _larger_shape(rig, shape)
         dst_index, src_index = _window(rig, shape, dst_room), _window(rig, shape, src_room)
         model, values = rig.data(dst_room, dtype), rig.data(src_room, dtype)
         dst, src = _place(model, to), _place(values, source)
@@ -82,7 +82,7 @@ def check_from_another_device(rig: Rig) -> None:
 def check_overlapping_views(rig: Rig) -> None:
     for case in range(_CASES):
         shape = _shape(rig)
-        room = _room(rig, shape)
+        room = _larger_shape(rig, shape)
         model = rig.data(room, _DTYPES[case % len(_DTYPES)])
         buffer = rig.dev.upload(model)
         dst, src = _window(rig, shape, room), _window(rig, shape, room)
@@ -162,14 +162,14 @@ def check_rectangles_take_one_call(rig: Rig) -> None:
     with Spy(rig.dev) as spy:
         anydev.copy(dst[1:, 5:35, 2:18], src[:3, :30, 7:23])
     same(dst[1:, 5:35, 2:18], model[:3, :30, 7:23])
-    if not spy.calls["copy_rect"]:
-        raise Unsupported("the backend has no rectangular copy, so the core copies row by row")
-    assert spy.calls["copy"] + spy.calls["copy_rect"] == 1, spy.calls
+    boxes = spy.calls["copy_rect"]
+    assume(boxes, "the backend has no rectangular copy, so the core copies row by row")
+    assert spy.calls["copy"] + boxes == 1, spy.calls
 
 
 def check_no_call_per_element(rig: Rig) -> None:
-    if rig.dev.languages.isdisjoint(("opencl-c", "wgsl")):
-        raise Unsupported("the core's copy kernel needs OpenCL C or WGSL")
+    languages = rig.dev.languages
+    assume(languages & {"opencl-c", "wgsl"}, "the core's copy kernel needs OpenCL C or WGSL")
     views: list[tuple[tuple[int, ...], Any]] = [
         ((600,), np.s_[::-1]),
         ((40, 30), np.s_[::-2, ::-3]),

@@ -57,11 +57,11 @@ def check_pickling(rig: Rig) -> None:
     rig.confirm_usable(pickle.loads(pickle.dumps(rig.kernel("saxpy"))))
     rig.confirm_usable(pickle.loads(pickle.dumps(rig.module_of("saxpy")))["saxpy"])
     buffer = dev.upload(values)
-    frozen = pickle.dumps(buffer[1:, ::2])
+    pickled = pickle.dumps(buffer[1:, ::2])
     buffer.fill(0)
-    thawed = pickle.loads(frozen)
-    assert thawed.device is dev
-    same(thawed, values[1:, ::2])
+    loaded = pickle.loads(pickled)
+    assert loaded.device is dev
+    same(loaded, values[1:, ::2])
 
 
 def check_release(rig: Rig) -> None:
@@ -76,13 +76,12 @@ def check_release(rig: Rig) -> None:
     pinned = dev.pinned(100, "float32")
     rig.stall(stream)
 
-    dev.release()
-    rig.forget_modules()
+    rig.release()
 
     assert anydev.device(str(dev.target)) is dev
     assert dev.memory_stats().in_use == dev.memory_stats().pooled == 0
-    same(mirror.host, 3, "dirty data comes home")
-    pinned[:] = 5  # an array can never dangle
+    same(mirror.host, 3, "a release copies dirty data to the host")
+    pinned[:] = 5  # pinned memory outlives the release
     fresh = dev.upload(pinned)
     same(fresh, 5)
     for use in (

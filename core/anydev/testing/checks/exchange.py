@@ -13,24 +13,17 @@ import numpy as np
 
 import anydev
 from anydev.memory.exchange import dlpack
-from anydev.testing.expect import Unsupported, raises, same
-from anydev.testing.rig import Rig
+from anydev.testing.expect import Unsupported, assume, raises, same
+from anydev.testing.rig import DLPackOnly, Rig
 from anydev.testing.spy import Spy
 
 _N = 5000
 _DLPACK_CPU = 1
+_INTERFACES = ("__cuda_array_interface__", "__sycl_usm_array_interface__")
 _DELETER = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
 
 
-class _Foreign:
-    """Hides what an array is, so that only DLPack can reach it."""
-
-    def __init__(self, array: Any) -> None:
-        self.__dlpack__ = array.__dlpack__
-        self.__dlpack_device__ = array.__dlpack_device__
-
-
-class _Legacy(_Foreign):
+class _Legacy(DLPackOnly):
     """A producer from before DLPack 1.0, which knows only `stream`."""
 
     def __init__(self, array: Any) -> None:
@@ -38,7 +31,7 @@ class _Legacy(_Foreign):
         self.__dlpack__ = lambda stream=None: array.__dlpack__(stream=stream)
 
 
-class _Edited(_Foreign):
+class _Edited(DLPackOnly):
     """A producer that uses `byte_offset`, as few do, and counts the calls of its deleter."""
 
     def __init__(self, buffer: anydev.Buffer, lanes: int = 1) -> None:
@@ -59,28 +52,20 @@ class _Edited(_Foreign):
 
 
 def _need_dlpack(rig: Rig) -> None:
-    if rig.info.dlpack is None:
-        raise Unsupported("the device has no DLPack type")
+    assume(rig.info.dlpack is not None, "the device has no DLPack type")
 
 
 def _need_numpy_to_share(rig: Rig) -> None:
     _need_dlpack(rig)
-    if rig.info.dlpack != (_DLPACK_CPU, 0):
-        raise Unsupported("NumPy cannot reach the device's memory")
+    assume(rig.info.dlpack == (_DLPACK_CPU, 0), "NumPy cannot reach the device's memory")
 
 
 def _peers(rig: Rig) -> list[Any]:
     """Import the array libraries that share this device's memory."""
     _need_dlpack(rig)
     names = [*rig.peers, *(["numpy"] if rig.info.dlpack == (_DLPACK_CPU, 0) else [])]
-    if not names:
-        raise Unsupported("name an array library for this device with --peer")
+    assume(names, "name an array library for this device with --peer")
     return [importlib.import_module(name) for name in names]
-
-
-def _in_use(rig: Rig) -> int:
-    rig.settle()
-    return rig.dev.memory_stats().in_use
 
 
 def check_dlpack_claim_tells_the_truth(rig: Rig) -> None:
@@ -98,15 +83,15 @@ def check_dlpack_claim_tells_the_truth(rig: Rig) -> None:
 
 def check_round_trip_shares_memory(rig: Rig) -> None:
     _need_dlpack(rig)
-    for producer in (_Foreign, _Legacy):
+    for producer in (DLPackOnly, _Legacy):
         for dtype in ("?", "u1", "i2", "f2", "f4", "i8", "c8"):
             model = rig.data((5, 6), dtype)
             buffer = rig.dev.upload(model)
             for index in (np.s_[1:], np.s_[1::2, 3:], np.s_[2, 2], np.s_[:0]):
-                twin = anydev.from_dlpack(producer(buffer[index]), device=rig.dev)
-                assert (twin.device, twin.dtype) == (rig.dev, model.dtype)
-                same(twin, model[index], index)
-                twin.fill(0)
+                imported = anydev.from_dlpack(producer(buffer[index]), device=rig.dev)
+                assert (imported.device, imported.dtype) == (rig.dev, model.dtype)
+                same(imported, model[index], index)
+                imported.fill(0)
                 model[index] = 0
                 rig.dev.sync()
                 same(buffer, model, index)
@@ -116,57 +101,57 @@ def check_byte_offset_and_deleter(rig: Rig) -> None:
     _need_dlpack(rig)
     values = rig.data(100)
     producer = _Edited(rig.dev.upload(values)[32:])
-    twin = anydev.from_dlpack(producer, device=rig.dev)
-    same(twin, values[32:])
+    imported = anydev.from_dlpack(producer, device=rig.dev)
+    same(imported, values[32:])
     assert producer.deletions == 0
-    twin.free()
-    del twin
-    rig.settle()
+    imported.free()
+    del imported
+    rig.reclaim()
     assert producer.deletions == 1
 
 
 def check_failed_import_frees_the_tensor(rig: Rig) -> None:
     _need_dlpack(rig)
-    before = _in_use(rig)
+    before = rig.idle_stats().in_use
     producer = _Edited(rig.dev.zeros(_N, "float32"), lanes=3)
     with raises(BufferError, "lanes"):
         anydev.from_dlpack(producer, device=rig.dev)
     del producer.__dlpack_device__  # which holds the buffer
-    assert _in_use(rig) == before
+    assert rig.idle_stats().in_use == before
     assert producer.deletions <= 1  # 0 where the capsule, still ours, frees it directly
 
 
 def check_import_follows_pending_work(rig: Rig) -> None:
     _need_dlpack(rig)
     work = rig.stall(rig.dev.stream())
-    same(anydev.from_dlpack(_Foreign(work.state), device=rig.dev), work.expected)
+    same(anydev.from_dlpack(DLPackOnly(work.state), device=rig.dev), work.expected)
 
 
 def check_exports_keep_memory_until_dropped(rig: Rig) -> None:
     _need_dlpack(rig)
-    values, before = rig.data(_N), _in_use(rig)
+    values, before = rig.data(_N), rig.idle_stats().in_use
     buffer = rig.dev.upload(values)
-    twin = anydev.from_dlpack(_Foreign(buffer), device=rig.dev)
+    imported = anydev.from_dlpack(DLPackOnly(buffer), device=rig.dev)
     capsules = [buffer.__dlpack__(), buffer.__dlpack__(max_version=(1, 0))]
     buffer.free()
     rig.scribble(_N)
-    same(twin, values)
-    del twin
+    same(imported, values)
+    del imported
     while capsules:
-        assert _in_use(rig) > before, "an unconsumed capsule must keep its memory"
+        assert rig.idle_stats().in_use > before, "an unconsumed capsule must keep its memory"
         capsules.pop()
-    assert _in_use(rig) == before
+    assert rig.idle_stats().in_use == before
 
 
 def check_dlpack_arguments(rig: Rig) -> None:
     _need_dlpack(rig)
     saxpy, values = rig.kernel("saxpy"), rig.data(_N)
     x, y = rig.dev.upload(values), rig.dev.zeros(_N, "float32")
-    saxpy(_Foreign(y[1:]), _Legacy(x[2:]), 2.0, _N - 2, cover=_N - 2)
+    saxpy(DLPackOnly(y[1:]), _Legacy(x[2:]), 2.0, _N - 2, cover=_N - 2)
     same(y[1:-1], 2 * values[2:])
     for wrong in (x[::2], x.view(dtype="int32")):
         with raises(anydev.ArgumentError, "saxpy", "x"):
-            saxpy(y, _Foreign(wrong), 2.0, 8, cover=8)
+            saxpy(y, DLPackOnly(wrong), 2.0, 8, cover=8)
 
 
 def check_imports_let_go_exactly_once(rig: Rig) -> None:
@@ -178,14 +163,14 @@ def check_imports_let_go_exactly_once(rig: Rig) -> None:
     first.free()
     first.free()
     del first
-    rig.settle()
+    rig.reclaim()
     assert alive() is not None
     rig.stall()
     rig.kernel("saxpy")(y, second, 2.0, _N, cover=_N)
     del second
     rig.scribble(_N)
     same(y, 2)
-    rig.settle()
+    rig.reclaim()
     assert alive() is None
 
 
@@ -193,9 +178,9 @@ def check_failed_import_lets_go(rig: Rig) -> None:
     array = np.ones(8, "int64")
     alive, y = weakref.ref(array), rig.dev.zeros(8, "float32")
     with raises(anydev.ArgumentError):
-        rig.kernel("saxpy")(y, _Foreign(array), 2.0, 8, cover=8)
+        rig.kernel("saxpy")(y, DLPackOnly(array), 2.0, 8, cover=8)
     del array
-    rig.settle()
+    rig.reclaim()
     assert alive() is None
 
 
@@ -243,7 +228,7 @@ def check_peer_arguments_are_ordered_both_ways(rig: Rig) -> None:
         rig.stall()
         for _ in range(20):
             theirs += 1
-        rig.kernel("saxpy")(_Foreign(theirs), _Foreign(theirs + 0), 2.0, count, cover=count)
+        rig.kernel("saxpy")(DLPackOnly(theirs), DLPackOnly(theirs + 0), 2.0, count, cover=count)
         theirs *= 2
         assert (float(theirs.min()), float(theirs.max())) == (120, 120), peer.__name__
 
@@ -254,9 +239,8 @@ def check_wrapped_pointers(rig: Rig) -> None:
         with raises(anydev.UnsupportedError, rig.dev.backend):
             rig.dev.wrap(4096, _N, "float32", owner=backing)
         return
-    if not isinstance(backing.native, int):
-        raise Unsupported("a buffer's native handle is not its address")
-    owner = _Foreign(backing)
+    assume(isinstance(backing.native, int), "a buffer's native handle is not its address")
+    owner = DLPackOnly(backing)
     alive = weakref.ref(owner)
     rig.dev.sync()
     wrapped = rig.dev.wrap(backing.native + 4, _N - 1, "float32", owner=owner)
@@ -265,15 +249,14 @@ def check_wrapped_pointers(rig: Rig) -> None:
     gc.collect()
     assert alive() is not None
     wrapped.free()
-    rig.settle()
+    rig.reclaim()
     assert alive() is None
     same(backing, 2 * (np.arange(_N) > 0))
 
 
 def check_borrowed_streams(rig: Rig) -> None:
     own = rig.dev.stream()
-    if own.native is None:
-        raise Unsupported("the backend has no native streams")
+    assume(own.native is not None, "the backend has no native streams")
     try:
         borrowed = rig.dev.stream(native=own.native)
     except anydev.UnsupportedError as error:
@@ -284,13 +267,13 @@ def check_borrowed_streams(rig: Rig) -> None:
     anydev.copy(seen, work.start(own).state, stream=borrowed)
     same(seen, work.expected)
     del borrowed
-    rig.settle()
+    rig.reclaim()
     same(work.start(own).state, work.expected)
 
 
 def check_array_interfaces(rig: Rig) -> None:
     buffer = rig.dev.zeros((4, 6), "float32")[1:]
-    for protocol in ("__cuda_array_interface__", "__sycl_usm_array_interface__"):
+    for protocol in _INTERFACES:
         if (interface := getattr(buffer, protocol, None)) is not None:
             assert (tuple(interface["shape"]), interface["typestr"][1:]) == ((3, 6), "f4")
             assert interface["data"][0] and not interface["data"][1]
@@ -300,7 +283,7 @@ def check_array_interfaces(rig: Rig) -> None:
 
 def check_asking_for_a_missing_interface_waits_for_nothing(rig: Rig) -> None:
     buffer = rig.dev.zeros(4, "float32")
-    for protocol in ("__cuda_array_interface__", "__sycl_usm_array_interface__"):
+    for protocol in _INTERFACES:
         buffer.fill(1)
         with Spy(rig.dev) as spy:
             offered = hasattr(buffer, protocol)
@@ -308,13 +291,12 @@ def check_asking_for_a_missing_interface_waits_for_nothing(rig: Rig) -> None:
 
 
 def check_bfloat16(rig: Rig) -> None:
-    if importlib.util.find_spec("ml_dtypes") is None:
-        raise Unsupported("ml_dtypes is not installed")
+    assume(importlib.util.find_spec("ml_dtypes") is not None, "ml_dtypes is not installed")
     values = rig.data(9).astype(importlib.import_module("ml_dtypes").bfloat16)
     buffer = rig.dev.upload(values)
     buffer[:3].fill(1.5)
     values[:3] = 1.5
     if rig.info.dlpack:
-        buffer = anydev.from_dlpack(_Foreign(buffer), device=rig.dev)
+        buffer = anydev.from_dlpack(DLPackOnly(buffer), device=rig.dev)
     assert buffer.dtype == values.dtype == rig.dev.empty(1, "bfloat16").dtype
     same(buffer, values)

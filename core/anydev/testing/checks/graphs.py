@@ -96,16 +96,16 @@ def check_graph_keeps_what_it_uses(rig: Rig) -> None:
 
 
 def check_replay_after_free_harms_nothing(rig: Rig) -> None:
-    doomed = _ones(rig)
+    freed = _ones(rig)
     with rig.dev.capture() as graph:
-        doomed.fill(13)
-    doomed.free()
-    heirs = [_ones(rig) for _ in range(3)]
+        freed.fill(13)
+    freed.free()
+    newer = [_ones(rig) for _ in range(3)]
     with contextlib.suppress(anydev.ReleasedError):  # refusing is as safe as keeping the memory
         graph.replay()
     rig.dev.sync()
-    for heir in heirs:
-        same(heir, 1)
+    for each in newer:
+        same(each, 1)
 
 
 def check_what_cannot_be_captured_raises(rig: Rig) -> None:

@@ -1,7 +1,7 @@
 """Ctrl-C at any point of a call frees nothing that work still uses, and the device stays usable.
 
-Each action moves sevens into a buffer of zeros or out of the device, through temporaries that the
-interrupt drops. Whatever then takes over their memory must not meet that work.
+Each action copies sevens into a buffer of zeros or out of the device, through temporaries that the
+interrupt drops. New allocations then reuse that memory, and the queued work must not touch them.
 """
 
 from __future__ import annotations
@@ -15,7 +15,9 @@ import anydev
 from anydev.registry import shipped
 from anydev.testing import interrupting
 from anydev.testing.expect import same
-from anydev.testing.rig import Rig
+from anydev.testing.rig import DLPackOnly, Rig
+
+_Action = Callable[[anydev.Buffer, anydev.Stream], object]
 
 _N = 170_000  # enough for a transfer to be staged, and to outlast its call
 _MOST_MOMENTS = 16
@@ -25,14 +27,15 @@ def _sevens() -> NDArray[np.float32]:
     return np.full(_N, 7, "float32")
 
 
-def _sweep(rig: Rig, *actions: Callable[[anydev.Buffer, anydev.Stream], object]) -> None:
-    # Another author's hooks are left whole: the core must not depend on how they bear Ctrl-C.
+def _sweep(rig: Rig, *actions: _Action) -> None:
+    """Interrupt each action at a random sample of its instructions."""
+    # A third-party backend is not interrupted: the core cannot rely on how it handles Ctrl-C.
     packages = ("anydev.", "anydev_") if rig.dev.backend in shipped.FOLDERS else ("anydev.",)
 
     def wanted(module: str) -> bool:
         return module.startswith(packages) and not module.startswith("anydev.testing")
 
-    def play(action: Callable[[anydev.Buffer, anydev.Stream], object]) -> None:
+    def interrupt_repeatedly(action: _Action) -> None:
         target, stream = rig.dev.zeros(_N, "float32"), rig.dev.stream()
         action(target, stream)
         found = interrupting.moments(lambda: action(target, stream), wanted)
@@ -40,24 +43,23 @@ def _sweep(rig: Rig, *actions: Callable[[anydev.Buffer, anydev.Stream], object])
             target.fill(0)
             rig.dev.sync()
             interrupting.interrupt(lambda: action(target, stream), found[index], turn % 3)
-            heirs = [np.empty(_N, "float32"), np.empty(_N, "float32"), rig.dev.pinned(_N, "f4")]
-            for heir in heirs:
-                heir[:] = 101
-            on_device = rig.dev.upload(heirs[0])
+            newer = [np.empty(_N, "float32"), np.empty(_N, "float32"), rig.dev.pinned(_N, "f4")]
+            for array in newer:
+                array[:] = 101
+            on_device = rig.dev.upload(newer[0])
             result = target.numpy()
             rig.dev.sync()
             case = f"after Ctrl-C in {found[index].code.co_qualname}"
             assert ((result == 0) | (result == 7)).all(), f"{case}, work read freed memory"
-            for each in (*heirs, on_device):
+            for each in (*newer, on_device):
                 same(each, 101, case)
 
     try:
         for action in actions:
-            play(action)
+            interrupt_repeatedly(action)
         rig.confirm_usable()
     finally:
-        rig.dev.release()  # an interrupt may leak a block until then
-        rig.forget_modules()
+        rig.release()  # an interrupt may leak a block until then
 
 
 def check_copies(rig: Rig) -> None:
@@ -103,12 +105,7 @@ def check_launches(rig: Rig) -> None:
         graph.replay({"a": 1.0}, stream)
 
     def imported(target: anydev.Buffer, stream: anydev.Stream) -> None:
-        x = anydev.from_dlpack(_Lent(dev.upload(_sevens())), dev)
+        x = anydev.from_dlpack(DLPackOnly(dev.upload(_sevens())), dev)
         saxpy(target, x, 1.0, _N, cover=_N, stream=stream)
 
     _sweep(rig, on_temporaries, on_arrays, replayed, *([imported] if rig.info.dlpack else []))
-
-
-class _Lent:
-    def __init__(self, buffer: anydev.Buffer) -> None:
-        self.__dlpack__, self.__dlpack_device__ = buffer.__dlpack__, buffer.__dlpack_device__

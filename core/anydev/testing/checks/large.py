@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 import anydev
-from anydev.testing.expect import Unsupported, same
+from anydev.testing.expect import assume, same
 from anydev.testing.rig import Rig
 
 _GIB = 2**30
@@ -13,12 +13,11 @@ _PAST = 8192
 
 
 def _allocate(rig: Rig, nbytes: int, beside: int = 0) -> anydev.Buffer:
-    if nbytes > rig.dev.limits.max_allocation:
-        raise Unsupported(f"a buffer holds at most {rig.dev.limits.max_allocation} bytes")
-    rig.settle()
-    free = rig.dev.memory_stats().free
-    if free is not None and nbytes + beside > free:
-        raise Unsupported(f"the test needs {nbytes + beside} bytes, and {free} are free")
+    """Allocate a buffer, if it fits with `beside` more bytes to spare."""
+    most, needed = rig.dev.limits.max_allocation, nbytes + beside
+    assume(nbytes <= most, f"a buffer holds at most {most} bytes")
+    free = rig.idle_stats().free
+    assume(free is None or needed <= free, f"the test needs {needed} bytes, and {free} are free")
     return rig.dev.empty(nbytes, "uint8")
 
 
@@ -47,7 +46,7 @@ def _exercise(rig: Rig, nbytes: int, edge: int) -> None:
         half = nbytes // 2
         anydev.copy(buffer[:half], buffer[half : 2 * half])
         same(buffer[edge - half - 4096 : edge - half + 4096], model, "a long copy")
-    rig.settle()
+    rig.reclaim()
 
 
 def check_below_2_gib(rig: Rig) -> None:
@@ -76,4 +75,4 @@ def check_one_transfer(rig: Rig) -> None:
         anydev.copy(array, buffer)
     same(array[marks], values)
     assert np.count_nonzero(array) == len(marks)
-    rig.settle()
+    rig.reclaim()

@@ -13,7 +13,7 @@ from anydev.testing.rig import Rig
 _REFUSED = (anydev.LaunchError, anydev.ArgumentError)
 
 
-def _placed(rig: Rig, ran: tuple[int, int, int], **shape: Any) -> None:
+def _expect_ran(rig: Rig, ran: tuple[int, int, int], **shape: Any) -> None:
     """Expect exactly the work-items below `ran` to run, once each, in a larger volume."""
     width, height, depth = 16, 8, 6
     out = rig.dev.zeros((depth, height, width), "uint32")
@@ -33,17 +33,17 @@ def check_saxpy(rig: Rig) -> None:
 
 
 def check_x_comes_first(rig: Rig) -> None:
-    _placed(rig, (12, 4, 2), size=(12, 4, 2))
-    _placed(rig, (4, 6, 4), size=(4, 6, 4), block=(4, 2, 2))
+    _expect_ran(rig, (12, 4, 2), size=(12, 4, 2))
+    _expect_ran(rig, (4, 6, 4), size=(4, 6, 4), block=(4, 2, 2))
 
 
 def check_grid_counts_blocks(rig: Rig) -> None:
-    _placed(rig, (12, 2, 4), grid=(3, 1, 2), block=(4, 2, 2))
+    _expect_ran(rig, (12, 2, 4), grid=(3, 1, 2), block=(4, 2, 2))
 
 
 def check_cover_rounds_up(rig: Rig) -> None:
-    _placed(rig, (12, 4, 2), cover=(9, 3, 1))
-    _placed(rig, (8, 2, 2), cover=[np.int64(8), 2, 2])
+    _expect_ran(rig, (12, 4, 2), cover=(9, 3, 1))
+    _expect_ran(rig, (8, 2, 2), cover=[np.int64(8), 2, 2])
 
 
 def check_declared_block_binds(rig: Rig) -> None:
@@ -64,9 +64,9 @@ def check_local_memory_and_barriers(rig: Rig) -> None:
 
 def check_nothing_to_do(rig: Rig) -> None:
     dev, saxpy = rig.dev, rig.kernel("saxpy")
-    _placed(rig, (0, 0, 0), size=(8, 0, 2))
-    _placed(rig, (0, 0, 0), cover=(0, 3, 3))
-    _placed(rig, (0, 0, 0), grid=(1, 1, 0), block=(4, 2, 2))
+    _expect_ran(rig, (0, 0, 0), size=(8, 0, 2))
+    _expect_ran(rig, (0, 0, 0), cover=(0, 3, 3))
+    _expect_ran(rig, (0, 0, 0), grid=(1, 1, 0), block=(4, 2, 2))
     saxpy(dev.empty(0, "float32"), dev.empty(0, "float32"), 2.0, 0, cover=0)
     saxpy(dev.empty(0, "float32"), dev.zeros(8, "float32")[8:], 2.0, 0, cover=1)
     saxpy(np.empty(0, "float32"), np.empty(0, "float32"), 2.0, 0, cover=1)
@@ -137,7 +137,7 @@ def check_bind(rig: Rig) -> None:
         with raises(anydev.ArgumentError):
             saxpy.bind(y, on_host, 2.0, 100, cover=100)
     y.free()
-    heirs = [rig.dev.zeros(100, "float32") for _ in range(3)]
+    newer = [rig.dev.zeros(100, "float32") for _ in range(3)]
     bound()  # it keeps its memory, so no later buffer can have it
-    for heir in heirs:
-        same(heir, 0)
+    for each in newer:
+        same(each, 0)

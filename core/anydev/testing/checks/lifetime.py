@@ -1,4 +1,4 @@
-"""Whatever queued work uses stays alive, and whatever was freed cannot be used."""
+"""Queued work keeps its memory and modules alive, and a freed object raises when it is used."""
 
 from __future__ import annotations
 
@@ -53,8 +53,7 @@ def check_a_view_keeps_its_memory(rig: Rig) -> None:
 
 
 def check_with_frees(rig: Rig) -> None:
-    rig.settle()
-    before = rig.dev.memory_stats().in_use
+    before = rig.idle_stats().in_use
     with rig.dev.zeros(_N, "float32") as buffer:
         same(buffer, 0)
     with raises(anydev.ReleasedError):
@@ -91,15 +90,15 @@ def check_copy_source_outlives_another_threads_free(rig: Rig) -> None:
 
 def check_pending_writes_miss_the_next_owner(rig: Rig) -> None:
     stream = rig.dev.stream()
-    rig.settle()
-    doomed = rig.dev.zeros(_N, "float32")
+    rig.reclaim()
+    freed = rig.dev.zeros(_N, "float32")
     rig.stall(stream)
-    doomed.fill(13, stream=stream)
-    doomed.free()
-    heirs = [rig.dev.upload(np.ones(_N, "float32")) for _ in range(3)]
+    freed.fill(13, stream=stream)
+    freed.free()
+    newer = [rig.dev.upload(np.ones(_N, "float32")) for _ in range(3)]
     stream.sync()
-    for heir in heirs:
-        same(heir, 1)
+    for each in newer:
+        same(each, 1)
 
 
 def check_host_arrays_outlive_their_names(rig: Rig) -> None:
@@ -112,8 +111,8 @@ def check_host_arrays_outlive_their_names(rig: Rig) -> None:
         anydev.copy(result, source, stream=stream)
         del source
         gc.collect(0)
-        for heir in [rig.dev.pinned(_N, "float32") for _ in range(3)]:
-            heir[:] = 101
+        for each in [rig.dev.pinned(_N, "float32") for _ in range(3)]:
+            each[:] = 101
         rig.scribble(_N)
         same(result, values, f"pinned: {pin}")
 

@@ -1,4 +1,4 @@
-"""A host array with a device twin and two dirty flags."""
+"""`anydev.Mirror`: a host array, its copy on a device, and their dirty flags."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def _changed_on_the_device(rig: Rig) -> anydev.Mirror:
     return mirror
 
 
-def _twin(rig: Rig, mirror: anydev.Mirror) -> anydev.Buffer:
+def _seen_by_a_kernel(rig: Rig, mirror: anydev.Mirror) -> anydev.Buffer:
     """Return what a kernel sees in a mirror."""
     seen = rig.dev.zeros(100, "float32")
     _add(rig, seen, mirror)
@@ -50,10 +50,10 @@ def check_copies_only_when_dirty(rig: Rig) -> None:
     mirror.copy_to_device()
     mirror.copy_to_host()
     same(mirror.host, 5)
-    same(_twin(rig, mirror), 1)
+    same(_seen_by_a_kernel(rig, mirror), 1)
     mirror.set_host_dirty()
     mirror.copy_to_device()
-    same(_twin(rig, mirror), 5)
+    same(_seen_by_a_kernel(rig, mirror), 5)
     mirror.host[:] = 0
     mirror.set_device_dirty()
     mirror.copy_to_host()
@@ -66,7 +66,7 @@ def check_device_malloc_loses_no_data(rig: Rig) -> None:
     rig.scribble(100)
     mirror.device_malloc(rig.dev)
     mirror.device_malloc(rig.dev)
-    same(_twin(rig, mirror), 1)
+    same(_seen_by_a_kernel(rig, mirror), 1)
 
 
 def check_both_sides_dirty_is_an_error(rig: Rig) -> None:
@@ -92,7 +92,7 @@ def check_ten_kernels_cost_two_copies(rig: Rig) -> None:
 
 def check_const_parameters_leave_it_clean(rig: Rig) -> None:
     mirror = _ones()
-    same(_twin(rig, mirror), 1)
+    same(_seen_by_a_kernel(rig, mirror), 1)
     assert not mirror.device_dirty and not mirror.host_dirty
 
 
@@ -109,18 +109,18 @@ def check_device_free_brings_data_home(rig: Rig) -> None:
     same(mirror.host, 2)
     assert not mirror.device_dirty
     rig.scribble(100)
-    same(_twin(rig, mirror), 2)
+    same(_seen_by_a_kernel(rig, mirror), 2)
 
 
 def check_migration_takes_the_newest_data(rig: Rig) -> None:
     mirror = _changed_on_the_device(rig)
     mirror.copy_to_device(rig.other)
-    same(_twin(rig, mirror), 2)
+    same(_seen_by_a_kernel(rig, mirror), 2)
     mirror.copy_to_host()
     mirror.host[:] = 7
     mirror.set_host_dirty()
     mirror.copy_to_device(rig.other)
-    same(_twin(rig, mirror), 7)
+    same(_seen_by_a_kernel(rig, mirror), 7)
 
 
 def check_strided_host_array(rig: Rig) -> None:

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import anydev
-from anydev.testing.expect import Unsupported, raises, same
+from anydev.testing.expect import Unsupported, assume, raises, same
 from anydev.testing.manifest import KERNELS
 from anydev.testing.rig import Rig
 from anydev.testing.spy import Spy
@@ -129,16 +129,15 @@ def check_unload(rig: Rig) -> None:
 
 def check_dropped_modules_unload(rig: Rig) -> None:
     rig.kernel("saxpy")
-    rig.settle()
+    rig.reclaim()
     with Spy(rig.dev) as spy:
         saxpy = rig.recompile("saxpy")["saxpy"]
         gc.collect()
         rig.confirm_usable(saxpy)
         assert not spy.calls["unload_module"], "a kernel must keep its module loaded"
         del saxpy
-        rig.settle()
-    if not spy.calls["unload_module"]:
-        raise Unsupported("the backend does not unload modules")
+        rig.reclaim()
+    assume(spy.calls["unload_module"], "the backend does not unload modules")
     assert spy.calls["unload_module"] == spy.calls["load_module"], spy.calls
 
 

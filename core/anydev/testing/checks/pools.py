@@ -13,9 +13,7 @@ _MIB = 2**20
 
 
 def check_statistics(rig: Rig) -> None:
-    dev = rig.dev
-    rig.settle()
-    before = dev.memory_stats()
+    dev, before = rig.dev, rig.idle_stats()
     buffer = dev.empty(8 * _MIB, "uint8")
     during = dev.memory_stats()
     assert 8 * _MIB <= during.in_use - before.in_use <= 10 * _MIB, during
@@ -45,9 +43,7 @@ def check_steady_loop_allocates_nothing(rig: Rig) -> None:
 
 
 def check_random_sizes_waste_little(rig: Rig) -> None:
-    dev = rig.dev
-    rig.settle()
-    start = dev.memory_stats()
+    dev, start = rig.dev, rig.idle_stats()
     live: list[anydev.Buffer] = []
     most_live = most_held = 0
     for _ in range(600):
@@ -73,8 +69,7 @@ def check_live_buffers_never_overlap(rig: Rig) -> None:
 
 def check_limit(rig: Rig) -> None:
     dev, earlier = rig.dev, rig.dev.pool_limit
-    rig.settle()
-    floor = dev.memory_stats().pooled
+    floor = rig.idle_stats().pooled
     try:
         dev.pool_limit = floor + 9 * _MIB
         for buffer in [dev.empty(4 * _MIB, "uint8") for _ in range(6)]:
@@ -90,7 +85,7 @@ def check_limit(rig: Rig) -> None:
 
 
 def check_out_of_memory_empties_the_pool_and_retries(rig: Rig) -> None:
-    rig.settle()
+    rig.reclaim()
     rig.dev.empty(4 * _MIB, "uint8").free()
     with Spy(rig.dev, refusals=1) as spy:
         buffer = rig.dev.zeros(9 * _MIB, "uint8")
@@ -99,9 +94,7 @@ def check_out_of_memory_empties_the_pool_and_retries(rig: Rig) -> None:
 
 
 def check_out_of_memory_leaves_the_device_usable(rig: Rig) -> None:
-    dev = rig.dev
-    rig.settle()
-    before = dev.memory_stats().in_use
+    dev, before = rig.dev, rig.idle_stats().in_use
     with Spy(dev, refusals=1000), raises(anydev.OutOfMemoryError, "in use"):
         dev.empty(9 * _MIB, "uint8")
     for size in (dev.limits.max_allocation + 1, 2**62, 2**64 + 8):

@@ -1,4 +1,4 @@
-"""The caller's process: the device changes none of its settings, and they change no result."""
+"""A device leaves the process's settings alone, and its results do not depend on them."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import sys
 
 import numpy as np
 
-from anydev.testing.child import play
-from anydev.testing.expect import Unsupported
+from anydev.testing.child import run_scenario
+from anydev.testing.expect import assume
 from anydev.testing.rig import Rig
 
 _SCALE = 1.31
@@ -15,32 +15,32 @@ _SHOWN = "shown 1.3 -1.310e+00\n"
 
 
 def _need_linux() -> None:
-    if sys.platform != "linux":
-        raise Unsupported("the suite reads a process's settings on Linux only")
+    assume(sys.platform == "linux", "the suite reads a process's settings on Linux only")
 
 
-def _live_with_unusual_settings(rig: Rig, early: bool) -> None:
+def _run_with_unusual_settings(rig: Rig, early: bool) -> None:
     _need_linux()
     # Results that are subnormal, inexact, too large and invalid.
     x = np.tile(np.array([1e-40, 0, 1.1, -7.7, 0.3, 3e38, np.inf, 1e-30], "f4"), 2**14)
     y = np.tile(np.array([0, 1e-41, 1e-3, 1e-3, 100, 3e38, -np.inf, 1], "f4"), 2**14)
     a, result = np.float32(_SCALE), rig.dev.upload(y)
     rig.kernel("saxpy")(result, rig.dev.upload(x), a, len(x), cover=len(x))
-    shown = play(rig, "unusual_settings", (early, x, y, a, result.numpy().view("uint32"))).stdout
-    if "opencl_c" in rig.dev.features:  # the point has a check of its own
+    given = early, x, y, a, result.numpy().view("uint32")
+    shown = run_scenario(rig, "unusual_settings", given).stdout
+    if "opencl_c" in rig.dev.features:  # the decimal point has a check of its own
         assert shown.replace(",", ".") == 2 * _SHOWN, f"a kernel printed {shown!r}"
 
 
 def check_made_before_the_driver_starts(rig: Rig) -> None:
-    _live_with_unusual_settings(rig, early=True)
+    _run_with_unusual_settings(rig, early=True)
 
 
 def check_made_after_the_driver_starts(rig: Rig) -> None:
-    _live_with_unusual_settings(rig, early=False)
+    _run_with_unusual_settings(rig, early=False)
 
 
 def check_printf_ignores_the_locale(rig: Rig) -> None:
     _need_linux()
     rig.need("opencl_c")
-    shown = play(rig, "decimal_comma").stdout
+    shown = run_scenario(rig, "decimal_comma").stdout
     assert shown == _SHOWN, f"a kernel printed {shown!r}"

@@ -15,7 +15,7 @@ from anydev.testing.spy import Spy
 _PATIENCE_SECONDS = 60
 
 
-def _ends_the_work(rig: Rig, wait: Callable[[anydev.Stream], object]) -> None:
+def _expect_wait_ends_work(rig: Rig, wait: Callable[[anydev.Stream], object]) -> None:
     """Expect a queued download to be complete after `wait`, with nothing else to wait for it."""
     stream, work = rig.dev.stream(), rig.slow_work()
     landed = rig.dev.pinned(work.state.shape, "uint32")
@@ -26,15 +26,15 @@ def _ends_the_work(rig: Rig, wait: Callable[[anydev.Stream], object]) -> None:
 
 
 def check_stream_sync_waits(rig: Rig) -> None:
-    _ends_the_work(rig, lambda stream: stream.sync())
+    _expect_wait_ends_work(rig, lambda stream: stream.sync())
 
 
 def check_device_sync_waits_for_every_stream(rig: Rig) -> None:
-    _ends_the_work(rig, lambda _: rig.dev.sync())
+    _expect_wait_ends_work(rig, lambda _: rig.dev.sync())
 
 
 def check_event_sync_waits(rig: Rig) -> None:
-    _ends_the_work(rig, lambda stream: stream.record().sync())
+    _expect_wait_ends_work(rig, lambda stream: stream.record().sync())
 
 
 def check_polling_an_event_gets_there(rig: Rig) -> None:
@@ -44,7 +44,7 @@ def check_polling_an_event_gets_there(rig: Rig) -> None:
             assert time.monotonic() < deadline, "the event never became done"
             time.sleep(0.001)
 
-    _ends_the_work(rig, poll)
+    _expect_wait_ends_work(rig, poll)
 
 
 def check_one_stream_runs_in_order(rig: Rig) -> None:

@@ -18,13 +18,14 @@ _THREADS = 8
 _N = 2000
 
 
-def _first(call: Callable[..., _T], *args: Any, **keywords: Any) -> _T:
+def _on_new_thread(call: Callable[..., _T], *args: Any, **keywords: Any) -> _T:
     """Make a call the first thing that a new thread does."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(call, *args, **keywords).result()
 
 
-def _together(work: Callable[[int], None]) -> None:
+def _on_many_threads(work: Callable[[int], None]) -> None:
+    """Start `work(index)` on every thread at the same moment."""
     gate = threading.Barrier(_THREADS)
 
     def start(index: int) -> None:
@@ -37,30 +38,30 @@ def _together(work: Callable[[int], None]) -> None:
 
 def check_any_call_may_be_a_threads_first(rig: Rig) -> None:
     dev, values = rig.dev, rig.data(_N)
-    _first(dev.trim)
-    module = _first(rig.recompile, "saxpy")
-    saxpy = _first(module.__getitem__, "saxpy")
-    x, y = _first(dev.upload, values), _first(dev.zeros, _N, "float32")
-    stream, pinned = _first(dev.stream), _first(dev.pinned, _N, "float32")
-    start = _first(stream.record)
-    _first(y.fill, 1, stream=stream)
-    _first(saxpy, y, x, 2.0, _N, cover=_N, stream=stream)
-    _first(anydev.copy, x, y, stream=stream)
-    _first(anydev.copy, pinned, x, stream=stream)
-    end = _first(stream.record)
-    _first(dev.default_stream.wait, end)
-    assert _first(end.elapsed_since, start) >= 0
-    assert _first(getattr, end, "done")
+    _on_new_thread(dev.trim)
+    module = _on_new_thread(rig.recompile, "saxpy")
+    saxpy = _on_new_thread(module.__getitem__, "saxpy")
+    x, y = _on_new_thread(dev.upload, values), _on_new_thread(dev.zeros, _N, "float32")
+    stream, pinned = _on_new_thread(dev.stream), _on_new_thread(dev.pinned, _N, "float32")
+    start = _on_new_thread(stream.record)
+    _on_new_thread(y.fill, 1, stream=stream)
+    _on_new_thread(saxpy, y, x, 2.0, _N, cover=_N, stream=stream)
+    _on_new_thread(anydev.copy, x, y, stream=stream)
+    _on_new_thread(anydev.copy, pinned, x, stream=stream)
+    end = _on_new_thread(stream.record)
+    _on_new_thread(dev.default_stream.wait, end)
+    assert _on_new_thread(end.elapsed_since, start) >= 0
+    assert _on_new_thread(getattr, end, "done")
     with dev.capture() as graph:
         saxpy(y, x, 1.0, _N, cover=_N)
     for call in (end.sync, stream.sync, graph.replay, dev.sync, saxpy.occupancy, dev.memory_stats):
-        _first(call)
+        _on_new_thread(call)
     same(pinned, 1 + 2 * values)
-    same(_first(y.numpy), 2 + 4 * values)
+    same(_on_new_thread(y.numpy), 2 + 4 * values)
     held = [graph, start, end, stream, pinned]
     del graph, start, end, stream, pinned, call
     for ending in (held.clear, x.free, y.free, module.unload, dev.trim):
-        _first(ending)
+        _on_new_thread(ending)
     rig.confirm_usable()
 
 
@@ -74,7 +75,7 @@ def check_eight_threads_launch_one_kernel(rig: Rig) -> None:
             saxpy(y, x, index + 2, count, cover=count, stream=stream)
         same(y, 40 * (index + 1) * (index + 2) * (np.arange(_N) < count), f"thread {index}")
 
-    _together(work)
+    _on_many_threads(work)
 
 
 def check_eight_threads_share_the_pool(rig: Rig) -> None:
@@ -92,12 +93,12 @@ def check_eight_threads_share_the_pool(rig: Rig) -> None:
                 dev.trim()
             same(result, mark, f"thread {index}")
 
-    _together(work)
+    _on_many_threads(work)
 
 
 def check_eight_threads_compile_one_source(rig: Rig) -> None:
     rig.kernel("saxpy")
     modules: list[anydev.Module] = []
-    _together(lambda _: modules.append(rig.recompile("saxpy")))
+    _on_many_threads(lambda _: modules.append(rig.recompile("saxpy")))
     for module in modules[::3]:
         rig.confirm_usable(module["saxpy"])
