@@ -1,4 +1,7 @@
-"""Looks a key up in each tier in turn, promotes what it finds, and builds what it does not."""
+"""The cache's look-up: memory, then the user's folder, then the read-only folders, else a build.
+
+A hit is copied into the faster tiers.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,7 @@ _counts = {"memory_hits": 0, "disk_hits": 0, "compiles": 0}
 
 
 def make_key(parts: Iterable[str | bytes]) -> str:
-    """Digest everything that a result depends on. Moving a boundary between parts changes it."""
+    """Hash everything that a result depends on. Lengths are hashed too, so parts cannot merge."""
     digest = hashlib.sha256()
     for part in parts:
         data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
@@ -40,10 +43,15 @@ def obtain(
     *,
     counted: bool = True,
 ) -> T:
-    """Return `use` of the first payload that it does not turn down with None, else build one.
+    """Return the cached result for a key, or build and store it.
 
-    `build` returns the result and the payload to store, if any. Of the threads and processes that
-    miss together, one builds and the others use what it stored.
+    Of the threads and processes that miss together, one builds and the others use what it stored.
+
+    Args:
+        key: From `make_key`.
+        use: Turns a stored payload into the result, or returns None to refuse it as stale.
+        build: Returns the result, and the payload to store or None.
+        counted: Whether the hit or the build appears in the statistics.
     """
     refused: list[bytes] = []
     while (result := find(key, use, refused, counted=counted)) is None:
@@ -59,7 +67,7 @@ def obtain(
 def find(
     key: str, use: Callable[[bytes], T | None], refused: list[bytes], *, counted: bool = True
 ) -> T | None:
-    """Try each tier's payload that is not in `refused`, adding those that `use` turns down."""
+    """Return the cached result or None. Payloads in `refused` are skipped, and new ones added."""
     for tier, payload in _candidates(key):
         if payload in refused:
             continue
@@ -77,7 +85,7 @@ def find(
 
 
 def store(key: str, payload: bytes | None, *, counted: bool = True) -> None:
-    """Record a build, and keep its payload unless that is None."""
+    """Count a build, and store its payload unless that is None."""
     if counted:
         _count("compiles")
     if payload is not None:
@@ -96,13 +104,13 @@ def support_file(key: Sequence[str | bytes], build: Callable[[], bytes]) -> byte
 
 
 def counts() -> dict[str, int]:
-    """The hits and compiles so far."""
+    """Return the numbers of hits and compiles so far."""
     with _lock:
         return dict(_counts)
 
 
 def clear() -> None:
-    """Empty the tiers that are ours to write, and start counting again."""
+    """Empty the memory cache and the user's folder, and set the counts to zero."""
     with _lock:
         _memory.clear()
         _counts.update(dict.fromkeys(_counts, 0))

@@ -1,4 +1,4 @@
-"""Cache entries as files: sealed, written atomically, private to the user and capped in size."""
+"""Cache entries as files: checksummed, written atomically, private and capped in size."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def read_own(key: str) -> bytes | None:
 
 
 def read(folder: str, key: str, *, own: bool = False) -> bytes | None:
-    """Read an entry. With `own`, refuse one that another user could have written: it is code."""
+    """Read an entry. With `own`, refuse one that others could have written, as it holds code."""
     path = os.path.join(folder, _LAYOUT, key)
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
@@ -70,7 +70,7 @@ def writable_folder() -> str | None:
         return None
     root = settings.user_folder()
     if root is None:
-        _give_up("there is no home folder")
+        _warn_unusable("there is no home folder")
         return None
     folder = os.path.join(root, _LAYOUT)
     try:
@@ -79,9 +79,9 @@ def writable_folder() -> str | None:
             os.makedirs(folder, mode=0o700, exist_ok=True)
         if _is_private(os.stat(folder)):
             return folder
-        _give_up(f"other users can write to {folder}")
+        _warn_unusable(f"other users can write to {folder}")
     except OSError as error:
-        _give_up(f"{root} cannot be used ({error.strerror})")
+        _warn_unusable(f"{root} cannot be used ({error.strerror})")
     return None
 
 
@@ -100,7 +100,7 @@ def write(key: str, payload: bytes) -> None:
         os.replace(part, path)
     except OSError as error:
         _remove(part)
-        _give_up(f"{folder} cannot be written ({error.strerror})")
+        _warn_unusable(f"{folder} cannot be written ({error.strerror})")
         return
     _allowance[folder] = min(_allowance.get(folder, 0), cap // 16) - size
     if _allowance[folder] < 0:
@@ -166,7 +166,7 @@ def _remove(path: str) -> None:
         os.unlink(path)
 
 
-def _give_up(reason: str) -> None:
+def _warn_unusable(reason: str) -> None:
     settings.warn_once(
         str(settings.user_folder()),
         f"compiled kernels will not be kept between runs: {reason}. "

@@ -1,4 +1,7 @@
-"""One builder for each key among threads and processes. A lock only saves work: none is needed."""
+"""Lets one thread or process build a key while the others wait for its result.
+
+The locks only avoid duplicate work, so a build goes ahead where locking fails.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ _held: weakref.WeakValueDictionary[str, threading.RLock] = weakref.WeakValueDict
 
 @contextlib.contextmanager
 def building(key: str) -> Iterator[None]:
-    """Wait until nobody else is building `key`, as far as that can be known."""
+    """Hold the lock for building `key`, first waiting for any other thread or process."""
     with _guard:
         lock = _held.setdefault(key, threading.RLock())
     with lock:

@@ -7,29 +7,31 @@ import re
 import sys
 import warnings
 
+import platformdirs
+
 DEFAULT_CAP = 2**30
 
 _warned: set[str] = set()
 
 
 def user_folder() -> str | None:
-    """The user's cache folder, or None if there is no home to put it in."""
+    """Return the user's cache folder, or None if the user has no home folder."""
     if chosen := os.environ.get("ANYDEV_CACHE_DIR"):
         return os.path.abspath(os.path.expanduser(chosen))
-    base = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME", "")
-    if not os.path.isabs(base):
-        base = os.path.expanduser("~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
-    return os.path.join(base, "anydev") if os.path.isabs(base) else None
+    try:
+        return platformdirs.user_cache_dir("anydev", appauthor=False, opinion=False)
+    except RuntimeError:  # no home folder
+        return None
 
 
 def readonly_folders() -> list[str]:
-    """The prebuilt caches to consult after the user's own."""
+    """List the prebuilt caches to consult after the user's own."""
     folders = os.environ.get("ANYDEV_CACHE_READONLY", "").split(os.pathsep)
     return [os.path.abspath(os.path.expanduser(folder)) for folder in folders if folder]
 
 
 def size_cap() -> int:
-    """The most bytes to keep in the user's folder. With 0 the folder is not used."""
+    """Return the most bytes to keep in the user's folder. With 0 the folder is not used."""
     text = os.environ.get("ANYDEV_CACHE_SIZE", "").strip()
     if not text:
         return DEFAULT_CAP
@@ -47,5 +49,5 @@ def warn_once(subject: str, message: str) -> None:
     try:
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     except RuntimeWarning:
-        # Even under `-W error`, trouble with the cache must not cost the build.
+        # Even under `-W error`, trouble with the cache must not fail the compile.
         print(f"anydev: {message}", file=sys.stderr)

@@ -163,6 +163,17 @@ def test_trouble_costs_one_warning(trouble, dev, cache_dir, monkeypatch):
     assert not list(cache_dir.glob("v1/*.*"))
 
 
+@pytest.mark.parametrize(
+    ("base", "folder"),
+    [("", "/home/me/.cache"), ("relative", "/home/me/.cache"), ("/scratch/me", "/scratch/me")],
+)
+def test_the_default_folder(monkeypatch, base, folder):
+    monkeypatch.delenv("ANYDEV_CACHE_DIR")
+    monkeypatch.setenv("HOME", "/home/me")
+    monkeypatch.setenv("XDG_CACHE_HOME", base)
+    assert settings.user_folder() == f"{folder}/anydev"
+
+
 def test_trouble_is_no_error_even_when_warnings_are(cache_dir, capsys):
     cache_dir.write_text("in the way")
     with warnings.catch_warnings(action="error"):
