@@ -116,19 +116,13 @@ def usage(root: str) -> tuple[int, int]:
 def clear() -> None:
     """Remove every entry from the user's folder, and what killed writers left there."""
     if (root := settings.user_folder()) is not None:
-        for path, status, is_entry in _files(root):
-            if is_entry or _is_abandoned(status):
-                _remove(path)
+        for _, _, path in _sweep(root):
+            _remove(path)
 
 
 def _evict(root: str, cap: int, keep: str) -> int:
     """Remove the entries used longest ago if the folder is over its cap; return what remains."""
-    entries = []
-    for path, status, is_entry in _files(root):
-        if is_entry:
-            entries.append((status.st_mtime_ns, status.st_size, path))
-        elif _is_abandoned(status):
-            _remove(path)
+    entries = _sweep(root)
     total = sum(size for _, size, _ in entries)
     if total > cap:
         for _, size, path in sorted(entries):
@@ -140,6 +134,17 @@ def _evict(root: str, cap: int, keep: str) -> int:
     return total
 
 
+def _sweep(root: str) -> list[tuple[int, int, str]]:
+    """Remove what killed writers left, and list each entry's time of last use, size and path."""
+    entries = []
+    for path, status, is_entry in _files(root):
+        if is_entry:
+            entries.append((status.st_mtime_ns, status.st_size, path))
+        elif time.time() - status.st_mtime > _ABANDONED_SECONDS:
+            _remove(path)
+    return entries
+
+
 def _files(root: str) -> list[tuple[str, os.stat_result, bool]]:
     """List our files: the path, its status, and whether it is a finished entry."""
     found = []
@@ -149,10 +154,6 @@ def _files(root: str) -> list[tuple[str, os.stat_result, bool]]:
                 with contextlib.suppress(OSError):  # another process has just removed it
                     found.append((item.path, item.stat(), match[1] is None))
     return found
-
-
-def _is_abandoned(status: os.stat_result) -> bool:
-    return time.time() - status.st_mtime > _ABANDONED_SECONDS
 
 
 def _is_private(status: os.stat_result) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import faulthandler
+from functools import partial
 
 import anydev
 from anydev.testing import runner
@@ -14,20 +15,15 @@ _STDERR = 2  # the descriptor, since sys.stderr may have been replaced by someth
 def configure(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     add = parser.add_argument
+    add_list = partial(add, action="append", default=[], metavar="TESTS")
     add("target", nargs="?", help="the device to test, such as opencl-gpu")
-    add(
-        "-k", "--only", action="append", default=[], metavar="TESTS",
-        help="run only this capability, test or glob; may be repeated",
-    )  # fmt: skip
-    add("--skip", action="append", default=[], metavar="TESTS", help="leave these out")
-    add(
-        "--require", action="append", default=[], metavar="TESTS",
-        help="fail if these are unsupported",
-    )  # fmt: skip
+    add_list("-k", "--only", help="run only this capability, test or glob; may be repeated")
+    add_list("--skip", help="leave these out")
+    add_list("--require", help="fail if these are unsupported")
     add("--large", action="store_true", help="include the tests that allocate several GiB")
     add("--other", metavar="TARGET", help="the second device for copies (default: the CPU)")
-    add(
-        "--peer", action="append", default=[], metavar="MODULE",
+    add_list(
+        "--peer", metavar="MODULE",
         help="also exchange memory with this array library; may be repeated",
     )  # fmt: skip
     add("--manifest", metavar="FILE", help="use this suite.toml in place of the backend's")

@@ -1,4 +1,4 @@
-"""What a run of the suite found."""
+"""The results of a run of the conformance suite."""
 
 from __future__ import annotations
 
@@ -11,7 +11,14 @@ from anydev.messages import render_table
 
 
 class Outcome(enum.Enum):
-    """How one test ended."""
+    """How one test ended.
+
+    Attributes:
+        PASSED: It passed.
+        FAILED: It failed, was required and unsupported, or passed though listed as failing.
+        UNSUPPORTED: It needs something that the device does not claim.
+        EXPECTED_FAILURE: It failed, as the backend's `suite.toml` says that it does.
+    """
 
     PASSED = "passed"
     FAILED = "failed"
@@ -21,7 +28,7 @@ class Outcome(enum.Enum):
 
 @dataclass(frozen=True)
 class Result:
-    """One test's end.
+    """The result of one test.
 
     Attributes:
         test: Its name, `capability.test`.
@@ -56,12 +63,19 @@ class Report:
     results: tuple[Result, ...]
 
     def tests(self, outcome: Outcome) -> list[str]:
-        """Name the tests that ended this way."""
+        """List the tests that had one outcome.
+
+        Args:
+            outcome: The outcome to look for.
+
+        Returns:
+            The tests' names, in the order in which they ran.
+        """
         return [result.test for result in self.results if result.outcome is outcome]
 
     @property
     def ok(self) -> bool:
-        """Something passed and nothing failed."""
+        """Whether at least one test passed and none failed."""
         return bool(self.tests(Outcome.PASSED)) and not self.tests(Outcome.FAILED)
 
     def render(self, tracebacks: bool = False) -> str:

@@ -1,7 +1,7 @@
 """A trace file that is valid JSON after every write, and that processes can share.
 
-Two POSIX record locks arrange that. Every writer holds a shared one for as long as it traces, so
-whoever finds that free starts the file afresh. The other is held for the length of one write.
+Sharing uses two POSIX record locks. Every writer holds a shared one for as long as it traces, so a
+process that finds it free starts the file afresh. The other is held during each write.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _WRITING, _TRACING = 0, 1
 
 
 class TraceFile:
-    """One process's end of the file. The caller keeps threads apart."""
+    """One process's handle on the trace file. It is not thread-safe."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -30,7 +30,7 @@ class TraceFile:
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
             self._file = open(descriptor, "r+b", buffering=0)  # noqa: SIM115
             with self._writing():
-                if self._lock(_TRACING, "LOCK_EX", wait=False) or not self._is_whole():
+                if self._lock(_TRACING, "LOCK_EX", wait=False) or not self._ends_validly():
                     self._file.truncate(0)
                     self._put(0, _HEAD + _TAIL)
                 self.join()
@@ -40,11 +40,11 @@ class TraceFile:
             raise ArgumentError(f"cannot write a trace to {path!r}: {error}") from error
 
     def join(self) -> None:
-        """Count as one of the file's writers. A forked child must do so again."""
+        """Register as one of the file's writers. A forked child must do so again."""
         self._lock(_TRACING, "LOCK_SH")
 
     def _lock(self, byte: int, kind: str, wait: bool = True) -> bool:
-        """Return False if another process is in the way. Without locks, none ever is."""
+        """Lock or unlock a byte. Return False only if another process holds it."""
         if sys.platform != "win32":
             import fcntl
 
@@ -64,7 +64,7 @@ class TraceFile:
         finally:
             self._lock(_WRITING, "LOCK_UN")
 
-    def _is_whole(self) -> bool:
+    def _ends_validly(self) -> bool:
         self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - len(_TAIL)))
         return self._file.read() == _TAIL
 
@@ -74,7 +74,7 @@ class TraceFile:
             data = data[self._file.write(data) :]
 
     def write(self, events: Sequence[dict[str, Any]]) -> None:
-        """Add events. A failure costs one warning and the rest of the trace, never the program."""
+        """Add events. On failure, warn once and end the trace, but raise nothing."""
         if not events or self._file.closed:
             return
         text = ",\n".join(map(json.dumps, events)).encode()

@@ -40,8 +40,20 @@ def _direction(dst: object, src: object) -> str:
     return "copy" if isinstance(dst, Region | ImageRegion) else "download"
 
 
+def _timer(name: str, category: str) -> Callable[[Tracer, Probe], _Wrapper]:
+    """Make a hook wrapper that records the call's time on the thread, with only its target."""
+
+    @_wraps
+    def wrapper(self: Tracer, probe: Probe) -> _Wrapper:
+        return (yield from self._on_thread(name, category, target=probe.target))
+
+    return wrapper
+
+
 class Tracer:
-    """Events go to the file in batches and after every wait, so a killed process loses little.
+    """The observer that records hook calls.
+
+    Events go to the file in batches and after every wait, so a killed process loses little.
 
     Attributes:
         on_device: Called when a device is first seen.
@@ -64,7 +76,7 @@ class Tracer:
         self._emit("M", "process_name", self._process, {"name": program})
 
     def restart(self) -> None:
-        """In a forked child, forget what the parent will write."""
+        """Start afresh in a forked child, dropping the events that the parent will write."""
         self._start()
         self._file.join()
 
@@ -92,7 +104,7 @@ class Tracer:
         self._emit("X", span.name, track, span.details, cat=span.category, **timing)
 
     def _flush(self) -> bool:
-        """Write all that has ended. Tell whether anything has not."""
+        """Write the events of all finished work, and tell whether any work is still running."""
         with self._lock:
             pending = [self._read(timeline) for timeline in list(self._timelines.values())]
             events, self._events = self._events, []
@@ -100,13 +112,14 @@ class Tracer:
         return any(pending)
 
     def _read(self, timeline: Timeline) -> bool:
+        """Turn a device's finished spans into events, and tell whether any are unfinished."""
         try:
             for track in timeline.tracks.values():
                 for span, start, seconds in timeline.read(track):
                     self._emit_span(span, track.number, start, seconds)
                     if span.category == "launch":
                         self.summary.add(span.name, timeline.probe.target, seconds)
-        except Error:  # the device is released or lost: the program learns that for itself
+        except Error:  # the device is released or lost: the program's next call reports it
             del self._timelines[timeline.probe]
             return False
         return any(track.spans for track in timeline.tracks.values())
@@ -126,6 +139,7 @@ class Tracer:
     def _on_stream(
         self, probe: Probe, stream: Any, name: str, category: str, **details: Any
     ) -> _Wrapper:
+        """Time the device work that a hook queues, by a mark on the stream before and after."""
         track = self._track(probe, stream)
         with track.lock:
             queued, start = time.perf_counter(), probe.mark(stream)
@@ -138,6 +152,7 @@ class Tracer:
         return result
 
     def _on_thread(self, name: str, category: str, **details: Any) -> _Wrapper:
+        """Time a hook on the calling thread, by the host's clock."""
         thread = threading.get_native_id()
         if not hasattr(self._thread, "named"):
             self._thread.named = True
@@ -231,22 +246,8 @@ class Tracer:
         details = {"target": probe.target, "image": (width, height)}
         return (yield from self._on_thread("image_alloc", "memory", **details))
 
-    @_wraps
-    def anydev_free(self, probe: Probe) -> _Wrapper:
-        return (yield from self._on_thread("free", "memory", target=probe.target))
-
-    @_wraps
-    def anydev_pinned_free(self, probe: Probe) -> _Wrapper:
-        return (yield from self._on_thread("pinned_free", "memory", target=probe.target))
-
-    @_wraps
-    def anydev_image_free(self, probe: Probe) -> _Wrapper:
-        return (yield from self._on_thread("image_free", "memory", target=probe.target))
-
-    @_wraps
-    def anydev_sync(self, probe: Probe) -> _Wrapper:
-        return (yield from self._on_thread("sync", "wait", target=probe.target))
-
-    @_wraps
-    def anydev_event_sync(self, probe: Probe) -> _Wrapper:
-        return (yield from self._on_thread("event_sync", "wait", target=probe.target))
+    anydev_free = _timer("free", "memory")
+    anydev_pinned_free = _timer("pinned_free", "memory")
+    anydev_image_free = _timer("image_free", "memory")
+    anydev_sync = _timer("sync", "wait")
+    anydev_event_sync = _timer("event_sync", "wait")

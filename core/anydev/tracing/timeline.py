@@ -1,4 +1,4 @@
-"""Placing one device's work on the host's clock."""
+"""Converts the times of one device's work to the host's clock."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Track:
 class Timeline:
     """A device's tracks, by the `id` of their streams' handles.
 
-    A device tells only the time between two marks. Each span is measured from the one read before
+    A device reports only the time between two marks. Each span is measured from the one read before
     it, on any stream: so the streams keep their true order, and a driver that answers in single
     precision is never asked about a long time.
     """
@@ -55,8 +55,8 @@ class Timeline:
         self.count = 0
         self._last: tuple[Any, float] | None = None
 
-    def _first(self) -> tuple[Any, float]:
-        """Tie the clocks together by the earliest work, the least likely to have waited."""
+    def _origin(self) -> tuple[Any, float]:
+        """Align the two clocks at the earliest work, the least likely to have waited in a queue."""
         heads = [track.spans[0] for track in self.tracks.values() if track.spans]
         span = min((s for s in heads if self.probe.reached(s.start)), key=lambda s: s.queued)
         return span.start, span.queued
@@ -65,7 +65,7 @@ class Timeline:
         """Yield the start and the seconds of each span that has ended."""
         probe = self.probe
         while track.spans and probe.reached(track.spans[0].end):
-            mark, then = self._last or self._first()
+            mark, then = self._last or self._origin()
             span = track.spans.popleft()
             seconds = max(0.0, probe.seconds(span.start, span.end))
             measured = then + probe.seconds(mark, span.start)
