@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from anydev.stats import CacheStats
+from anydev.cache import chain
+from anydev.stats import CacheStats
 
 __all__ = ["clear", "stats"]
 
 
 def stats() -> CacheStats:
-    """Count the hits and compiles since the process started or last called `clear`."""
-    from anydev.cache import chain
-    from anydev.stats import CacheStats
+    """Count this process's cache hits and compiles, since it started or last called `clear`.
 
+    Returns:
+        A record of `memory_hits`, `disk_hits` (the user's folder or a read-only one) and
+        `compiles`. Read it by attribute or by key, or pass it to `dict`.
+    """
     return CacheStats(**chain.counts())
 
 
 def clear() -> None:
     """Empty the memory cache and the user's folder, and set the counts to zero.
 
-    Loaded modules keep working, and read-only folders are left alone.
+    Loaded modules keep working, and read-only folders are left alone. An entry that cannot be
+    removed is skipped without an error.
     """
-    from anydev.cache import chain
-
     chain.clear()

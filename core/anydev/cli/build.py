@@ -44,14 +44,14 @@ def run(args: argparse.Namespace) -> int:
             print(log, file=sys.stderr)
     _warn_of_differences(variants)
     data = bundles.write(variants)
-    _replace(output, data)
+    _write_atomically(output, data)
     print(contents(variants))
     print(f"Wrote {output} ({len(data):,} bytes)")
     return 0
 
 
 def _check_output(output: str) -> None:
-    """Refuse, before the compile, a place that cannot take the bundle or holds something else."""
+    """Refuse a missing folder, or an existing file that is not a bundle, before compiling."""
     if not os.path.isdir(os.path.dirname(output) or os.curdir):
         raise ArgumentError(f"the folder of {output} does not exist")
     if os.path.isfile(output):
@@ -64,8 +64,8 @@ def _check_output(output: str) -> None:
         )
 
 
-def _replace(output: str, data: bytes) -> None:
-    """Write so that a full disk, or a program that is loading the file, meets no half bundle."""
+def _write_atomically(output: str, data: bytes) -> None:
+    """Replace the file in one step, so that no reader or full disk ever meets half a bundle."""
     path = Path(output).resolve()
     part = path.with_name(f".{os.urandom(8).hex()}.part")
     try:
@@ -77,7 +77,7 @@ def _replace(output: str, data: bytes) -> None:
 
 
 def contents(variants: Sequence[bundles.Variant]) -> str:
-    """Lay out a row for each build of each variant."""
+    """Format a bundle's contents as a table, with a row for each build of each variant."""
     rows = [
         (
             variant.target,
@@ -94,6 +94,7 @@ def contents(variants: Sequence[bundles.Variant]) -> str:
 
 
 def _warn_of_differences(variants: Sequence[bundles.Variant]) -> None:
+    """Warn of each variant that has no kernels, or lacks some that another has."""
     known = {
         variant.target: {kernel.name for kernel in kernels}
         for variant in variants

@@ -1,4 +1,4 @@
-"""`anydev devices`."""
+"""`anydev devices`: list the devices, and why any backend is unusable."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from anydev.targets.adapter import Adapter
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments."""
     parser.add_argument("--json", action="store_true", help="print JSON, with each device's limits")
 
 
@@ -32,11 +33,13 @@ def _problems(known: dict[str, str]) -> list[tuple[list[str], str]]:
     return [(names, reason) for reason, names in grouped.items()]
 
 
-def _flags(adapter: Adapter) -> str:
-    return " ".join(sorted(adapter.features - {adapter.backend}))
+def _row(adapter: Adapter, fault: str | None) -> tuple[object, str, str]:
+    flags = " ".join(sorted(adapter.features - {adapter.backend}))
+    return adapter.target, adapter.info.name, "unusable: see below" if fault else flags
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print the devices and the problems, as a table or as JSON."""
     survey = routing.survey()
     faults = {adapter: routing.fault(adapter) for adapter in survey.adapters}
     problems = [([str(adapter.target)], fault) for adapter, fault in faults.items() if fault]
@@ -50,25 +53,18 @@ def run(args: argparse.Namespace) -> int:
                 "features": sorted(adapter.features),
                 "languages": sorted(adapter.languages),
                 "limits": asdict(adapter.info.limits),
-                **({"fault": faults[adapter]} if faults[adapter] else {}),
+                **({"fault": fault} if fault else {}),
                 **({"warning": adapter.info.warning} if adapter.info.warning else {}),
             }
-            for adapter in survey.adapters
+            for adapter, fault in faults.items()
         ]
         unusable = {name: reason for names, reason in problems for name in names}
         print(json.dumps({"devices": devices, "unusable": unusable}, indent=2))
         return 0
-    rows = [
-        (
-            adapter.target,
-            adapter.info.name,
-            "unusable: see below" if faults[adapter] else _flags(adapter),
-        )
-        for adapter in survey.adapters
-    ]
+    rows = [_row(adapter, fault) for adapter, fault in faults.items()]
     print(render_table(("target", "device", "flags"), rows))
-    for adapter in survey.adapters:
-        if adapter.info.warning and not faults[adapter]:
+    for adapter, fault in faults.items():
+        if adapter.info.warning and not fault:
             print(f"\nWarning for {adapter.target}: {adapter.info.warning}")
     if problems:
         print("\nUnusable:")

@@ -79,7 +79,14 @@ class Report:
         return bool(self.tests(Outcome.PASSED)) and not self.tests(Outcome.FAILED)
 
     def render(self, tracebacks: bool = False) -> str:
-        """Lay out the table, the reason for each test that did not pass, and the verdict."""
+        """Format the results as `anydev conformance` prints them.
+
+        Args:
+            tracebacks: Show each failure's traceback in place of its short reason.
+
+        Returns:
+            The table by capability, the reason for each test that did not pass, and the verdict.
+        """
         parts = [self.device, self._table(), *self._reasons(tracebacks), self._verdict()]
         return "\n\n".join(parts)
 

@@ -32,8 +32,7 @@ class Trace:
     def __enter__(self) -> Trace:
         if self._tracer is not None:
             raise ArgumentError("a trace runs once. Call anydev.trace(path) for another.")
-        self._tracer = Tracer(TraceFile(self._path))
-        self._tracer.on_device = self._on_device
+        self._tracer = Tracer(TraceFile(self._path), self._on_device)
         _running.add(self._tracer)
         discovery.add(discovery.read(self._tracer, self._name))
         return self

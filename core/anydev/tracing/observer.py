@@ -55,12 +55,13 @@ class Tracer:
 
     Events go to the file in batches and after every wait, so a killed process loses little.
 
-    Attributes:
+    Args:
+        file: Where the events go.
         on_device: Called when a device is first seen.
     """
 
-    def __init__(self, file: TraceFile) -> None:
-        self.on_device: Callable[[], None] = lambda: None
+    def __init__(self, file: TraceFile, on_device: Callable[[], None]) -> None:
+        self._on_device = on_device
         self._file = file
         self._start()
 
@@ -128,7 +129,7 @@ class Tracer:
         with self._lock:
             if (timeline := self._timelines.get(probe)) is None:
                 timeline = self._timelines[probe] = Timeline(probe)
-                self.on_device()
+                self._on_device()
             if (track := timeline.tracks.get(id(stream))) is None:
                 track = timeline.tracks[id(stream)] = Track(stream, next(self._numbers))
                 name = f"{probe.target} stream {timeline.count}"

@@ -53,10 +53,10 @@ def run(args: argparse.Namespace) -> int:
                 verdict = "FAILED"
                 problems.append(f"{dev.target}: {type(error).__name__}: {error}")
             else:
-                mistakes = pipeline.mistakes(done.results, expected.results)
-                seconds, verdict = done.seconds, "WRONG" if mistakes else "ok"
-                problems += [f"{dev.target}: {mistake}" for mistake in mistakes]
-                if not mistakes and shown is None:
+                differences = pipeline.differences(done.results, expected.results)
+                seconds, verdict = done.seconds, "WRONG" if differences else "ok"
+                problems += [f"{dev.target}: {each}" for each in differences]
+                if not differences and shown is None:
                     shown = sheet.compose(picture, done.results, str(dev.target))
         rows.append([str(dev.target), _short(dev.name), language or "-", *_times(seconds), verdict])
     rows.append(["-", "NumPy", "-", *_times(expected.seconds), "reference"])

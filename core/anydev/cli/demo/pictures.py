@@ -10,7 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from anydev.errors import ArgumentError
 
-_MOST_PIXELS = 2**25  # at four bytes each, the most that every device binds to one parameter
+_MOST_PIXELS = 2**25  # at four bytes each, the largest buffer that every device can bind
 _LONGEST_SIDE = 16 * 65535  # the most tiles that every device runs along one axis
 
 
@@ -62,7 +62,7 @@ def _rgb(picture: Image.Image) -> Image.Image:
 
 
 def _eight_bit(picture: Image.Image) -> Image.Image:
-    """Scale deep grey, which Pillow's own conversion would clip at 255."""
+    """Scale 16-bit, 32-bit or float grey to 8 bits. Pillow's conversion would clip it at 255."""
     values = np.asarray(picture, np.float64)
     finite = values[np.isfinite(values)]
     black, white = 0.0, 1.0 if picture.mode == "F" else 65535.0

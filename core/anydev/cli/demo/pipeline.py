@@ -78,7 +78,7 @@ def in_numpy(pixels: Words) -> Run:
     return Run(Filtered(blurred, strength, counts), seconds)
 
 
-def mistakes(results: Filtered, expected: Filtered) -> list[str]:
+def differences(results: Filtered, expected: Filtered) -> list[str]:
     """Describe each result that differs from the expected one."""
     return [
         f"{name} differs from NumPy in {wrong:,} of {want.size:,} values"

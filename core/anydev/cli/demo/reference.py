@@ -14,7 +14,7 @@ _WEIGHTS = (1, 8, 28, 56, 70, 56, 28, 8, 1)
 
 
 class Filtered(NamedTuple):
-    """What each kernel makes. The edges and the histogram are those of the blurred picture."""
+    """The output of each filter. The edges and the histogram are those of the blurred picture."""
 
     blur: Words
     edges: Words

@@ -13,8 +13,8 @@ _MARGIN, _CAPTION = 16, 32
 _PAPER, _INK = (18, 18, 26), (228, 228, 236)
 
 
-def compose(picture: Image.Image, results: Filtered, maker: str) -> Image.Image:
-    """Return a sheet of four captioned panels. `maker` names what computed the results."""
+def compose(picture: Image.Image, results: Filtered, target: str) -> Image.Image:
+    """Return a sheet of four captioned panels. `target` is the device that ran the filters."""
     scale = _PANEL / max(picture.size)
     fitted = (max(1, round(picture.width * scale)), max(1, round(picture.height * scale)))
     width, height = (max(side, _SHORTEST) for side in fitted)
@@ -22,7 +22,7 @@ def compose(picture: Image.Image, results: Filtered, maker: str) -> Image.Image:
     blurred = Image.fromarray(unpack(results.blur))
     panels = {
         f"input, {picture.width} x {picture.height}": picture.resize(fitted, resample),
-        f"blur, on {maker}": blurred.resize(fitted, resample),
+        f"blur, on {target}": blurred.resize(fitted, resample),
         "edges": _brightened(results.edges).resize(fitted, resample),
         "histogram of brightness": _bars(results.histogram, width, height),
     }
