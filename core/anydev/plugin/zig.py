@@ -39,7 +39,8 @@ class Zig:
         self._found = Path(home, "zig.exe" if os.name == "nt" else "zig") if home else None
 
     @property
-    def _program(self) -> Path:
+    def program(self) -> Path:
+        """The executable. Its first argument names the tool."""
         if self._found is None:
             # As with any compiler that cannot start, the error has a cause.
             advice = "compiling needs clang: pip install 'ziglang>=0.17,<0.18'"
@@ -49,7 +50,7 @@ class Zig:
     @property
     def lib(self) -> Path:
         """The wheel's folder of headers and library sources."""
-        return self._program.with_name("lib")
+        return self.program.with_name("lib")
 
     def version(self) -> str:
         """Return text for a cache's key, which changes with the wheel and with the options below.
@@ -107,5 +108,5 @@ class Zig:
         from anydev.plugin.processes import run_compiler  # Imported late, as `tempfile` is.
 
         env = {name: text for name, text in os.environ.items() if name not in _CLANG_VARIABLES}
-        command = [self._program, tool, *arguments, "-o", output]
+        command = [self.program, tool, *arguments, "-o", output]
         return run_compiler(command, output, env=env, **settings)

@@ -1,4 +1,4 @@
-"""The compiler's one error of its own."""
+"""The error for a source that no compiler should be given."""
 
 from anydev.plugin import CompileError
 

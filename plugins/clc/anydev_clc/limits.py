@@ -1,4 +1,4 @@
-"""Bounds on a program's size, which end at once what would take a compiler hours."""
+"""Limits on a program's size, so that a source that would take hours fails at once."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def _copies(module: Module, loop: str, lines: list[str], start: int, end: int) -
 
 
 def _trips(lines: list[str], start: int, end: int) -> int | None:
-    """The turns of a loop whose counter starts at a constant and is compared with one."""
+    """The trip count of a loop whose counter starts at a constant and is compared with one."""
     header, _, body = "\n".join(lines[start:end]).partition("\n\n")
     if not (test := _TEST.search(header)):
         return None

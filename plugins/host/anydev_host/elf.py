@@ -51,7 +51,7 @@ class _Section(NamedTuple):
 
 @dataclass
 class Contents:
-    """What a file offers and needs.
+    """The symbols and libraries that a file defines and needs.
 
     Attributes:
         functions: The functions that it exports.

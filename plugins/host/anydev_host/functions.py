@@ -66,7 +66,7 @@ class Function:
                 f"{info.name} {refusal}, so it cannot be called from Python; call it from a "
                 "function that takes numbers, plain structs and pointers, or use its .address"
             )
-        parameters = _guess(launch) if info.parameters is None else info.parameters
+        parameters = _assume_pointers(launch) if info.parameters is None else info.parameters
         plan = self._plan
         if plan is None or plan[0] is not parameters:
             plan = self._plan = (parameters, *self._prepare(parameters, info.returns))
@@ -91,7 +91,7 @@ class Function:
         return _load_thunk(write_thunk(parameters, returns)), sizes
 
 
-def _guess(launch: Launch) -> tuple[Parameter, ...]:
+def _assume_pointers(launch: Launch) -> tuple[Parameter, ...]:
     if any(isinstance(arg, bytes) for arg in launch.args):
         raise ArgumentError(
             f"the types of {launch.info.name}'s parameters are unknown, and a C function takes "

@@ -37,7 +37,7 @@ class Image:
 def anydev_image_alloc(width: int, height: int, dtype: np.dtype[Any]) -> Image:
     row_pitch = width * 4 * dtype.itemsize
     size = _HEADER_ROOM + row_pitch * height
-    address = memory.allocate(size + -size % 256)
+    address = memory.anydev_malloc(size + -size % 256)
     channel_type = _CL_CHANNEL_TYPES[dtype.name]
     header = _HEADER.pack(address + _HEADER_ROOM, 0, width, height, row_pitch, channel_type)
     ctypes.memmove(address, header, len(header))
@@ -46,7 +46,7 @@ def anydev_image_alloc(width: int, height: int, dtype: np.dtype[Any]) -> Image:
 
 @hookimpl
 def anydev_image_free(image: Image) -> None:
-    memory.release(image.header)
+    memory.anydev_free(image.header)
 
 
 @hookimpl

@@ -56,12 +56,12 @@ class Kernel:
         self._scratch = module.address(f"{symbol}_scratch")
         self.record: _Kernel | None = None
         if info.parameters is not None:
-            self.record = self.describe([*map(_packed_size, info.parameters), _WORDS])
+            self.record = self.make_record([*map(_packed_size, info.parameters), _WORDS])
 
     def __int__(self) -> int:
         return self.address
 
-    def describe(self, sizes: list[int]) -> _Kernel:
+    def make_record(self, sizes: list[int]) -> _Kernel:
         cost = self.info.extra.get("cost")
         return _Kernel(
             run=self.address,
@@ -86,7 +86,7 @@ def anydev_launch(device: Device, launch: Launch, stream: Stream) -> bytes | Non
         streams.anydev_sync(device, stream)
         return kernel.call(launch)
     items = launch.packed()
-    record = kernel.record or kernel.describe([len(item) for item in items])
+    record = kernel.record or kernel.make_record([len(item) for item in items])
     parts = [_SHAPE.pack(*launch.grid, *launch.block, launch.dims, launch.shared)]
     for item in items:
         parts += item, _PADDING[len(item) % 16]

@@ -1,4 +1,4 @@
-"""Shared libraries, through the system's own loader, so that debuggers and unwinders see them."""
+"""Loads shared libraries with the system's loader, so that debuggers and unwinders see them."""
 
 from __future__ import annotations
 
@@ -83,12 +83,12 @@ def unresolved(symbols: list[str], needed: list[str]) -> list[str]:
 
 @contextmanager
 def _private_file(data: bytes) -> Iterator[str]:
-    """Offer bytes under a path that the loader has not seen. It needs no writable folder."""
+    """Put bytes in a memory file, and give a path to it that the loader has not seen before."""
     with open(os.memfd_create("anydev-module"), "wb") as file:
         file.write(data)
         file.flush()
         # The loader hands back a library that it knows by name, and descriptors get reused. So a
-        # serial number is spelt out in steps that lead nowhere.
+        # serial number is encoded in the path, as a run of `/` and `./`.
         detour = f"{next(_serials):b}".replace("0", "/").replace("1", "./")
         yield f"/proc/self/fd/{detour}{file.fileno()}"
 

@@ -1,4 +1,4 @@
-"""Turns objects into shared libraries, which the cache keeps, so a warm start runs no linker."""
+"""Links objects into shared libraries, and caches them so that a warm start runs no linker."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def _version() -> str:
 
 
 def link_object(data: bytes, needs: Sequence[str], options: Sequence[str]) -> bytes:
-    """Link a module's object with what its undefined symbols, `needs`, call for."""
+    """Link a module's object, with the support code that its undefined symbols `needs` require."""
 
     def build() -> bytes:
         from anydev_host import cxx
@@ -36,8 +36,11 @@ def link_object(data: bytes, needs: Sequence[str], options: Sequence[str]) -> by
     return cached(["host", "module", _version(), data, *options], build)
 
 
-def link_needing(paths: Sequence[str]) -> bytes:
-    """Make an empty library that loads others, which later ones then find by their bare names."""
+def link_preloader(paths: Sequence[str]) -> bytes:
+    """Link an empty library that depends on `paths`.
+
+    Once it is loaded, other libraries find those by their bare names.
+    """
     options = [word for path in paths for word in ("-L", os.path.dirname(path))]
     options += [f"-l:{os.path.basename(path)}" for path in paths]
     return cached(["host", "needing", _version(), *options], lambda: _link([], [], options))

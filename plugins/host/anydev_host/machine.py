@@ -1,4 +1,4 @@
-"""What this machine has, and how much of it the process may use."""
+"""This machine's CPU and memory, and the process's limits on them."""
 
 from __future__ import annotations
 

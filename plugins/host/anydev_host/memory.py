@@ -25,7 +25,8 @@ _mappings: dict[int, tuple[int, int]] = {}
 _mapped_bytes = 0
 
 
-def allocate(nbytes: int) -> int:
+@hookimpl
+def anydev_malloc(nbytes: int) -> int:
     """Return the address of `nbytes`, a multiple of 256, aligned to 256."""
     if nbytes >= _HUGE_PAGE:
         return _map(nbytes)
@@ -57,13 +58,14 @@ def _map(nbytes: int) -> int:
     return aligned + shift
 
 
-def release(address: int) -> None:
+@hookimpl
+def anydev_free(memory: int) -> None:
     global _mapped_bytes
-    if mapping := _mappings.pop(address, None):
+    if mapping := _mappings.pop(memory, None):
         _mapped_bytes -= mapping[1]
         system_function("munmap", c_int, c_void_p, c_size_t)(*mapping)
     else:
-        system_function("free", None, c_void_p)(address)
+        system_function("free", None, c_void_p)(memory)
 
 
 def address_of(memory: Region | HostBytes) -> int:
@@ -77,16 +79,6 @@ def address_of(memory: Region | HostBytes) -> int:
 def copy_box(device: Device, stream: Stream, *box: int) -> None:
     """Copy a box, given each side's address, row pitch and slice pitch, and then the extent."""
     runtime.submit(device.runtime.copy, stream.address, _BOX.pack(*box))
-
-
-@hookimpl
-def anydev_malloc(nbytes: int) -> int:
-    return allocate(nbytes)
-
-
-@hookimpl
-def anydev_free(memory: int) -> None:
-    release(memory)
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""Modules: checked and linked when they are made, and mapped into the process on first use."""
+"""Checks and links a module when it is loaded, and maps it into the process on first use."""
 
 from __future__ import annotations
 
@@ -10,21 +10,14 @@ import threading
 import weakref
 from collections.abc import Sequence
 
-from anydev.plugin import (
-    Code,
-    Loaded,
-    ModuleError,
-    Region,
-    Variable,
-    hookimpl,
-)
+from anydev.plugin import Code, Loaded, ModuleError, Region, Variable, hookimpl
 from anydev_host import elf, libraries, linking, machine, symbols
 from anydev_host.devices import MAX_SHARED, MAX_THREADS
 
 _MOST_LISTED = 8
 
 
-class _Copy:
+class _SharedCopy:
     """One copy of a shared library. It is unloaded when the last module that uses it goes."""
 
     def __init__(self, data: bytes, neighbours: Sequence[str], label: str) -> None:
@@ -41,14 +34,14 @@ class _Copy:
         return self._addresses[symbol]
 
     def _open(self) -> libraries.Library:
-        bridge = None
+        preloader = None
         if self._neighbours:
-            bridge = libraries.Library(linking.link_needing(self._neighbours), self._label)
+            preloader = libraries.Library(linking.link_preloader(self._neighbours), self._label)
         try:
             library = libraries.Library(self._data, self._label)
         finally:
-            if bridge:
-                bridge.close()
+            if preloader:
+                preloader.close()
         # Not at exit, when a kernel may still be running.
         weakref.finalize(self, library.close).atexit = False
         self._data = b""
@@ -56,12 +49,12 @@ class _Copy:
 
 
 # Code with no variables is the same in every module, so those with one hash share a copy.
-_stateless: weakref.WeakValueDictionary[bytes, _Copy] = weakref.WeakValueDictionary()
+_stateless: weakref.WeakValueDictionary[bytes, _SharedCopy] = weakref.WeakValueDictionary()
 
 
 class Module:
-    def __init__(self, copy: _Copy, variables: dict[str, int]) -> None:
-        self.copy: _Copy | None = copy
+    def __init__(self, copy: _SharedCopy, variables: dict[str, int]) -> None:
+        self.copy: _SharedCopy | None = copy
         self.variables = variables
 
     def address(self, symbol: str) -> int:
@@ -83,7 +76,7 @@ def anydev_load_module(code: Code) -> Loaded:
     elif code.path:
         neighbours = _neighbours(given, code.path)
     _check_symbols(linked)
-    copy = _Copy(data, neighbours, code.path or "the module")
+    copy = _SharedCopy(data, neighbours, code.path or "the module")
     if not (given.stateful or neighbours):
         copy = _stateless.setdefault(hashlib.sha256(data).digest(), copy)
     module = Module(copy, linked.variables)
@@ -94,7 +87,7 @@ def anydev_load_module(code: Code) -> Loaded:
 
 @hookimpl
 def anydev_bundle_check(code: Code) -> None:
-    if code.extra.get("libraries"):  # which only the machine that loads it must have
+    if code.extra.get("libraries"):  # Only the machine that loads the bundle must have them.
         elf.read(code.data, code.format, machine.architecture())
     else:
         anydev_load_module(code)
@@ -126,7 +119,7 @@ def _link_options(code: Code) -> list[str]:
 
 
 def _neighbours(contents: elf.Contents, path: str) -> list[str]:
-    """Find the libraries that it names relative to itself, which a copy in memory could not."""
+    """Find the libraries that a file names through `$ORIGIN`, which a copy in memory lacks."""
     origin = os.path.dirname(os.path.abspath(path))
     folders = [
         re.sub(r"\$ORIGIN|\$\{ORIGIN\}", lambda _: origin, entry)

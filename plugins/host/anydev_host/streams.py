@@ -1,4 +1,4 @@
-"""Streams and events, and what becomes of their work at a fork."""
+"""Streams and events, and their handling of a fork."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ _FORK_SECONDS = 10.0
 
 
 class Stream:
-    """An in-order queue. `unsettled` is zero when it is idle and has no fault to report."""
+    """An in-order queue. `pending` is zero when it is idle and has no fault to report."""
 
-    __slots__ = ("address", "unsettled")
+    __slots__ = ("address", "pending")
 
     def __init__(self, address: int) -> None:
         self.address = address
-        self.unsettled = ctypes.c_uint32.from_address(address)
+        self.pending = ctypes.c_uint32.from_address(address)
 
     def __int__(self) -> int:
         return self.address
@@ -33,21 +33,21 @@ class Stream:
 _streams: set[Stream] = set()
 
 
-def _made(address: int | None) -> int:
+def _check_allocated(address: int | None) -> int:
     if not address:
         raise OutOfMemoryError("there is no memory left for a stream or event on the host")
     return address
 
 
 def new_event(device: Device) -> int:
-    return _made(device.runtime.event_create())
+    return _check_allocated(device.runtime.event_create())
 
 
 @hookimpl
 def anydev_stream_create(device: Device, native: Any) -> Stream:
     if native is not None:
         raise UnsupportedError("the host has no foreign streams to borrow; leave out native=")
-    stream = Stream(_made(device.runtime.stream_create()))
+    stream = Stream(_check_allocated(device.runtime.stream_create()))
     _streams.add(stream)
     return stream
 
@@ -60,15 +60,15 @@ def anydev_stream_destroy(device: Device, stream: Stream) -> None:
 
 @hookimpl
 def anydev_sync(device: Device, stream: Stream) -> None:
-    if not stream.unsettled.value:
+    if not stream.pending.value:
         return
-    # An event, since other threads may keep the stream from ever being idle.
+    # Wait for an event, since other threads may keep the stream from ever being idle.
     event = anydev_event_record(device, stream)
     try:
         anydev_event_sync(device, event)
     finally:
         device.runtime.event_release(event)
-    if stream.unsettled.value >= _FAULTED:
+    if stream.pending.value >= _FAULTED:
         message = ctypes.create_string_buffer(_FAULT_BYTES + 1)
         if device.runtime.stream_take_fault(stream.address, message):
             raise LaunchError(message.value.decode(errors="replace"))
@@ -111,10 +111,10 @@ def anydev_event_destroy(device: Device, event: int) -> None:
     device.runtime.event_release(event)
 
 
-def _drain() -> None:
+def _wait_before_fork() -> None:
     deadline = time.monotonic() + _FORK_SECONDS
     for stream in list(_streams):
-        while stream in _streams and stream.unsettled.value % _FAULTED:
+        while stream in _streams and stream.pending.value % _FAULTED:
             if time.monotonic() > deadline:
                 return
             time.sleep(0.001)
@@ -127,4 +127,4 @@ def _restart_in_child() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_drain, after_in_child=_restart_in_child)
+    os.register_at_fork(before=_wait_before_fork, after_in_child=_restart_in_child)

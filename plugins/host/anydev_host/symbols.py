@@ -1,4 +1,4 @@
-"""Names the functions and variables of a binary, which says nothing of their types."""
+"""Lists a binary's functions and variables by name. A binary holds no types."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def kernels(contents: elf.Contents) -> tuple[KernelInfo, ...]:
     exported = dict.fromkeys(contents.functions)
     if portable := _portable_kernels(exported):
         return portable
-    found = [symbol for symbol in exported if _is_users(symbol)]
+    found = [symbol for symbol in exported if _is_user_symbol(symbol)]
     declarations = [_split(libraries.demangle(symbol)) for symbol in found]
     overloads = Counter(name for name, _ in declarations)
     names = [name + parameters * (overloads[name] > 1) for name, parameters in declarations]
@@ -29,7 +29,7 @@ def kernels(contents: elf.Contents) -> tuple[KernelInfo, ...]:
 
 
 def variables(contents: elf.Contents) -> tuple[Variable, ...]:
-    found = filter(_is_users, contents.variables)
+    found = filter(_is_user_symbol, contents.variables)
     return tuple(Variable(name=libraries.demangle(symbol), symbol=symbol) for symbol in found)
 
 
@@ -51,7 +51,7 @@ def _portable_kernels(exported: Collection[str]) -> tuple[KernelInfo, ...]:
     )
 
 
-def _is_users(symbol: str) -> bool:
+def _is_user_symbol(symbol: str) -> bool:
     # The compiler plugin adds `anydev.` symbols. _ZT and _ZG are C++ tables, thunks and guards.
     return symbol not in ("_init", "_fini") and not symbol.startswith(("anydev.", "_ZT", "_ZG"))
 

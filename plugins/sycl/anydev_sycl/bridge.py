@@ -5,12 +5,11 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
-import sys
 from collections.abc import Sequence
 from ctypes import c_bool, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
 
-from anydev.plugin import cached
+from anydev.plugin import Zig, cached
 from anydev_sycl import driver, tools
 
 IS_LOCAL, IS_POINTER = c_size_t(-2).value, c_size_t(-1).value
@@ -61,7 +60,7 @@ def _build(source: bytes) -> bytes:
         # The exception machinery must be that of the libraries whose exceptions it catches.
         runtime = [tools.loaded_path(name) for name in ("libstdc++.so", "libgcc_s.so")]
         for command, output in ((_COMPILE, "bridge.o"), ((*_LINK, *runtime), "bridge.so")):
-            zig = [sys.executable, "-m", "ziglang", *command]
+            zig = [str(Zig().program), *command]
             tools.run(zig, folder / output, "the SYCL backend's own C++ code")
         return (folder / "bridge.so").read_bytes()
 

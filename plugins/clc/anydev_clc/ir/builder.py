@@ -37,7 +37,7 @@ def zero(kind: Type) -> Value:
 
 
 class Builder:
-    """The text of one function's body, or of a run of instructions.
+    """Collects the text of one function's body, or of a run of instructions.
 
     Mutable state goes in `variable`s, from which LLVM later builds SSA form.
     """

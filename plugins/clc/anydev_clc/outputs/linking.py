@@ -48,7 +48,7 @@ def gather(program: Program, symbols: Mapping[str, str], inline_all: bool = Fals
     constant = sum(tables[name].type.size for name in tables.keys() & used)
     limits.check(constant, limits.MOST_CONSTANT_BYTES, "bytes of constants")
     return_through_memory(module)
-    apart = _kept_apart(module, graph, used, inline_all)
+    kept = _not_inlined(module, graph, used, inline_all)
     kernels = {info.name: info for info in program.kernels.values()}
     for name in module.definitions:
         if Effect.SYNCHRONIZES in effects(graph.reached(name)):
@@ -56,11 +56,11 @@ def gather(program: Program, symbols: Mapping[str, str], inline_all: bool = Fals
         if name in symbols:
             _redefine(module, name, "", "", f"@{symbols[name]}")
         else:
-            _redefine(module, name, "internal", "noinline" if name in apart else "alwaysinline")
-    refusing = _refusing_inlining(builtins)
+            _redefine(module, name, "internal", "noinline" if name in kept else "alwaysinline")
+    marked = _marked_noinline(builtins)
     for name, definition in builtins.definitions.items():
         linkage = "internal" if definition.startswith("define internal") else ""
-        _redefine(builtins, name, linkage, "noinline" if name in refusing else "alwaysinline")
+        _redefine(builtins, name, linkage, "noinline" if name in marked else "alwaysinline")
     done = {symbol: effects(graph.reached(name)) for name, symbol in symbols.items()}
     return Gathered(module, [str(builtins), _PRIMITIVES_IR], done)
 
@@ -79,7 +79,7 @@ def _drop_restrict(module: Module, name: str, kernel: KernelInfo | None) -> None
     module.definitions[name] = f"{head}\n{body}"
 
 
-def _refusing_inlining(module: Module) -> set[str]:
+def _marked_noinline(module: Module) -> set[str]:
     groups = re.findall(r"^attributes (#\d+) = .* noinline ", module.header, re.MULTILINE)
     return {
         name
@@ -88,32 +88,32 @@ def _refusing_inlining(module: Module) -> set[str]:
     }
 
 
-def _kept_apart(
+def _not_inlined(
     module: Module, graph: CallGraph, order: Iterable[str], inline_all: bool
 ) -> set[str]:
-    """The functions to leave as calls: those that ask, or whose copies would swamp the compiler.
+    """Choose the functions not to inline: those marked `noinline`, and those too large to copy.
 
     A function that uses a primitive or much stack is always inlined.
     Raises `CompileError` if one then grows past the limit.
     """
-    apart: set[str] = set()
-    refusing = _refusing_inlining(module)
+    kept: set[str] = set()
+    marked = _marked_noinline(module)
     lines: dict[str, int] = {}
     expanded: dict[str, int] = {}
     calls = Counter(used for uses in graph.uses.values() for used in uses)
     for name in filter(module.definitions.__contains__, order):
-        inlined = (lines.get(used, 0) for used in graph.uses[name] if used not in apart)
+        inlined = (lines.get(used, 0) for used in graph.uses[name] if used not in kept)
         lines[name] = module.definitions[name].count("\n") + sum(inlined)
         expanded[name] = limits.expanded_lines(module, name, expanded)
         limits.check_expansion(name, expanded[name])
         costly = (calls[name] - 1) * lines[name] > _MOST_COPIED_LINES
-        if (costly or name in refusing) and not inline_all:
+        if (costly or name in marked) and not inline_all:
             family = {name, *graph.reached(name)}
             stack = sum(map(module.private_bytes, family))
             if family.isdisjoint(PRIMITIVES) and stack <= _MOST_STACK_BYTES:
-                apart.add(name)
+                kept.add(name)
                 del expanded[name]
-    return apart
+    return kept
 
 
 def _redefine(module: Module, name: str, linkage: str, inlining: str, new_name: str = "") -> None:

@@ -6,20 +6,11 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from anydev.plugin import CompileError, Format, Source, Zig
 from anydev_clc.limits import MOST_IR_BYTES
 
 _PLAIN_LOG = ("-fno-color-diagnostics", "-fno-crash-diagnostics")
-
-
-class Result(NamedTuple):
-    """What clang wrote, what it said, and the headers that it read."""
-
-    data: bytes
-    log: str
-    dependencies: tuple[str, ...]
 
 
 def warn_of_ignored(*others: str) -> list[str]:
@@ -40,8 +31,13 @@ def named_text(source: Source) -> bytes:
     return b'#line 1 "%s"\n%s' % (name, source.data)
 
 
-def compile_natively(source: Source, format: Format, data: bytes, options: Sequence[str]) -> Result:
-    """Run clang on `data`, which was made from `source`, for the CPU that `format` names."""
+def compile_natively(
+    source: Source, format: Format, data: bytes, options: Sequence[str]
+) -> tuple[bytes, str, tuple[str, ...]]:
+    """Run clang on `data`, which was made from `source`, for the CPU that `format` names.
+
+    Return what it wrote, what it said and, given `-MMD`, the user's headers that it read.
+    """
     zig = Zig()
     common = [*zig.target_options(format.arch, format.features), *_PLAIN_LOG]
     common += warn_of_ignored("unused-command-line-argument")
@@ -63,7 +59,7 @@ def compile_natively(source: Source, format: Format, data: bytes, options: Seque
         written = output.read_bytes()
         if "-emit-llvm" in options:  # The temporary folder's name would make every build differ.
             written = written.replace(os.fsencode(f"{folder}/"), b"")
-        return Result(written, log, _dependencies(rule))
+        return written, log, _dependencies(rule)
 
 
 def _dependencies(rule: Path) -> tuple[str, ...]:

@@ -24,7 +24,7 @@ def _initialize() -> None:
         binding.set_option("anydev", "-opt-disable=transform-warning")
 
 
-def _check_pairing(ir: str) -> None:
+def _check_versions(ir: str) -> None:
     """Raise if the clang that wrote `ir` is newer than the LLVM that must read it."""
     clang = re.search(r'\n!\d+ = !\{!"[^"]*clang version (\d+)', ir)
     if clang and int(clang[1]) > binding.llvm_version_info[0]:
@@ -59,7 +59,7 @@ class Backend(contextlib.ExitStack):
                 module.link_in(other)
             module.verify()
         except RuntimeError as error:
-            raise _fault(error) from error
+            raise _internal_error(error) from error
         for symbol in (*module.functions, *module.global_variables):
             if not symbol.is_declaration and symbol.name not in exported:
                 symbol.linkage = "internal"
@@ -71,12 +71,12 @@ class Backend(contextlib.ExitStack):
         target += f'target datalayout = "{self._machine.target_data}"\n'
         try:
             if isinstance(part, str):
-                _check_pairing(part)
+                _check_versions(part)
                 text = target + re.sub(r"^target .*", "", part, flags=re.MULTILINE)
                 return self.enter_context(binding.parse_assembly(text, self._context))
             module = self.enter_context(binding.parse_bitcode(part, self._context))
         except RuntimeError as error:
-            raise _fault(error) from error
+            raise _internal_error(error) from error
         module.triple, module.data_layout = self.triple, str(self._machine.target_data)
         return module
 
@@ -93,7 +93,7 @@ class Backend(contextlib.ExitStack):
         manager.run(module, self._builder())
 
     def drop_atomicity(self, module: Any, prefix: str) -> None:
-        """Make plain loads and stores of the atomics in functions whose names start so."""
+        """Make plain loads and stores of the atomics in functions named with `prefix`."""
         for function in module.functions:
             if function.name.startswith(prefix):
                 manager = binding.create_new_function_pass_manager()
@@ -105,7 +105,7 @@ class Backend(contextlib.ExitStack):
         self.run(module, "sroa", "always_inliner", "global_dead_code_eliminate", "sroa")
 
     def simplify(self, module: Any) -> None:
-        """Optimise each function, but leave loops rolled and scalar unless they vanish whole."""
+        """Optimise each function, but leave loops rolled and scalar unless fully unrolled."""
         if not self.optimize:
             return
         # Small branches become selects here, before jump threading can tangle them.
@@ -136,5 +136,5 @@ def undefined(module: Any) -> list[str]:
     return [function.name for function in module.functions if function.is_declaration]
 
 
-def _fault(error: RuntimeError) -> CompileError:
+def _internal_error(error: RuntimeError) -> CompileError:
     return CompileError("LLVM refused anydev's own output; please report this bug.", str(error))

@@ -34,7 +34,10 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 
 
 class Runtime:
-    """Has each `host_NAME` of the C code as `NAME`. A call releases the GIL. Never unloaded."""
+    """The loaded runtime, with each C function `host_NAME` as the attribute `NAME`.
+
+    Calls release the GIL. It is never unloaded.
+    """
 
     def __init__(self) -> None:
         library = linking.support_library("runtime/*.[ch]")

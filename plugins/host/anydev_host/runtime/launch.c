@@ -37,7 +37,7 @@ static size_t padded(size_t size) {
 }
 
 /* Copies a launch and its arguments into one block. */
-static struct task *keep(const struct launch *launch, const struct kernel *kernel) {
+static struct task *copy_launch(const struct launch *launch, const struct kernel *kernel) {
     size_t start = padded(sizeof *launch + kernel->argument_count * sizeof(void *)), size = start;
     for (uint64_t i = 0; i < kernel->argument_count; i++) size += padded(kernel->argument_sizes[i]);
     struct launch *kept = malloc(size);
@@ -75,7 +75,7 @@ static enum status submit(const struct kernel *kernel, struct stream *stream,
     memcpy(launch.shape, shape, sizeof launch.shape);
     bool brief = !report && group_cost * (double)groups <= INLINE_COST;
     if (brief && suits_caller(kernel) && run_if_idle(stream, &launch.task.work)) return DONE;
-    return enqueue(stream, keep(&launch, kernel));
+    return enqueue(stream, copy_launch(&launch, kernel));
 }
 
 /* The core's native launcher calls this. */

@@ -91,7 +91,7 @@ static bool help(uint64_t home, struct scratch *scratch) {
 
     bool able = reserve(scratch, job->work->scratch);
     if (able) take_chunks(job, home, scratch->memory);
-    /* The job is on its owner's stack. The lock keeps it there until `notify` is through. */
+    /* The job is on its owner's stack. The lock keeps it there until `notify` has returned. */
     acquire(&pool.lock);
     notify(&job->left, 1);
     release(&pool.lock);

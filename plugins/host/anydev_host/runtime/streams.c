@@ -5,12 +5,12 @@ enum { QUEUE_BYTES = 4 << 20, KEPT_SCRATCH = 1 << 20, FAULTED = 1 << 30 };
 #define STREAM_SPIN (100 * MICROSECOND)
 #define STREAM_LINGER (500 * MILLISECOND)
 #define CALLER_SPIN (30 * MICROSECOND)
-/* How long a call may keep Python from its signal handlers. */
+/* The longest that a call blocks before it lets Python run its signal handlers. */
 #define CALLER_PATIENCE (50 * MILLISECOND)
 
 struct stream {
     /* Unfinished tasks, plus FAULTED while `fault` is set. Python reads it directly. */
-    _Atomic uint32_t unsettled;
+    _Atomic uint32_t pending;
     lock lock;
     bool running; /* Some thread is running a task, and owns `scratch`. */
     bool has_thread, destroyed;
@@ -62,9 +62,9 @@ static void complete(struct event *event) {
 /* Called with the lock held, by the thread that set `running`. */
 static void finish(struct stream *stream, char *fault) {
     stream->running = false;
-    if (fault && !stream->fault) stream->fault = fault, stream->unsettled |= FAULTED;
+    if (fault && !stream->fault) stream->fault = fault, stream->pending |= FAULTED;
     else free(fault);
-    stream->unsettled--;
+    stream->pending--;
 }
 
 static char *run_task(struct stream *stream, struct task *task) {
@@ -135,7 +135,7 @@ bool run_if_idle(struct stream *stream, const struct work *work) {
     if (work->scratch > KEPT_SCRATCH) return false;
     acquire(&stream->lock);
     bool ours = idle(stream);
-    if (ours) stream->running = true, stream->unsettled++;
+    if (ours) stream->running = true, stream->pending++;
     release(&stream->lock);
     if (!ours) return false;
 
@@ -168,7 +168,7 @@ enum status enqueue(struct stream *stream, struct task *task) {
     *(stream->head ? &stream->tail->next : &stream->head) = task;
     stream->tail = task;
     stream->queued_bytes += task->size;
-    stream->unsettled++;
+    stream->pending++;
     bool waiting = !stream->running;
     release(&stream->lock);
     if (waiting) notify(&stream->arrived, 1);
@@ -191,20 +191,20 @@ EXPORT void host_stream_destroy(struct stream *stream) {
     if (last_user) free_stream(stream);
 }
 
-/* In a forked child. The queue and the scratch may be half changed, so they are let go. */
+/* In a forked child. The queue and the scratch may be half changed, so they are leaked. */
 EXPORT void host_stream_reset(struct stream *stream) {
-    bool cut_short = stream->unsettled % FAULTED;
+    bool cut_short = stream->pending % FAULTED;
     char *fault = cut_short ? strdup("the process forked while this stream was still running, "
                                      "so the child's results are incomplete; sync before forking")
                             : stream->fault;
-    *stream = (struct stream){.fault = fault, .unsettled = fault ? FAULTED : 0};
+    *stream = (struct stream){.fault = fault, .pending = fault ? FAULTED : 0};
 }
 
 /* Moves the stream's fault, if it has one, into `message`. */
 EXPORT bool host_stream_take_fault(struct stream *stream, char message[FAULT_BYTES]) {
     acquire(&stream->lock);
     char *fault = stream->fault;
-    if (fault) stream->fault = NULL, stream->unsettled -= FAULTED;
+    if (fault) stream->fault = NULL, stream->pending -= FAULTED;
     release(&stream->lock);
     if (!fault) return false;
     memcpy(message, fault, min(__builtin_strlen(fault) + 1, FAULT_BYTES));

@@ -13,7 +13,6 @@ from anydev_clc.frontends.debuginfo import DebugInfo, Typed
 from anydev_clc.frontends.native.exports import (
     Entry,
     Exports,
-    export,
     exported_variables,
     is_exported,
 )
@@ -73,7 +72,7 @@ def _exports(module: Module, requested: Mapping[str, str]) -> Exports:
         for each in exported_variables(variables)
         if (node := module.attachment(each.metadata, "dbg"))
     ]
-    return export(module, entries.values(), described)
+    return entries.values(), described
 
 
 def _entry(debug: DebugInfo, name: str) -> Entry | None:

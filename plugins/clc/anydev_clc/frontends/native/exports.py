@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,14 +19,6 @@ _NOT_EXPORTED = {
 }  # fmt: skip
 
 
-class Exports(NamedTuple):
-    """A module's functions and variables, and the IR to append to it."""
-
-    kernels: dict[str, KernelInfo]
-    variables: tuple[Variable, ...]
-    added: str
-
-
 @dataclass
 class Entry:
     """A function to export. If Python cannot call it, `places` is the reason."""
@@ -36,6 +28,11 @@ class Entry:
     places: Sequence[Place] | str
     parameters: tuple[Parameter, ...] | None = None
     returns: Parameter | None = None
+
+
+NamedVariable = tuple[Global, str, np.dtype[Any] | None]
+"""A variable to export, with its name in the source and its type."""
+Exports = tuple[Iterable[Entry], Iterable[NamedVariable]]
 
 
 def symbol(name: str) -> str:
@@ -57,12 +54,8 @@ def _is_external(name: str, prefix: str) -> bool:
     return not name[1:].isdigit() and _NOT_EXPORTED.isdisjoint(prefix.replace("(", " ").split())
 
 
-def export(
-    module: Module,
-    entries: Iterable[Entry],
-    variables: Iterable[tuple[Global, str, np.dtype[Any] | None]],
-) -> Exports:
-    """Make the records and thunks, given each variable with its name in the source and its type."""
+def export_functions(module: Module, entries: Iterable[Entry]) -> tuple[dict[str, KernelInfo], str]:
+    """Return the functions' records, and the IR of their thunks."""
     kernels, added = {}, []
     for index, entry in enumerate(entries):
         name, extra = entry.function.name, {}
@@ -82,10 +75,10 @@ def export(
             returns=entry.returns,
             extra=extra,
         )
-    return Exports(kernels, tuple(_variable(*each) for each in variables), "\n".join(added))
+    return kernels, "\n".join(added)
 
 
-def _variable(variable: Global, name: str, dtype: np.dtype[Any] | None) -> Variable:
+def export_variable(variable: Global, name: str, dtype: np.dtype[Any] | None) -> Variable:
     spelt = symbol(variable.value.name)
     if dtype is None or not dtype.itemsize:
         return Variable(name=name, symbol=spelt)

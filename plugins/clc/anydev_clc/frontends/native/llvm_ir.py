@@ -13,7 +13,6 @@ from anydev_clc.frontends.debuginfo import array_of, struct_of
 from anydev_clc.frontends.native.exports import (
     Entry,
     Exports,
-    export,
     exported_variables,
     is_exported,
     symbol,
@@ -60,7 +59,7 @@ def _exports(module: Module) -> Exports:
         with suppress(LookupError, ValueError):
             dtype = _dtype(variable.type)
         variables.append((variable, symbol(variable.value.name), dtype))
-    return export(module, entries, variables)
+    return entries, variables
 
 
 def _entry(module: Module, name: str) -> Entry:

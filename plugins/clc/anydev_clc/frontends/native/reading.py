@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from anydev.plugin import CompileError, Format, Source
-from anydev_clc.frontends.native.exports import Exports
+from anydev_clc.frontends.native.exports import Exports, export_functions, export_variable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.program import Program
 from anydev_clc.toolchain.clang import compile_natively
@@ -28,12 +28,15 @@ def read_program(
     With `debug`, `find_exports` gets debug information, which the object has only on request.
     """
     options, linked = _separate_libraries(source.options)
-    output = compile_natively(source, format, data, [*defaults, *options, *["-g"] * debug, *_TO_IR])
-    text = output.data.decode(errors="replace")
+    arguments = [*defaults, *options, *["-g"] * debug, *_TO_IR]
+    output, log, dependencies = compile_natively(source, format, data, arguments)
+    text = output.decode(errors="replace")
     if "\ntarget triple" not in text:
-        raise CompileError(f"options={list(source.options)} keep clang from compiling", output.log)
-    exports = find_exports(Module(text, any_type=True))
-    if missing := set(source.names).difference(info.name for info in exports.kernels.values()):
+        raise CompileError(f"options={list(source.options)} keep clang from compiling", log)
+    module = Module(text, any_type=True)
+    entries, variables = find_exports(module)
+    kernels, thunks = export_functions(module, entries)
+    if missing := set(source.names).difference(info.name for info in kernels.values()):
         raise CompileError(
             f"names= asks for {min(missing)!r}, but {source.name} defines no such function"
         )
@@ -41,13 +44,13 @@ def read_program(
         text = text.replace("emissionKind: FullDebug", "emissionKind: NoDebug")
     return Program(
         source,
-        text + exports.added,
-        exports.kernels,
+        text + thunks,
+        kernels,
         source.optimize,
         options=tuple(options),
-        variables=exports.variables,
-        log=output.log,
-        dependencies=output.dependencies,
+        variables=tuple(export_variable(*each) for each in variables),
+        log=log,
+        dependencies=dependencies,
         extra=linked,
     )
 

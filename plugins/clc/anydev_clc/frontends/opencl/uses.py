@@ -12,9 +12,10 @@ from collections.abc import Iterable
 
 from anydev_clc.ir.model import NAME
 from anydev_clc.ir.parser import Module
+from anydev_clc.library.mangling import demangle
 
 Use = int | str
-"""An alignment that an access counts on, or a kind of number in an image: `f`, `i` or `u`."""
+"""An alignment that an access assumes, or a kind of number in an image: `f`, `i` or `u`."""
 
 _POINTER = r"ptr addrspace\([14]\)"
 _OPERAND = re.compile(rf"{_POINTER} (?:[a-z_]+ )*?(?:align (\d+) )?(%{NAME})")
@@ -28,8 +29,8 @@ _DERIVED = re.compile(
 _CHOICE = re.compile(rf"(?:\[|{_POINTER}(?: [a-z_]+| \d+)*) ([%@]{NAME})[,)\s]")
 _CALL = re.compile(rf"^  (?:%{NAME} = )?call [^@\n]*(@{NAME})\(.*{_POINTER}.*", re.MULTILINE)
 _IMAGE_ACCESS = re.compile(r"@_Z\d+(?:read|write)_image(f|h|i|ui)\d+ocl_image")
-_UNALIGNED = re.compile(r"@_Z\d+(?:v(?:load|store)(?:\d|_half)|prefetch)")
-_BYTES = {"Dh": 2, **dict.fromkeys("cah", 1), **dict.fromkeys("st", 2), **dict.fromkeys("lmd", 8)}
+_UNALIGNED = re.compile(r"v(?:load|store)(?:\d|_half)|prefetch")
+_BYTES = {"char": 1, "short": 2, "half": 2, "long": 8, "double": 8}
 KINDS = {"f": "f", "h": "f", "i": "i", "ui": "u"}
 
 
@@ -38,8 +39,8 @@ class Uses:
 
     def __init__(self, module: Module, callees_first: Iterable[str]) -> None:
         self._found: dict[str, list[set[Use]]] = {}
-        self._lost: dict[str, int] = {}
-        """The most that a function and its callees count on through pointers of unknown origin."""
+        self._untraced: dict[str, int] = {}
+        """The widest alignment that a function or its callees assume of an untraced pointer."""
         for name in callees_first:
             self._found[name] = self._follow(module, name)
 
@@ -48,8 +49,8 @@ class Uses:
         return "".join(sorted(use for use in self._found[function][index] if isinstance(use, str)))
 
     def alignment(self, function: str, index: int) -> int:
-        """The most that any access through a pointer counts on."""
-        return _widest([self._lost[function], *self._found[function][index]])
+        """The widest alignment that any access through a pointer assumes."""
+        return _widest([self._untraced[function], *self._found[function][index]])
 
     def _follow(self, module: Module, name: str) -> list[set[Use]]:
         text = module.definitions[name]
@@ -61,7 +62,9 @@ class Uses:
         for value, base, choices in _DERIVED.findall(text):
             origins[value] += [base] if base else _CHOICE.findall(choices + " ")
         pending: list[tuple[str, Use]] = [(at, int(n)) for at, n in _ACCESS.findall(text)]
-        lost: list[Use] = [self._lost.get(callee, 1) for callee in re.findall(f"@{NAME}", text)]
+        untraced: list[Use] = [
+            self._untraced.get(callee, 1) for callee in re.findall(f"@{NAME}", text)
+        ]
         for call in _CALL.finditer(text):
             pending += self._passed(module, call[1], call[0])
         uses: defaultdict[str, set[Use]] = defaultdict(set)
@@ -73,10 +76,10 @@ class Uses:
         found = [
             uses.pop(each.name, set()) for each in module.function(name, body=False).parameters
         ]
-        lost += (
+        untraced += (
             use for value in uses if value[0] == "%" and not origins[value] for use in uses[value]
         )
-        self._lost[name] = _widest(lost)
+        self._untraced[name] = _widest(untraced)
         return found
 
     def _passed(self, module: Module, callee: str, line: str) -> list[tuple[str, Use]]:
@@ -96,14 +99,13 @@ def _widest(uses: Iterable[Use]) -> int:
 
 
 def _of_builtin(symbol: str) -> int:
-    """The alignment that a builtin counts on for a pointer, from its mangled name."""
-    pointee = re.search(r"PU3AS[14][KV]*(?:Dv(\d+)_)?(Dh|[a-z]|S\d?_)", symbol)
-    if not pointee or _UNALIGNED.match(symbol):
+    """The alignment that a builtin assumes of its pointer to a buffer."""
+    builtin = demangle(symbol[1:])
+    if not builtin or _UNALIGNED.match(builtin.name):
         return 1
-    if halves := re.match(r"@_Z\d+v(?:load|store)a_half(16|[2348])", symbol):
-        lanes, element = halves[1], "Dh"
-    elif pointee[2][0] == "S" and (vector := re.search(r"Dv(\d+)_(Dh|[a-z])", symbol)):
-        lanes, element = vector.groups()  # It repeats the type of an earlier argument.
-    else:
-        lanes, element = pointee[1] or "1", pointee[2]
-    return (4 if lanes == "3" else int(lanes)) * _BYTES.get(element, 4)
+    halves = re.match(r"v(?:load|store)a_half(\d+)", builtin.name)
+    for pointee in builtin.parameters:
+        if pointee.space in ("global", "constant"):
+            lanes = int(halves[1]) if halves else pointee.width
+            return (4 if lanes == 3 else lanes) * _BYTES.get(pointee.element.removeprefix("u"), 4)
+    return 1

@@ -76,17 +76,17 @@ class BarrierCheck:
         slot: Value,
         arguments: Sequence[Value],
     ) -> None:
-        """Run one work-item through a region. End the sweep if it faults or strays."""
+        """Run one work-item through a region. Stop if it faults or reaches another barrier."""
         previous = out.load(I32, context.NEXT)
         out.store(constant(I32, 0), context.NEXT)
         out.call(VOID, region.name, *arguments)
         reached = out.load(I32, context.NEXT)
-        sound, strayed, failed, agreed = (out.fresh() for _ in range(4))
-        out.branch(out.compare("ne", reached, context.FAULTED), sound, failed)
-        out.label(sound)
+        unfaulted, diverged, failed, agreed = (out.fresh() for _ in range(4))
+        out.branch(out.compare("ne", reached, context.FAULTED), unfaulted, failed)
+        out.label(unfaulted)
         expected = out.select(out.compare("eq", slot, 0), reached, previous)
-        out.branch(out.compare("eq", reached, expected), agreed, strayed)
-        out.label(strayed)
+        out.branch(out.compare("eq", reached, expected), agreed, diverged)
+        out.label(diverged)
         self.reporter.report(
             out,
             f"only part of a work-group reached a barrier: {_WORK_ITEM} %s, but {_WORK_ITEM} %s",

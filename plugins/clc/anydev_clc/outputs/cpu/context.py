@@ -1,4 +1,4 @@
-"""What a work-item's code needs beyond the kernel's own arguments, and where its memory lies."""
+"""The hidden parameters of a work-item's code, and the layout of its scratch memory."""
 
 from __future__ import annotations
 

@@ -12,12 +12,12 @@ from anydev_clc.outputs.cpu.shapes import HINT, UNIFORM, Shapes, is_plain_access
 _MOST_OPERATIONS = 12_000
 """Past this many vector operations in a region, LLVM takes too long to compile it."""
 _MOST_CARRIED = 5
-"""A loop that carries more vectors has enough to do at once, and needs its registers."""
-_DEAR = 2000
+"""A loop that carries more vectors has no registers to spare for a doubled width."""
+_SLOW_TO_COMPILE = 2000
 """Vector code of this size takes so long to compile that it must be twice as fast as scalar."""
 _WIDEST = 16
-_TRIPS = 8
-_IDLING = 1.5
+_ASSUMED_TRIPS = 8
+_WAITING_FACTOR = 1.5
 """How much longer a loop runs when it must wait for its last lane."""
 
 
@@ -43,13 +43,13 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
     vector = size = 0.0
     for label in flow.order:
         around = [header for header, body in flow.loops.items() if label in body]
-        weight, idle = _TRIPS ** min(len(around), 3), not ragged.isdisjoint(around)
+        weight, idle = _ASSUMED_TRIPS ** min(len(around), 3), not ragged.isdisjoint(around)
         for instruction in flow.function.blocks[label].instructions:
             one, wide = _costs(instruction, shapes, machine, bool(around), idle)
-            size += wide + _spare_code(instruction, shapes, machine)
+            size += wide + _fallback_size(instruction, shapes, machine)
             scalar[label] += weight * one * machine.width
-            vector += weight * wide * (_IDLING if idle else 1)
-    if _on_one_path(flow, shapes, scalar) < vector * (1 + size / _DEAR):
+            vector += weight * wide * (_WAITING_FACTOR if idle else 1)
+    if _on_one_path(flow, shapes, scalar) < vector * (1 + size / _SLOW_TO_COMPILE):
         return 1
     blocks = flow.function.blocks
     carried = (
@@ -91,8 +91,8 @@ def _scatters(flow: Flow, shapes: Shapes) -> bool:
     return not all(is_run(moved_type(i), shapes[i.operands[-1]].stride) for i in accesses)
 
 
-def _spare_code(instruction: Instruction, shapes: Shapes, machine: Machine) -> int:
-    """The size of the gathers that back up a guessed stride between vectors, such as texels."""
+def _fallback_size(instruction: Instruction, shapes: Shapes, machine: Machine) -> int:
+    """The size of the gathers that run if the guessed stride of a vector access is wrong."""
     guessed = is_plain_access(instruction) and shapes[instruction.operands[-1]].guarded
     return 2 * machine.width * moved_type(instruction).length if guessed else 0
 

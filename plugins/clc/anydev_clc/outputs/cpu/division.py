@@ -1,4 +1,4 @@
-"""Integer division, which on a CPU traps at zero and has no vector instruction."""
+"""Makes integer division safe and vectorises it, since a CPU's traps at zero and is scalar."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _DIVISION = re.compile(r"^  \S+ = [su](?:div|rem) .*", re.MULTILINE)
 
 
 def guard_divisions(text: str) -> str:
-    """OpenCL gives `x / 0` an unspecified value, not a signal.
+    """Make `x / 0` give an unspecified value, as on a GPU, and not a signal.
 
     This edits IR before it is optimised, while LLVM has drawn no conclusion from a zero divisor.
     """
@@ -82,7 +82,7 @@ def _by_shifting(out: VectorBuilder, op: str, dividend: Value, power: Value) -> 
 
 
 def _through_doubles(out: VectorBuilder, op: str, dividend: Value, divisor: Value) -> Value:
-    """A quotient of doubles truncates to the exact answer for integers of up to 32 bits."""
+    """Divide as doubles, which truncates to the exact answer for integers of up to 32 bits."""
     reals = [out.cast(f"{op[0]}itofp", value, out.wide(DOUBLE)) for value in (dividend, divisor)]
     quotient = out.cast(f"fpto{op[0]}i", out.binary("fdiv", *reals), dividend.type)
     if op.endswith("div"):

@@ -1,4 +1,4 @@
-"""Decides tests such as `i < n` for a whole vector from its end lanes, as most vectors allow."""
+"""Evaluates a bounds test such as `i < n` once for a vector, where its end lanes agree."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def split_lanes(out: VectorBuilder, condition: Value) -> list[Value]:
 
 def split_at_edges(out: VectorBuilder, condition: Value) -> list[Value]:
     """As `split_lanes`, but with no vector work where the lanes plainly agree."""
-    if out.machine.free_masks or not _tests_edges(out, condition, _DEEPEST):
+    if out.machine.free_masks or not _is_bounds_test(out, condition, _DEEPEST):
         return split_lanes(out, condition)
     holds, agree = map(out.freeze, _at_the_ends(out, condition))
     every, none, word = out.splat(TRUE, out.width), zero(out.mask.type), integer(out.width)
@@ -41,19 +41,20 @@ def split_at_edges(out: VectorBuilder, condition: Value) -> list[Value]:
     return found[:2]
 
 
-def _tests_edges(out: VectorBuilder, condition: Value, depth: int) -> bool:
+def _is_bounds_test(out: VectorBuilder, condition: Value, depth: int) -> bool:
+    """Tell whether a condition only compares strided values with uniform ones."""
     if out.is_uniform(condition):
         return True
     made = out.definitions[condition.name]
     if made.op == "icmp":
         sure = made.operands[0].type.bits <= 32 or not _may_wrap(out, made, _DEEPEST)
         return sure and _span(out.shapes, made, out.width) is not None
-    inner = (_tests_edges(out, operand, depth - 1) for operand in made.operands)
+    inner = (_is_bounds_test(out, operand, depth - 1) for operand in made.operands)
     return depth > 0 and made.op in _LOGIC and made.type is I1 and all(inner)
 
 
 def _may_wrap(out: VectorBuilder, made: Instruction, depth: int) -> bool:
-    """A widened `int` is only presumed to keep its stride, which is enough for an address."""
+    """Tell whether an operand comes from a widened `int`, whose stride is assumed, not proved."""
     moving = (out.definitions.get(v.name) for v in made.operands if not out.is_uniform(v))
     inner = (_may_wrap(out, each, depth - 1) for each in moving if each)
     return not depth or made.op in ("sext", "ashr", "phi") or any(inner)

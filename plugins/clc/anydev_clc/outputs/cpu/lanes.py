@@ -1,4 +1,4 @@
-"""Values as a vector of work-items holds them, and the tools that all vector code needs."""
+"""The values of a vector of work-items, and a builder that writes vector code."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from anydev_clc.outputs.cpu.shapes import Shapes
 
 TRUE = Value(I1, "true")
 FULL = Value(I1, "%-full")
-"""Whether all lanes are active on entry, which the caller knows with no look at the mask."""
+"""Whether all lanes are active on entry. The caller knows this without testing the mask."""
 _MASK = "%-mask"
 _AFFINE = ("add", "sub", "mul", "shl", "or", "sext", "zext", "trunc")
 _DEEPEST = 4
@@ -26,7 +26,7 @@ class Lanes:
 
     Attributes:
         parts: For each scalar in it, a vector with a lane for each work-item.
-        first: If it has a stride, what that makes of lane 0, active or not.
+        first: If it has a stride, the value of lane 0, even when that lane is inactive.
         guard: Whether the active lanes do follow from `first` and the stride.
     """
 
@@ -44,7 +44,7 @@ class VectorBuilder(Builder):
         values: What stands for each of the scalar function's values: a scalar if it is uniform.
         definitions: The scalar function's instructions by name.
         scratch: Its pointers into this thread's scratch memory.
-        known_bits: Masks that are at hand as integers too.
+        known_bits: For some masks, an integer with the same bits.
     """
 
     def __init__(
@@ -123,7 +123,7 @@ class VectorBuilder(Builder):
         return [self.extract(self.parts(value)[0], lane) for lane in range(self.width)]
 
     def _is_regular(self, value: Value) -> bool:
-        """Its lanes surely follow from the first."""
+        """Tell whether a value is uniform, or has a stride that needs no check at run time."""
         stride, guarded, _ = self.shapes[value]
         return self.is_uniform(value) or (stride is not None and stride != 0 and not guarded)
 
@@ -165,7 +165,7 @@ class VectorBuilder(Builder):
         return [self.cast("bitcast", w, self.wide(element)) for w in words]
 
     def lane_by_lane(self, instruction: Instruction) -> list[Value]:
-        """Run a scalar instruction once for each active lane, in order. This suits any."""
+        """Run a scalar instruction once for each active lane, in order. It works for any."""
         inputs = {
             value: [self._spill(part) for part in self.parts(value)]
             for value in instruction.operands

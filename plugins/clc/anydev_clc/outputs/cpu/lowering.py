@@ -128,7 +128,7 @@ def _export(module: Module, plan: Plan) -> list[str]:
     """Define a kernel's public functions, and return their names."""
     info, symbol = plan.info, plan.info.symbol
     texts = {symbol: write_entry(module, plan), f"{symbol}_scratch": write_scratch_size(plan)}
-    # These names tell the loader of a bare object which blocks the kernel may have.
+    # A loader that has only the object learns from these names which blocks the kernel allows.
     markers = [f"{symbol}_cooperative"] * info.cooperative
     if info.block:
         markers.append(f"{symbol}_block_{'_'.join(map(str, info.block))}")
@@ -172,6 +172,6 @@ def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Pl
     lower_primitives(module, kernel)
     place_statics(module, kernel, storage)
     place_private_arrays(module, kernel, storage, lanes != 1)
-    regions = split_at_barriers(module, kernel, storage, forgiving=not debug)
+    regions = split_at_barriers(module, kernel, storage, allow_early_return=not debug)
     parameters = [Value(POINTER, v.name) if v.type.space else v for v in kernel.parameters]
     return Plan(info, parameters, regions, storage, debug), lanes

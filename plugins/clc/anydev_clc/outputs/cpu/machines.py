@@ -23,7 +23,7 @@ class Machine:
         masked: The element sizes that it loads and stores under a mask.
         gathered: The element sizes that it gathers.
         scattered: The element sizes that it scatters.
-        free_masks: A masked access is worth no branch to a plain one.
+        free_masks: Masked accesses are so cheap that a branch to a plain one would not pay.
     """
 
     triple: str

@@ -67,8 +67,8 @@ class _Access:
         return min(self.instruction.alignment, self.kind.element.size)
 
     @property
-    def harmless(self) -> bool:
-        """Idle lanes may read here, and write back what they read: no other thread will know."""
+    def in_scratch(self) -> bool:
+        """Tell whether the access is to this thread's scratch, which idle lanes may rewrite."""
         stride = self.out.shapes[self.address].stride
         near = stride is not None and (abs(stride) + self.kind.size) * self.out.width <= MARGIN
         return near and self.address.name in self.out.scratch
@@ -88,7 +88,7 @@ class _Access:
         out = self.out
         if out.machine.scattered and not self.kind.members:
             return self.anywhere()
-        if self.harmless and not self.data and not out.shapes[self.address].guarded:
+        if self.in_scratch and not self.data and not out.shapes[self.address].guarded:
             return self._one_by_one()
         return out.choose(out.all(out.mask), self._one_by_one, self.anywhere)
 
@@ -105,7 +105,7 @@ class _Access:
         return [out.shuffle(whole, range(i, count * out.width, count)) for i in range(count)]
 
     def anywhere(self) -> Sequence[Value]:
-        """The shortest code that suits any addresses and any mask."""
+        """Access any addresses under any mask, with as little code as possible."""
         out, element = self.out, self.kind.element
         if element.size not in (out.machine.scattered if self.data else out.machine.gathered):
             return self.in_a_loop()
@@ -130,20 +130,20 @@ class _Access:
     def in_a_run(self, step: int, guard: Value) -> Sequence[Value]:
         """Access lanes that lie `step` elements apart as one long vector, if `guard` holds."""
         out, run = self.out, _Run(self, step)
-        if self.harmless and not self.data:
+        if self.in_scratch and not self.data:
             return self.if_regular(guard, run.load_whole)
         maskable = self.kind.element.size in out.machine.masked
         if out.machine.free_masks and maskable:
             return self.if_regular(guard, run.masked)
         # AVX2's masked accesses are very slow on AMD's cores.
         gaps = bool(self.data) and None in run.owners
-        if self.harmless and (gaps or guard != TRUE):
+        if self.in_scratch and (gaps or guard != TRUE):
             return self.if_regular(guard, run.blend)
         if gaps:
             return self.apart()
         if guard != TRUE:
             return self.if_regular(out.both(guard, out.all(out.mask)), run.plain)
-        if self.harmless:
+        if self.in_scratch:
             partly = run.blend
         elif maskable:
             partly = run.masked
@@ -194,7 +194,7 @@ class _Run:
         return self._parts(self.out.load(self.type, self.start, self.access.alignment))
 
     def load_within_page(self) -> Sequence[Value]:
-        """Idle lanes cannot fault on a page that an active lane reads."""
+        """Load all lanes at once if they lie on one page, where idle lanes cannot fault."""
         out = self.out
         within = out.binary("and", out.cast("ptrtoint", self.start, I64), _PAGE - 1)
         fits = out.compare("ule", within, _PAGE - self.type.size)

@@ -1,4 +1,4 @@
-"""Replaces what only a GPU has: its special registers, its local memory and its `printf`."""
+"""Implements the primitives and local memory on a CPU."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from anydev_clc.outputs.cpu.context import PARAMETERS, STATICS, Storage
 from anydev_clc.outputs.printing import lower_printf
 
 LOCAL_ATOMIC = "anydev.local."
-"""Starts the names of functions whose atomic need not be one: a group runs on a single thread."""
+"""The prefix of functions for local atomics, which can be plain: one thread runs a group."""
 DECLARATIONS = """
 declare i32 @printf(ptr, ...) nobuiltin
 declare i32 @snprintf(ptr, i64, ptr, ...) nobuiltin

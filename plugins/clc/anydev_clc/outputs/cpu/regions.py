@@ -46,11 +46,11 @@ class Region:
 
 
 def split_at_barriers(
-    module: Module, kernel: Function, storage: Storage, *, forgiving: bool
+    module: Module, kernel: Function, storage: Storage, *, allow_early_return: bool
 ) -> list[Region]:
     """Add the regions' functions, which take the kernel's parameters and then `PARAMETERS`.
 
-    If `forgiving`, work-items that return early are left out of later barriers, as on a GPU.
+    With `allow_early_return`, later barriers leave out work-items that returned, as on a GPU.
     """
     barriers: dict[str, str] = {}
     blocks = list(kernel.blocks.values())
@@ -62,7 +62,7 @@ def split_at_barriers(
                 break
     flow = Flow(kernel)
     barriers = {label: barriers[label] for label in flow.order if label in barriers}
-    cutter = _Cutter(module, flow, storage, list(barriers), forgiving)
+    cutter = _Cutter(module, flow, storage, list(barriers), allow_early_return)
     regions = []
     for number, place in enumerate(["", *barriers.values()]):
         name = f"{kernel.name}.{number}"
@@ -72,11 +72,19 @@ def split_at_barriers(
 
 
 class _Cutter:
-    """Carries values over barriers: it recomputes what is cheap, keeps one copy of what the whole
-    group shares, and keeps the rest in arrays with an element for each work-item."""
+    """Writes a kernel's regions, and carries values from one to the next.
+
+    It recomputes what is cheap, keeps one copy of what the whole group shares, and keeps the rest
+    in arrays with an element for each work-item.
+    """
 
     def __init__(
-        self, module: Module, flow: Flow, storage: Storage, ends: list[str], forgiving: bool
+        self,
+        module: Module,
+        flow: Flow,
+        storage: Storage,
+        ends: list[str],
+        allow_early_return: bool,
     ) -> None:
         self.module, self.flow, self.storage = module, flow, storage
         self.blocks = flow.function.blocks
@@ -98,7 +106,7 @@ class _Cutter:
                 if instruction.name in needed and instruction.name in self.recomputed:
                     needed.update(value.name for value in instruction.operands)
             self.carried.append([i for i in code if i.name in needed])
-        self.tracks_returns = forgiving and self._may_return_apart(ends)
+        self.tracks_returns = allow_early_return and self._may_return_apart(ends)
 
     def _shared(self, value: Value) -> bool:
         return self.group is not None and self.group[value] == UNIFORM

@@ -35,9 +35,11 @@ class Layout:
             self.order.append(pending.pop())
             pending += reversed(children[self.order[-1]])
         self.position = {label: index for index, label in enumerate(self.order)}
-        self.same_lanes = {b: parent for b, parent in parents.items() if self._funnels(parent, b)}
+        self.same_lanes = {
+            b: parent for b, parent in parents.items() if self._all_paths_meet(parent, b)
+        }
 
-    def _funnels(self, start: str, end: str) -> bool:
+    def _all_paths_meet(self, start: str, end: str) -> bool:
         first, last = self.position[start], self.position[end]
         return end not in self.flow.loops and all(
             targets and all(first < self.position[target] <= last for target in targets)

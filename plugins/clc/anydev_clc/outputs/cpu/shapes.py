@@ -1,4 +1,4 @@
-"""How each value changes from one work-item to its neighbour."""
+"""Works out each value's shape: how it changes from one work-item to the next."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from anydev_clc.ir.types import Value
 from anydev_clc.outputs.cpu.schedule import Layout, Schedule
 
 HINT = "@anydev.stride."
-"""Starts the names of functions that return their first argument, and guess its stride."""
+"""The prefix of functions that return their first argument. The second guesses its stride."""
 
 
 class Shape(NamedTuple):

@@ -1,4 +1,4 @@
-"""Decides how many work-items each region runs at once, and has it rewritten so."""
+"""Decides how many work-items each region runs at once, and vectorises it to that width."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _WARP = 32
 _LONGEST_ROW = 4096
 _MOST_PRIVATE_BYTES = 1 << 16
 _MOST_BRANCHED = 256
-"""With more accesses, a branch that spares each one its mask takes LLVM too long to untangle."""
+"""With more accesses, LLVM takes too long if each has a branch to an unmasked version."""
 _MOST_DOUBLED = 500
 """A kernel with more vector operations is not worth compiling at twice the width."""
 _MOST_COPIED = 300
@@ -43,7 +43,7 @@ def lanes_needed(flow: Flow) -> int | None:
 def widen_regions(
     module: Module, plan: Plan, machine: Machine, lanes: int | None, mergeable: bool
 ) -> Plan:
-    """Vectorise the regions that gain by it. A `mergeable` kernel never asks about its group."""
+    """Vectorise the regions that gain by it. A `mergeable` kernel's groups may run as one."""
     if lanes == 1:
         return plan
     flows = [Flow(module.function(region.name)) for region in plan.regions]
@@ -51,13 +51,13 @@ def widen_regions(
     # Half-empty vectors are slow, and a block of two or three dimensions is often only 8 wide.
     used = {v.name for flow in flows for i in flow.function.instructions() for v in i.operands}
     flat = LOCAL_ID[1].name not in used
-    roomy = mergeable or (plan.info.block[0] % 16 == 0 if plan.info.block else flat)
+    long_rows = mergeable or (plan.info.block[0] % 16 == 0 if plan.info.block else flat)
     small = sum(operations(flows[n], shapes) for n, shapes in shaped.items()) <= _MOST_DOUBLED
     scalar = [module.definitions[region.name] for region in plan.regions]
     regions, row = list(plan.regions), 1
     for number, shapes in shaped.items():
         flow = flows[number]
-        width = lanes or best_width(flow, shapes, machine, may_double=roomy and small)
+        width = lanes or best_width(flow, shapes, machine, may_double=long_rows and small)
         row = _LONGEST_ROW if is_streaming(flow, shapes) else width
         if width > 1:
             accesses = sum(map(is_plain_access, flow.function.instructions()))

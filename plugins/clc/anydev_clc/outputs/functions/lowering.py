@@ -17,5 +17,6 @@ _BACK_END = re.compile(
 
 def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
     options = ["-x", "ir", *filter(_BACK_END.fullmatch, program.options), "-c"]
-    data = forget_alignment(program.ir).encode()
-    return compile_natively(program.source, format, data, options).data, [*program.kernels.values()]
+    ir = forget_alignment(program.ir).encode()
+    data, _, _ = compile_natively(program.source, format, ir, options)
+    return data, list(program.kernels.values())
