@@ -11,7 +11,7 @@ INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins
 LOWER_LEVELS := import anydev; has = anydev.device("host").features; \
 	print("baseline" * ("avx2" in has), "avx2" * ("avx512" in has))
 COMPILER_TESTS := tests/compiler --ignore tests/compiler/test_isolation.py \
-	$(addprefix tests/backends/host/test_,c.py cxx.py llvm_ir.py modes.py) \
+	tests/backends/host/test_modes.py \
 	$(addprefix tests/backends/test_conformance.py::test_host_,python_launcher debug)
 
 .PHONY: setup demo test test-levels test-sycl-native bench lint docs

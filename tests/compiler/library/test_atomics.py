@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from compiler.builtins.calls import some
-from compiler.builtins.values import DTYPES, PRAGMAS
+from compiler.library.calls import some
+from compiler.library.values import DTYPES, PRAGMAS
 
 GROUPS, BLOCK = 6, 50
 UPDATES = {

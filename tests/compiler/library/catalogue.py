@@ -16,9 +16,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from compiler.builtins import references as ref
-from compiler.builtins.references import PI, unless
-from compiler.builtins.values import (
+from compiler.library import references as ref
+from compiler.library.references import PI, unless
+from compiler.library.values import (
     DTYPES,
     FLOATING,
     INTEGER,

@@ -5,8 +5,8 @@ import random
 import zlib
 
 import numpy as np
-from compiler.builtins.references import WIDE, narrowed
-from compiler.builtins.values import DTYPES, PRAGMAS, arguments, vector
+from compiler.library.references import WIDE, narrowed
+from compiler.library.values import DTYPES, PRAGMAS, arguments, vector
 
 EXHAUSTIVE = bool(os.environ.get("ANYDEV_TEST_EXHAUSTIVE"))
 BLOCK = 16

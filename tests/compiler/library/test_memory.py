@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
-from compiler.builtins.calls import some
-from compiler.builtins.catalogue import ROUNDINGS
-from compiler.builtins.references import WIDE, to_floating
-from compiler.builtins.values import DTYPES, PRAGMAS, WIDTHS, hard_values, vector
+from compiler.library.calls import some
+from compiler.library.catalogue import ROUNDINGS
+from compiler.library.references import WIDE, to_floating
+from compiler.library.values import DTYPES, PRAGMAS, WIDTHS, hard_values, vector
 
 ITEMS = 8
 SLOTS = 16 * ITEMS + 16

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from compiler.builtins.calls import EXHAUSTIVE, some
-from compiler.builtins.catalogue import MATH
+from compiler.library.calls import EXHAUSTIVE, some
+from compiler.library.catalogue import MATH
 
 # The specification doesn't bound lgamma.
 BOUNDS = {

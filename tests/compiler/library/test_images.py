@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from compiler.builtins.calls import EXHAUSTIVE
-from compiler.builtins.values import PRAGMAS
+from compiler.library.calls import EXHAUSTIVE
+from compiler.library.values import PRAGMAS
 
 import anydev
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from backends.host.rig import Gate
+from backends.host.rig import KERNELS, Gate
 
 import anydev
 
@@ -82,9 +82,9 @@ def test_each_load_has_its_own_variables(dev):
     assert (one["table_at"](1, 2), other["table_at"](1, 2)) == (9, 6)
 
 
-def test_a_call_waits_for_its_stream(dev, kernels):
+def test_a_call_waits_for_its_stream(dev):
     y, x, saxpy = dev.zeros(4, "float32"), dev.zeros(4, "float32"), dev.load(SOURCE)["saxpy"]
-    with Gate(kernels) as gate:
+    with Gate(dev.load(KERNELS)) as gate:
         x.fill(3)
         threading.Timer(0.05, gate.open).start()
         saxpy(y, x, 1, 4)

@@ -9,8 +9,8 @@ import re
 
 import numpy as np
 import pytest
-from compiler.builtins.calls import EXHAUSTIVE, bound, call, complaint, errors, inputs_for
-from compiler.builtins.catalogue import every_overload
+from compiler.library.calls import EXHAUSTIVE, bound, call, complaint, errors, inputs_for
+from compiler.library.catalogue import every_overload
 from support.needs import need
 
 ROWS = 128 if EXHAUSTIVE else 48

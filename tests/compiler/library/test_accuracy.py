@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from compiler.builtins import references as ref
-from compiler.builtins.calls import EXHAUSTIVE, bound, call, complaint, errors, inputs_for
-from compiler.builtins.catalogue import MATH, Builtin, overloads
+from compiler.library import references as ref
+from compiler.library.calls import EXHAUSTIVE, bound, call, complaint, errors, inputs_for
+from compiler.library.catalogue import MATH, Builtin, overloads
 
 import anydev
 from anydev.plugin import Format, Source

@@ -1,0 +1,8 @@
+import pytest
+
+import anydev
+
+
+@pytest.fixture
+def dev():
+    return anydev.device("host")
