@@ -9,15 +9,26 @@ from anydev.names import publish
 
 
 class Error(Exception):
-    """Base class of every error that anydev raises."""
+    """The base class of anydev's errors. Each also derives from the builtins that fit it.
+
+    The message says what was asked and what is allowed. A driver's own error is the `__cause__`.
+    """
 
 
 class TargetError(Error, ValueError):
-    """A target string is malformed, or names no usable device."""
+    """A target is malformed or matches no usable device, or a plugin breaks the hooks' rules."""
 
 
 class CompileError(Error, RuntimeError):
-    """A compiler refused the source. `log` holds its output, with the user's files and lines."""
+    """A compiler refused the source. `str` gives the message and then the log.
+
+    Args:
+        message: What failed.
+        log: The compiler's output.
+
+    Attributes:
+        log: The compiler's output, with your own file names and line numbers.
+    """
 
     def __init__(self, message: str, log: str = "") -> None:
         super().__init__(message, log)
@@ -44,11 +55,11 @@ class OutOfMemoryError(Error, MemoryError):
 
 
 class UnsupportedError(Error, NotImplementedError):
-    """The backend lacks this feature."""
+    """The backend lacks the feature, or the call is not allowed while a graph is captured."""
 
 
 class ReleasedError(Error, RuntimeError):
-    """The object was freed or unloaded, or its device was released."""
+    """The object was freed or unloaded, or its device was released. Make a new one."""
 
 
 class DeviceLostError(Error, RuntimeError):

@@ -12,12 +12,33 @@ class Report:
     """Figures that can be read as attributes or by key, and turned into a `dict`."""
 
     def keys(self) -> list[str]:
+        """List the names of the figures, so that `dict(stats)` works.
+
+        Returns:
+            The attributes' names, in order.
+        """
         return [field.name for field in fields(self)]
 
     def __iter__(self) -> Iterator[str]:
+        """Iterate over the names of the figures.
+
+        Returns:
+            An iterator over `keys`.
+        """
         return iter(self.keys())
 
     def __getitem__(self, key: str) -> Any:
+        """Read a figure by its name, as in a dict.
+
+        Args:
+            key: The attribute's name.
+
+        Returns:
+            The figure.
+
+        Raises:
+            KeyError: No figure has that name.
+        """
         if key not in self.keys():
             raise KeyError(key)
         return getattr(self, key)

@@ -27,8 +27,12 @@ from anydev.targets.syntax import Target
 class Buffer:
     """An array on a device. Make one with `Device.empty`, `zeros`, `upload` or `workspace`.
 
-    Indexing gives views. Its memory returns to the pool when it and its views are dropped, or on
-    `free`, or at the end of a `with` block; in every case only after the work queued on it.
+    It has a shape and a NumPy dtype, but no arithmetic. Indexing gives views. Write to it with a
+    kernel, `fill` or `anydev.copy`, and read it with `numpy`. It pickles as its device and values.
+
+    Its memory returns to the pool when it and its views are dropped, on `free`, or at the end of a
+    `with` block; in every case only after the work queued on it. Using it after `free`, or after
+    its device's `release`, raises `ReleasedError`.
     """
 
     # An owner has `_lease`, a view has `_root`, and a freed buffer has neither.
@@ -40,6 +44,7 @@ class Buffer:
     _export: Export
 
     def __init__(self, *args: object) -> None:
+        """Raise `ArgumentError`: a buffer comes from a device, as with `Device.empty`."""
         raise ArgumentError("make a Buffer with dev.empty, dev.zeros or dev.upload")
 
     def _live(self) -> View:
@@ -92,7 +97,7 @@ class Buffer:
 
     @property
     def nbytes(self) -> int:
-        """The bytes in its elements."""
+        """The size of its elements together, in bytes."""
         return self._layout.nbytes
 
     @property
@@ -107,12 +112,24 @@ class Buffer:
 
     @property
     def image_shape(self) -> tuple[int, int] | None:
-        """The height and width of the image that kernels see; None unless it is a texture."""
+        """The height and width of the image that kernels see, or None if it is not a texture.
+
+        Raises:
+            ReleasedError: The texture was freed.
+        """
         return textures.image_shape(self._live().lease.resource) if self._layout.pitch else None
 
     @property
     def native(self) -> Any:
-        """The vendor's handle, valid while the buffer lives; None for an empty buffer."""
+        """The vendor's handle, such as an address or a PyOpenCL `Buffer`; None with no elements.
+
+        It is valid while the buffer lives.
+
+        Raises:
+            UnsupportedError: The backend has no handle for this view, as OpenCL has none for one
+                that starts at an offset which its driver does not allow.
+            ReleasedError: The buffer was freed.
+        """
         layout, lease = self._layout, self._live().lease
         if not layout.nbytes:
             return None
@@ -125,25 +142,85 @@ class Buffer:
         return layout.context.hooks.native("memory", region)
 
     def __len__(self) -> int:
+        """Return the length of the first axis.
+
+        Returns:
+            `shape[0]`.
+
+        Raises:
+            ArgumentError: The buffer has no axes.
+        """
         if not self.shape:
             raise ArgumentError("a buffer with no axes has no length")
         return self.shape[0]
 
     def __bool__(self) -> bool:
+        """Return True, whatever the buffer's length and contents."""
         return True
 
     def __getitem__(self, index: Any) -> Buffer:
+        """Return a view of part of the buffer, as NumPy's basic indexing does.
+
+        Copies and fills take any view, but a kernel needs a contiguous one.
+
+        Args:
+            index: An integer, a slice, `...` or None, or a tuple of them.
+
+        Returns:
+            A buffer over the same memory. Even a single element is a buffer, with no axes.
+
+        Raises:
+            ArgumentError: The index is out of range or of another kind, such as a list or a mask.
+                The error is also an `IndexError`.
+            ReleasedError: The buffer was freed.
+
+        Examples:
+            >>> grid = anydev.device().zeros((2, 3), "int32")
+            >>> grid[:, 1].fill(9)
+            >>> grid.numpy().tolist()
+            [[0, 9, 0], [0, 9, 0]]
+        """
         return self._view(self._layout.index(index))
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        """Raise `ArgumentError`: write with `buffer[index].fill` or `anydev.copy` instead."""
         raise ArgumentError("write with buffer[index].fill(value) or anydev.copy(buffer[index], x)")
 
     def reshape(self, shape: Any, *more: int) -> Buffer:
-        """View a contiguous buffer with another shape, in which one extent may be -1."""
+        """Return a view of the same elements with another shape.
+
+        Args:
+            shape: The new shape, or its first length. One length may be -1, for what is left.
+            *more: The other lengths, as in `reshape(2, 3)`.
+
+        Returns:
+            A buffer over the same memory.
+
+        Raises:
+            ArgumentError: The number of elements differs, or the buffer is a texture or is not
+                contiguous.
+            ReleasedError: The buffer was freed.
+        """
         return self._view(self._layout.reshape((shape, *more) if more else shape))
 
     def view(self, shape: Any = None, dtype: DTypeLike | None = None) -> Buffer:
-        """View the leading bytes as another shape or dtype; of a texture, the top-left corner."""
+        """Return a view of the leading bytes as another shape or dtype.
+
+        Of a texture, it is a view of the image's top-left corner, and the dtype cannot change.
+
+        Args:
+            shape: The view's shape, which may cover less than the buffer. Default: the buffer's,
+                with the last axis scaled to the new dtype.
+            dtype: What to read the bytes as. They are not converted. Default: the buffer's.
+
+        Returns:
+            A buffer over the same memory.
+
+        Raises:
+            ArgumentError: The view does not fit, the new dtype does not divide the last axis, or
+                the buffer is not contiguous.
+            ReleasedError: The buffer was freed.
+        """
         layout = self._layout
         if shape is None and dtype is None:
             return self._view(layout)
@@ -155,20 +232,67 @@ class Buffer:
         return self._view(textures.corner(layout, self._live().lease.resource, corner))
 
     def numpy(self) -> NDArray[Any]:
-        """Wait for the work on this buffer, and return a copy of it."""
+        """Wait for the work on this buffer, on every stream, and copy it to the host.
+
+        Returns:
+            A new array with the buffer's shape and dtype.
+
+        Raises:
+            LaunchError: Queued work failed.
+            UnsupportedError: This thread is capturing a graph.
+            ReleasedError: The buffer was freed.
+        """
         return transfers.to_array(self._live())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        """Copy the buffer to the host for `np.asarray(buffer)`, as `numpy` does.
+
+        Args:
+            dtype: What to convert the values to. Default: the buffer's dtype.
+            copy: True or None, since the result is always a copy.
+
+        Returns:
+            A new array.
+
+        Raises:
+            ArgumentError: `copy` is False. `np.from_dlpack` shares memory, where that is possible.
+            ReleasedError: The buffer was freed.
+        """
         if copy is False:
             raise ArgumentError("a Buffer becomes a NumPy array only by a copy; see np.from_dlpack")
         return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
 
     def fill(self, value: Any, stream: Stream | None = None) -> None:
-        """Queue setting every element to a value, which must fit the dtype."""
+        """Set every element to one value. The work is queued, and the call does not wait for it.
+
+        Args:
+            value: A number that fits the dtype, or a tuple or a NumPy value for a struct.
+            stream: The stream to queue it on. Default: the device's default stream.
+
+        Raises:
+            ArgumentError: The value does not fit, the buffer is read-only, or the stream is
+                another device's.
+            ReleasedError: The buffer was freed.
+        """
         copying.fill(self._live(), value, resolve(self._layout.context, stream))
 
     def to(self, device: anydev.Device | Target | str, stream: Stream | None = None) -> Buffer:
-        """Return a contiguous copy on a device, ready on every stream."""
+        """Copy the buffer to a new, contiguous one on any device, its own included.
+
+        Args:
+            device: The device, or a target that picks it.
+            stream: The stream for the copy, of either device.
+
+        Returns:
+            The copy, ready for work on any stream. It has this buffer's scope if the device and
+            the shape allow that, and else `global`.
+
+        Raises:
+            TargetError: The target matches no device.
+            OutOfMemoryError: The copy does not fit.
+            ArgumentError: The stream belongs to neither device.
+            ReleasedError: The buffer was freed.
+        """
         target = anydev.device(device)
         scope = self._scope_on(target)
         result = target.empty(self.shape, self.dtype, scope)
@@ -184,17 +308,31 @@ class Buffer:
         return self.scope if kept or self.scope in info.scopes else "global"
 
     def free(self) -> None:
-        """Give the memory back, which ends its views too. On a view, end only that view."""
+        """Give the memory back to the pool, once the work queued on it has ended.
+
+        The call does not wait. The buffer and its views then raise `ReleasedError`, but graphs and
+        bound launches that hold it still work. On a view, it ends only that view. A second call
+        does nothing.
+        """
         self._lease = self._root = None
         context = self._layout.context
         if context.accounts.limit is not None:
             context.tracker.collect()
 
     def __enter__(self) -> Buffer:
+        """Start a `with` block that frees the buffer at its end.
+
+        Returns:
+            The buffer itself.
+
+        Raises:
+            ReleasedError: The buffer was freed.
+        """
         self._live()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        """Free the buffer."""
         self.free()
 
     def __dlpack__(
@@ -205,17 +343,61 @@ class Buffer:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
+        """Share the memory through DLPack. Another library's `from_dlpack(buffer)` calls this.
+
+        The memory lives until that library lets go of it, even past `free` and `Device.release`.
+
+        Args:
+            stream: The consumer's stream, which is made to wait for the work on the buffer. None
+                is its default stream, and -1 skips the wait. On the CPU, the caller waits.
+            max_version: The newest version of DLPack that the consumer reads.
+            dl_device: The DLPack device to share it on: the buffer's own, which is the default,
+                or the CPU, which gets a copy.
+            copy: True always copies, False never does, and None copies only if it must.
+
+        Returns:
+            A DLPack capsule.
+
+        Raises:
+            ArgumentError: DLPack cannot share a texture, this dtype or this backend's memory, or
+                cannot put it on `dl_device`. The error is also a `BufferError`.
+            UnsupportedError: This thread is capturing a graph.
+            ReleasedError: The buffer was freed.
+        """
         return exporting.capsule(self._live(), stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
+        """Tell a DLPack consumer where the memory is.
+
+        Returns:
+            DLPack's number for the kind of device, and the device's index.
+
+        Raises:
+            ArgumentError: DLPack cannot share a texture or this backend's memory. The error is
+                also a `BufferError`.
+        """
         return exporting.dlpack_device(self._layout)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
+        """The CUDA array interface, through which CuPy, Numba and PyTorch share the memory.
+
+        Reading it waits for the work on the buffer.
+
+        Raises:
+            AttributeError: The buffer is a texture, or its backend lacks this interface.
+        """
         return self._interface("__cuda_array_interface__")
 
     @property
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
+        """The SYCL USM array interface, through which dpctl shares the memory.
+
+        Reading it waits for the work on the buffer.
+
+        Raises:
+            AttributeError: The buffer is a texture, or its backend lacks this interface.
+        """
         return self._interface("__sycl_usm_array_interface__")
 
     def _interface(self, protocol: str) -> dict[str, Any]:
@@ -247,11 +429,33 @@ def owner(view: View) -> Buffer:
 
 
 def copy(dst: Any, src: Any, stream: Stream | None = None) -> None:
-    """Copy between NumPy arrays, buffers, views and textures of one shape and dtype.
+    """Copy between any two of NumPy array, buffer, view and texture, of one shape and dtype.
 
-    They may be on different devices or backends, and may overlap. A copy within one device is
-    queued, as is one between a buffer and pinned memory when `stream` is given. Any other waits for
-    the work on its buffers, and returns when it is done.
+    They may overlap, or be on different devices or backends. A copy within one device is only
+    queued. So is one between a buffer and an array from its device's `pinned` when `stream` is
+    given: leave that array alone until the stream is synced. Any other copy waits for the work on
+    its buffers, on every stream, and returns when it is done.
+
+    Args:
+        dst: The buffer or NumPy array to write.
+        src: The buffer to read, or anything that `Device.upload` takes.
+        stream: The stream for the copy, of either buffer's device. Within one device, the default
+            is its default stream.
+
+    Raises:
+        ArgumentError: The shapes or dtypes differ, `dst` is read-only or not an array, or the
+            stream is another device's.
+        UnsupportedError: The copy leaves a device on which this thread is capturing a graph.
+        ReleasedError: A buffer was freed.
+
+    Examples:
+        >>> grid = anydev.device().zeros((2, 3), "int32")
+        >>> anydev.copy(grid[0], np.int32([1, 2, 3]))  # from the host
+        >>> anydev.copy(grid[1], grid[0, ::-1])  # within the device
+        >>> result = np.empty((2, 3), "int32")
+        >>> anydev.copy(result, grid)  # to the host
+        >>> result.tolist()
+        [[1, 2, 3], [3, 2, 1]]
     """
     to_buffer, from_buffer = isinstance(dst, Buffer), isinstance(src, Buffer)
     if not to_buffer and not isinstance(dst, np.ndarray):

@@ -41,9 +41,15 @@ _devices: dict[Adapter, Device] = {}
 
 
 class Device:
-    """One device of one backend. Get it from `anydev.device`. Its driver opens on first use."""
+    """A CPU or a GPU, as one backend drives it. Get one with `anydev.device`.
+
+    It makes buffers, modules, streams and graphs. Its driver opens on first use, and every call
+    works from any thread. After a fault that the driver cannot recover from, any call that needs
+    the driver raises `DeviceLostError`. A device pickles as its target.
+    """
 
     def __init__(self, *args: object) -> None:
+        """Raise `ArgumentError`: a device comes from `anydev.device`."""
         raise ArgumentError("get a Device with anydev.device(target)")
 
     def _start(self, adapter: Adapter) -> Self:
@@ -76,44 +82,71 @@ class Device:
 
     @property
     def backend(self) -> str:
-        """The backend's API flag."""
+        """The flag that names its backend in a target, such as `host` or `cuda`."""
         return self._adapter.backend
 
     @property
     def name(self) -> str:
-        """The product's name."""
+        """The name of the hardware, as its driver reports it."""
         return self._adapter.info.name
 
     @property
     def target(self) -> Target:
-        """The target that reopens this device."""
+        """The `Target` that picks this very device again, such as `cuda:1`."""
         return self._adapter.target
 
     @property
     def languages(self) -> frozenset[str]:
-        """The languages that `compile` takes."""
+        """The languages that `compile` takes on this device, such as `opencl-c`."""
         return self._adapter.languages
 
     @property
     def features(self) -> frozenset[str]:
-        """The flags that it meets: its API flags, its abilities and its languages."""
+        """The target flags that it meets: its backend's, its abilities and its languages."""
         return self._adapter.features
 
     @property
     def limits(self) -> Limits:
-        """What it allows."""
+        """What it allows, such as `max_threads` in a block and `max_allocation` in bytes."""
         return self._adapter.info.limits
 
     @property
     def native(self) -> Any:
-        """The vendor's handle."""
+        """The vendor's handle for it, such as a `CUcontext` or a PyOpenCL `Context`."""
         context = self._context
         return context.hooks.native("device", context.guard.binding.device)
 
     # Memory
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike, scope: str = "global") -> Buffer:
-        """Make a buffer whose contents are undefined."""
+        """Allocate a buffer whose contents are undefined.
+
+        Memory comes from the device's pool, so allocating in a loop is cheap.
+
+        Args:
+            shape: The length of each axis, or one integer.
+            dtype: Any NumPy dtype of fixed size, structs included. `"bfloat16"` needs ml_dtypes.
+            scope: The kind of memory: `global`, one of the backend's own, or a texture scope
+                (`global.texture`, `global.texture-nhwc` or `global.texture-weight`). A texture
+                needs three or more axes, the last of length 4.
+
+        Returns:
+            A new buffer.
+
+        Raises:
+            ArgumentError: The shape, the dtype or the scope is not valid.
+            OutOfMemoryError: The buffer does not fit, even with the pool emptied.
+            UnsupportedError: The scope is a texture scope, and the device has no textures.
+
+        Examples:
+            >>> dev = anydev.device()
+            >>> buffer = dev.empty((2, 3), "float32")
+            >>> buffer.shape, buffer.nbytes
+            ((2, 3), 24)
+            >>> buffer.fill(1.5)
+            >>> buffer.numpy().tolist()
+            [[1.5, 1.5, 1.5], [1.5, 1.5, 1.5]]
+        """
         if scope != "global":
             return buffers.owner(allocation.allocate(self._context, shape, dtype, scope))
         known = recycling.recycle(self._requests, shape, dtype)
@@ -123,13 +156,52 @@ class Device:
         return buffer
 
     def zeros(self, shape: int | Sequence[int], dtype: DTypeLike, scope: str = "global") -> Buffer:
-        """Make a buffer of zeros, ready on every stream."""
+        """Allocate a buffer of zeros.
+
+        Args:
+            shape: The length of each axis, or one integer.
+            dtype: Any NumPy dtype of fixed size.
+            scope: The kind of memory, as for `empty`.
+
+        Returns:
+            A new buffer, ready for work on any stream.
+
+        Raises:
+            ArgumentError: The shape, the dtype or the scope is not valid.
+            OutOfMemoryError: The buffer does not fit.
+            UnsupportedError: The scope is a texture scope, and the device has no textures.
+        """
         buffer = self.empty(shape, dtype, scope)
         copying.zero(buffer._live())
         return buffer
 
     def upload(self, array: Any, scope: str = "global") -> Buffer:
-        """Make a buffer that holds a copy of an array, of bytes or of another buffer."""
+        """Copy data into a new buffer on this device.
+
+        Args:
+            array: A NumPy array in any layout or byte order, anything else that `np.asarray`
+                reads, `bytes` (as `uint8`), or a `Buffer` on any device.
+            scope: The kind of memory, as for `empty`.
+
+        Returns:
+            A buffer with the data's shape and dtype, ready for work on any stream.
+
+        Raises:
+            ArgumentError: The data are a `str`, a masked array or Python objects, or the scope is
+                unknown or cannot hold them.
+            OutOfMemoryError: The buffer does not fit.
+            UnsupportedError: The scope needs textures that the device lacks, or the data come
+                from outside the device while this thread is capturing a graph.
+            ReleasedError: `array` is a buffer that was freed.
+
+        Examples:
+            >>> dev = anydev.device()
+            >>> buffer = dev.upload(np.arange(6, dtype="int32").reshape(2, 3))
+            >>> buffer.shape, buffer.dtype
+            ((2, 3), dtype('int32'))
+            >>> buffer[1].numpy().tolist()
+            [3, 4, 5]
+        """
         if isinstance(array, Buffer):
             buffer = self.empty(array.shape, array.dtype, scope)
             copy(buffer, array)
@@ -144,13 +216,44 @@ class Device:
     def workspace(
         self, shape: int | Sequence[int], dtype: DTypeLike, scope: str = "global"
     ) -> Buffer:
-        """Make a temporary buffer. As a texture it may be the corner of a larger image."""
+        """Allocate a temporary buffer whose contents are undefined.
+
+        It differs from `empty` only for a texture, which may be the top-left corner of a larger
+        pooled image. A kernel sees that whole image, so pass it the bounds.
+
+        Args:
+            shape: The length of each axis, or one integer.
+            dtype: Any NumPy dtype of fixed size.
+            scope: The kind of memory, as for `empty`.
+
+        Returns:
+            A new buffer. For a texture, `image_shape` is the size of the whole image.
+
+        Raises:
+            ArgumentError: The shape, the dtype or the scope is not valid.
+            OutOfMemoryError: The buffer does not fit.
+            UnsupportedError: The scope is a texture scope, and the device has no textures.
+        """
         if scope == "global":
             return self.empty(shape, dtype)
         return buffers.owner(allocation.allocate(self._context, shape, dtype, scope, exact=False))
 
     def pinned(self, shape: int | Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
-        """Make a NumPy array in the host memory that this device copies fastest."""
+        """Allocate a NumPy array in the host memory that this device copies fastest.
+
+        Given a stream, `anydev.copy` between such an array and a buffer returns without waiting.
+
+        Args:
+            shape: The length of each axis, or one integer.
+            dtype: Any NumPy dtype of fixed size.
+
+        Returns:
+            An array whose contents are undefined. It stays valid after `release`.
+
+        Raises:
+            ArgumentError: The shape or the dtype is not valid.
+            OutOfMemoryError: The array does not fit.
+        """
         return allocation.pinned(self._context, shape, dtype)
 
     def wrap(
@@ -163,13 +266,39 @@ class Device:
         strides: Shape | None = None,
         readonly: bool = False,
     ) -> Buffer:
-        """Make a buffer of foreign memory. `owner` lives as long as it and the work on it."""
+        """Make a buffer over device memory that other code allocated, without copying it.
+
+        The address and the size cannot be checked, so a wrong one can crash the process. Prefer
+        `anydev.from_dlpack` for an array that offers DLPack.
+
+        Args:
+            address: Where the element at index 0 is.
+            shape: The length of each axis, or one integer.
+            dtype: Any NumPy dtype of fixed size, in this machine's byte order.
+            owner: An object to keep alive as long as the buffer and the work queued on it.
+            strides: The bytes between elements along each axis. Default: C order.
+            readonly: Refuse to fill it, copy into it, or pass it for a pointer that is not const.
+
+        Returns:
+            A buffer that never frees the memory.
+
+        Raises:
+            ArgumentError: The address is null or out of range, or the shape, the dtype or the
+                strides are not valid.
+            UnsupportedError: The backend has no raw pointers.
+        """
         view = allocation.wrap(self._context, address, shape, dtype, owner, strides, readonly)
         return buffers.owner(view)
 
     @property
     def pool_limit(self) -> int | None:
-        """The most idle bytes that the pools keep. With None, they follow the peak of use."""
+        """The most idle bytes that the memory pool keeps. It can be set.
+
+        With None, the default, the pool's size follows the peak of use.
+
+        Raises:
+            ArgumentError: It is set to anything but None or an integer from 0 up.
+        """
         return self._pool_limit
 
     @pool_limit.setter
@@ -184,13 +313,21 @@ class Device:
         context.tracker.collect()
 
     def trim(self) -> None:
-        """Give all pooled memory back to the driver."""
+        """Give the pool's idle memory back to the driver, so that other libraries can use it.
+
+        It waits for queued work that still uses freed buffers. Live buffers are not touched.
+        """
         self._context.helpers.pop("staging", None)
         self._context.accounts.trim()
         self._finish_releases()
 
     def memory_stats(self) -> MemoryStats:
-        """Report how much memory is in use, pooled and free."""
+        """Report how much of the device's memory is in use, pooled and free.
+
+        Returns:
+            `in_use`, `pooled`, `peak`, `free` and `total` in bytes, and the count of
+            `driver_allocations`.
+        """
         return self._context.accounts.stats()
 
     # Modules
@@ -207,7 +344,40 @@ class Device:
         names: Sequence[str] = (),
         optimize: bool = True,
     ) -> anydev.Module:
-        """Compile source text, through the cache, and load it."""
+        """Compile source text, and load it on this device.
+
+        The result is cached in memory and on disk, so the same source is compiled only once.
+
+        Args:
+            source: The text. For a file, use `load`.
+            language: One of `languages`, such as `opencl-c`, `cuda`, `c++` or `wgsl`.
+            defines: Macros by name. A value is a number, one line of text, or None for 1.
+            include_dirs: Folders to search for headers.
+            options: Options for the compiler. One string is split as a shell would split it.
+            signatures: C parameter lists by kernel name, for code that does not tell its own, as
+                in `{"scale": "float* y, float a"}`.
+            names: C++ templates to instantiate, as in `["scale<float>"]`.
+            optimize: False turns the optimiser off.
+
+        Returns:
+            The loaded module. `module["name"]` is a kernel, and `module.log` has the warnings.
+
+        Raises:
+            CompileError: The compiler refused the source. The error's `log` has its output.
+            UnsupportedError: The device cannot compile that language.
+            ModuleError: The source is blank, binary or over 64 MiB, or `signatures` names a
+                kernel that it lacks.
+            ArgumentError: `source` is a file's name, or another argument is malformed.
+
+        Examples:
+            >>> dev = anydev.device()
+            >>> source = "kernel void count(global int* p) { p[get_global_id(0)] += STEP; }"
+            >>> module = dev.compile(source, defines={"STEP": 5})
+            >>> counts = dev.zeros(3, "int32")
+            >>> module["count"](counts, size=3)
+            >>> counts.numpy().tolist()
+            [5, 5, 5]
+        """
         from anydev.api.module import compile_module
 
         return compile_module(
@@ -227,7 +397,45 @@ class Device:
         names: Sequence[str] = (),
         optimize: bool = True,
     ) -> anydev.Module:
-        """Load a source, a binary or a bundle. Its suffix or content tells its format."""
+        """Load a source file, a binary or a bundle on this device.
+
+        A source is compiled, through the same cache as in `compile`.
+
+        Args:
+            path_or_bytes: The file's path, or its content.
+            format: Its language or format, such as `opencl-c`, `ptx` or `spirv`. Default: what
+                the suffix or the content shows.
+            defines: Macros by name, as for `compile`. Only a source takes them.
+            include_dirs: Folders to search for headers, after the file's own.
+            options: Options for the compiler. One string is split as a shell would split it.
+            signatures: C parameter lists by kernel name, for code that does not tell its own, as
+                in `{"scale": "float* y, float a"}`.
+            names: C++ templates to instantiate, as in `["scale<float>"]`.
+            optimize: False turns the optimiser off.
+
+        Returns:
+            The loaded module. `module["name"]` is a kernel.
+
+        Raises:
+            ModuleError: The file cannot be read, is empty or damaged, or holds nothing that this
+                device loads.
+            CompileError: The compiler refused the source. The error's `log` has its output.
+            UnsupportedError: The device cannot compile the source's language.
+            ArgumentError: The path looks like source text, `defines` came with code that is
+                already built, or another argument is malformed.
+
+        Examples:
+            >>> with open("ones.cl", "w") as file:
+            ...     print("kernel void ones(global int* p) { p[get_global_id(0)] = 1; }", file=file)
+            >>> dev = anydev.device()
+            >>> module = dev.load("ones.cl")
+            >>> module.kernels
+            ('ones',)
+            >>> out = dev.empty(3, "int32")
+            >>> module["ones"](out, size=3)
+            >>> out.numpy().tolist()
+            [1, 1, 1]
+        """
         from anydev.api.module import load_module
 
         return load_module(
@@ -239,20 +447,70 @@ class Device:
 
     @property
     def default_stream(self) -> Stream:
-        """The stream that `stream=None` means, on every thread."""
+        """The stream that `stream=None` means. All threads share it."""
         return self._context.default_stream
 
     def stream(self, native: Any = None) -> Stream:
-        """Make a stream, or borrow the vendor's stream `native`."""
+        """Make a stream, which is a queue of work that runs in order, or borrow another library's.
+
+        Args:
+            native: The vendor's stream to borrow, such as a PyTorch stream on `cuda` or a
+                PyOpenCL queue on `opencl`. Default: make a new one.
+
+        Returns:
+            A stream to pass as `stream=` to launches, fills and copies.
+
+        Raises:
+            ArgumentError: `native` is not a stream that this device can use.
+            UnsupportedError: `native` is given, and the backend borrows no streams.
+
+        Examples:
+            >>> dev = anydev.device()
+            >>> a, b = dev.empty(3, "int32"), dev.empty(3, "int32")
+            >>> first, second = dev.stream(), dev.stream()
+            >>> a.fill(7, stream=first)
+            >>> second.wait(first.record())  # so that the copy follows the fill
+            >>> anydev.copy(b, a, stream=second)
+            >>> b.numpy().tolist()
+            [7, 7, 7]
+        """
         context = self._context
         return streams.wrap(context, context.tracker.open_queue(native))
 
     def capture(self) -> Graph:
-        """Return a graph that, as a `with` block, records this thread's work on this device."""
+        """Make a graph, which records work in a `with` block so that one call can replay it.
+
+        In the block, this thread's launches, fills and copies within this device are checked and
+        recorded, but not run. Waits, events, copies to or from the host, and host functions raise
+        `UnsupportedError` there. NumPy arrays and mirrors as arguments raise `ArgumentError`.
+
+        Returns:
+            An empty graph. Call its `replay` after the block.
+
+        Examples:
+            >>> dev = anydev.device()
+            >>> add = dev.compile("kernel void add(global int* p, int n) { *p += n; }")["add"]
+            >>> total = dev.zeros(1, "int32")
+            >>> with dev.capture() as graph:
+            ...     for _ in range(3):
+            ...         add(total, anydev.Param("step", 1), size=1)
+            >>> total.numpy().tolist()  # nothing has run yet
+            [0]
+            >>> graph.replay()
+            >>> graph.replay({"step": 10})
+            >>> total.numpy().tolist()
+            [33]
+        """
         return Graph(self._context)
 
     def sync(self) -> None:
-        """Wait for the work on every stream."""
+        """Wait for the work on every stream of this device.
+
+        Raises:
+            LaunchError: Queued work failed.
+            DeviceLostError: The device faulted.
+            UnsupportedError: This thread is capturing a graph.
+        """
         context = self._opened or self._context
         if context.guard.captures:
             context.guard.refuse_capture("a wait")
@@ -262,10 +520,14 @@ class Device:
             self._finish_releases()
 
     def release(self) -> None:
-        """Wait for all work, then drop every buffer, module and stream. The device stays usable.
+        """Wait for all work, then drop every buffer, module, stream and graph of this device.
 
-        Dirty mirrors are copied to the host first. Pinned arrays and exported memory stay valid for
-        as long as they are held.
+        Using them then raises `ReleasedError`, but the device itself stays usable. Dirty mirrors
+        are copied to the host first. Pinned arrays and memory that other libraries share stay valid
+        for as long as they are held. A program need not call this before it exits.
+
+        Raises:
+            UnsupportedError: This thread is capturing a graph.
         """
         if (context := self._opened) is not None:
             context.guard.refuse_capture("release")
@@ -310,25 +572,77 @@ def _device_of(adapter: Adapter) -> Device:
 
 
 def device(target: str | Target | Device | None = None) -> Device:
-    """Return the first device that a target matches, the same object each time.
+    """Return the first device that a target matches.
 
-    With no target, use `ANYDEV_TARGET`, or else `auto`.
+    A target is flags joined by `-`, then an optional `:index`, with `,` between alternatives: as in
+    `host`, `cuda:1`, `opencl-gpu-fp64` or `cuda,host`. `auto` is the best device of any backend.
+    The command `anydev devices` lists the devices and their flags.
+
+    Args:
+        target: The target. A `Device` is returned as it is. Default: the environment variable
+            `ANYDEV_TARGET`, or else `auto`.
+
+    Returns:
+        The device, which is the same object each time.
+
+    Raises:
+        TargetError: The target is malformed, or no usable device matches. The message says why.
+
+    Examples:
+        >>> cpu = anydev.device("host")
+        >>> cpu.backend, "fp64" in cpu.features
+        ('host', True)
+        >>> anydev.device("host-fp64") is cpu
+        True
     """
     return target if isinstance(target, Device) else _device_of(routing.first(target))
 
 
 def devices(target: str | Target | None = None) -> list[Device]:
-    """List the devices that a target matches, best first. With no target, all but `debug` ones.
+    """List every device that a target matches.
 
     A device whose driver is broken is listed only for a target that gives its index.
+
+    Args:
+        target: A target, as for `device`. Default: every device but the `debug` ones.
+
+    Returns:
+        The devices, best first within each alternative of the target. The list may be empty.
+
+    Raises:
+        TargetError: The target is malformed, or has an unknown flag. A flag that may name a
+            backend that is not installed gives only a warning.
     """
     return list(map(_device_of, routing.matching(target)))
 
 
 def from_dlpack(array: Any, device: Device | Target | str | None = None) -> Buffer:
-    """Return a buffer that shares another library's array, ordered after the work queued on it.
+    """Make a buffer that shares another library's array, without copying it.
 
-    `device` chooses among devices that see the same memory, such as `host` and `host-debug`.
+    Work on the buffer follows what that library has queued on the array so far. Ordering any later
+    work of the two is up to you.
+
+    Args:
+        array: An array that offers DLPack, as NumPy's, PyTorch's and CuPy's do.
+        device: Chooses among devices that see the same memory, such as `host` and `host-debug`.
+            Default: the first that does.
+
+    Returns:
+        A buffer that keeps the array's memory alive. It is read-only if the array is.
+
+    Raises:
+        ArgumentError: The array cannot be shared, or the device cannot reach it. The error is
+            also a `BufferError`.
+        TargetError: `device` matches no device.
+        UnsupportedError: This thread is capturing a graph on the device.
+
+    Examples:
+        >>> array = np.zeros(3, "int32")
+        >>> shared = anydev.from_dlpack(array)
+        >>> shared.fill(5)
+        >>> shared.device.sync()
+        >>> array.tolist()
+        [5, 5, 5]
     """
     if isinstance(array, Buffer) and device in (None, array.device):
         return array.view()

@@ -34,7 +34,10 @@ class _Replayable:
 
 
 class BoundLaunch(_Replayable):
-    """What `Kernel.bind` returns. It keeps its kernel and buffers alive, even past `free`."""
+    """A launch that was checked once, and is queued by each call. Make one with `Kernel.bind`.
+
+    It keeps its kernel and buffers alive, even past `free`. It cannot be pickled.
+    """
 
     def __init__(self, context: Opening, stream: Stream | None, name: str) -> None:
         super().__init__(context)
@@ -46,9 +49,20 @@ class BoundLaunch(_Replayable):
     def __call__(
         self, params: Mapping[str, Any] | None = None, stream: Stream | None = None
     ) -> Any:
-        """Queue the launch, on `stream` or else the one that it was bound with.
+        """Queue the launch.
 
-        `params` sets `Param` arguments, for this and later calls.
+        Args:
+            params: New values for its `Param` arguments, by name. They stay for later calls.
+            stream: The stream to queue it on. Default: the one that it was bound with.
+
+        Returns:
+            A host function's result, or None for a kernel.
+
+        Raises:
+            ArgumentError: A name is no `Param`'s, a value does not fit, or the stream is another
+                device's. No value was changed.
+            LaunchError: The driver refused the launch.
+            ReleasedError: The device was released.
         """
         recording = self._recording
         queue = self._queue if stream is None else resolve(self._context, stream)
@@ -90,9 +104,10 @@ class _Exit:
 
 
 class Graph(_Replayable):
-    """The launches, fills and device copies of a `with dev.capture()` block, as one sequence.
+    """Launches, fills and copies that were recorded for replay. Make one with `Device.capture`.
 
-    It keeps its kernels and buffers alive, even past `free`.
+    The steps form one sequence, whichever streams they named. The graph keeps their kernels and
+    buffers alive, even past `free`. It cannot be pickled.
     """
 
     def __init__(self, context: Opening) -> None:
@@ -102,6 +117,16 @@ class Graph(_Replayable):
         self._watch: object = None
 
     def __enter__(self) -> Graph:
+        """Start recording this thread's work on the device, instead of running it.
+
+        Returns:
+            The graph itself.
+
+        Raises:
+            ArgumentError: The graph was used in a `with` block before.
+            UnsupportedError: This thread is already capturing a graph on the device.
+            ReleasedError: The device was released.
+        """
         context = self._context
         context.guard.check()
         context.guard.refuse_capture("another capture")
@@ -118,6 +143,7 @@ class Graph(_Replayable):
 
     @_Exit
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        """Stop recording. If the block raised an error, discard what was recorded."""
         context = self._context
         context.guard.captures.pop(self._thread, None)
         self._state, self._watch = "failed", None
@@ -131,7 +157,18 @@ class Graph(_Replayable):
         self._state = "ready"
 
     def replay(self, params: Mapping[str, Any] | None = None, stream: Stream | None = None) -> None:
-        """Queue the captured work. `params` sets `Param` arguments, for this and later replays."""
+        """Queue all the recorded work. The call does not wait for it.
+
+        Args:
+            params: New values for its `Param` arguments, by name. They stay for later replays.
+            stream: The stream to queue it on. Default: the device's default stream.
+
+        Raises:
+            ArgumentError: The `with` block has not ended without an error, a name is no `Param`'s,
+                a value does not fit, or the stream is another device's.
+            LaunchError: The driver refused a launch.
+            ReleasedError: The device was released.
+        """
         queue = resolve(self._context, stream)
         if self._state != "ready":
             raise ArgumentError(

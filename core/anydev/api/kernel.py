@@ -43,7 +43,7 @@ class _PythonLauncher:
         shared: int = 0,
         stream: Stream | None = None,
     ) -> Any:
-        """Check the arguments and queue a launch."""
+        """Check the arguments and queue a launch, as the docstring of `Kernel` describes."""
 
     def _arm(self, *plan: Any) -> None:
         """Give the launcher a kernel's C function and its rules."""
@@ -67,15 +67,60 @@ class _Signature:
 
 
 class Kernel(_Launcher):
-    """A kernel or host function of a module. Get it with `module["name"]`.
+    """A kernel or host function of a module. Get one with `module["name"]`, and call it to run it.
 
-    `kernel(*args, size= | cover= | grid=, block=None, shared=0, stream=None)` checks the arguments,
-    queues a launch and returns. A host function takes no shape and returns its value.
+    `kernel(*args, size=None, cover=None, grid=None, block=None, shared=0, stream=None)` checks the
+    arguments and queues a launch. It waits for the kernel only if that needs a NumPy array, or a
+    DLPack array when no `stream` is given. `inspect.signature(kernel)` gives the kernel's own
+    parameters in place of `*args`.
+
+    A launch takes exactly one of `size`, `cover` and `grid`. These and `block` are an integer or up
+    to three, with x first; an extent of 0 launches nothing. A host function, which is plain C or
+    C++ that runs once on the CPU, takes none of them.
+
+    Args:
+        *args: The kernel's arguments in order, or one dict of them by name. A pointer takes a
+            contiguous `Buffer`, a NumPy array, a `Mirror`, a DLPack array, or None for null. The
+            dtype is checked, but not the length. A NumPy array is written back unless the pointer
+            is const. A number takes any value that fits, and a vector or a struct a tuple or a
+            NumPy value. A `local` pointer takes a `Local`, an image a texture, and a sampler a
+            `Sampler`.
+        size: Run exactly this many work-items. The block must divide it.
+        cover: Run at least this many, in whole blocks. The kernel must check its bounds.
+        grid: Run this many blocks. It needs `block`, unless the kernel declares one.
+        block: The work-items in a block, which is OpenCL's work-group. Default: what the kernel
+            declares, or else a good size. A kernel with local memory or barriers gets no guess.
+        shared: Bytes of CUDA's dynamic shared memory for each block.
+        stream: The stream to queue it on. Default: the device's default stream.
+
+    Returns:
+        A host function's result, or None for a kernel.
+
+    Raises:
+        ArgumentError: An argument is missing, has the wrong type, or is on another device.
+            Nothing was queued.
+        LaunchError: The launch's shape is not allowed, or the driver refused or failed the launch.
+        UnsupportedError: A host function is called while this thread is capturing a graph.
+        ReleasedError: The module was unloaded, or a buffer was freed.
+
+    Examples:
+        >>> dev = anydev.device()
+        >>> scale = dev.compile('''
+        ...     kernel void scale(global float* y, float a, int n) {
+        ...         int i = get_global_id(0);
+        ...         if (i < n) y[i] *= a;
+        ...     }''')["scale"]
+        >>> y = dev.upload(np.float32([1, 2, 3]))
+        >>> scale(y, 2.0, 3, cover=3)
+        >>> scale({"y": y, "a": 10, "n": 1}, size=1)
+        >>> y.numpy().tolist()
+        [20.0, 4.0, 6.0]
     """
 
     __signature__ = _Signature()
 
     def __init__(self, module: anydev.Module, info: KernelInfo) -> None:
+        """Not for users: a kernel comes from `module["name"]`."""
         lease = module._live()
         context = self._context = module._context
         self._module = module
@@ -123,23 +168,41 @@ class Kernel(_Launcher):
 
     @property
     def signature(self) -> tuple[Parameter, ...] | None:
-        """Its parameters; None for a binary that tells nothing of them."""
+        """Its parameters, each with `name`, `dtype`, `pointer`, `const` and `space`.
+
+        It is None for a binary that tells nothing of them.
+        """
         return self._info.parameters
 
     @property
     def resources(self) -> Resources:
-        """The registers and memory that it uses."""
+        """What it uses of the device. A figure that the backend cannot know is None.
+
+        The figures are `registers`, `shared_bytes`, `local_bytes`, `constant_bytes` and
+        `max_threads`.
+        """
         return self._loaded.resources
 
     @property
     def native(self) -> Any:
-        """The vendor's handle, valid while the module is loaded."""
+        """The vendor's handle, such as a `CUfunction`, valid while the module is loaded.
+
+        Raises:
+            ReleasedError: The module was unloaded.
+        """
         self._module._live()
         return self._context.hooks.native("kernel", self._loaded.handle)
 
     @property
     def address(self) -> int:
-        """Where C code can call a host function. The module then stays until it is unloaded."""
+        """The address at which C code can call a host function.
+
+        Reading it keeps the module loaded until `Module.unload` or `Device.release`.
+
+        Raises:
+            UnsupportedError: This is a kernel, not a host function.
+            ReleasedError: The module was unloaded.
+        """
         self._module._live()
         if not self._info.function:
             raise UnsupportedError(f"{self.name} is a kernel; only a host function has an address")
@@ -147,7 +210,20 @@ class Kernel(_Launcher):
         return int(self._context.hooks.function_address(self._loaded.handle))
 
     def occupancy(self, block: int | Sequence[int] | None = None, shared: int = 0) -> Occupancy:
-        """Report how well a block fills a multiprocessor; with no block, the best one."""
+        """Report how well blocks of one size fill a multiprocessor of the device.
+
+        Args:
+            block: The block to ask about. Default: what the kernel declares, or else the best.
+            shared: Bytes of dynamic shared memory for each block.
+
+        Returns:
+            `block` as a count of threads, `active_threads`, `active_warps`, `active_blocks` and
+            `percent`. A figure that the backend cannot know is None.
+
+        Raises:
+            LaunchError: `block` or `shared` is malformed, or is more than the device allows.
+            ReleasedError: The module was unloaded.
+        """
         _lease = self._module._live()  # held until the driver has answered
         return self._loaded.occupancy(block, shared)
 
@@ -161,7 +237,37 @@ class Kernel(_Launcher):
         shared: int = 0,
         stream: Stream | None = None,
     ) -> BoundLaunch:
-        """Check a launch once, and return a callable that queues it."""
+        """Check a launch once, without running it, so that it can be queued many times.
+
+        Args:
+            *args: The arguments, as for a call, but no NumPy arrays or mirrors. Wrap a value in
+                `Param` to change it later.
+            size: Run exactly this many work-items.
+            cover: Run at least this many, in whole blocks.
+            grid: Run this many blocks.
+            block: The work-items in a block.
+            shared: Bytes of CUDA's dynamic shared memory for each block.
+            stream: The stream for calls that name none. Default: the device's default stream.
+
+        Returns:
+            A callable that queues the launch.
+
+        Raises:
+            ArgumentError: An argument is wrong, or is a NumPy array or a mirror.
+            LaunchError: The launch's shape is not allowed.
+            ReleasedError: The module was unloaded, or a buffer was freed.
+
+        Examples:
+            >>> dev = anydev.device()
+            >>> add = dev.compile("kernel void add(global int* p, int n) { *p += n; }")["add"]
+            >>> total = dev.zeros(1, "int32")
+            >>> step = add.bind(total, anydev.Param("n", 1), size=1)
+            >>> step()
+            >>> step({"n": 10})
+            >>> step()  # n is still 10
+            >>> total.numpy().tolist()
+            [21]
+        """
         bound = BoundLaunch(self._context, stream, self.name)
         work = Work(self._context, bound._queue, bound._recording)
         _, placement = self._submit(work, args, (size, cover, grid, block, shared))
@@ -180,6 +286,7 @@ class Kernel(_Launcher):
         stream: Stream | None = None,
         **unknown: Any,
     ) -> Any:
+        """Check the arguments and queue a launch, as the docstring of `Kernel` describes."""
         if unknown:
             raise ArgumentError(
                 f"{self.name}: a launch has no keyword {next(iter(unknown))!r}. Its keywords are "

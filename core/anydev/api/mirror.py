@@ -19,11 +19,30 @@ from anydev.targets.syntax import Target
 
 
 class Mirror:
-    """A NumPy array, a device twin, and a note of which side has newer data.
+    """A NumPy array with a twin buffer on a device, copied only when one side has newer data.
 
-    A copy happens only when its source is dirty. The host counts as dirty until a twin has its
-    data. As a kernel argument a mirror is uploaded if need be, and becomes device-dirty unless the
-    parameter is const. After writing to `host` yourself, call `set_host_dirty`.
+    The side with the newer data is called dirty. The host counts as dirty until a twin has its
+    data. As a kernel's argument, a mirror is uploaded if need be, and becomes device-dirty unless
+    the parameter is const. Call `copy_to_host` before you read the array, and `set_host_dirty`
+    after you write to it. A mirror pickles as its newest values, with no twin.
+
+    Args:
+        array: The array to mirror. It is not copied.
+
+    Raises:
+        ArgumentError: `array` is not a NumPy array, or a device cannot hold its dtype.
+
+    Examples:
+        >>> source = "kernel void twice(global int* p) { p[get_global_id(0)] *= 2; }"
+        >>> twice = anydev.device().compile(source)["twice"]
+        >>> mirror = anydev.Mirror(np.int32([1, 2, 3]))
+        >>> twice(mirror, size=3)  # uploads
+        >>> twice(mirror, size=3)  # does not
+        >>> mirror.device_dirty, mirror.host.tolist()
+        (True, [1, 2, 3])
+        >>> mirror.copy_to_host()
+        >>> mirror.device_dirty, mirror.host.tolist()
+        (False, [4, 8, 12])
     """
 
     def __init__(self, array: NDArray[Any]) -> None:
@@ -58,7 +77,14 @@ class Mirror:
         return self._device_dirty
 
     def set_host_dirty(self, dirty: bool = True) -> None:
-        """Say that the array was written; or, with False, that its data need not be sent."""
+        """Say that you wrote to the array, so that the twin's next use uploads it.
+
+        Args:
+            dirty: False says instead that the array's data need not be sent.
+
+        Raises:
+            ArgumentError: The twin is dirty too, so one side's data would be lost.
+        """
         with self._lock:
             if dirty and self._device_dirty:
                 raise ArgumentError(
@@ -68,7 +94,16 @@ class Mirror:
             self._host_written, self._unsent = bool(dirty), False
 
     def set_device_dirty(self, dirty: bool = True) -> None:
-        """Say that the twin was written; or, with False, that its data are not wanted."""
+        """Say that you wrote to the twin, so that `copy_to_host` downloads it.
+
+        A launch that is given the mirror does this by itself.
+
+        Args:
+            dirty: False says instead that the twin's data are not wanted.
+
+        Raises:
+            ArgumentError: There is no twin, or the array is read-only or was marked dirty.
+        """
         with self._lock:
             if dirty:
                 self._check_writable()
@@ -87,9 +122,19 @@ class Mirror:
             raise ArgumentError("the mirror's array is read-only, so its twin cannot be written")
 
     def device_malloc(self, device: anydev.Device | Target | str) -> Buffer:
-        """Return the twin on a device, making it if need be. Nothing is uploaded.
+        """Allocate the twin on a device, unless it is there already. Nothing is uploaded.
 
-        A twin on another device is copied to the host if dirty, and freed.
+        A twin on another device is copied to the host if it is dirty, and freed.
+
+        Args:
+            device: The device, or a target that picks it.
+
+        Returns:
+            A view of the twin, valid until the twin is freed or moved.
+
+        Raises:
+            TargetError: The target matches no device.
+            OutOfMemoryError: The twin does not fit.
         """
         chosen = anydev.device(device)
         with self._lock:
@@ -102,7 +147,20 @@ class Mirror:
             return self._twin.view()
 
     def copy_to_device(self, device: anydev.Device | Target | str | None = None) -> Buffer:
-        """Give the twin the newest data, and return it. With no device, use the twin's."""
+        """Give the twin the newest data, allocating or moving it if need be.
+
+        Args:
+            device: The device, or a target that picks it. Default: where the twin is.
+
+        Returns:
+            A view of the twin, valid until the twin is freed or moved.
+
+        Raises:
+            ArgumentError: There is no twin yet, and no device was given.
+            TargetError: The target matches no device.
+            OutOfMemoryError: The twin does not fit.
+            UnsupportedError: An upload is needed while this thread is capturing a graph.
+        """
         with self._lock:
             if (chosen := device or self.device) is None:
                 raise ArgumentError("the mirror has no twin yet, so copy_to_device needs a device")
@@ -113,20 +171,32 @@ class Mirror:
             return twin
 
     def copy_to_host(self) -> None:
-        """Give the array the newest data."""
+        """Give the array the newest data: if the twin is dirty, wait for its work and download it.
+
+        Raises:
+            UnsupportedError: A download is needed while this thread is capturing a graph.
+        """
         with self._lock:
             if self._device_dirty:
                 copy(self._host, self._twin)
                 self._device_dirty = False
 
     def device_sync(self) -> None:
-        """Wait for the work on the twin."""
+        """Wait for the work on the twin, if there is one. Nothing is copied.
+
+        Raises:
+            UnsupportedError: This thread is capturing a graph.
+        """
         if (twin := self._twin) is not None:
             twin._context.guard.refuse_capture("a wait")
             twin._live().lease.resource.wait()
 
     def device_free(self) -> None:
-        """Copy dirty data to the host, then free the twin."""
+        """Copy the twin to the host if it is dirty, and then free it. The mirror stays usable.
+
+        Raises:
+            UnsupportedError: A download is needed while this thread is capturing a graph.
+        """
         with self._lock:
             if (twin := self._twin) is not None:
                 self.copy_to_host()

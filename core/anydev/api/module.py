@@ -39,16 +39,18 @@ class _Recipe:
 
 
 class Module:
-    """Code loaded on one device, from `Device.compile` or `Device.load`.
+    """Code that is loaded on one device. Get one from `Device.compile` or `Device.load`.
 
-    It is unloaded once it and its kernels are unreferenced and their launches have ended. It
-    pickles as its source or binary, and the copy has fresh global variables.
+    `module["name"]` is a kernel. The module is unloaded once it and its kernels are dropped and
+    their launches have ended. It pickles as its source or binary, and the copy has fresh global
+    variables.
 
     Attributes:
         device: The device that it is loaded on.
     """
 
     def __init__(self, context: Opening, recipe: _Recipe) -> None:
+        """Not for users: a module comes from `Device.compile` or `Device.load`."""
         content, declared = recipe.content, recipe.signatures
         format = inputs.format_of(content)
         parsed = signatures.parse(declared, format)  # before a long compile, to fail early
@@ -78,12 +80,19 @@ class Module:
 
     @property
     def globals(self) -> Mapping[str, Buffer]:
-        """Its global variables by name, each as a `Buffer` over the variable's own memory."""
+        """Its global variables by name, each as a `Buffer` over the variable's own memory.
+
+        Looking up a name that it lacks raises `ModuleError`.
+        """
         return _Globals(self)
 
     @property
     def binary(self) -> bytes:
-        """The code as the device loads it. `load` takes it back on a device of the same kind."""
+        """The code as the device loads it.
+
+        `Device.load` takes it back on a device of the same kind, but may need `signatures=`, since
+        not every format records the kernels' parameters.
+        """
         return self._code.data
 
     @property
@@ -97,7 +106,11 @@ class Module:
         return self._code.log
 
     def unload(self) -> None:
-        """Unload it once its queued launches have ended. Its kernels then raise `ReleasedError`."""
+        """Unload the module once its queued launches have ended.
+
+        The call does not wait. Its kernels then raise `ReleasedError`, but graphs and bound
+        launches that hold them still work.
+        """
         self._lease = None
         self._context.addressed.discard(self)
         for reference in self._made.valuerefs():
@@ -105,7 +118,20 @@ class Module:
                 kernel._disarm()
 
     def __getitem__(self, name: str) -> Kernel:
-        """Return a kernel by its name in the source. Spacing in a C++ name does not matter."""
+        """Return one of its kernels or host functions.
+
+        Args:
+            name: The name in the source, or the mangled symbol. Spacing in a C++ name does not
+                matter.
+
+        Returns:
+            The kernel, ready to call.
+
+        Raises:
+            ModuleError: The module has no kernel of that name, or several.
+            ArgumentError: `name` is not a string.
+            ReleasedError: The module was unloaded.
+        """
         self._live()
         kernel = self._by_name.get(_checked(name))
         if kernel is not None:
@@ -125,6 +151,14 @@ class Module:
         return kernel
 
     def __contains__(self, name: object) -> bool:
+        """Tell whether the module is known to have a kernel or host function, for `name in module`.
+
+        Args:
+            name: The name, as for `module[name]`.
+
+        Returns:
+            True if exactly one of `kernels` goes by that name.
+        """
         try:
             signatures.find(self._infos, _checked(name), "kernel", "")
         except (ArgumentError, ModuleError):
@@ -132,6 +166,11 @@ class Module:
         return True
 
     def __iter__(self) -> Iterator[str]:
+        """Iterate over the names of its kernels and host functions.
+
+        Returns:
+            An iterator over `kernels`.
+        """
         return iter(self.kernels)
 
     def __getstate__(self) -> tuple[Any, ...]:

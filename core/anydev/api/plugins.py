@@ -10,10 +10,16 @@ from anydev.targets.syntax import FLAG
 
 
 def register(plugin: object, name: str) -> None:
-    """Add a plugin without packaging it: a module or object with `@hookimpl` functions.
+    """Add a backend, a compiler or an observer to this process, without packaging it.
 
-    One that implements `anydev_devices` is a backend, and `name` becomes its API flag. Any other
-    is a compiler or an observer.
+    Args:
+        plugin: A module or an object whose hooks are marked with `anydev.plugin.hookimpl`, or a
+            class to make one from. It is a backend if it implements `anydev_devices`.
+        name: Its name, in any case. A backend's name becomes the target flag that picks it.
+
+    Raises:
+        ArgumentError: The name is empty or taken, or cannot be a target flag for a backend.
+        TargetError: The plugin has no hooks, or breaks their specifications.
     """
     if not isinstance(name, str) or not name:
         raise ArgumentError(f"a plugin's name must be a string, not {name!r}")
@@ -28,7 +34,14 @@ def register(plugin: object, name: str) -> None:
 
 
 def unregister(name: str) -> None:
-    """Remove a plugin that `register` added. Devices that it opened keep working."""
+    """Remove a plugin that `register` added. Devices that it opened keep working.
+
+    Args:
+        name: The name that it was registered under.
+
+    Raises:
+        ArgumentError: No plugin was registered under that name.
+    """
     if not discovery.remove(str(name).lower()):
         raise ArgumentError(f"no plugin was registered as {name!r}")
 

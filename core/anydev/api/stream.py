@@ -13,7 +13,12 @@ from anydev.runtime.lifetime import Lease, Queue, QueueOwner
 
 
 class Stream:
-    """An in-order queue of work. Make one with `Device.stream`. Dropping it cancels nothing."""
+    """A queue of work that runs in order on one device. Make one with `Device.stream`.
+
+    Launches, fills and copies take it as `stream=`. Work on different streams may overlap; to order
+    it, `record` an event on one and have the other `wait`. Dropping a stream cancels nothing. It
+    cannot be pickled.
+    """
 
     __slots__ = ("__weakref__", "_context", "_owner", "_queue")
 
@@ -22,6 +27,7 @@ class Stream:
     _queue: Queue
 
     def __init__(self, *args: object) -> None:
+        """Raise `ArgumentError`: a stream comes from `Device.stream`."""
         raise ArgumentError("make a Stream with dev.stream()")
 
     @property
@@ -31,11 +37,22 @@ class Stream:
 
     @property
     def native(self) -> Any:
-        """The vendor's handle, valid while this object lives."""
+        """The vendor's handle, such as a `CUstream`, valid while this object lives.
+
+        Raises:
+            ReleasedError: The device was released.
+        """
         return self._context.hooks.native("stream", self._queue.handle)
 
     def sync(self) -> None:
-        """Wait for all work on the stream."""
+        """Wait for all the work queued on this stream.
+
+        Raises:
+            LaunchError: Queued work failed.
+            DeviceLostError: The device faulted.
+            UnsupportedError: This thread is capturing a graph.
+            ReleasedError: The device was released.
+        """
         context = self._context
         if context.guard.captures:
             context.guard.refuse_capture("a wait")
@@ -43,7 +60,15 @@ class Stream:
         context.collect_if_needed()
 
     def record(self) -> Event:
-        """Return an event that happens when the work queued so far ends."""
+        """Mark the end of the work queued so far, to wait for it or to time it.
+
+        Returns:
+            An event that happens when that work ends.
+
+        Raises:
+            UnsupportedError: This thread is capturing a graph.
+            ReleasedError: The device was released.
+        """
         self._context.guard.refuse_capture("an event")
         self._context.tracker.collect()
         event = object.__new__(Event)
@@ -51,7 +76,18 @@ class Stream:
         return event
 
     def wait(self, event: Event) -> None:
-        """Make later work wait for an event. For another device's event, the caller waits."""
+        """Make the work that is queued on this stream from now on wait for an event.
+
+        The call itself waits only if the event is another device's.
+
+        Args:
+            event: An event from `record`, of any stream.
+
+        Raises:
+            ArgumentError: `event` is not an `Event`.
+            UnsupportedError: This thread is capturing a graph.
+            ReleasedError: The device was released.
+        """
         self._context.guard.refuse_capture("a wait for an event")
         if not isinstance(event, Event):
             raise ArgumentError(f"wait takes an Event from stream.record(), not {event!r}")
@@ -70,7 +106,10 @@ class Stream:
 
 
 class Event:
-    """A point in a stream's work. Make one with `Stream.record`."""
+    """A point in a stream's work, to wait for or to time. Make one with `Stream.record`.
+
+    It cannot be pickled.
+    """
 
     __slots__ = ("__weakref__", "_context", "_lease")
 
@@ -78,20 +117,52 @@ class Event:
     _lease: Lease
 
     def __init__(self, *args: object) -> None:
+        """Raise `ArgumentError`: an event comes from `Stream.record`."""
         raise ArgumentError("make an Event with stream.record()")
 
     @property
     def done(self) -> bool:
-        """Whether the work before the event has ended."""
+        """Whether the work before the event has ended. Reading it does not wait.
+
+        Raises:
+            ReleasedError: The device was released.
+        """
         return bool(self._context.hooks.event_done(self._lease.handle))
 
     def sync(self) -> None:
-        """Wait for the work before the event."""
+        """Wait for the work before the event.
+
+        Raises:
+            LaunchError: Queued work failed.
+            DeviceLostError: The device faulted.
+            UnsupportedError: This thread is capturing a graph.
+            ReleasedError: The device was released.
+        """
         self._context.guard.refuse_capture("a wait")
         self._context.hooks.event_sync(self._lease.handle)
 
     def elapsed_since(self, start: Event) -> float:
-        """Wait for both events, and return the seconds of device time from `start` to this."""
+        """Wait for both events, and measure the device's time from `start` to this one.
+
+        Args:
+            start: An event of any stream of the same device.
+
+        Returns:
+            The seconds, which are negative if this event happened first.
+
+        Raises:
+            ArgumentError: `start` is not an event of this device.
+            UnsupportedError: This thread is capturing a graph.
+            ReleasedError: The device was released.
+
+        Examples:
+            >>> dev = anydev.device()
+            >>> buffer, stream = dev.empty(2**20, "uint8"), dev.stream()
+            >>> start = stream.record()
+            >>> buffer.fill(0, stream=stream)
+            >>> stream.record().elapsed_since(start) > 0
+            True
+        """
         if not isinstance(start, Event) or start._context.device is not self._context.device:
             raise ArgumentError(
                 f"elapsed_since takes an Event of {self._context.target}, not {start!r}"

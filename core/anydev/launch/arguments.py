@@ -33,7 +33,20 @@ _CHANNELS = {
 
 
 class Local:
-    """The argument for a `local` pointer parameter: memory that each block gets for itself."""
+    """The argument for a `local` pointer parameter: memory that each block gets for itself.
+
+    Args:
+        shape: The length of each axis, or one integer.
+        dtype: The type of the elements, which must suit the pointer.
+
+    Attributes:
+        shape: The shape, as a tuple.
+        dtype: The NumPy dtype.
+        nbytes: The bytes that each block gets.
+
+    Raises:
+        ArgumentError: The shape or the dtype is not valid.
+    """
 
     __slots__ = ("dtype", "nbytes", "shape")
 
@@ -47,7 +60,17 @@ class Local:
 
 @dataclass(frozen=True)
 class Param:
-    """A by-value argument that a graph or a bound launch can change by name."""
+    """A by-value argument that a graph or a bound launch can change by name.
+
+    Pass it in place of the value. `Graph.replay` and a `BoundLaunch` then take `{name: value}`.
+
+    Attributes:
+        name: The name to set it by. Arguments that share a name are set together.
+        value: What the kernel gets until it is set.
+
+    Raises:
+        ArgumentError: `name` is not a string.
+    """
 
     name: str
     value: Any

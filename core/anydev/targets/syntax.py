@@ -31,7 +31,22 @@ class Alternative:
 
 @dataclass(frozen=True, init=False, repr=False)
 class Target:
-    """A target string whose syntax has been checked. `str` gives its canonical text."""
+    """A string that picks a device, with its syntax checked. It works wherever the string does.
+
+    It is immutable and hashable, and `str` gives its canonical text. Whether its flags exist is
+    not checked until `anydev.device` gets it.
+
+    Args:
+        text: Flags joined by `-`, then an optional `:index`, with `,` between alternatives. Case
+            and surrounding spaces do not matter.
+
+    Raises:
+        TargetError: The text is malformed.
+
+    Examples:
+        >>> anydev.Target("CUDA-fp64:1, host")
+        Target('cuda-fp64:1,host')
+    """
 
     _text: str
 
@@ -40,7 +55,17 @@ class Target:
 
     @classmethod
     def parse(cls, text: str | Target) -> Target:
-        """Check the syntax of a target string. Whether its flags exist is not checked."""
+        """Check the syntax of a target string, as `Target(text)` does.
+
+        Args:
+            text: The target. Whether its flags exist is not checked.
+
+        Returns:
+            The target, in canonical form.
+
+        Raises:
+            TargetError: The text is malformed.
+        """
         return cls(text)
 
     def __reduce__(self) -> tuple[type[Target], tuple[str]]:

@@ -19,7 +19,7 @@ _running: WeakSet[Tracer] = WeakSet()
 
 
 class Trace:
-    """What `anydev.trace` returns."""
+    """A `with` block that records device work to a file. Make one with `anydev.trace`."""
 
     def __init__(self, path: str | os.PathLike[str], on_device: Callable[[], None]) -> None:
         if not isinstance(path, str | os.PathLike):
@@ -30,6 +30,14 @@ class Trace:
         self._tracer: Tracer | None = None
 
     def __enter__(self) -> Trace:
+        """Open the file and start recording.
+
+        Returns:
+            The trace itself.
+
+        Raises:
+            ArgumentError: The file cannot be written, or the trace has run before.
+        """
         if self._tracer is not None:
             raise ArgumentError("a trace runs once. Call anydev.trace(path) for another.")
         self._tracer = Tracer(TraceFile(self._path), self._on_device)
@@ -38,13 +46,19 @@ class Trace:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        """Stop recording, wait for the traced work, and finish the file."""
         assert self._tracer is not None
         _running.discard(self._tracer)
         discovery.remove(self._name)
         self._tracer.close()
 
     def summary(self) -> str:
-        """Return a table of each kernel's launches and device time, complete after the block."""
+        """Sum up the launches by kernel and device. The sums are complete once the block has ended.
+
+        Returns:
+            A table as text, costliest kernel first: its launches, and their total, mean, least
+            and greatest device time. It is empty if no kernel ran.
+        """
         return "" if self._tracer is None else self._tracer.summary.table()
 
     def __repr__(self) -> str:
@@ -52,11 +66,31 @@ class Trace:
 
 
 def trace(path: str | os.PathLike[str]) -> Trace:
-    """Return a `with` block that records what every thread does on every device.
+    """Make a `with` block that records what every thread does on every device.
 
-    The file is in Chrome's trace format. It has the compiles, the driver's allocations and the
-    waits on a track for each thread, and the launches, copies and fills on one for each stream.
-    Leaving the block waits for the traced work. Processes that trace at one time can share a file.
+    The file is JSON in Chrome's trace format, which Perfetto opens. It has the compiles, the
+    driver's allocations and the waits on a track for each thread, and the launches, copies and
+    fills on one for each stream. Launches are slower during the block, and leaving it waits for the
+    traced work. To trace a whole program, set the environment variable `ANYDEV_TRACE` to a path.
+
+    Args:
+        path: The file to write. It is replaced, unless another process is tracing to it: then the
+            two share it.
+
+    Returns:
+        A trace, which starts when its `with` block does. Its `summary` is a table by kernel.
+
+    Raises:
+        ArgumentError: `path` is not a path.
+
+    Examples:
+        >>> idle = anydev.device().compile("kernel void idle() {}")["idle"]
+        >>> with anydev.trace("trace.json") as trace:
+        ...     for _ in range(3):
+        ...         idle(size=1)
+        >>> print(trace.summary())
+        kernel  target  launches  total_ms  mean_us  min_us  max_us
+        idle    host    3 ...
     """
     return Trace(path, lambda: None)
 
