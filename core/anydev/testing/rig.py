@@ -129,6 +129,13 @@ class Rig:
         """Make an array of whole numbers from 1 to 99, which every type holds exactly."""
         return self.rng.integers(1, 100, shape).astype(dtype)
 
+    def uploaded(
+        self, shape: int | Sequence[int], dtype: DTypeLike = "float32", scope: str = "global"
+    ) -> tuple[NDArray[Any], anydev.Buffer]:
+        """Make an array as `data` does, and return it with its copy on the device."""
+        array = self.data(shape, dtype)
+        return array, self.dev.upload(array, scope=scope)
+
     def confirm_usable(self, saxpy: anydev.Kernel | None = None) -> None:
         """Expect an upload, a launch and a download to work."""
         x, y = self.data(100), self.data(100)

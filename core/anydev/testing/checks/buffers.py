@@ -65,8 +65,7 @@ def check_fill(rig: Rig) -> None:
     cases: list[tuple[Any, Any]] = [(dtype, 1) for dtype in _DTYPES]
     cases += [("i8", -(2**62) - 3), ("f4", -2.5), ("c16", 1 - 2j), (_PAIR, (3, 0.1))]
     for dtype, value in [*cases, (_ODD, (1, 515))]:
-        model = rig.data(41, dtype)
-        buffer = rig.dev.upload(model)
+        model, buffer = rig.uploaded(41, dtype)
         buffer[3:38].fill(value)
         model[3:38] = value
         same(buffer, model, dtype)
@@ -113,8 +112,7 @@ def check_memory_maps(rig: Rig) -> None:
 
 
 def check_download_layouts(rig: Rig) -> None:
-    values = rig.data((6, 10), "int32")
-    buffer = rig.dev.upload(values)
+    values, buffer = rig.uploaded((6, 10), "int32")
     for array in (
         np.zeros((6, 10), "int32", order="F"),
         np.zeros((12, 10), "int32")[::-2],

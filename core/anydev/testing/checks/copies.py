@@ -83,8 +83,7 @@ def check_overlapping_views(rig: Rig) -> None:
     for case in range(_CASES):
         shape = _shape(rig)
         room = _larger_shape(rig, shape)
-        model = rig.data(room, _DTYPES[case % len(_DTYPES)])
-        buffer = rig.dev.upload(model)
+        model, buffer = rig.uploaded(room, _DTYPES[case % len(_DTYPES)])
         dst, src = _window(rig, shape, room), _window(rig, shape, room)
         anydev.copy(buffer[dst], buffer[src])
         model[dst] = model[src].copy()

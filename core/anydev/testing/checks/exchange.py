@@ -85,8 +85,7 @@ def check_round_trip_shares_memory(rig: Rig) -> None:
     _need_dlpack(rig)
     for producer in (DLPackOnly, _Legacy):
         for dtype in ("?", "u1", "i2", "f2", "f4", "i8", "c8"):
-            model = rig.data((5, 6), dtype)
-            buffer = rig.dev.upload(model)
+            model, buffer = rig.uploaded((5, 6), dtype)
             for index in (np.s_[1:], np.s_[1::2, 3:], np.s_[2, 2], np.s_[:0]):
                 imported = anydev.from_dlpack(producer(buffer[index]), device=rig.dev)
                 assert (imported.device, imported.dtype) == (rig.dev, model.dtype)
@@ -202,8 +201,7 @@ def check_read_only_imports(rig: Rig) -> None:
 
 def check_peers_share_memory(rig: Rig) -> None:
     for peer in _peers(rig):
-        model = rig.data((5, 6))
-        buffer = rig.dev.upload(model)
+        model, buffer = rig.uploaded((5, 6))
         theirs = peer.from_dlpack(buffer[1:, 1::2])
         theirs += 1
         model[1:, 1::2] += 1

@@ -37,8 +37,7 @@ def check_launches_fills_and_copies(rig: Rig) -> None:
 
 
 def check_views(rig: Rig) -> None:
-    model = rig.data((6, 50))
-    buffer = rig.dev.upload(model)
+    model, buffer = rig.uploaded((6, 50))
     with rig.dev.capture() as graph:
         rig.kernel("saxpy")(buffer[1, 1:], buffer[2, 3:], 2.0, 40, cover=40)
         anydev.copy(buffer[3:5, 5:25], buffer[:2, 10:30])

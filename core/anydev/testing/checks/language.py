@@ -62,8 +62,7 @@ def check_largest_block(rig: Rig) -> None:
 def check_barriers_in_loops_and_helpers(rig: Rig) -> None:
     scan = rig.portable("language", "scan_columns")
     for block in (32, 5):
-        values = rig.data((9, block, 3), "int32")
-        table = rig.dev.upload(values)
+        values, table = rig.uploaded((9, block, 3), "int32")
         scan(table, 3, grid=9, block=block)
         same(table, values.cumsum(axis=1), block)
 

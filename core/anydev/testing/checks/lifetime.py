@@ -33,8 +33,7 @@ def check_freeing_an_owner_ends_its_views(rig: Rig) -> None:
 
 
 def check_freeing_a_view_ends_only_that_view(rig: Rig) -> None:
-    values = rig.data(_N)
-    buffer = rig.dev.upload(values)
+    values, buffer = rig.uploaded(_N)
     first, second = buffer[:10], buffer[:20]
     first.free()
     rig.scribble(_N)

@@ -35,8 +35,7 @@ def check_flag_tells_the_truth(rig: Rig) -> None:
 def check_layouts(rig: Rig) -> None:
     rig.need("texture")
     for scope, shape, image_shape in LAYOUTS:
-        values = rig.data(shape)
-        texture = rig.dev.upload(values, scope=scope)
+        values, texture = rig.uploaded(shape, scope=scope)
         assert (texture.scope, texture.shape, texture.image_shape) == (scope, shape, image_shape)
         same(texture, values, scope)
 
@@ -99,8 +98,7 @@ def check_copies(rig: Rig) -> None:
 
 def check_corner_views(rig: Rig) -> None:
     rig.need("texture")
-    model = rig.data((32, 32, 4))
-    texture = rig.dev.upload(model, scope=SCOPE)
+    model, texture = rig.uploaded((32, 32, 4), scope=SCOPE)
     corner = texture.view(shape=(16, 12, 4))
     assert corner.image_shape == (32, 32)
     same(corner, model[:16, :12])

@@ -34,8 +34,7 @@ def check_bad_indices(rig: Rig) -> None:
 
 def check_offsets(rig: Rig) -> None:
     for dtype in ("uint8", "int16", "float32", "float64"):
-        model = rig.data(300, dtype)
-        buffer = rig.dev.upload(model)
+        model, buffer = rig.uploaded(300, dtype)
         same(buffer[1:], model[1:], dtype)
         same(buffer[3:200][2:100][1:], model[6:103], dtype)
         patch = rig.data(5, dtype)
@@ -47,8 +46,7 @@ def check_offsets(rig: Rig) -> None:
 
 
 def check_strided_fill(rig: Rig) -> None:
-    model = rig.data((6, 7, 5), "int16")
-    buffer = rig.dev.upload(model)
+    model, buffer = rig.uploaded((6, 7, 5), "int16")
     for value, index in enumerate((np.s_[:, 1], np.s_[1::2, :, 1:4], np.s_[::-2, 2:, ::2]), 300):
         buffer[index].fill(value)
         model[index] = value
@@ -56,8 +54,7 @@ def check_strided_fill(rig: Rig) -> None:
 
 
 def check_reshape(rig: Rig) -> None:
-    model = rig.data((4, 6))
-    buffer = rig.dev.upload(model)
+    model, buffer = rig.uploaded((4, 6))
     same(buffer.reshape((2, -1, 3)), model.reshape(2, 4, 3))
     same(buffer.view(shape=(24,)), model.ravel())
     buffer[1:].reshape(18)[2:4].fill(0)
@@ -72,8 +69,7 @@ def check_reshape(rig: Rig) -> None:
 
 
 def check_reinterpret(rig: Rig) -> None:
-    model = rig.data((4, 6))
-    buffer = rig.dev.upload(model)
+    model, buffer = rig.uploaded((4, 6))
     for dtype in ("uint32", "uint8", "complex64"):
         same(buffer.view(dtype=dtype), model.view(dtype), dtype)
     same(buffer[1:].view(shape=(2, 18), dtype="uint16"), model[1:].view("uint16").reshape(2, 18))
