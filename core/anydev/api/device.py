@@ -87,7 +87,7 @@ class Device:
 
     @property
     def name(self) -> str:
-        """The name of the hardware, as its driver reports it."""
+        """The product name of the CPU or GPU."""
         return self._adapter.info.name
 
     @property

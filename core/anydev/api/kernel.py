@@ -70,13 +70,13 @@ class Kernel(_Launcher):
     """A kernel or host function of a module. Get one with `module["name"]`, and call it to run it.
 
     `kernel(*args, size=None, cover=None, grid=None, block=None, shared=0, stream=None)` checks the
-    arguments and queues a launch. It waits for the kernel only if that needs a NumPy array, or a
-    DLPack array when no `stream` is given. `inspect.signature(kernel)` gives the kernel's own
-    parameters in place of `*args`.
+    arguments and queues a launch, so it may return before the kernel has run. It does wait until
+    a NumPy argument is no longer needed, and so for a DLPack array when no `stream` is given.
+    `inspect.signature(kernel)` gives the kernel's own parameters in place of `*args`.
 
     A launch takes exactly one of `size`, `cover` and `grid`. These and `block` are an integer or up
     to three, with x first; an extent of 0 launches nothing. A host function, which is plain C or
-    C++ that runs once on the CPU, takes none of them.
+    C++ that runs once on the CPU, takes none of them. The sections below describe the call.
 
     Args:
         *args: The kernel's arguments in order, or one dict of them by name. A pointer takes a
@@ -89,7 +89,8 @@ class Kernel(_Launcher):
         cover: Run at least this many, in whole blocks. The kernel must check its bounds.
         grid: Run this many blocks. It needs `block`, unless the kernel declares one.
         block: The work-items in a block, which is OpenCL's work-group. Default: what the kernel
-            declares, or else a good size. A kernel with local memory or barriers gets no guess.
+            declares, or else a good size. A kernel that uses local memory or barriers and declares
+            no block needs this.
         shared: Bytes of CUDA's dynamic shared memory for each block.
         stream: The stream to queue it on. Default: the device's default stream.
 

@@ -121,7 +121,11 @@ class Sampler:
             raise ArgumentError(f"the addressing {self.addressing!r} needs normalized=True")
 
     def __int__(self) -> int:
-        """The sampler as OpenCL C's `CLK_` bits."""
+        """Encode the sampler as a number, for `int(sampler)`.
+
+        Returns:
+            OpenCL C's `CLK_` bits for its three fields.
+        """
         addressing, filter = _ADDRESSING.index(self.addressing), _FILTERS.index(self.filter)
         return bool(self.normalized) | addressing << 1 | 0x10 << filter
 
