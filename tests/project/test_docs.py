@@ -1,13 +1,14 @@
 """The README and the manual say what the code does: their Python runs, and no list has a gap."""
 
+import html
 import inspect
 import re
 import textwrap
 from dataclasses import fields
-from functools import reduce
 from pathlib import Path
 
 import pytest
+from core.api.documented import public
 from support.scripts import python
 
 import anydev
@@ -79,29 +80,25 @@ def first_column(text):
     return re.findall("`(.+?)`", "".join(re.findall(r"^\| (.*?) \|", text, re.MULTILINE)))
 
 
-def spelled(owner, name):
-    """Write a member as the reference does: a callable with its parameters, but no types."""
-    member = reduce(lambda found, part: getattr(found, part, None), name.split("."), owner)
-    if not callable(member):
-        return name
-    parameters = inspect.signature(member).parameters.values()
-    bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
-    return name + str(inspect.Signature(bare))
+def test_the_built_reference_has_every_public_name_and_its_parameters(tmp_path):
+    python("-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path, cwd=ROOT)
+    page = (tmp_path / "api.html").read_text(encoding="utf-8")
+    _, *parts = re.split(r'<h\d id="(anydev\.[\w.]+)"', page)
+    texts = (html.unescape(re.sub("<[^>]*>", "", part)) for part in parts[1::2])
+    entries = dict(zip(parts[::2], texts, strict=True))
 
-
-def test_the_reference_has_every_public_name_and_its_parameters():
-    _, *parts = re.split("^## (.*)", (DOCS / "api.md").read_text(), flags=re.MULTILINE)
-    listed = dict(zip(parts[::2], map(first_column, parts[1::2]), strict=True))
-    loose = listed.pop("Functions") + listed.pop("Arguments")
-
-    names = {name for name in anydev.__all__ if not name.endswith("Error")}
-    names = names - {"cache", "plugin", *listed} | {f"cache.{n}" for n in anydev.cache.__all__}
-    assert set(loose) == {spelled(anydev, name) for name in names}
-    set_in_init = {"Module": {"device"}}  # which the pinned surface finds on a real module
-    for title, entries in listed.items():
-        kind = getattr(anydev, title)
-        members = {name for name in dir(kind) if name[0] != "_"} | set_in_init.get(title, set())
-        assert set(entries) == {spelled(kind, name) for name in members}, title
+    things = public([anydev, anydev.cache])
+    assert {f"anydev.{name}" for name in anydev.__all__} - set(things) == {
+        "anydev.cache",
+        "anydev.plugin",
+    }
+    assert set(things) - set(entries) == set()
+    assert [name for name in set(entries) - set(things) if not name.endswith("__")] == []
+    for name, thing in things.items():
+        parameters = inspect.signature(thing).parameters if inspect.isroutine(thing) else ()
+        words = {"self", *re.findall(r"\w+", entries[name])}
+        assert words >= set(parameters), name
+    assert "The device that it is loaded on" in entries["anydev.Module"]  # set in `__init__`
 
 
 def test_every_error_is_listed_with_its_builtins():
