@@ -60,6 +60,7 @@ nav:
   - Extending:
       - Overview: authors/index.md
       - Writing a backend: authors/tutorial.md
+      - Native objects and launches: authors/native.md
       - Writing a compiler: authors/compilers.md
       - Writing an observer: authors/observers.md
       - Conformance suite: authors/conformance.md

@@ -1,4 +1,4 @@
-"""Finding out, with no GPU, that a bundle's code would load on none."""
+"""Checking, without a GPU, that some GPU can load the code that goes into a bundle."""
 
 from __future__ import annotations
 
@@ -33,8 +33,8 @@ def _assemble(code: Code, oldest: int) -> None:
     text, _ = linker.prepare(code)
     target = re.search(rb"\.target\s+sm_(\d{1,4})([af]?)", text)
     least = max(oldest, _OLDEST_LINKED)
-    own = target and (int(target[1]) >= least or target[2] == b"a")
-    arch = (target[1] + target[2]).decode() if target and own else least
+    keeps_target = target and (int(target[1]) >= least or target[2] == b"a")
+    arch = (target[1] + target[2]).decode() if target and keeps_target else least
     try:
         from cuda.bindings import nvjitlink
 
@@ -47,9 +47,9 @@ def _assemble(code: Code, oldest: int) -> None:
         nvjitlink.add_data(handle, nvjitlink.InputType.PTX, text, len(text), "module")
         nvjitlink.complete(handle)
     except nvjitlink.nvJitLinkError:
-        said = bytearray(nvjitlink.get_error_log_size(handle))
-        nvjitlink.get_error_log(handle, said)
-        log = said.rstrip(b"\0").decode(errors="replace")
+        buffer = bytearray(nvjitlink.get_error_log_size(handle))
+        nvjitlink.get_error_log(handle, buffer)
+        log = buffer.rstrip(b"\0").decode(errors="replace")
         if not re.search(linker.TOO_NEW, log):  # which a newer driver reads
             raise CompileError(f"no GPU from sm_{oldest} on can load this PTX", log) from None
     finally:

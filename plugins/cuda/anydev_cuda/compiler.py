@@ -1,4 +1,4 @@
-"""The offer to compile CUDA C++. NVRTC itself loads only when something must be compiled."""
+"""The compiler hooks for CUDA C++. NVRTC itself loads only when something must be compiled."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def _version() -> str:
 
 
 def _toolkits() -> list[Path]:
-    """Where NVRTC may come from. Its wheel wins over any installed toolkit."""
+    """List the folders that NVRTC may come from. Its wheel wins over any installed toolkit."""
     wheels = [path for entry in sys.path if (path := Path(entry, "nvidia", "cu13")).is_dir()]
     if any((path / "include" / "nvrtc.h").exists() for path in wheels):
         return wheels

@@ -79,7 +79,7 @@ def _start_driver() -> None:
             f"the NVIDIA driver supports CUDA {version.value // 1000}.{version.value % 1000 // 10}"
             f", and this backend needs 13.0. {_INSTALL}, or use the opencl backend."
         )
-    # Both steps are slow, and cuInit needs no GIL, so the import hides behind it.
+    # Both steps are slow, and cuInit needs no GIL, so the two run side by side.
     starter = threading.Thread(target=driver.cuInit, args=(0,), name="anydev-cuda-init")
     starter.start()
     try:
@@ -129,7 +129,7 @@ def _describe(ordinal: int) -> DeviceInfo:
 
 
 def _driver_release() -> str:
-    """The release, which also fixes the PTX compiler. The API gives only the CUDA version."""
+    """Read the driver's release, which identifies its PTX compiler and which no API call gives."""
     try:
         with open("/proc/driver/nvidia/version") as file:
             words = file.readline().split()

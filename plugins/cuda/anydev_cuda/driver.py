@@ -1,4 +1,4 @@
-"""Reaching the driver, and calling it in a device's context."""
+"""Loading the driver, and calling it in a device's context."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import struct
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -50,8 +51,8 @@ def call(function: Callable[..., Any], *args: Any, error: type[Error] = LaunchEr
     return result[1] if len(result) == 2 else result[1:]
 
 
-class _PythonScope:
-    """Stands in for the extension's `Scope`, which Ctrl-C cannot leave half entered."""
+class Scope:
+    """Makes a context current. The C extension's replaces it, as Ctrl-C cannot interrupt that."""
 
     context: Any
     _thread = threading.local()
@@ -67,13 +68,9 @@ class _PythonScope:
         cu.cuCtxPopCurrent()
 
 
-if TYPE_CHECKING:
-    Scope = _PythonScope
-else:
-    try:
+if not TYPE_CHECKING:
+    with suppress(ImportError):
         from anydev_cuda._native import Scope
-    except ImportError:
-        Scope = _PythonScope
 
 
 class Device(Scope):

@@ -10,7 +10,7 @@ from typing import Any
 from anydev.plugin import Copy, Fill, Launch, Pitched, Region, UnsupportedError, hookimpl
 from anydev_cuda.driver import Device, call, cu
 from anydev_cuda.launch import argument_pointers
-from anydev_cuda.memory import Memset, fill_steps, make_box, place
+from anydev_cuda.memory import Memset, fill_steps, new_copy_params, set_linear_side
 from anydev_cuda.streams import Stream
 
 # A copy node is a box with one row, and a row's pitch must stay under 2 GiB.
@@ -36,7 +36,7 @@ def anydev_graph_create(device: Device, steps: Sequence[Launch | Copy | Fill]) -
             nodes = []
             last: list[Any] = []
             for step in steps:
-                for part in _parts(step):
+                for part in _node_steps(step):
                     last = [_add_node(device, template, last, part)]
                 nodes += last
             return Graph(template, call(cu.cuGraphInstantiate, template, 0), nodes)
@@ -45,10 +45,10 @@ def anydev_graph_create(device: Device, steps: Sequence[Launch | Copy | Fill]) -
             raise
 
 
-def _parts(step: Launch | Copy | Fill | Memset) -> Iterator[Launch | Copy | Memset]:
+def _node_steps(step: Launch | Copy | Fill | Memset) -> Iterator[Launch | Copy | Memset]:
     if isinstance(step, Fill):
         for part in fill_steps(step.dst, step.pattern):
-            yield from _parts(part)
+            yield from _node_steps(part)
     elif isinstance(step, Copy):
         for at in range(0, step.dst.nbytes, _LONGEST_ROW):
             length = min(_LONGEST_ROW, step.dst.nbytes - at)
@@ -64,9 +64,9 @@ def _add_node(device: Device, graph: Any, after: list[Any], part: Launch | Copy 
         return call(cu.cuGraphAddKernelNode, *position, _kernel_node(part, pointers))
     if isinstance(part, Copy):
         length = part.dst.nbytes
-        box = make_box(length, 1, 1)
-        place(box, "dst", Pitched(part.dst, length, length))
-        place(box, "src", Pitched(part.src, length, length))
+        box = new_copy_params(length, 1, 1)
+        set_linear_side(box, "dst", Pitched(part.dst, length, length))
+        set_linear_side(box, "src", Pitched(part.src, length, length))
         return call(cu.cuGraphAddMemcpyNode, *position, box, device.context)
     node = cu.CUDA_MEMSET_NODE_PARAMS()
     node.dst, node.value, node.elementSize, node.width, node.height, node.pitch = part

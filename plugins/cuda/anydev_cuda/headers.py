@@ -31,8 +31,8 @@ def toolkit_folders() -> list[str]:
     return list(dict.fromkeys(filter(None, folders)))
 
 
-def stand_ins(source: Source) -> dict[bytes, bytes]:
-    """The C library's headers by name. They would hide any of the user's that share a name."""
+def standard_headers(source: Source) -> dict[bytes, bytes]:
+    """Return stand-ins for the C library's headers, but for those of which the user has one."""
     text = Path(__file__).with_name("standard.h").read_bytes()
     folders = _search_path(source)
     return {
@@ -65,10 +65,12 @@ def user_files(source: Source) -> dict[str, bytes]:
 
 
 @contextmanager
-def without_marks(source: Source, files: dict[str, bytes]) -> Iterator[tuple[Source, str]]:
-    """NVRTC refuses a byte order mark, so if a header has one, point the source at clean copies.
+def without_byte_order_marks(
+    source: Source, files: dict[str, bytes]
+) -> Iterator[tuple[Source, str]]:
+    """Point a source at clean copies of its headers, if one has a mark that NVRTC would refuse.
 
-    This also yields the text that the copies' paths have in front of the real ones.
+    It yields the source to compile, and the prefix that the copies' paths add to the real ones.
     """
     if not any(data.startswith(BOM_UTF8) for data in files.values()):
         yield source, ""
@@ -89,7 +91,7 @@ def without_marks(source: Source, files: dict[str, bytes]) -> Iterator[tuple[Sou
 
 
 def _search_path(source: Source) -> list[str]:
-    """The user's folders. NVRTC looks first beside the name that the source is given."""
+    """List the user's include folders. NVRTC looks first beside the source's own name."""
     extra = [match[1] for each in source.options if (match := _FOLDER_OPTION.fullmatch(each))]
     folders = [os.path.dirname(source.name), *source.include_dirs, *extra]
     return [os.path.abspath(folder) for folder in folders]

@@ -11,7 +11,7 @@ import numpy as np
 
 from anydev.plugin import HostBytes, ImageRegion, Pitched, Region, hookimpl
 from anydev_cuda.driver import Device, call, cu
-from anydev_cuda.memory import make_box, place, wait_if_pageable
+from anydev_cuda.memory import new_copy_params, set_linear_side, wait_if_pageable
 from anydev_cuda.streams import Stream, drain
 
 # What a kernel's `image2d_t` points at: texture, surface, width, height, pitch and channel type.
@@ -32,7 +32,7 @@ _CHANNELS = {
 
 @dataclass(frozen=True)
 class Image:
-    """A `CUarray` with its objects. `int()` of it is its descriptor's address on the device."""
+    """A `CUarray` with its texture and surface. `int()` gives its descriptor's device address."""
 
     native: Any
     descriptor: int
@@ -55,7 +55,7 @@ def anydev_image_alloc(device: Device, width: int, height: int, dtype: np.dtype[
         resource = cu.CUDA_RESOURCE_DESC()
         resource.resType = cu.CUresourcetype.CU_RESOURCE_TYPE_ARRAY
         resource.res.array.hArray = array
-        texture = call(cu.cuTexObjectCreate, resource, _plain_reads(), None)
+        texture = call(cu.cuTexObjectCreate, resource, _raw_texture_desc(), None)
         parts.callback(call, cu.cuTexObjectDestroy, texture)
         surface = call(cu.cuSurfObjectCreate, resource)
         parts.callback(call, cu.cuSurfObjectDestroy, surface)
@@ -67,8 +67,8 @@ def anydev_image_alloc(device: Device, width: int, height: int, dtype: np.dtype[
         return Image(array, descriptor, parts.pop_all())
 
 
-def _plain_reads() -> Any:
-    """Texels as they are stored: the kernel's library does the addressing and filtering."""
+def _raw_texture_desc() -> Any:
+    """Describe unfiltered reads, since the compiled kernel does the addressing and filtering."""
     reads = cu.CUDA_TEXTURE_DESC()
     reads.addressMode = [cu.CUaddress_mode.CU_TR_ADDRESS_MODE_CLAMP] * 3
     reads.filterMode = cu.CUfilter_mode.CU_TR_FILTER_MODE_POINT
@@ -102,7 +102,7 @@ def anydev_image_copy(
     pixels = next(side for side in (dst, src) if isinstance(side, ImageRegion))
     pixel_bytes = 4 * pixels.dtype.itemsize
     row = pixels.width * pixel_bytes
-    box = make_box(row, pixels.height, 1)
+    box = new_copy_params(row, pixels.height, 1)
     for name, side in (("dst", dst), ("src", src)):
         if isinstance(side, ImageRegion):
             setattr(box, f"{name}MemoryType", cu.CUmemorytype.CU_MEMORYTYPE_ARRAY)
@@ -110,7 +110,7 @@ def anydev_image_copy(
             setattr(box, f"{name}XInBytes", side.x * pixel_bytes)
             setattr(box, f"{name}Y", side.y)
         else:
-            place(box, name, Pitched(side, row, row * pixels.height))
+            set_linear_side(box, name, Pitched(side, row, row * pixels.height))
     with device:
         wait_if_pageable(stream, dst, src)
         call(cu.cuMemcpy3DAsync, box, stream.native)

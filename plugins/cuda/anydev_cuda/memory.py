@@ -75,7 +75,7 @@ def anydev_copy(
             call(cu.cuMemcpyDtoDAsync, dst.address, src.address, dst.nbytes, stream.native)
             return
         if not pinned:
-            # For pageable memory the driver would wait for the stream itself, deaf to Ctrl-C.
+            # For pageable memory the driver would wait for the stream itself, ignoring Ctrl-C.
             drain(stream)
         if isinstance(dst, Region) and not isinstance(src, Region):
             call(cu.cuMemcpyHtoDAsync, dst.address, src.ctypes.data, dst.nbytes, stream.native)
@@ -107,23 +107,23 @@ with suppress(ImportError):  # without the C extension, the core copies and then
 def anydev_copy_rect(
     device: Device, dst: Pitched, src: Pitched, extent: tuple[int, int, int], stream: Stream
 ) -> None:
-    box = make_box(*extent)
-    place(box, "dst", dst)
-    place(box, "src", src)
+    box = new_copy_params(*extent)
+    set_linear_side(box, "dst", dst)
+    set_linear_side(box, "src", src)
     with device:
         wait_if_pageable(stream, dst.memory, src.memory)
         call(cu.cuMemcpy3DAsync, box, stream.native, error=UnsupportedError)
 
 
-def make_box(width: int, height: int, depth: int) -> Any:
-    """Start the description of a copy whose rows have `width` bytes."""
+def new_copy_params(width: int, height: int, depth: int) -> Any:
+    """Make a `CUDA_MEMCPY3D` whose rows have `width` bytes. Its two sides are still to be set."""
     box = cu.CUDA_MEMCPY3D()
     box.WidthInBytes, box.Height, box.Depth = width, height, depth
     return box
 
 
-def place(box: Any, side: str, where: Pitched) -> None:
-    """Set a box's `src` or `dst` to linear memory."""
+def set_linear_side(box: Any, side: str, where: Pitched) -> None:
+    """Point the `src` or `dst` side of a `CUDA_MEMCPY3D` at linear memory."""
     if isinstance(where.memory, Region):
         setattr(box, f"{side}MemoryType", cu.CUmemorytype.CU_MEMORYTYPE_DEVICE)
         setattr(box, f"{side}Device", where.memory.address)
@@ -135,7 +135,7 @@ def place(box: Any, side: str, where: Pitched) -> None:
 
 
 def wait_if_pageable(stream: Stream, *sides: object) -> None:
-    """Do the wait that the driver would do for ordinary host memory, but so that Ctrl-C works."""
+    """Wait for the stream if a side is unpinned host memory. The driver's wait ignores Ctrl-C."""
     for side in sides:
         # Only pinned memory has flags.
         if isinstance(side, np.ndarray) and cu.cuMemHostGetFlags(side.ctypes.data)[0]:
@@ -158,7 +158,7 @@ def anydev_fill(device: Device, dst: Region, pattern: bytes, stream: Stream) -> 
 
 
 def fill_steps(dst: Region, pattern: bytes) -> Iterator[Memset | Copy]:
-    """Spell a fill in the driver's operations, whose widest value has four bytes."""
+    """Break a fill into memsets and copies, since the driver's widest memset has four bytes."""
     while len(pattern) > 4 and pattern == pattern[: len(pattern) // 2] * 2:
         pattern = pattern[: len(pattern) // 2]
     size = len(pattern)

@@ -50,8 +50,8 @@ def compile_source(source: Source, format: Format) -> Code:
     _check_architecture(sm)
     _check_nesting(source)
     files = headers.user_files(source)
-    with headers.without_marks(source, files) as (clean, prefix):
-        output, debug = _run_both(clean, sm, format.name)
+    with headers.without_byte_order_marks(source, files) as (clean, prefix):
+        output, debug = _run_with_debug_pass(clean, sm, format.name)
     log = output.log.replace(prefix, "")
     if not output.ok:
         raise CompileError(f"NVRTC could not compile {source.name}", log)
@@ -67,22 +67,23 @@ def compile_source(source: Source, format: Format) -> Code:
     try:
         declarations = Declarations(debug.ptx.decode("ascii", "replace"))
         kernels = tuple(retyped(it, declarations.parameters(it.symbol)) for it in kernels)
-        variables = tuple(_typed(it, declarations) for it in variables)
+        variables = tuple(_with_declared_type(it, declarations) for it in variables)
     except (ValueError, LookupError, TypeError):
         _logger.debug("%s: no debug information, so types come from symbols alone", source.name)
     return Code(
         format=format.name,
         data=data,
         arch=format.arch,
-        kernels=tuple(_as_asked(kernels, output.symbols)),
-        variables=tuple(_as_asked(variables, output.symbols)),
+        kernels=tuple(_with_requested_names(kernels, output.symbols)),
+        variables=tuple(_with_requested_names(variables, output.symbols)),
         log=log,
         dependencies=tuple(sorted(files)),
         extra={"any_ptx_version": True} if format.name == "ptx" else {},
     )
 
 
-def _run_both(source: Source, sm: str, format: str) -> tuple[_Output, _Output]:
+def _run_with_debug_pass(source: Source, sm: str, format: str) -> tuple[_Output, _Output]:
+    """Compile the code, and on a second thread the PTX that has debug information."""
     options = _options(source)
     real = [f"-arch={'sm' if format == 'cubin' else 'compute'}_{sm}", *options]
     debug = [f"-arch=compute_{sm}", *options, "-G", "-w"]
@@ -96,13 +97,13 @@ def _run_both(source: Source, sm: str, format: str) -> tuple[_Output, _Output]:
     return output, outputs[-1]
 
 
-def _typed(variable: Variable, declarations: Declarations) -> Variable:
+def _with_declared_type(variable: Variable, declarations: Declarations) -> Variable:
     dtype = declarations.dtype(variable.symbol)
     return variable if dtype is None else replace(variable, dtype=dtype.base, shape=dtype.shape)
 
 
-def _as_asked(items: Sequence[_Named], symbols: dict[str, str]) -> Iterator[_Named]:
-    """Call what `names=` instantiated by the user's own spelling."""
+def _with_requested_names(items: Sequence[_Named], symbols: dict[str, str]) -> Iterator[_Named]:
+    """Name each instance of a template as the user spelt it in `names=`."""
     for item in items:
         names = [name for name, symbol in symbols.items() if symbol == item.symbol]
         for name in names or [item.name]:
@@ -135,7 +136,7 @@ def _check_architecture(sm: str) -> None:
 
 
 def _check_nesting(source: Source) -> None:
-    """NVRTC parses by recursion in this process, and has no limit of its own."""
+    """Refuse deeply nested brackets: NVRTC parses by recursion in this process, with no limit."""
     code = np.frombuffer(_NOT_BRACKETS.sub(b"", source.data), np.uint8)
     depth = np.where(np.isin(code, list(b"([{")), 1, -1).cumsum().max(initial=0)
     if depth > _MOST_DEPTH:
@@ -164,11 +165,11 @@ def _run(source: Source, options: list[str]) -> _Output:
             getattr(nvrtc, f"nvrtcGet{what}")(program, buffer)
         return bytes(buffer)
 
-    stand_ins = headers.stand_ins(source)
+    standard_headers = headers.standard_headers(source)
     # NVRTC does not escape the name when it writes it into PTX.
     name = re.sub(rb'["\n\0]', b"_", source.name.encode(errors="replace"))
     status, program = nvrtc.nvrtcCreateProgram(
-        source.data, name, len(stand_ins), [*stand_ins.values()], [*stand_ins]
+        source.data, name, len(standard_headers), [*standard_headers.values()], [*standard_headers]
     )
     if status:
         return _Output(False, status.name)

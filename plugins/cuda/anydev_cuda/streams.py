@@ -40,16 +40,16 @@ class Stream:
 
     Attributes:
         exposed: Another library knows it, and so may capture it.
+        owner: A borrowed stream's object. Holding it keeps its library from destroying the stream.
     """
 
-    __slots__ = ("destroyed", "exposed", "handle", "lender", "native")
+    __slots__ = ("destroyed", "exposed", "handle", "native", "owner")
 
-    def __init__(self, handle: int, lender: Any = None) -> None:
+    def __init__(self, handle: int, owner: Any = None) -> None:
         self.handle = handle
         self.native = cu.CUstream(handle)
-        # Holding a borrowed stream's object keeps its library from destroying it.
-        self.lender = lender
-        self.exposed = lender is not None
+        self.owner = owner
+        self.exposed = owner is not None
         self.destroyed = False
 
     def __int__(self) -> int:
@@ -57,19 +57,19 @@ class Stream:
 
 
 @dataclass(slots=True)
-class Postponed:
+class DeferredEvent:
     """An event on a stream that was being captured. It is recorded once the capture has ended.
 
     Attributes:
         stream: The stream to record it on.
         timed: As `anydev_event_record` was told.
-        inside: For a user's event, a second one inside the capture, for other streams to wait on.
+        in_capture: For a user's event, a second one inside the capture, for streams to wait on.
         native: The `CUevent`, once it is recorded.
     """
 
     stream: Stream
     timed: bool
-    inside: Any
+    in_capture: Any
     native: Any = None
 
 
@@ -129,36 +129,36 @@ def foreign_handle(native: Any) -> int:
 @hookimpl
 def anydev_stream_destroy(device: Device, stream: Stream) -> None:
     stream.destroyed = True
-    if stream.lender is None:
+    if stream.owner is None:
         device.call(cu.cuStreamDestroy, stream.native)
-    stream.lender = None
+    stream.owner = None
 
 
 @hookimpl
 def anydev_sync(device: Device, probe: Probe, stream: Stream) -> None:
     with device:
         if device.prints and not is_captured(stream):
-            _wait_once(_record(stream, timed=False), flush=True)
+            _wait_and_destroy(_record(stream, timed=False), flush=True)
         elif stream.exposed or cu.cuStreamQuery(stream.native)[0]:  # it is often idle
             drain(stream)
 
 
 def drain(stream: Stream) -> None:
-    """Wait, in the current context, for the work now queued. Unlike the driver, heed Ctrl-C."""
+    """Wait, in the current context, for the work now queued, in a way that Ctrl-C interrupts."""
     if is_captured(stream):
         raise UnsupportedError(_CAPTURING)
     for _ in range(_QUICK_POLLS):
-        if _ended(cu.cuStreamQuery, stream.native):
+        if _is_done(cu.cuStreamQuery, stream.native):
             return
     # A stream that other threads keep feeding may never be idle, so mark its present end.
-    _wait_once(_record(stream, timed=False))
+    _wait_and_destroy(_record(stream, timed=False))
 
 
 @hookimpl
 def anydev_sync_foreign(device: Device) -> None:
     with device:
-        # A free waits for every stream. Unlike cuCtxSynchronize and cuCtxRecordEvent it spares
-        # any capture, and no call tells whether there is one.
+        # A free waits for every stream. cuCtxSynchronize and cuCtxRecordEvent would ruin a capture,
+        # and no call tells whether there is one.
         try:
             call(cu.cuMemFree, call(cu.cuMemAlloc, 1))
         except OutOfMemoryError:
@@ -166,21 +166,21 @@ def anydev_sync_foreign(device: Device) -> None:
 
 
 def _wait(event: Any, flush: bool) -> None:
-    wait_until(lambda: _ended(cu.cuEventQuery, event))
+    wait_until(lambda: _is_done(cu.cuEventQuery, event))
     if flush:
         # The driver fetches what kernels printed in a blocking wait, and never in a query.
         call(cu.cuEventSynchronize, event)
         ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
 
 
-def _wait_once(event: Any, flush: bool = False) -> None:
+def _wait_and_destroy(event: Any, flush: bool = False) -> None:
     try:
         _wait(event, flush)
     finally:
         cu.cuEventDestroy(event)
 
 
-def _ended(query: Callable[[Any], Any], handle: Any) -> bool:
+def _is_done(query: Callable[[Any], Any], handle: Any) -> bool:
     (status,) = query(handle)
     if status and status != errors.NOT_READY:
         raise errors.translate(status, query.__name__, LaunchError)
@@ -188,14 +188,10 @@ def _ended(query: Callable[[Any], Any], handle: Any) -> bool:
 
 
 def _record(stream: Stream, timed: bool) -> Any:
-    return _new_event(timed, lambda event: call(cu.cuEventRecord, event, stream.native))
-
-
-def _new_event(timed: bool, record: Callable[[Any], object]) -> Any:
     flags = 0 if timed else int(cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)
     event = call(cu.cuEventCreate, flags)
     try:
-        record(event)
+        call(cu.cuEventRecord, event, stream.native)
     except BaseException:
         cu.cuEventDestroy(event)
         raise
@@ -207,15 +203,15 @@ def anydev_event_record(device: Device, stream: Stream, timed: bool) -> Any:
     with device:
         if is_captured(stream):
             joins = timed and stream.handle != _LEGACY_STREAM
-            return Postponed(stream, timed, _record(stream, timed) if joins else None)
+            return DeferredEvent(stream, timed, _record(stream, timed) if joins else None)
         event = _record(stream, timed)
         # Another thread may have begun a capture meanwhile.
-        return Postponed(stream, timed, event) if is_captured(stream) else event
+        return DeferredEvent(stream, timed, event) if is_captured(stream) else event
 
 
-def _recorded(event: Any) -> Any:
+def _native_event(event: Any) -> Any:
     """Return an event's `CUevent`, or None while its stream is being captured."""
-    if not isinstance(event, Postponed):
+    if not isinstance(event, DeferredEvent):
         return event
     if event.native is None:
         stream = event.stream
@@ -229,14 +225,14 @@ def _recorded(event: Any) -> Any:
 @hookimpl
 def anydev_event_done(device: Device, event: Any) -> bool:
     with device:
-        native = _recorded(event)
-        return native is not None and _ended(cu.cuEventQuery, native)
+        native = _native_event(event)
+        return native is not None and _is_done(cu.cuEventQuery, native)
 
 
 @hookimpl
 def anydev_event_sync(device: Device, event: Any) -> None:
     with device:
-        if (native := _recorded(event)) is None:
+        if (native := _native_event(event)) is None:
             raise UnsupportedError(_CAPTURING)
         _wait(native, device.prints)
 
@@ -244,12 +240,12 @@ def anydev_event_sync(device: Device, event: Any) -> None:
 @hookimpl
 def anydev_event_wait(device: Device, stream: Stream, event: Any) -> None:
     with device:
-        if (native := _recorded(event)) is None:
+        if (native := _native_event(event)) is None:
             if event.stream.handle == stream.handle:
                 return
-            if event.inside is None or not event.timed:
+            if event.in_capture is None or not event.timed:
                 raise UnsupportedError(_CAPTURING)
-            call(cu.cuStreamWaitEvent, stream.native, event.inside, 0)
+            call(cu.cuStreamWaitEvent, stream.native, event.in_capture, 0)
         elif is_captured(stream):  # a capture may not depend on work outside it
             _wait(native, False)
         else:
@@ -259,12 +255,13 @@ def anydev_event_wait(device: Device, stream: Stream, event: Any) -> None:
 @hookimpl
 def anydev_event_elapsed(device: Device, start: Any, end: Any) -> float:
     with device:
-        return float(call(cu.cuEventElapsedTime, _recorded(start), _recorded(end))) / 1000
+        return float(call(cu.cuEventElapsedTime, _native_event(start), _native_event(end))) / 1000
 
 
 @hookimpl
 def anydev_event_destroy(device: Device, event: Any) -> None:
+    natives = (event.in_capture, event.native) if isinstance(event, DeferredEvent) else (event,)
     with device:
-        for native in (event.inside, event.native) if isinstance(event, Postponed) else (event,):
+        for native in natives:
             if native is not None:
                 call(cu.cuEventDestroy, native)

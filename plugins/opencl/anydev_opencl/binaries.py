@@ -1,4 +1,4 @@
-"""Program binaries: our envelope around a driver's own, and checks on one that comes bare.
+"""Program binaries: our envelope around a driver's own, and checks on one that has none.
 
 Drivers take a binary on trust. The envelope is `MAGIC`, the SHA-256 of the rest, one line of JSON
 that names the device and the kernels' parameters and private bytes, and then the driver's bytes.
@@ -19,14 +19,14 @@ _BODY = len(MAGIC) + hashlib.sha256().digest_size
 Declarations = dict[str, list[Declaration]]
 
 
-def seal(binary: bytes, info: DeviceInfo, kernels: Declarations, private: dict[str, int]) -> bytes:
+def wrap(binary: bytes, info: DeviceInfo, kernels: Declarations, private: dict[str, int]) -> bytes:
     """Put a driver's binary in an envelope."""
     header = {"device": info.name, "driver": info.driver, "kernels": kernels, "private": private}
     body = json.dumps(header).encode() + b"\n" + binary
     return MAGIC + hashlib.sha256(body).digest() + body
 
 
-def unseal(data: bytes, info: DeviceInfo) -> tuple[bytes, Declarations, dict[str, int]]:
+def unwrap(data: bytes, info: DeviceInfo) -> tuple[bytes, Declarations, dict[str, int]]:
     """Take the driver's binary out of an envelope, if it is whole and for this device."""
     body = data[_BODY:]
     if hashlib.sha256(body).digest() != data[len(MAGIC) : _BODY]:
@@ -43,8 +43,8 @@ def unseal(data: bytes, info: DeviceInfo) -> tuple[bytes, Declarations, dict[str
     return binary, declared, header.get("private", {})
 
 
-def check_bare(data: bytes) -> None:
-    """Refuse a bare binary that is shorter than it says. A driver would read past its end."""
+def check_unwrapped(data: bytes) -> None:
+    """Refuse a driver's own binary that is shorter than it says: a driver would read past it."""
     try:
         whole = len(data) >= max(_elf_length(data), _pocl_length(data), 16)
     except struct.error:

@@ -13,7 +13,7 @@ from anydev.plugin import CompileError, ModuleError, Source, driver_input
 from anydev_opencl import driver
 from anydev_opencl.errors import check, status_name
 
-# `pyopencl.Program` is passed over for the class beneath it, which has no cache, adds no options
+# `_Program` is the class beneath `pyopencl.Program`. Unlike that, it has no cache, adds no options
 # and prints no warnings.
 
 
@@ -56,15 +56,15 @@ def build_binary(context: Any, format_name: str, data: bytes) -> Any:
 
 
 def binary_of(program: Any) -> bytes:
-    """The driver's own binary of a built program. PoCL generates all its code to answer."""
+    """Return the driver's binary of a built program. PoCL generates all its code to answer."""
     size = ctypes.c_size_t()
-    _ask(program, cl.program_info.BINARY_SIZES, size)
+    _query(program, cl.program_info.BINARY_SIZES, size)
     binary = ctypes.create_string_buffer(size.value)
-    _ask(program, cl.program_info.BINARIES, ctypes.c_void_p(ctypes.addressof(binary)))
+    _query(program, cl.program_info.BINARIES, ctypes.c_void_p(ctypes.addressof(binary)))
     return binary.raw
 
 
-def _ask(program: Any, what: int, answer: Any) -> None:
+def _query(program: Any, what: int, answer: Any) -> None:
     status = driver.program_info(
         program.int_ptr, what, ctypes.sizeof(answer), ctypes.byref(answer), None
     )

@@ -20,7 +20,7 @@ from anydev.plugin import (
     hookimpl,
 )
 from anydev_opencl import pocl
-from anydev_opencl.discovery import absent_pocl, find_devices, is_cpu, is_nvidia, vendor_flags
+from anydev_opencl.discovery import find_devices, is_cpu, is_nvidia, vendor_flags, why_no_pocl
 from anydev_opencl.errors import status_name
 from anydev_opencl.handles import Handle, buffer_at
 
@@ -32,30 +32,30 @@ class Device:
     Attributes:
         info: As `anydev_devices` gave it. Its `handle` is the `pyopencl.Device`.
         context: A context of this device alone.
-        service: A queue for the backend's own short commands, which never wait for a user's.
-        samplers: Those made so far.
+        internal_queue: A queue for the backend's own short commands, which never wait for a user's.
+        samplers: The samplers made so far, by their settings.
         pinned: The buffer and the mapping behind each pinned array, by the array's address.
     """
 
     info: DeviceInfo
     context: Handle
-    service: Handle
+    internal_queue: Handle
     samplers: dict[Sampler, Handle] = field(default_factory=dict)
-    pinned: dict[int, Handle] = field(default_factory=dict)
+    pinned: dict[int, tuple[Any, Any]] = field(default_factory=dict)
 
 
 @hookimpl
 def anydev_devices() -> list[DeviceInfo]:
-    devices, trouble = find_devices(), absent_pocl()
+    devices, problem = find_devices(), why_no_pocl()
     if not devices:
         advice = (
             "Install your GPU's OpenCL driver, or one for the CPU: pip install intel-opencl-rt, "
             "or apt install pocl-opencl-icd"
         )
-        raise TargetError(f"no OpenCL driver reports a device. {trouble or advice}")
-    if trouble:
+        raise TargetError(f"no OpenCL driver reports a device. {problem or advice}")
+    if problem:
         with suppress(RuntimeWarning):  # even under `-W error`, the other drivers must be listed
-            warnings.warn(f"PoCL lists no device. {trouble}", RuntimeWarning, stacklevel=1)
+            warnings.warn(f"PoCL lists no device. {problem}", RuntimeWarning, stacklevel=1)
     return [_describe(device) for device in devices]
 
 
@@ -63,17 +63,17 @@ def anydev_devices() -> list[DeviceInfo]:
 def anydev_open(info: DeviceInfo) -> Device:
     try:
         context = cl.Context([info.handle])
-        service = cl.CommandQueue(context)
+        internal_queue = cl.CommandQueue(context)
     except cl.Error as error:
         raise TargetError(
             f"the OpenCL driver could not open {info.name}: {status_name(error.code)}"
         ) from error
-    return Device(info, Handle(context), Handle(service))
+    return Device(info, Handle(context), Handle(internal_queue))
 
 
 @hookimpl
 def anydev_release(device: Device) -> None:
-    for handle in (*device.samplers.values(), device.service, device.context):
+    for handle in (*device.samplers.values(), device.internal_queue, device.context):
         handle.close()
 
 

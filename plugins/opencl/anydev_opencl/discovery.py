@@ -39,7 +39,7 @@ def is_nvidia(features: frozenset[str]) -> bool:
 
 def find_devices() -> list[Any]:
     """List each device once: GPUs first, then by platform, then in the driver's own order."""
-    with intel_cpu_runtime() as runtime, pocl.starting():
+    with intel_cpu_runtime() as runtime, pocl.larger_thread_stacks():
         devices = _devices_of(_platforms())
     environment.restore()
     if runtime and not any(is_cpu(each) and "intel" in vendor_flags(each) for each in devices):
@@ -63,11 +63,11 @@ def device_in_trial(platform: str, name: str) -> Any:
     return next(d for d in find_devices() if (d.platform.name, d.name) == (platform, name))
 
 
-def absent_pocl() -> str | None:
+def why_no_pocl() -> str | None:
     """Say why PoCL is installed and yet lists no device, if its cache folder is the cause."""
     for platform in filter(pocl.is_pocl, _platforms()):
-        if not _devices_of([platform]) and (trouble := pocl.cache_trouble()):
-            return trouble
+        if not _devices_of([platform]) and (problem := pocl.cache_problem()):
+            return problem
     return None
 
 
@@ -79,7 +79,7 @@ def _platforms() -> list[Any]:
 
 
 def _platforms_in(path: str) -> list[Any]:
-    """Ask a driver itself, since the loader was started without it or is too old to be told."""
+    """List a driver's platforms directly, for a loader that started without it or is too old."""
     try:
         driver = ctypes.CDLL(path)
     except OSError:

@@ -24,7 +24,7 @@ NO_EVENTS = (0, None, None)
 
 
 def address(name: str) -> int:
-    """The address of one of the loader's functions."""
+    """Return the address of one of the loader's functions."""
     return ctypes.cast(_library[name], c_void_p).value or 0
 
 

@@ -18,24 +18,24 @@ _NVIDIA_FAULT = -9999
 
 
 def status_name(status: int) -> str:
-    """`CL_INVALID_VALUE (-30)`, or the bare number for a vendor's own code."""
+    """Spell a status as `CL_INVALID_VALUE (-30)`, or as a number if it is a vendor's own."""
     try:
         return f"CL_{cl.status_code.to_string(status)} ({status})"
     except ValueError:
         return f"status {status}"
 
 
-def refusal(status: int, action: str) -> Error:
-    """The error for a call that the driver refused."""
+def call_error(status: int, action: str) -> Error:
+    """Make the error for a call that the driver refused."""
     # The core passes only live queues, so an invalid one is a queue that a fault has killed.
     if status in (cl.status_code.INVALID_COMMAND_QUEUE, _NVIDIA_FAULT):
-        return fault(status)
+        return lost_error(status)
     kind = OutOfMemoryError if status in _NO_MEMORY else LaunchError
     return kind(f"the OpenCL driver could not {action}: {status_name(status)}")
 
 
-def fault(status: int) -> DeviceLostError:
-    """The error for work that failed while it ran, after which OpenCL promises nothing."""
+def lost_error(status: int) -> DeviceLostError:
+    """Make the error for work that failed while it ran, after which OpenCL promises nothing."""
     return DeviceLostError(
         f"queued work failed on the OpenCL device with {status_name(status)}, most often because "
         "a kernel read or wrote out of bounds. Run it on the target 'host-debug' to find where."
@@ -45,10 +45,10 @@ def fault(status: int) -> DeviceLostError:
 def check(status: int, action: str) -> None:
     """Raise unless a direct call succeeded."""
     if status:
-        raise refusal(status, action)
+        raise call_error(status, action)
 
 
-def translated(action: str) -> Callable[[Callable[_P, _T]], Callable[_P, _T]]:
+def translate_errors(action: str) -> Callable[[Callable[_P, _T]], Callable[_P, _T]]:
     """Make a function raise anydev's errors in place of pyopencl's."""
 
     def decorate(function: Callable[_P, _T]) -> Callable[_P, _T]:
@@ -57,7 +57,7 @@ def translated(action: str) -> Callable[[Callable[_P, _T]], Callable[_P, _T]]:
             try:
                 return function(*args, **kwargs)
             except cl.Error as error:
-                raise refusal(error.code, action) from error
+                raise call_error(error.code, action) from error
 
         return call
 

@@ -1,4 +1,4 @@
-"""The form in which pyopencl's objects go to the core."""
+"""Handles: the wrappers in which the core holds pyopencl's objects."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from anydev.plugin import Region
 
 
 class Handle:
-    """A pyopencl object, which `close` lets go of. `int()` gives its OpenCL handle."""
+    """Holds a pyopencl object until `close`. `int()` gives its OpenCL handle."""
 
     __slots__ = ("address", "native")
 
@@ -24,6 +24,6 @@ class Handle:
 
 
 def buffer_at(region: Region) -> Any:
-    """A `pyopencl.Buffer` that starts where the region does: OpenCL has no pointer arithmetic."""
+    """Return a buffer that starts where the region does, since OpenCL has no pointer arithmetic."""
     whole = region.handle.native
     return whole.get_sub_region(region.offset, region.nbytes) if region.offset else whole

@@ -1,4 +1,4 @@
-"""Whether a driver can build an empty kernel."""
+"""Detecting a broken driver, by building an empty kernel with it."""
 
 from __future__ import annotations
 
@@ -27,20 +27,20 @@ from anydev_opencl.errors import status_name
 
 _EMPTY = Source(language="opencl-c", data=b"kernel void empty(int unused) {}", name="empty.cl")
 _SETTINGS = ("POCL_", "OCL_ICD_", "CL_CONFIG_", "AMD_OCL_", "RUSTICL_", "LD_")
-_PASSING = re.compile(r"(?i)space|quota|memory|resource|permission|read-only|open|no such file")
+_TRANSIENT = re.compile(r"(?i)space|quota|memory|resource|permission|read-only|open|no such file")
 _FAILURE_SECONDS = 3600
 
 
 class _Broken(Exception):
-    """Carries a failure past the cache."""
+    """The driver cannot build. It is an exception so that `cached` does not keep it."""
 
 
 @hookimpl
 def anydev_diagnose(info: DeviceInfo) -> str | None:
     if not info.handle.compiler_available:
         return None  # it takes binaries, and claims no more
-    if "pocl" in info.features and (trouble := pocl.cache_trouble()):
-        return trouble
+    if "pocl" in info.features and (problem := pocl.cache_problem()):
+        return problem
     device = info.handle
     key = [
         *("opencl", "health", info.name, info.driver, device.version, device.platform.version),
@@ -51,7 +51,7 @@ def anydev_diagnose(info: DeviceInfo) -> str | None:
     def success() -> bytes:
         # A success is kept for good, and a compiler's own refusal until the hour ends.
         hour = str(int(time.time() // _FAILURE_SECONDS))
-        if refusal := cached([*key, hour], lambda: _attempt(info)):
+        if refusal := cached([*key, hour], lambda: _try_empty_kernel(info)):
             raise _Broken(refusal.decode())
         return b"builds"
 
@@ -64,12 +64,12 @@ def anydev_diagnose(info: DeviceInfo) -> str | None:
 
 
 def may_lack_a_linker(info: DeviceInfo) -> bool:
-    """Most builds of PoCL run the system's `ld`, and abort without it."""
+    """Tell whether this is PoCL with no `ld` on PATH, without which most of its builds abort."""
     return "pocl" in info.features and "cpu" in info.features and not shutil.which("ld")
 
 
-def _attempt(info: DeviceInfo) -> bytes:
-    """Return nothing, or the compiler's refusal. Raise a failure that may not last."""
+def _try_empty_kernel(info: DeviceInfo) -> bytes:
+    """Return the compiler's complaint, if any. Raise `_Broken` for a failure that may not last."""
     try:
         if may_lack_a_linker(info):
             try_in_child(_linker, (info.handle.platform.name, info.handle.name), b"")
@@ -77,7 +77,7 @@ def _attempt(info: DeviceInfo) -> bytes:
             return b"the program that it built has no kernel"
     except CompileError as error:
         cause = re.search(r"error: (.+)", error.log)
-        if cause and not _PASSING.search(cause[1].replace("OpenCL", "")):
+        if cause and not _TRANSIENT.search(cause[1].replace("OpenCL", "")):
             return cause[1].encode()
         raise _Broken(" ".join(error.log.split())[:300] or "it gives no reason") from error
     except ModuleError as error:

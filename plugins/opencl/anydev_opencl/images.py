@@ -15,9 +15,9 @@ from pyopencl._cl import (
 from anydev.plugin import HostBytes, ImageRegion, Region, Sampler, hookimpl
 from anydev_opencl import driver
 from anydev_opencl.devices import Device
-from anydev_opencl.errors import check, translated
+from anydev_opencl.errors import check, translate_errors
 from anydev_opencl.handles import Handle
-from anydev_opencl.memory import admit, commit
+from anydev_opencl.memory import checked_flags, commit
 
 _CHANNEL_TYPES = {
     "float32": cl.channel_type.FLOAT,
@@ -32,10 +32,10 @@ _CHANNEL_TYPES = {
 
 
 @hookimpl
-@translated("allocate an image")
+@translate_errors("allocate an image")
 def anydev_image_alloc(device: Device, width: int, height: int, dtype: np.dtype[Any]) -> Handle:
     layout = cl.ImageFormat(cl.channel_order.RGBA, _CHANNEL_TYPES[dtype.name])
-    flags = admit(device, width * height * 4 * dtype.itemsize)
+    flags = checked_flags(device, width * height * 4 * dtype.itemsize)
     image = cl.create_image(device.context.native, flags, layout, (width, height))
     return commit(device, image)
 
@@ -46,7 +46,7 @@ def anydev_image_free(image: Handle) -> None:
 
 
 @hookimpl
-@translated("copy an image")
+@translate_errors("copy an image")
 def anydev_image_copy(
     dst: ImageRegion | Region | HostBytes, src: ImageRegion | Region | HostBytes, stream: Handle
 ) -> None:
@@ -87,7 +87,7 @@ def _extent(pixels: ImageRegion) -> tuple[int, int, int]:
 
 
 def sampler_for(device: Device, wanted: Sampler) -> Any:
-    """The device's one `pyopencl.Sampler` with these settings."""
+    """Return the device's `pyopencl.Sampler` with these settings, making it on first use."""
     if wanted not in device.samplers:
         addressing = getattr(cl.addressing_mode, wanted.addressing.upper())
         mode = getattr(cl.filter_mode, wanted.filter.upper())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import threading
+from contextlib import suppress
 from typing import Any
 
 import pyopencl as cl
@@ -16,6 +17,7 @@ from anydev.plugin import (
     LocalMemory,
     ModuleError,
     NativeLaunch,
+    Parameter,
     Region,
     Resources,
     Sampler,
@@ -24,17 +26,10 @@ from anydev.plugin import (
 from anydev_opencl import driver, pocl, signatures
 from anydev_opencl.devices import Device
 from anydev_opencl.discovery import is_nvidia
-from anydev_opencl.errors import refusal, status_name, translated
+from anydev_opencl.errors import call_error, status_name, translate_errors
 from anydev_opencl.handles import Handle, buffer_at
 from anydev_opencl.images import sampler_for
 from anydev_opencl.modules import Module
-
-try:
-    from anydev_opencl._native import make_plan
-except ImportError:
-    _HAS_NATIVE = False
-else:
-    _HAS_NATIVE = True
 
 _LOCAL = ctypes.c_size_t(-1).value
 """What `_native.c` takes as the size of a `local` pointer's argument."""
@@ -43,18 +38,18 @@ _LOCAL = ctypes.c_size_t(-1).value
 class Kernel(Handle):
     """A kernel. OpenCL keeps its arguments in it, so one thread at a time may launch it."""
 
-    __slots__ = ("info", "lock", "program", "twins")
+    __slots__ = ("copies", "info", "lock", "program")
 
     def __init__(self, program: Module, info: KernelInfo) -> None:
         super().__init__(cl.Kernel(program.native, info.symbol or info.name))
         self.program = program
         self.info = info
         self.lock = threading.Lock()
-        self.twins: list[Kernel] = []  # for native launchers, each of which has its own lock
+        self.copies: list[Kernel] = []  # for native launchers, each of which has its own lock
 
     def close(self) -> None:
-        for twin in self.twins:
-            twin.close()
+        for copy in self.copies:
+            copy.close()
         super().close()
 
 
@@ -89,7 +84,7 @@ def anydev_launch(device: Device, launch: Launch, stream: Handle) -> None:
             cl.enqueue_nd_range_kernel(stream.native, kernel, size, block)
     except cl.Error as error:
         action = f"launch {launch.info.name} on {size} work-items in blocks of {block}"
-        raise refusal(error.code, action) from error
+        raise call_error(error.code, action) from error
 
 
 def _value(device: Device, arg: Argument) -> Any:
@@ -105,39 +100,44 @@ def _value(device: Device, arg: Argument) -> Any:
     return b"\0" if arg == b"" and "pocl" in device.info.features else arg
 
 
-@hookimpl
-@translated("make a kernel")
-def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
-    if not _HAS_NATIVE or kernel.info.parameters is None:
-        return None
-    # NVIDIA's driver prints within the launch, so the core must first reset the thread's mode.
-    if kernel.native.function_name in kernel.program.printers:
-        return None
-    sizes = []
-    for parameter in kernel.info.parameters:
-        if parameter.space == "local":
-            sizes.append(_LOCAL)
-        elif parameter.space in ("global", "constant", "image"):
-            sizes.append(driver.HANDLE_SIZE)
-        elif parameter.space == "private" and parameter.dtype is not None:
-            sizes.append(parameter.dtype.itemsize)
-        else:
+def _argument_size(parameter: Parameter) -> int | None:
+    """Return the size that `clSetKernelArg` takes, or None if only Python can pass the argument."""
+    if parameter.space == "local":
+        return _LOCAL
+    if parameter.space in ("global", "constant", "image"):
+        return driver.HANDLE_SIZE
+    if parameter.space == "private" and parameter.dtype is not None:
+        return parameter.dtype.itemsize
+    return None
+
+
+with suppress(ImportError):  # without the C extension, the core calls `anydev_launch`
+    from anydev_opencl._native import make_plan
+
+    @hookimpl
+    @translate_errors("make a kernel")
+    def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
+        parameters = kernel.info.parameters
+        # NVIDIA's driver prints within the launch, so the core must first reset the thread's mode.
+        if parameters is None or kernel.native.function_name in kernel.program.may_print:
             return None
-    if 0 in sizes and "pocl" in device.info.features:
-        return None
-    twin = Kernel(kernel.program, kernel.info)
-    kernel.twins.append(twin)
-    calls = driver.address("clSetKernelArg"), driver.address("clEnqueueNDRangeKernel")
-    owner, function, context = make_plan(*calls, twin.address, tuple(sizes))
-    return NativeLaunch(function=function, context=context, owner=owner)
+        sizes = tuple(size for size in map(_argument_size, parameters) if size is not None)
+        if len(sizes) < len(parameters) or (0 in sizes and "pocl" in device.info.features):
+            return None
+        copy = Kernel(kernel.program, kernel.info)
+        kernel.copies.append(copy)
+        calls = driver.address("clSetKernelArg"), driver.address("clEnqueueNDRangeKernel")
+        owner, function, context = make_plan(*calls, copy.address, sizes)
+        return NativeLaunch(function=function, context=context, owner=owner)
 
 
 @hookimpl
-@translated("report on a kernel")
+@translate_errors("report on a kernel")
 def anydev_resources(device: Device, kernel: Kernel) -> Resources:
     fresh = cl.Kernel(kernel.program.native, kernel.native.function_name)
     ask, on = cl.kernel_work_group_info, device.info.handle
-    # Two answers are the same for every kernel. NVIDIA's driver runs any block whose registers fit.
+    # PoCL gives every kernel the same private size, and NVIDIA's driver the same largest block,
+    # although it runs any block whose registers fit.
     on_pocl, nvidia = "pocl" in device.info.features, is_nvidia(device.info.features)
     most = fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on)
     if on_pocl and "cpu" in device.info.features:
@@ -152,7 +152,7 @@ def anydev_resources(device: Device, kernel: Kernel) -> Resources:
 
 
 def _padded_on_nvidia(static: int, info: KernelInfo) -> int:
-    """NVIDIA's driver keeps at least a byte of local memory, and `local` pointers come after it."""
+    """Round up static local bytes: NVIDIA's driver puts `local` pointers after at least one."""
     pointers = [each for each in info.parameters or () if each.space == "local"]
     if not pointers:
         return static

@@ -12,30 +12,23 @@ from anydev.plugin import HostBytes, OutOfMemoryError, Pitched, Region, Unsuppor
 from anydev_opencl import driver
 from anydev_opencl.devices import Device
 from anydev_opencl.discovery import is_nvidia
-from anydev_opencl.errors import check, status_name, translated
+from anydev_opencl.errors import check, status_name, translate_errors
 from anydev_opencl.handles import Handle
 
 _TOO_BIG = (cl.status_code.OUT_OF_RESOURCES, cl.status_code.INVALID_BUFFER_SIZE)
-_DRIVERS_SHARE = 32 << 20
+_DRIVER_HEADROOM = 32 << 20
 _FILL_PIECE = 4 << 20
-_ODD_BOX = (cl.status_code.INVALID_VALUE, cl.status_code.MEM_COPY_OVERLAP)
-
-
-class _Mapping(Handle):
-    """A buffer in host memory that stays mapped."""
-
-    __slots__ = ("array",)
-    array: HostBytes  # dropping it would unmap it
+_REFUSED_BOX = (cl.status_code.INVALID_VALUE, cl.status_code.MEM_COPY_OVERLAP)
 
 
 @hookimpl
-@translated("allocate a buffer")
+@translate_errors("allocate a buffer")
 def anydev_malloc(device: Device, nbytes: int) -> Handle:
-    return commit(device, cl.Buffer(device.context.native, admit(device, nbytes), nbytes))
+    return commit(device, cl.Buffer(device.context.native, checked_flags(device, nbytes), nbytes))
 
 
-def admit(device: Device, nbytes: int) -> int:
-    """Refuse an allocation that would end the process later, and give the flags for any other.
+def checked_flags(device: Device, nbytes: int) -> int:
+    """Return the flags for an allocation, after checking that a CPU driver has room for it.
 
     A CPU driver aborts if it lacks memory once a command is queued: for the command itself, or for
     a buffer that it put off allocating, as PoCL does unless it is asked for host memory.
@@ -43,24 +36,24 @@ def admit(device: Device, nbytes: int) -> int:
     if "cpu" not in device.info.features:
         return int(cl.mem_flags.READ_WRITE)
     try:
-        np.empty(nbytes + _DRIVERS_SHARE, np.uint8)
+        np.empty(nbytes + _DRIVER_HEADROOM, np.uint8)
     except MemoryError as error:
         raise OutOfMemoryError(f"the system refuses the process {nbytes} more bytes") from error
     return int(cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR)
 
 
 def commit(device: Device, memory: Any) -> Handle:
-    """Take memory now. GPU drivers wait for its first use, where failing is too late to retry."""
+    """Make the driver allocate now. A GPU's would wait for first use, too late for a retry."""
     if "cpu" not in device.info.features:
         try:
             cl.enqueue_migrate_mem_objects(
-                device.service.native, [memory], cl.mem_migration_flags.CONTENT_UNDEFINED
+                device.internal_queue.native, [memory], cl.mem_migration_flags.CONTENT_UNDEFINED
             )
         except cl.Error as error:
             if error.code not in _TOO_BIG:
                 raise
             raise OutOfMemoryError(f"the device is full: {status_name(error.code)}") from error
-        check(driver.finish(device.service.address), "allocate memory")
+        check(driver.finish(device.internal_queue.address), "allocate memory")
     return Handle(memory)
 
 
@@ -75,36 +68,35 @@ def anydev_memory_info(device: Device) -> tuple[None, int]:
 
 
 @hookimpl
-@translated("allocate pinned memory")
+@translate_errors("allocate pinned memory")
 def anydev_pinned_alloc(device: Device, nbytes: int) -> HostBytes:
     if nbytes > device.info.limits.max_allocation:
         raise OutOfMemoryError(
             f"{nbytes} bytes of pinned memory were asked for, and the OpenCL driver allows "
             f"{device.info.limits.max_allocation} in one piece"
         )
-    flags = admit(device, nbytes) | cl.mem_flags.ALLOC_HOST_PTR
+    flags = checked_flags(device, nbytes) | cl.mem_flags.ALLOC_HOST_PTR
     buffer = cl.Buffer(device.context.native, flags, nbytes)
     access = cl.map_flags.READ | cl.map_flags.WRITE
-    mapped, _ = cl.enqueue_map_buffer(
-        device.service.native, buffer, access, 0, (nbytes,), np.uint8, is_blocking=False
+    array: HostBytes
+    array, _ = cl.enqueue_map_buffer(
+        device.internal_queue.native, buffer, access, 0, (nbytes,), np.uint8, is_blocking=False
     )
-    check(driver.finish(device.service.address), "map pinned memory")
-    mapping = device.pinned[mapped.ctypes.data] = _Mapping(buffer)
-    array: HostBytes = mapped
-    mapping.array = array
+    check(driver.finish(device.internal_queue.address), "map pinned memory")
+    device.pinned[array.ctypes.data] = buffer, array  # dropping the array would unmap it
     return array
 
 
 @hookimpl
-@translated("free pinned memory")
+@translate_errors("free pinned memory")
 def anydev_pinned_free(device: Device, array: HostBytes) -> None:
-    array.base.release(device.service.native)  # type: ignore[union-attr]
-    check(driver.finish(device.service.address), "unmap pinned memory")
-    device.pinned.pop(array.ctypes.data).close()
+    array.base.release(device.internal_queue.native)  # type: ignore[union-attr]
+    check(driver.finish(device.internal_queue.address), "unmap pinned memory")
+    del device.pinned[array.ctypes.data]
 
 
 @hookimpl
-@translated("copy")
+@translate_errors("copy")
 def anydev_copy(dst: Region | HostBytes, src: Region | HostBytes, stream: Handle) -> None:
     if not isinstance(src, Region):
         assert isinstance(dst, Region)
@@ -153,7 +145,7 @@ def anydev_copy_rect(
             *_pitches(dst),
             *driver.NO_EVENTS,
         )
-    if status in _ODD_BOX:  # drivers refuse some sound boxes, which the core then copies by rows
+    if status in _REFUSED_BOX:  # drivers refuse some valid boxes, so the core copies by rows
         raise UnsupportedError(f"the OpenCL driver refused a box with {status_name(status)}")
     check(status, "copy a rectangle")
 
@@ -178,7 +170,7 @@ def _transfer_rect(
 
 
 def _origin(memory: Region, side: Pitched) -> Any:
-    """An offset as column, row and slice. Given it all as a column, PoCL imagines overlaps."""
+    """Split an offset into column, row and slice. Given only a column, PoCL sees false overlaps."""
     layer, rest = divmod(memory.offset, side.slice_pitch)
     row, column = divmod(rest, side.row_pitch)
     return driver.Triple(column, row, layer)
@@ -189,7 +181,7 @@ def _pitches(side: Pitched) -> tuple[int, int]:
 
 
 @hookimpl
-@translated("fill")
+@translate_errors("fill")
 def anydev_fill(device: Device, dst: Region, pattern: bytes, stream: Handle) -> None:
     if dst.offset + dst.nbytes >= 2**31 and is_nvidia(device.info.features):
         raise UnsupportedError("NVIDIA's driver hangs or faults in a fill that reaches 2 GiB")

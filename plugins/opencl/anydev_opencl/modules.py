@@ -25,71 +25,74 @@ from anydev_opencl import binaries, health, pocl, signatures
 from anydev_opencl.compiler import binary_of, build_binary, build_source
 from anydev_opencl.devices import Device
 from anydev_opencl.discovery import device_in_trial
-from anydev_opencl.errors import translated
+from anydev_opencl.errors import translate_errors
 from anydev_opencl.handles import Handle
 
 
 class Module(Handle):
     """A built program, the kernels handed out from it, and the names of those that may print."""
 
-    __slots__ = ("kernels", "printers")
+    __slots__ = ("kernels", "may_print")
 
     def __init__(self, program: Any, binary: bytes) -> None:
         super().__init__(program)
-        self.printers = _printers(binary)
+        self.may_print = _printing_kernels(binary)
         self.kernels: list[Handle] = []
 
 
 @hookimpl
-@translated("load a module")
+@translate_errors("load a module")
 def anydev_load_module(device: Device, code: Code) -> Loaded:
     if code.format == "opencl-binary" and code.data.startswith(binaries.MAGIC):
-        binary, declared, private = binaries.unseal(code.data, device.info)
-        _check_room(device.info, binary)
+        binary, declared, private = binaries.unwrap(code.data, device.info)
+        _check_pocl_cache(device.info, binary)
         program = build_binary(device.context.native, code.format, binary)
         kernels = code.kernels or tuple(
             replace(info, extra={"private_bytes": private.get(info.name, 0)})
             for info in _kernels(program, declared)
         )
         module = Module(program, binary)
-        return Loaded(handle=module, kernels=kernels, prints=bool(module.printers))
+        return Loaded(handle=module, kernels=kernels, prints=bool(module.may_print))
 
     if code.format == "opencl-c":
         assert code.source is not None
         described = code.kernels
         program, log = _compile(device, code.source)
     else:
-        _check_room(device.info, code.data)
-        described, log = _vet(device, code), ""
+        _check_pocl_cache(device.info, code.data)
+        described, log = _check_foreign_binary(device, code), ""
         program = build_binary(device.context.native, code.format, code.data)
-    declared = {each.function_name: signatures.declarations(each) for each in _every(program)}
+    declared = {each.function_name: signatures.declarations(each) for each in _all_kernels(program)}
     kernels = _kernels(program, declared, described or ())
     private = {info.name: info.extra.get("private_bytes", 0) for info in kernels}
-    data = binaries.seal(binary_of(program), device.info, declared, private)
+    data = binaries.wrap(binary_of(program), device.info, declared, private)
     built = replace(
         code, format="opencl-binary", data=data, kernels=kernels, log=log, source=None, path=None
     )
     module = Module(program, data)
-    return Loaded(handle=module, kernels=kernels, binary=built, prints=bool(module.printers))
+    return Loaded(handle=module, kernels=kernels, binary=built, prints=bool(module.may_print))
 
 
-def _printers(binary: bytes) -> frozenset[str]:
-    """Read NVIDIA's binary, which is PTX. The CPU drivers print on threads that no hook reaches."""
+def _printing_kernels(binary: bytes) -> frozenset[str]:
+    """Name the kernels that may call `printf`, if the binary is NVIDIA's, which is PTX.
+
+    The CPU drivers print on threads that no hook reaches, so their kernels do not matter here.
+    """
     if b"vprintf" not in binary or b".address_size" not in binary:
         return frozenset()
     entries = re.split(r"\.entry\s+", binary.decode(errors="replace"))[1:]
     return frozenset(entry.partition("(")[0].strip() for entry in entries if "call" in entry)
 
 
-def _check_room(info: DeviceInfo, binary: bytes) -> None:
-    if "pocl" in info.features and (trouble := pocl.cache_trouble(binary)):
-        raise ModuleError(trouble)
+def _check_pocl_cache(info: DeviceInfo, binary: bytes) -> None:
+    if "pocl" in info.features and (problem := pocl.cache_problem(binary)):
+        raise ModuleError(problem)
 
 
 def _compile(device: Device, source: Source) -> tuple[Any, str]:
-    """Build a source, and blame the driver if it could not have built any."""
+    """Build a source. If the driver cannot build even an empty kernel, report that instead."""
     info = device.info
-    may_abort = health.may_lack_a_linker(info) or ("pocl" in info.features and pocl.cache_trouble())
+    may_abort = health.may_lack_a_linker(info) or ("pocl" in info.features and pocl.cache_problem())
     if may_abort and (fault := health.anydev_diagnose(info)):
         raise CompileError(fault, "")
     try:
@@ -100,13 +103,13 @@ def _compile(device: Device, source: Source) -> tuple[Any, str]:
         raise
 
 
-def _vet(device: Device, code: Code) -> tuple[KernelInfo, ...] | None:
+def _check_foreign_binary(device: Device, code: Code) -> tuple[KernelInfo, ...] | None:
     """Make sure that a binary from elsewhere cannot crash the driver, and describe it if we can."""
     described = code.kernels
     if code.format == "spirv":
         described = described or describe_spirv(code.data)
     else:
-        binaries.check_bare(code.data)
+        binaries.check_unwrapped(code.data)
     handle = device.info.handle
     try_in_child(_loader, (handle.platform.name, handle.name, code.format), code.data)
     return described
@@ -114,10 +117,10 @@ def _vet(device: Device, code: Code) -> tuple[KernelInfo, ...] | None:
 
 def _loader(platform: str, name: str, format_name: str) -> Callable[[bytes], object]:
     context = cl.Context([device_in_trial(platform, name)])
-    return lambda data: _every(build_binary(context, format_name, data))
+    return lambda data: _all_kernels(build_binary(context, format_name, data))
 
 
-def _every(program: Any) -> list[Any]:
+def _all_kernels(program: Any) -> list[Any]:
     names = program.get_info(cl.program_info.KERNEL_NAMES).split(";")
     return [cl.Kernel(program, name) for name in names if name]
 
@@ -125,7 +128,10 @@ def _every(program: Any) -> list[Any]:
 def _kernels(
     program: Any, declared: binaries.Declarations, described: Sequence[KernelInfo] = ()
 ) -> tuple[KernelInfo, ...]:
-    """Prefer the fuller description, unless the driver's own macros made it see another kernel."""
+    """Describe a program's kernels, from `described` where that agrees with the driver.
+
+    The driver's own macros can make it see another kernel than the describer did.
+    """
     (device,) = program.get_info(cl.program_info.DEVICES)
     kernels = {
         info.name: info

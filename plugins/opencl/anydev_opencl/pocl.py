@@ -1,4 +1,4 @@
-"""What can be foreseen of PoCL, which ends the process where other drivers return an error."""
+"""Checks for PoCL, which ends the process where other drivers would return an error."""
 
 from __future__ import annotations
 
@@ -52,13 +52,13 @@ def _proc(name: str) -> str:
 
 @cache
 def cache_folder() -> str:
-    """PoCL's cache folder. It chooses once, as it starts, so the first call must come then."""
+    """Return PoCL's cache folder. PoCL picks it as it starts, so call this first at that time."""
     home = os.environ.get("HOME")
     base = os.environ.get("XDG_CACHE_HOME") or (f"{home}/.cache" if home else "/tmp")
     return os.path.abspath(os.environ.get("POCL_CACHE_DIR") or f"{base}/pocl/kcache")
 
 
-def cache_trouble(binary: bytes = b"") -> str | None:
+def cache_problem(binary: bytes = b"") -> str | None:
     """Say why the folder cannot take a new program, or a binary that it does not hold already."""
     if sys.platform != "linux":
         return None
@@ -67,36 +67,36 @@ def cache_trouble(binary: bytes = b"") -> str | None:
     disk, entry = os.statvfs(nearest), re.search(rb"[A-P]{2}/[A-P]{30,}", binary[:128])
     room, files = (disk.f_bavail, disk.f_favail) if os.geteuid() else (disk.f_bfree, disk.f_ffree)
     if disk.f_flag & os.ST_NOEXEC:
-        trouble = "is on a file system mounted noexec"
+        problem = "is on a file system mounted noexec"
     elif entry and os.path.isdir(folder / entry[0].decode()):
         return None
     elif not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        trouble = "cannot be written"
+        problem = "cannot be written"
     elif (disk.f_blocks and room * disk.f_frsize < _LEAST_ROOM + len(binary)) or (
         disk.f_files and files < 16  # some file systems count neither blocks nor files
     ):
-        trouble = "is full"
+        problem = "is full"
     else:
         return None
-    return f"PoCL's cache folder {folder} {trouble}. Set POCL_CACHE_DIR to another folder."
+    return f"PoCL's cache folder {folder} {problem}. Set POCL_CACHE_DIR to another folder."
 
 
 # The stack of PoCL's threads, which holds the private arrays of a whole work-group.
 
 
 @contextmanager
-def starting() -> Iterator[None]:
-    """Let PoCL start in the block, with large stacks unless the address space is capped."""
+def larger_thread_stacks() -> Iterator[None]:
+    """Give large stacks to the threads that PoCL starts in the block, unless memory is capped."""
     global _extra_stack
     cache_folder()
     if not _usual_stack() or "libpocl" in _proc("self/maps") or _is_capped():
         yield
         return
     libc = ctypes.CDLL(None)
-    with _thread_defaults() as usual, _thread_defaults() as roomy:
-        libc.pthread_attr_setstacksize(roomy, ctypes.c_size_t(_usual_stack() + _EXTRA_STACK))
+    with _thread_defaults() as usual, _thread_defaults() as larger:
+        libc.pthread_attr_setstacksize(larger, ctypes.c_size_t(_usual_stack() + _EXTRA_STACK))
         try:
-            if not libc.pthread_setattr_default_np(roomy):
+            if not libc.pthread_setattr_default_np(larger):
                 _extra_stack = _EXTRA_STACK
             yield
         finally:
@@ -104,7 +104,7 @@ def starting() -> Iterator[None]:
 
 
 def largest_block(info: KernelInfo) -> int | None:
-    """The most work-items whose private arrays fit the stack, or None if that is not known."""
+    """Count the work-items whose private arrays fit the stack, or return None if unknown."""
     private, stack = int(info.extra.get("private_bytes", 0)), _usual_stack()
     if not private or not stack:
         return None
@@ -126,7 +126,7 @@ def _is_capped() -> bool:
 
 @cache
 def _usual_stack() -> int:
-    """The size of a new thread's stack, or 0 if the system does not tell."""
+    """Return the size of a new thread's stack, or 0 if the system does not tell."""
     size = ctypes.c_size_t()
     if sys.platform == "linux":
         with _thread_defaults() as usual:

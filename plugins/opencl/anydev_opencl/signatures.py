@@ -1,4 +1,4 @@
-"""What a driver itself can tell of a program's kernels."""
+"""Reading kernels' signatures from the driver."""
 
 from __future__ import annotations
 
@@ -33,12 +33,12 @@ class Declaration(NamedTuple):
 def declarations(kernel: Any) -> list[Declaration]:
     """Ask for a kernel's parameters. Some drivers forget all but their kind in a binary."""
     try:
-        return [_declared(kernel, index) for index in range(kernel.num_args)]
+        return [_query_declaration(kernel, index) for index in range(kernel.num_args)]
     except cl.Error:
-        return [_probed(kernel, index) for index in range(kernel.num_args)]
+        return [_guess_declaration(kernel, index) for index in range(kernel.num_args)]
 
 
-def _declared(kernel: Any, index: int) -> Declaration:
+def _query_declaration(kernel: Any, index: int) -> Declaration:
     asked = ("NAME", "TYPE_NAME", "ADDRESS_QUALIFIER", "TYPE_QUALIFIER", "ACCESS_QUALIFIER")
     name, type_name, address, qualifiers, access = (
         kernel.get_arg_info(index, getattr(cl.kernel_arg_info, what)) for what in asked
@@ -51,7 +51,7 @@ def _declared(kernel: Any, index: int) -> Declaration:
     return Declaration(name, type_name, space, const)
 
 
-def _probed(kernel: Any, index: int) -> Declaration:
+def _guess_declaration(kernel: Any, index: int) -> Declaration:
     """Tell pointers from the rest, since a number in a buffer's place would crash the driver."""
     for space, value in (("local", cl.LocalMemory(3)), ("global", None)):
         try:
@@ -77,7 +77,7 @@ def describe(kernel: Any, device: Any, declared: list[Declaration]) -> KernelInf
 
 
 def static_local_bytes(kernel: Any, device: Any) -> int:
-    """The size of a kernel's own `local` arrays. Arguments that have been set would count too."""
+    """Measure a kernel's own `local` arrays. Arguments that have been set would count too."""
     nbytes: int = kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
     return nbytes if nbytes > 1 else 0  # NVIDIA's driver says 1 for none
 

@@ -11,7 +11,7 @@ from pyopencl._cl import _enqueue_barrier_with_wait_list, _enqueue_marker_with_w
 from anydev.plugin import ArgumentError, hookimpl, wait_blocking
 from anydev_opencl import driver
 from anydev_opencl.devices import Device
-from anydev_opencl.errors import fault, translated
+from anydev_opencl.errors import lost_error, translate_errors
 from anydev_opencl.handles import Handle
 
 _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
@@ -19,16 +19,16 @@ _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
 
 
 class Stream(Handle):
-    """A queue. If it keeps no times, `clock` is one that does, and takes note when it is done."""
+    """A queue. A borrowed one without profiling has a `timing_queue` to record timed events on."""
 
-    __slots__ = ("clock",)
+    __slots__ = ("timing_queue",)
 
-    def __init__(self, queue: Any, clock: Any = None) -> None:
+    def __init__(self, queue: Any, timing_queue: Any = None) -> None:
         super().__init__(queue)
-        self.clock = clock
+        self.timing_queue = timing_queue
 
     def close(self) -> None:
-        self.clock = None
+        self.timing_queue = None
         super().close()
 
 
@@ -37,7 +37,7 @@ def _timed_queue(device: Device) -> Any:
 
 
 @hookimpl
-@translated("make a queue")
+@translate_errors("make a queue")
 def anydev_stream_create(device: Device, native: Any) -> Stream:
     if native is None:
         return Stream(_timed_queue(device))
@@ -68,42 +68,42 @@ def anydev_stream_destroy(stream: Handle) -> None:
 
 
 @hookimpl
-@translated("wait for a queue")
+@translate_errors("wait for a queue")
 def anydev_sync(stream: Handle) -> None:
-    _wait(_mark(stream.native))
+    _wait(_enqueue_marker(stream.native))
 
 
 @hookimpl
-@translated("record an event")
+@translate_errors("record an event")
 def anydev_event_record(stream: Stream, timed: bool) -> Handle:
-    event = _mark(stream.native)
-    if timed and stream.clock is not None:
+    event = _enqueue_marker(stream.native)
+    if timed and stream.timing_queue is not None:
         # NVIDIA's driver gives the command that does the waiting a wrong time, so another follows.
-        _enqueue_barrier_with_wait_list(stream.clock, [event])
-        event = _mark(stream.clock)
+        _enqueue_barrier_with_wait_list(stream.timing_queue, [event])
+        event = _enqueue_marker(stream.timing_queue)
     return Handle(event)
 
 
 @hookimpl
-@translated("query an event")
+@translate_errors("query an event")
 def anydev_event_done(event: Handle) -> bool:
     return _done(event.native)
 
 
 @hookimpl
-@translated("wait for an event")
+@translate_errors("wait for an event")
 def anydev_event_sync(event: Handle) -> None:
     _wait(event.native)
 
 
 @hookimpl
-@translated("make a queue wait")
+@translate_errors("make a queue wait")
 def anydev_event_wait(stream: Handle, event: Handle) -> None:
     _enqueue_barrier_with_wait_list(stream.native, [event.native])
 
 
 @hookimpl
-@translated("read an event's time")
+@translate_errors("read an event's time")
 def anydev_event_elapsed(start: Handle, end: Handle) -> float:
     first, last = (each.native.get_profiling_info(cl.profiling_info.END) for each in (start, end))
     return float(last - first) / 1e9
@@ -114,16 +114,16 @@ def anydev_event_destroy(event: Handle) -> None:
     event.close()
 
 
-def _mark(queue: Any) -> Any:
+def _enqueue_marker(queue: Any) -> Any:
     event = _enqueue_marker_with_wait_list(queue, None)
-    queue.flush()  # or it might never start, for all that we poll it or another queue waits for it
+    queue.flush()  # otherwise it might never start, even while it is polled or waited for
     return event
 
 
 def _done(event: Any) -> bool:
     status: int = event.get_info(_STATUS)
     if status < 0:
-        raise fault(status)
+        raise lost_error(status)
     return status == 0
 
 
@@ -131,6 +131,6 @@ def _wait(event: Any) -> None:
     def block() -> None:
         status = driver.wait_for_events(1, ctypes.byref(ctypes.c_void_p(event.int_ptr)))
         if status:
-            raise fault(status)
+            raise lost_error(status)
 
     wait_blocking(lambda: _done(event), block)

@@ -81,10 +81,10 @@ def library() -> ctypes.CDLL:
 
 
 def address(name: str) -> int:
-    """The address of one of the bridge's functions."""
+    """Return the address of one of the bridge's functions."""
     return ctypes.cast(getattr(library(), name), c_void_p).value or 0
 
 
 def reason() -> str:
-    """What the last exception that the bridge caught on this thread said."""
+    """Return the message of the last exception that the bridge caught on this thread."""
     return str(library().bridge_reason().decode(errors="replace"))

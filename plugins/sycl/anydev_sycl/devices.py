@@ -17,7 +17,7 @@ from anydev_sycl.libraries import Function
 _VENDORS = {"intel": "intel", "nvidia": "nvidia", "amd": "amd", "advanced micro": "amd"}
 
 
-_spare_queues: dict[Any, list[int]] = {}
+_idle_queues: dict[Any, list[int]] = {}
 """The idle queues of each `dpctl.SyclDevice`. They outlive `release`, as its context does."""
 
 
@@ -28,19 +28,19 @@ class Device:
     Attributes:
         info: As `anydev_devices` gave it. Its `handle` is the `dpctl.SyclDevice`.
         context: The platform's default context, so that other libraries can use our memory.
-        service: A queue to allocate through. Nothing is queued on it.
-        lent: The `dpctl.SyclQueue` named in exported arrays, on which their consumers work.
+        internal_queue: A queue to allocate through. Nothing is queued on it.
+        exported_queue: The `dpctl.SyclQueue` named in exported arrays, where their consumers work.
     """
 
     info: DeviceInfo
     context: Any
-    service: int = 0
-    lent: Any = None
+    internal_queue: int = 0
+    exported_queue: Any = None
 
     def take_queue(self) -> int:
-        """Return an idle in-order queue that keeps times."""
+        """Return an idle in-order queue that has profiling."""
         with suppress(KeyError, IndexError):
-            return _spare_queues[self.info.handle].pop()
+            return _idle_queues[self.info.handle].pop()
         refs = self.context.addressof_ref(), self.info.handle.addressof_ref()
         queue = driver.queue_create(
             *refs, bridge.address("bridge_handler"), driver.IN_ORDER | driver.PROFILING
@@ -51,8 +51,8 @@ class Device:
 
     def return_queue(self, queue: int) -> None:
         """Keep an idle queue for reuse: the runtime never frees all of one that has run work."""
-        bridge.library().bridge_work_threw(queue)  # its next holder must not hear of that
-        _spare_queues.setdefault(self.info.handle, []).append(queue)
+        bridge.library().bridge_work_threw(queue)  # clears errors that are not its next user's
+        _idle_queues.setdefault(self.info.handle, []).append(queue)
 
 
 @hookimpl
@@ -80,13 +80,13 @@ def anydev_devices() -> list[DeviceInfo]:
 @hookimpl
 def anydev_open(info: DeviceInfo) -> Device:
     device = Device(info, info.handle.sycl_platform.default_context)
-    device.service = device.take_queue()
+    device.internal_queue = device.take_queue()
     return device
 
 
 @hookimpl
 def anydev_release(device: Device) -> None:
-    device.return_queue(device.service)
+    device.return_queue(device.internal_queue)
 
 
 @hookimpl

@@ -21,7 +21,7 @@ UNKNOWN_STATUS, COMPLETE = 0, 3
 
 
 def address(name: str) -> int:
-    """The address of a function of dpctl's or of libsycl's."""
+    """Return the address of a function of dpctl's or of libsycl's."""
     return ctypes.cast(_library[name], c_void_p).value or 0
 
 
@@ -66,7 +66,7 @@ kernel_delete = _function("Kernel_Delete", None, _REF)
 
 
 def wrap(module: Any, maker: str, *args: Any) -> Any:
-    """Make one of dpctl's Python objects around a copy of a reference, with an exported maker."""
+    """Wrap a copy of a C reference in a dpctl object, by the Cython function named `maker`."""
     capsule = ctypes.py_object(module.__pyx_capi__[maker])
     api = ctypes.pythonapi
     name = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(("PyCapsule_GetName", api))(capsule)

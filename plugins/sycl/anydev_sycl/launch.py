@@ -18,7 +18,7 @@ from anydev.plugin import (
     hookimpl,
 )
 from anydev_sycl import bridge, driver
-from anydev_sycl.errors import refusal
+from anydev_sycl.errors import call_error
 from anydev_sycl.libraries import Function, Library
 from anydev_sycl.programs import Kernel, Program
 from anydev_sycl.streams import Stream
@@ -35,27 +35,28 @@ def anydev_get_kernel(module: Program | Library, info: KernelInfo) -> Kernel | F
 def anydev_launch(launch: Launch, stream: Stream) -> None:
     kernel, name = launch.kernel, launch.info.name
     if isinstance(kernel, Function):
-        return _call(kernel, launch, stream)
+        return _call_function(kernel, launch, stream)
     if len(launch.args) != kernel.count:  # the core cannot count for a binary with no signatures
         raise ArgumentError(f"{name} takes {kernel.count} arguments, not {len(launch.args)}")
-    if _run(bridge.kernel_plan(kernel.ref, [_size(arg) for arg in launch.args]), launch, stream):
-        raise refusal(f"to launch {name} in blocks of {launch.block[: launch.dims]}")
+    plan = bridge.kernel_plan(kernel.ref, [_argument_size(arg) for arg in launch.args])
+    if _launch_plan(plan, launch, stream):
+        raise call_error(f"to launch {name} in blocks of {launch.block[: launch.dims]}")
 
 
-def _call(function: Function, launch: Launch, stream: Stream) -> None:
+def _call_function(function: Function, launch: Launch, stream: Stream) -> None:
     name = launch.info.name
     if launch.shared:
         raise ArgumentError(f"{name} is a SYCL library's, which asks for its own local memory")
     threw, plan = bridge.library().bridge_threw, ctypes.byref(function.plan)
     # The core comes here when a native launch has failed, and the function must not run twice.
     if not threw(plan):
-        if not _run(function.plan, launch, stream):
+        if not _launch_plan(function.plan, launch, stream):
             return
         threw(plan)
     raise LaunchError(f"the SYCL function {name} threw: {bridge.reason()}")
 
 
-def _size(arg: Argument) -> int:
+def _argument_size(arg: Argument) -> int:
     if isinstance(arg, bytes):
         return len(arg)
     if isinstance(arg, LocalMemory):
@@ -65,7 +66,7 @@ def _size(arg: Argument) -> int:
     raise ArgumentError("SYCL devices take no images or samplers. Use the OpenCL backend.")
 
 
-def _run(plan: bridge.Plan, launch: Launch, stream: Stream) -> int:
+def _launch_plan(plan: bridge.Plan, launch: Launch, stream: Stream) -> int:
     # CPython aligns the content of `bytes` to 16, as the bridge expects.
     items = launch.packed()
     pointers = (ctypes.c_char_p * len(items))(*items)

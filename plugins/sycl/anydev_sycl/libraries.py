@@ -106,13 +106,13 @@ class Library:
         return Function(Plan(function=ctypes.cast(self._loaded[name], ctypes.c_void_p)), info)
 
     def _open(self) -> ctypes.CDLL:
-        data, names = self._with_own_names()
+        data, names = self._with_unique_kernel_names()
         # A copy, since the system would hand back the library that it already has for a path.
         with tools.workspace() as folder:
             copy = folder / f"module{next(_serials)}.so"
             copy.write_bytes(data)
             try:
-                self._load_neighbours()
+                self._load_origin_dependencies()
                 loaded = ctypes.CDLL(str(copy))
             except OSError as error:
                 why = str(error).replace(f"{copy}: ", "")
@@ -121,7 +121,7 @@ class Library:
         _registered.update(names)
         return loaded
 
-    def _load_neighbours(self) -> None:
+    def _load_origin_dependencies(self) -> None:
         """Load what the library finds through `$ORIGIN`, which for its copy is elsewhere."""
         for folder, name in itertools.product(self._search if self._folder else (), self._needed):
             path = os.path.join(
@@ -130,7 +130,7 @@ class Library:
             if os.path.exists(path) and not _is_loaded(name):
                 ctypes.CDLL(path)
 
-    def _with_own_names(self) -> tuple[bytes, set[bytes]]:
+    def _with_unique_kernel_names(self) -> tuple[bytes, set[bytes]]:
         """Rename the device kernels if an open library has one of their names, and list them.
 
         SYCL finds a kernel by its name alone, so an edited module would silently run the old one's.

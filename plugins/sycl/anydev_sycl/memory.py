@@ -10,7 +10,7 @@ import numpy as np
 from anydev.plugin import ArrayLayout, HostBytes, OutOfMemoryError, Region, hookimpl
 from anydev_sycl import driver
 from anydev_sycl.devices import Device
-from anydev_sycl.errors import queued
+from anydev_sycl.errors import check_queued
 from anydev_sycl.streams import Stream, anydev_event_done, wait_for_queue
 
 _ALIGNMENT = 256
@@ -18,7 +18,7 @@ _ALIGNMENT = 256
 
 @hookimpl
 def anydev_malloc(device: Device, nbytes: int, scope: str) -> int:
-    address = driver.allocators[scope](_ALIGNMENT, nbytes, device.service)
+    address = driver.allocators[scope](_ALIGNMENT, nbytes, device.internal_queue)
     if not address:
         raise OutOfMemoryError(f"SYCL could not allocate {nbytes} bytes in the scope {scope!r}")
     return int(address)
@@ -26,7 +26,7 @@ def anydev_malloc(device: Device, nbytes: int, scope: str) -> int:
 
 @hookimpl
 def anydev_free(device: Device, memory: int) -> None:
-    driver.free(memory, device.service)
+    driver.free(memory, device.internal_queue)
 
 
 @hookimpl
@@ -47,19 +47,20 @@ def anydev_pinned_free(device: Device, array: HostBytes) -> None:
 
 @hookimpl
 def anydev_copy(dst: Region | HostBytes, src: Region | HostBytes, stream: Stream) -> None:
-    queued(driver.memcpy(stream.ref, _address(dst), _address(src), src.nbytes), "a copy")
+    check_queued(driver.memcpy(stream.ref, _address(dst), _address(src), src.nbytes), "a copy")
 
 
 @hookimpl
 def anydev_transfer(memory: int, offset: int, array: Any, upload: bool, stream: Stream) -> None:
-    sides = (memory + offset, array.ctypes.data)[:: 1 if upload else -1]
-    event = driver.memcpy(stream.ref, *sides, array.nbytes)
+    on_device, on_host = memory + offset, array.ctypes.data
+    dst, src = (on_device, on_host) if upload else (on_host, on_device)
+    event = driver.memcpy(stream.ref, dst, src, array.nbytes)
     try:
         if event:
             driver.event_wait(event)
             anydev_event_done(event)  # dpctl's wait hides failures
     finally:
-        queued(event, "a copy")
+        check_queued(event, "a copy")
 
 
 def _address(side: Region | HostBytes) -> int:
@@ -70,7 +71,7 @@ def _address(side: Region | HostBytes) -> int:
 def anydev_fill(dst: Region, pattern: bytes, stream: Stream) -> None:
     size = len(pattern)
     value = pattern if size == 16 else int.from_bytes(pattern, "little")
-    queued(driver.fills[size](stream.ref, dst.address, value, dst.nbytes // size), "a fill")
+    check_queued(driver.fills[size](stream.ref, dst.address, value, dst.nbytes // size), "a fill")
 
 
 @hookimpl
@@ -82,8 +83,8 @@ def anydev_export_array(
     size = layout.dtype.itemsize
     if any(stride % size for stride in layout.strides):
         return None  # the protocol counts strides in elements
-    wait_for_queue(stream.ref)  # it has no way to order a consumer after us
-    device.lent = stream.native
+    wait_for_queue(stream.ref)  # the protocol cannot make a consumer wait
+    device.exported_queue = stream.native
     # `data` is the lowest address, since consumers size the memory from there.
     reach = zip(layout.shape, layout.strides, strict=True)
     before = sum((1 - length) * stride for length, stride in reach if stride < 0 and length)

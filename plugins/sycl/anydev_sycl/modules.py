@@ -32,45 +32,35 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
     if code.format == "spirv":
         return _load_spirv(device, code)
     if code.format == "sycl-binary":
-        binary = code.data[len(_seal(device, b"")) :]
-        if not code.data.startswith(_seal(device, binary)):
+        binary = code.data[len(_binary_header(device, b"")) :]
+        if not code.data.startswith(_binary_header(device, binary)):
             raise ModuleError(
                 f"this is not a whole SYCL binary for {device.info.name} with the driver "
                 f"{device.info.driver}. Compile its source again."
             )
         program = OpenCLProgram(device, binary)
         return Loaded(handle=program, kernels=_kernels(program, code))
+    assert code.source is not None
     if "via_opencl" in device.info.features:
-        return _load_source(device, code)
-    return _load_translated(device, code)
+        program = OpenCLProgram(device, code.source)
+        binary, kernels = program.binary(), _kernels(program, code)
+        data = _binary_header(device, binary) + binary
+        built = Code(format="sycl-binary", data=data, kernels=kernels, log=program.log)
+        return Loaded(handle=program, kernels=kernels, binary=built)
+    data, log = translate(code.source, device.info.name)
+    built = Code(format="spirv", data=data, kernels=code.kernels, log=log, extra={"tried": True})
+    return _load_spirv(device, built)
 
 
-def _seal(device: Device, binary: bytes) -> bytes:
-    """What precedes a binary. The driver would crash on a damaged one, or on another device's."""
+def _binary_header(device: Device, binary: bytes) -> bytes:
+    """Return a binary's checksum header. The driver crashes on a damaged or foreign binary."""
     made_by = f"{device.info.name}\0{device.info.driver}\0".encode()
     return _MAGIC + hashlib.sha256(made_by + binary).digest()
-
-
-def _load_source(device: Device, code: Code) -> Loaded:
-    assert code.source is not None
-    program = OpenCLProgram(device, code.source)
-    binary, kernels = program.binary(), _kernels(program, code)
-    data = _seal(device, binary) + binary
-    built = Code(format="sycl-binary", data=data, kernels=kernels, log=program.log)
-    return Loaded(handle=program, kernels=kernels, binary=built)
 
 
 def _kernels(program: OpenCLProgram, code: Code) -> tuple[KernelInfo, ...]:
     described = {info.name: info for info in code.kernels or ()}
     return tuple(described.get(name) or KernelInfo(name=name) for name in program.names())
-
-
-def _load_translated(device: Device, code: Code) -> Loaded:
-    assert code.source is not None
-    data, log = translate(code.source, device.info.name)
-    kernels = code.kernels or describe_spirv(data)
-    built = Code(format="spirv", data=data, kernels=kernels, log=log, extra={"tried": True})
-    return Loaded(handle=SpirvProgram(device, data), kernels=kernels, binary=built)
 
 
 def _load_spirv(device: Device, code: Code) -> Loaded:

@@ -82,7 +82,7 @@ class SpirvProgram(Program):
 
 @functools.cache
 def _opencl() -> ctypes.CDLL:
-    """The ICD loader that SYCL has loaded, which is not the one inside pyopencl."""
+    """Return the ICD loader that SYCL has loaded, which is not the one inside pyopencl."""
     loader = ctypes.CDLL("libOpenCL.so.1", os.RTLD_NOLOAD)
     for name in ("clCreateProgramWithSource", "clCreateProgramWithBinary", "clCreateKernel"):
         getattr(loader, name).restype = c_void_p
@@ -90,7 +90,7 @@ def _opencl() -> ctypes.CDLL:
 
 
 def _native(item: Any, getter: str) -> c_void_p:
-    """The OpenCL handle beneath one of dpctl's objects, retained for the caller."""
+    """Return the OpenCL handle beneath one of dpctl's objects, retained for the caller."""
     function = ctypes.CFUNCTYPE(c_void_p, c_void_p)(driver.address(getter))
     return c_void_p(function(item.addressof_ref()))
 
@@ -154,7 +154,7 @@ class OpenCLProgram(Program):
         return [name for name in listed.rstrip(b"\0").decode().split(";") if name]
 
     def binary(self) -> bytes:
-        """The driver's binary. A context may hold several devices, of which only ours has one."""
+        """Return the driver's binary. Of the devices in the context, only ours has one."""
         ask = _opencl().clGetProgramInfo
         sizes = memoryview(_query(ask, self._program, _BINARY_SIZES)).cast("Q")
         buffers = [ctypes.create_string_buffer(size) for size in sizes]

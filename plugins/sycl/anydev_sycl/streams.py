@@ -12,7 +12,7 @@ from dpctl import _sycl_queue
 from anydev.plugin import ArgumentError, DeviceLostError, LaunchError, hookimpl, wait_blocking
 from anydev_sycl import bridge, driver
 from anydev_sycl.devices import Device
-from anydev_sycl.errors import refusal
+from anydev_sycl.errors import call_error
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +22,14 @@ class Stream:
     Attributes:
         ref: The address of our own `sycl::queue`, which keeps the queue alive until it is deleted.
         native: The `dpctl.SyclQueue` for it.
-        borrowed: It is another library's, whose errors are its own to collect.
-        clock: If it keeps no times, a queue that does, which takes note when this one is done.
+        borrowed: It belongs to another library, which collects its errors itself.
+        timing_queue: If it has no profiling, a queue to record its timed events on.
     """
 
     ref: int
     native: Any
     borrowed: bool
-    clock: int = 0
+    timing_queue: int = 0
 
     def __int__(self) -> int:
         return self.ref
@@ -48,8 +48,8 @@ def anydev_stream_create(device: Device, native: Any) -> Stream:
             "a SYCL stream must be in order, and on this device in its default context. Make it "
             "with dpctl.SyclQueue(dev.native, property='in_order')."
         )
-    clock = 0 if native.has_enable_profiling else device.take_queue()
-    return Stream(driver.queue_copy(native.addressof_ref()), native, True, clock)
+    timing_queue = 0 if native.has_enable_profiling else device.take_queue()
+    return Stream(driver.queue_copy(native.addressof_ref()), native, True, timing_queue)
 
 
 @hookimpl
@@ -58,13 +58,13 @@ def anydev_stream_destroy(device: Device, stream: Stream) -> None:
         driver.queue_delete(stream.ref)
     else:
         device.return_queue(stream.ref)
-    if stream.clock:
-        device.return_queue(stream.clock)
+    if stream.timing_queue:
+        device.return_queue(stream.timing_queue)
 
 
 def wait_for_queue(queue: int) -> None:
     """Wait for all that anybody has queued on a `sycl::queue`."""
-    event = _mark(queue)
+    event = _enqueue_marker(queue)
     try:
         anydev_event_sync(event)
     finally:
@@ -80,17 +80,17 @@ def anydev_sync(stream: Stream) -> None:
 
 @hookimpl
 def anydev_sync_foreign(device: Device) -> None:
-    if device.lent is not None:
-        wait_for_queue(device.lent.addressof_ref())
+    if device.exported_queue is not None:
+        wait_for_queue(device.exported_queue.addressof_ref())
 
 
 @hookimpl
 def anydev_event_record(stream: Stream, timed: bool) -> int:
-    event = _mark(stream.ref)
-    if not (timed and stream.clock):
+    event = _enqueue_marker(stream.ref)
+    if not (timed and stream.timing_queue):
         return event
     try:
-        return _mark(stream.clock, event)
+        return _enqueue_marker(stream.timing_queue, event)
     finally:
         driver.event_delete(event)
 
@@ -118,6 +118,8 @@ def anydev_event_sync(event: int) -> None:
 
 
 class _EventCopy:
+    """A second reference to an event, which is deleted with this object."""
+
     ref = 0  # until it is made, which Ctrl-C may prevent
 
     def __init__(self, event: int) -> None:
@@ -131,7 +133,7 @@ class _EventCopy:
 
 @hookimpl
 def anydev_event_wait(stream: Stream, event: int) -> None:
-    driver.event_delete(_mark(stream.ref, event))
+    driver.event_delete(_enqueue_marker(stream.ref, event))
 
 
 @hookimpl
@@ -144,8 +146,8 @@ def anydev_event_destroy(event: int) -> None:
     driver.event_delete(event)
 
 
-def _mark(queue: int, *after: int) -> int:
+def _enqueue_marker(queue: int, *after: int) -> int:
     event = driver.barrier(queue, (ctypes.c_void_p * len(after))(*after), len(after))
     if not event:
-        raise refusal("a barrier")
+        raise call_error("a barrier")
     return int(event)

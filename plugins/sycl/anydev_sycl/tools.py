@@ -18,7 +18,7 @@ GET_ICPX = (
 
 
 def icpx() -> str | None:
-    """The DPC++ compiler that the user chose, else the one on PATH."""
+    """Find the DPC++ compiler that the user chose, else the one on PATH."""
     chosen = os.environ.get("ANYDEV_ICPX")
     found = shutil.which(chosen or "icpx")
     if chosen and not found:
@@ -27,7 +27,7 @@ def icpx() -> str | None:
 
 
 def translator() -> tuple[str, str] | None:
-    """A clang and an llvm-spirv from one folder: the two must be of one version of LLVM."""
+    """Find a clang and an llvm-spirv in one folder, since both must be of one version of LLVM."""
     compiler = icpx()
     folders = (
         [os.path.join(os.path.dirname(os.path.realpath(compiler)), "compiler")] if compiler else []
@@ -42,7 +42,7 @@ def translator() -> tuple[str, str] | None:
 
 
 def loaded_path(name: str) -> str:
-    """The file of a library that this process has loaded, given how its name starts."""
+    """Find the file of a library that this process has loaded, given how its name starts."""
     with open("/proc/self/maps", errors="surrogateescape") as maps:
         paths = (line.split(maxsplit=5)[-1].rstrip("\n") for line in maps)
         return next(path for path in paths if os.path.basename(path).startswith(name))
@@ -50,14 +50,14 @@ def loaded_path(name: str) -> str:
 
 @contextmanager
 def workspace() -> Iterator[Path]:
-    import tempfile  # With subprocess, a cost that a warm start does not pay.
+    import tempfile  # slow to import, and a warm start does not need it
 
     with tempfile.TemporaryDirectory(prefix="anydev-") as folder:
         yield Path(folder)
 
 
 def run(command: Sequence[str], output: Path, subject: str) -> bytes:
-    """Have a compiler write `output` from that file's folder, and return what it said."""
+    """Run a compiler in the folder of its `output`, and return its log."""
     from anydev.plugin import run_compiler
 
     built, log = run_compiler(

@@ -1,4 +1,4 @@
-"""Copies and fills boxes of bytes on the device, whatever their alignment. For the worker."""
+"""Copies and fills boxes of bytes on the device, at any alignment. It runs on the worker."""
 
 from __future__ import annotations
 
@@ -50,9 +50,9 @@ def pieces(
         return
     axis = max(axis for axis in range(3) if extent[axis] > 1)
     half = extent[axis] // 2 if axis else round_up(extent[0] // 2, _WINDOW_ALIGNMENT)
-    yield from pieces(_with(extent, axis, half), places, most, origin)
-    rest, start = _with(extent, axis, extent[axis] - half), _with(origin, axis, origin[axis] + half)
-    yield from pieces(rest, places, most, start)
+    yield from pieces(_with_axis(extent, axis, half), places, most, origin)
+    rest = _with_axis(extent, axis, extent[axis] - half)
+    yield from pieces(rest, places, most, _with_axis(origin, axis, origin[axis] + half))
 
 
 def is_whole_words(place: Place, extent: Extent) -> bool:
@@ -81,7 +81,7 @@ def fill(device: Device, dst: Place, nbytes: int, pattern: bytes) -> None:
         _run(device, "fill", (dst.moved(*origin),), part, pattern * (16 // len(pattern)))
 
 
-def _with(values: Extent, axis: int, value: int) -> Extent:
+def _with_axis(values: Extent, axis: int, value: int) -> Extent:
     x, y, z = (value if index == axis else old for index, old in enumerate(values))
     return x, y, z
 

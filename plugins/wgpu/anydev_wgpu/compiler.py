@@ -1,4 +1,4 @@
-"""Takes a user's code to a shader that is known to compile, or says what is wrong with it."""
+"""Turns a user's code into a shader that is known to compile, or says what is wrong with it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from anydev_wgpu.formats.model import Entry, Shader
 
 _LANGUAGES = {"wgsl": (wgsl.prepare, wgsl.read), "glsl": (glsl.prepare, glsl.read)}
 # The readers expect valid code, and leave it to wgpu to say what is wrong with the rest.
-_MISREAD = (
+_READER_ERRORS = (
     UnreadableError, LookupError, ValueError, TypeError, ArithmeticError, AssertionError,
     RecursionError, MemoryError,
 )  # fmt: skip
@@ -31,26 +31,26 @@ _ANY_DEVICE = {
 _Trial = Callable[[Shader], None]
 
 
-def checked(device: Device, code: Code, overrides: Mapping[str, str], only: str = "") -> Shader:
+def build(device: Device, code: Code, overrides: Mapping[str, str], only: str = "") -> Shader:
     """Read and try the code, or `only` one entry point of it. `overrides` add to its defines."""
 
-    def vet(entry: Entry) -> None:
+    def check_entry(entry: Entry) -> None:
         _check_limits(entry, device.limits, "this device allows")
         for binding in entry.bindings if device.is_opengl else ():
             opengl.check(binding)
 
-    return _checked(code, overrides, only, vet, partial(trial.check, device.index))
+    return _read_and_try(code, overrides, only, check_entry, partial(trial.check, device.index))
 
 
 @hookimpl
 def anydev_bundle_check(code: Code) -> None:
-    """Refuse what no device would load."""
-    vet = partial(_check_limits, allowed=_ANY_DEVICE, who="no device allows over")
-    _checked(code, {}, "", vet, trial.check_for_any_device)
+    """Refuse a shader that no device would load."""
+    check_entry = partial(_check_limits, allowed=_ANY_DEVICE, who="no device allows over")
+    _read_and_try(code, {}, "", check_entry, trial.check_for_any_device)
 
 
-def log(code: Code, shader: Shader) -> str:
-    """Say what the user asked for in vain."""
+def warning_log(code: Code, shader: Shader) -> str:
+    """Write a warning for each setting or directive that is ignored."""
     ignored = list(shader.ignored)
     if code.source and code.source.names:
         ignored.append("names= is ignored: a shader has no templates")
@@ -59,11 +59,11 @@ def log(code: Code, shader: Shader) -> str:
     return "\n".join(f"{_name(code)}: warning: {line}" for line in ignored)
 
 
-def _checked(
+def _read_and_try(
     code: Code,
     overrides: Mapping[str, str],
     only: str,
-    vet: Callable[[Entry], None],
+    check_entry: Callable[[Entry], None],
     attempt: _Trial,
 ) -> Shader:
     if code.source and code.source.options:
@@ -86,17 +86,17 @@ def _checked(
                     shader = spirv.read(code.data)
                 entries = tuple(entry for entry in shader.entries if only in ("", entry.name))
                 for entry in entries:
-                    vet(entry)
-        except _MISREAD as error:
+                    check_entry(entry)
+        except _READER_ERRORS as error:
             if isinstance(error, RecursionError):
-                raise _refusal(code, f"{_name(code)}: error: it is nested too deeply") from None
-            raise _unreadable(attempt, code, written, error) from error
-        return _tried(attempt, replace(shader, entries=entries), written)
+                raise _error(code, f"{_name(code)}: error: it is nested too deeply") from None
+            raise _explain_reader_error(attempt, code, written, error) from error
+        return _run_trial(attempt, replace(shader, entries=entries), written)
     except trial.RefusedError as error:
-        raise _refusal(code, errors.compiler_log(str(error), written, _name(code))) from error
+        raise _error(code, errors.compiler_log(str(error), written, _name(code))) from error
 
 
-def _tried(attempt: _Trial, shader: Shader, written: Shader) -> Shader:
+def _run_trial(attempt: _Trial, shader: Shader, written: Shader) -> Shader:
     try:
         attempt(shader)
     except trial.RefusedError as error:
@@ -110,21 +110,21 @@ def _name(code: Code) -> str:
     return code.source.name if code.source else "<source>"
 
 
-def _refusal(code: Code, log: str) -> Error:
+def _error(code: Code, log: str) -> Error:
     if code.format in _LANGUAGES:
         return CompileError(f"{_name(code)} does not compile as {code.format.upper()}:", log)
     return ModuleError(log)
 
 
-def _unreadable(attempt: _Trial, code: Code, shader: Shader, error: Exception) -> Error:
+def _explain_reader_error(attempt: _Trial, code: Code, shader: Shader, error: Exception) -> Error:
     known = isinstance(error, UnreadableError)
     if code.format not in _LANGUAGES:
-        return _refusal(code, str(error) if known else "it is damaged")
+        return _error(code, str(error) if known else "it is damaged")
     if not isinstance(error, UnreadableError) or not error.certain:
         attempt(shader)
     line = errors.users_line(shader, getattr(error, "line", 0))
     text = str(error) if known else f"cannot read its declarations ({error!r})"
-    return _refusal(code, f"{_name(code)}{f':{line}' if line else ''}: error: {text}")
+    return _error(code, f"{_name(code)}{f':{line}' if line else ''}: error: {text}")
 
 
 def _check_limits(entry: Entry, allowed: Mapping[str, int], who: str) -> None:

@@ -43,7 +43,7 @@ def anydev_devices() -> list[DeviceInfo]:
         found = discovery.find()
     except (ImportError, OSError, RuntimeError) as error:
         raise TargetError(f"wgpu does not load ({error}). Run: pip install -U wgpu") from error
-    usable = [_describe(index, each) for index, each in enumerate(found) if _computes(each)]
+    usable = [_describe(index, each) for index, each in enumerate(found) if _can_compute(each)]
     if not usable:
         raise TargetError(_NO_ADAPTER)
     return sorted(usable, key=lambda info: ("cpu" in info.features, "opengl" in info.apis))
@@ -76,17 +76,17 @@ def anydev_native(device: Device, kind: str, item: Any) -> Any:
 
 @hookimpl
 def anydev_bundle_formats() -> tuple[Format, ...]:
-    """Every adapter loads the same formats."""
+    """Name the formats, which are the same for every adapter."""
     return _FORMATS
 
 
 @functools.cache
 def _worker(index: int) -> Worker:
-    """Devices opened on one adapter share its OpenGL context, so they share a thread."""
+    """Return an adapter's thread. Its devices share one, since they share its OpenGL context."""
     return Worker()
 
 
-def _computes(adapter: Any) -> bool:
+def _can_compute(adapter: Any) -> bool:
     """Tell whether an adapter runs compute shaders.
 
     wgpu asks for OpenGL 3.3 and writes shaders in the version that it gets. NVIDIA's driver gives

@@ -1,4 +1,4 @@
-"""Starts wgpu, quietly."""
+"""Finding wgpu's adapters and opening them, with the drivers' messages sent to the log."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from typing import IO, Any
 
 _log = logging.getLogger("anydev.wgpu")
 
-_WANTED = ("shader-", "subgroup", "immediates")
+_SHADER_FEATURES = ("shader-", "subgroup", "immediates")
 
-KEPT: set[object] = set()
-"""What is in here is never finalized: not at exit, when wgpu's finalizers could wait for a queue,
+NEVER_FINALIZED: set[object] = set()
+"""Objects that must not be finalized: not at exit, when wgpu's finalizers could wait for a queue,
 nor in a forked child, where the driver's threads are gone."""
-ctypes.pythonapi.Py_IncRef(ctypes.py_object(KEPT))
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(NEVER_FINALIZED))
 
 
 @functools.cache
@@ -26,24 +26,24 @@ def find() -> tuple[Any, ...]:
     """List wgpu's adapters."""
     import wgpu
 
-    wgpu.logger.addFilter(_demote)
+    wgpu.logger.addFilter(_log_at_debug)
     try:
         with _stderr_logged():
             adapters = tuple(wgpu.gpu.enumerate_adapters_sync())
     finally:
-        wgpu.logger.removeFilter(_demote)
-    KEPT.add(adapters)
+        wgpu.logger.removeFilter(_log_at_debug)
+    NEVER_FINALIZED.add(adapters)
     return adapters
 
 
 def request_device(adapter: Any) -> Any:
     """Open a `GPUDevice` with the adapter's greatest limits, and all that it offers shaders."""
-    features = [feature for feature in adapter.features if feature.startswith(_WANTED)]
+    features = [feature for feature in adapter.features if feature.startswith(_SHADER_FEATURES)]
     return adapter.request_device_sync(label="anydev", required_features=features)
 
 
-def _demote(record: logging.LogRecord) -> bool:
-    """wgpu warns of each API that it tries and does not find."""
+def _log_at_debug(record: logging.LogRecord) -> bool:
+    """Move a record to our debug log: wgpu warns of each API that it tries and does not find."""
     _log.debug("wgpu: %s", record.getMessage())
     return False
 
@@ -55,14 +55,14 @@ def _stderr_logged() -> Iterator[None]:
         with suppress(OSError):  # there may be no stderr, or nowhere to put it
             stderr = os.dup(2)
             stack.callback(os.close, stderr)
-            noise = stack.enter_context(tempfile.TemporaryFile())
-            stack.callback(_report, noise)
+            output = stack.enter_context(tempfile.TemporaryFile())
+            stack.callback(_log_driver_output, output)
             stack.callback(os.dup2, stderr, 2)
-            os.dup2(noise.fileno(), 2)
+            os.dup2(output.fileno(), 2)
         yield
 
 
-def _report(noise: IO[bytes]) -> None:
-    noise.seek(0)
-    if text := noise.read().decode(errors="replace").strip():
+def _log_driver_output(output: IO[bytes]) -> None:
+    output.seek(0)
+    if text := output.read().decode(errors="replace").strip():
         _log.debug("the graphics drivers wrote: %s", text)

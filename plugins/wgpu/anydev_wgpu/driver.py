@@ -1,4 +1,4 @@
-"""An open device."""
+"""An open device, and the calls into wgpu that all the hooks share."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from anydev.plugin import DeviceLostError, Error, OutOfMemoryError
 from anydev_wgpu import discovery
-from anydev_wgpu.errors import is_loss, translated
+from anydev_wgpu.errors import is_loss, translate
 from anydev_wgpu.worker import Job, Worker
 
 _T = TypeVar("_T")
@@ -32,14 +32,14 @@ class Memory:
 
 
 class Device:
-    """A `GPUDevice` and its one queue. Methods from `allocate` on are the worker's."""
+    """A `GPUDevice` and its one queue. Only the worker may call the methods from `allocate` on."""
 
     def __init__(self, index: int, worker: Worker) -> None:
         self.index = index
         self.adapter = discovery.find()[index]
         self.is_opengl: bool = self.adapter.info["backend_type"].startswith("OpenGL")
         self.limits: dict[str, int] = self.adapter.limits
-        self.owned: set[object] = set()  # whatever holds wgpu's objects, so that they are `KEPT`
+        self.owned: set[object] = set()  # keeps wgpu's objects from being finalized
         self.builtins: dict[str, Any] = {}
         self._worker = worker
         self._failure: Error | None = None
@@ -65,7 +65,7 @@ class Device:
             try:
                 work()
             except Exception as error:
-                failure = translated(error.with_traceback(None))
+                failure = translate(error.with_traceback(None))
                 if self._failure is None or isinstance(failure, DeviceLostError):
                     self._failure = failure
 
@@ -89,13 +89,13 @@ class Device:
             # The size is within the limits, so memory has run out.
             raise OutOfMemoryError(f"wgpu cannot allocate {nbytes:,} bytes") from error
         self.owned.add(memory)
-        if self.is_opengl and nbytes >= _MAY_FAIL_BYTES and not self._is_backed(memory.buffer):
+        if self.is_opengl and nbytes >= _MAY_FAIL_BYTES and not self._has_storage(memory.buffer):
             self.free(memory)
             raise OutOfMemoryError(f"OpenGL cannot allocate {nbytes:,} bytes")
         return memory
 
-    def _is_backed(self, buffer: Any) -> bool:
-        """Try a buffer's end. When OpenGL runs out of memory, wgpu makes one that loses all."""
+    def _has_storage(self, buffer: Any) -> bool:
+        """Write and read a buffer's end. Out of memory, wgpu's OpenGL makes one that drops data."""
         mark, end = os.urandom(8), buffer.size - 8
         self.gpu.queue.write_buffer(buffer, end, mark)
         with self.commands() as encoder:
@@ -136,7 +136,7 @@ class Device:
     def close(self) -> None:
         """Drop the device."""
         atexit.unregister(self._before_exit)
-        discovery.KEPT.remove(self)
+        discovery.NEVER_FINALIZED.remove(self)
         self.drain()
         self.builtins.clear()
         self.owned.clear()
@@ -152,7 +152,7 @@ class Device:
         self.scratch = self.allocate(SCRATCH_BYTES)
         # One launch's uniforms. A write to it is ordered after the launches submitted before.
         self.uniforms = self.gpu.create_buffer(size=1 << 20, usage="UNIFORM|COPY_DST")
-        discovery.KEPT.add(self)
+        discovery.NEVER_FINALIZED.add(self)
         atexit.register(self._before_exit)
 
     def _before_exit(self) -> None:

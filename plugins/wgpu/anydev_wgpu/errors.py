@@ -25,7 +25,7 @@ def is_loss(error: Exception) -> bool:
     return bool(_LOST.search(reason(error)))
 
 
-def translated(error: Exception) -> Error:
+def translate(error: Exception) -> Error:
     """Return the anydev error for a failure of queued work."""
     if isinstance(error, Error):
         return error

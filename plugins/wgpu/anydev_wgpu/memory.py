@@ -22,7 +22,7 @@ def anydev_malloc(device: Device, nbytes: int) -> Memory:
 
 @hookimpl
 def anydev_free(device: Device, memory: Memory) -> None:
-    """Destroy it."""
+    """Queue the buffer's destruction."""
     device.post(partial(device.free, memory))
 
 
@@ -67,7 +67,7 @@ def _part(whole: HostBytes, origin: Extent, extent: Extent) -> HostBytes:
     return whole[z : z + depth, y : y + height, x : x + width]
 
 
-def _packed(device: Device, extent: Extent) -> Place:
+def _scratch_place(device: Device, extent: Extent) -> Place:
     return Place(device.scratch.buffer, 0, extent[0], extent[0] * extent[1])
 
 
@@ -82,7 +82,7 @@ def _upload(device: Device, dst: Place, src: HostBytes, extent: Extent) -> None:
         else:
             data = np.concatenate([data, np.zeros(-data.size % 4, np.uint8)])
             device.gpu.queue.write_buffer(device.scratch.buffer, 0, data)
-            boxes.copy(device, place, _packed(device, part), part)
+            boxes.copy(device, place, _scratch_place(device, part), part)
 
 
 def _download(device: Device, dst: HostBytes, src: Place, extent: Extent) -> None:
@@ -90,8 +90,8 @@ def _download(device: Device, dst: HostBytes, src: Place, extent: Extent) -> Non
     for origin, part in boxes.pieces(extent, (src,), SCRATCH_BYTES - 8):
         place, nbytes = src.moved(*origin), math.prod(part)
         if place.span(part) != nbytes:
-            boxes.copy(device, _packed(device, part), place, part)
-            place = _packed(device, part)
+            boxes.copy(device, _scratch_place(device, part), place, part)
+            place = _scratch_place(device, part)
         lead = place.offset % 4
         size = round_up(lead + nbytes, 4)
         with device.commands() as encoder:

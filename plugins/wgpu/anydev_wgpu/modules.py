@@ -29,7 +29,7 @@ class Kernel:
         return next((pipeline.native for pipeline in reversed(self.pipelines.values())), None)
 
     def prepare(self, device: Device, block: tuple[int, int, int]) -> Entry:
-        """See that there is a pipeline for a block, and return the entry point that it runs."""
+        """Build a block's pipeline if there is none, and return the entry point that it runs."""
         if block not in self.pipelines:
             sides = list(zip(self.entry.block, block, strict=True))
             sizes = {name: size for name, size in sides if isinstance(name, str)}
@@ -39,7 +39,7 @@ class Kernel:
                     f"@workgroup_size({', '.join(map(str, self.entry.block))})"
                 )
             overrides = {name: str(size) for name, size in sizes.items()}
-            shader = compiler.checked(device, self.code, overrides, self.entry.name)
+            shader = compiler.build(device, self.code, overrides, self.entry.name)
             _build(device, shader, {self.entry.name: self})
         return self.pipelines[block].entry
 
@@ -47,10 +47,10 @@ class Kernel:
 @hookimpl
 def anydev_load_module(device: Device, code: Code) -> Loaded:
     """Compile WGSL, GLSL or SPIR-V."""
-    shader = compiler.checked(device, code, {})
+    shader = compiler.build(device, code, {})
     kernels = {entry.name: Kernel(code, entry) for entry in shader.entries}
     _build(device, shader, kernels)
-    log = compiler.log(code, shader)
+    log = compiler.warning_log(code, shader)
     return Loaded(
         handle=kernels,
         kernels=tuple(map(signatures.describe, shader.entries)),

@@ -49,7 +49,7 @@ def build(gpu: Any, shader: Shader) -> dict[str, Pipeline]:
     return {
         entry.name: _pipeline(gpu, module, shader, entry)
         for entry in shader.entries
-        if not entry.open
+        if not entry.block_is_open
     }
 
 

@@ -10,7 +10,10 @@ from anydev_wgpu.formats.model import Binding, Entry, Member, Type, padded, roun
 
 
 def describe(entry: Entry) -> KernelInfo:
-    """A storage buffer is a pointer. A uniform is a value, or one for each member of its struct."""
+    """Describe an entry point as a kernel.
+
+    A storage buffer is a pointer. A uniform is a value, or one for each member of its struct.
+    """
     parameters: dict[str, Parameter] = {}
     for binding in entry.bindings:
         for parameter in _parameters(binding):
@@ -22,7 +25,7 @@ def describe(entry: Entry) -> KernelInfo:
     return KernelInfo(
         name=entry.name,
         parameters=tuple(parameters.values()),
-        block=None if entry.open else (int(x), int(y), int(z)),
+        block=None if entry.block_is_open else (int(x), int(y), int(z)),
         cooperative=entry.cooperative,
         shared_bytes=entry.shared_bytes,
     )

@@ -29,13 +29,13 @@ def anydev_event_record(device: Device) -> Job[float]:
 
 @hookimpl
 def anydev_event_done(event: Job[float]) -> bool:
-    """Tell whether the worker has got there."""
+    """Tell whether the worker has reached the event."""
     return event.done
 
 
 @hookimpl
 def anydev_event_sync(device: Device, event: Job[float]) -> None:
-    """Wait until it has. The core may wait for a download this way, so a failure must show."""
+    """Wait for the event. The core may wait for a download this way, so raise any failure too."""
     event.result()
     device.raise_failure()
 

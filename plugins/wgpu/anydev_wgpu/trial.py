@@ -26,7 +26,7 @@ from anydev_wgpu import discovery, errors, pipelines
 from anydev_wgpu.formats.model import Shader
 from anydev_wgpu.worker import STACK_BYTES, Job, Worker
 
-_IDLE_SECONDS = 20  # the process holds a device's memory, so it leaves when no more is asked
+_IDLE_SECONDS = 20  # the process holds a device's memory, so it exits when it is idle
 _READY = b"ready"
 _MOST_MESSAGE = 64 << 10
 _DEPENDS_ON_DEVICE = re.compile(r"(?i)capabilit|feature|extension|support|enable|SUBGROUP|limit")
@@ -81,8 +81,8 @@ def check_for_any_device(shader: Shader) -> None:
             _ask(0, Shader(shader.code))
     except RefusedError as error:
         # The lines that quote the source have a gutter.
-        said = [line for line in str(error).splitlines() if "│" not in line]
-        if error.fatal or not any(map(_DEPENDS_ON_DEVICE.search, said)):
+        lines = [line for line in str(error).splitlines() if "│" not in line]
+        if error.fatal or not any(map(_DEPENDS_ON_DEVICE.search, lines)):
             raise
 
 
@@ -103,7 +103,7 @@ class _Process:
             )
         except OSError as error:
             raise _NoProcessError(error) from error
-        discovery.KEPT.add(self)
+        discovery.NEVER_FINALIZED.add(self)
 
     def ask(self, request: bytes) -> list[bytes]:
         """Return the lines of the answer: `_READY` and the verdict, or fewer if it has ended."""
@@ -121,8 +121,8 @@ class _Process:
         return lines
 
     def end(self) -> str:
-        """Stop the process, and return its last words."""
-        discovery.KEPT.remove(self)
+        """Stop the process, and return the end of what it wrote to stderr."""
+        discovery.NEVER_FINALIZED.remove(self)
         self._child.kill()
         with contextlib.suppress(OSError), self._child:
             pass
@@ -136,7 +136,7 @@ _running: list[_Process] = []
 
 
 def _ask(index: int, shader: Shader) -> None:
-    """Have a shader tried. The verdict is a line of output, since an exit status can be lost."""
+    """Try a shader in the process. Its verdict is a line of output, as a status can be lost."""
     fresh = not _running
     process = _Process() if fresh else _running.pop()
     try:
@@ -153,16 +153,16 @@ def _ask(index: int, shader: Shader) -> None:
         if refusal is not None:
             raise RefusedError(refusal, fatal)
         return
-    last_words = process.end()
+    stderr = process.end()
     if lines:
-        raise RefusedError(f"the shader compiler crashed on it\n{last_words}", fatal=True)
+        raise RefusedError(f"the shader compiler crashed on it\n{stderr}", fatal=True)
     if fresh:
-        raise _NoProcessError(last_words)
+        raise _NoProcessError(stderr)
     _ask(index, shader)  # the process had exited while it was idle
 
 
 def serve() -> None:
-    """Be the other process: answer each request on stdin with why it does not compile, if so."""
+    """Run the trial process: compile each shader from stdin, and reply with its error, if any."""
     if sys.platform != "win32":
         import resource
 
@@ -201,14 +201,14 @@ def serve() -> None:
         worker.post(partial(open_device, index)).result()
         answers.write(b"\n" + _READY + b"\n")
         job = worker.post(partial(answer, index, shader))
-        excess = _excess(job, seconds, memory)
+        excess = _wait_within_limits(job, seconds, memory)
         answers.write(json.dumps([excess or job.result(), bool(excess)]).encode() + b"\n")
         if excess:
             os._exit(0)
 
 
-def _excess(job: Job[Any], seconds: float, memory: int) -> str | None:
-    """Wait for a job, or say which limit it has passed."""
+def _wait_within_limits(job: Job[Any], seconds: float, memory: int) -> str | None:
+    """Wait for a job. If it passes a limit first, return a message that names the limit."""
     start, used = time.monotonic(), time.process_time()
     while not job.wait():
         # A compiler that is blocked uses no processor time.

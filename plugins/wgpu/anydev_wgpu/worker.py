@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from anydev_wgpu.errors import translated
+from anydev_wgpu.errors import translate
 
 _T = TypeVar("_T")
 
@@ -35,13 +35,13 @@ class Job(Generic[_T]):
         self._running.acquire()
 
     def run(self) -> None:
-        """Make the call, and drop all that it held before anyone hears of it."""
+        """Make the call, and drop its references before waking those who wait for it."""
         assert self._work
         try:
             self._outcome = self._work()
         except Exception as error:
             # The frames in a traceback hold wgpu's objects, which this thread must finalize.
-            self._outcome, self._failed = translated(error.with_traceback(None)), True
+            self._outcome, self._failed = translate(error.with_traceback(None)), True
         self._work, self.done = None, True
         self._running.release()
 
@@ -72,7 +72,7 @@ class Worker:
             threading.stack_size(usual)
 
     def post(self, work: Callable[[], _T]) -> Job[_T]:
-        """Queue a call. A caller that has got far ahead waits for it."""
+        """Queue a call. If too many are queued already, wait for it."""
         job = Job(work)
         self._jobs.put(job)
         if self._jobs.qsize() > _BACKLOG:

@@ -1,4 +1,4 @@
-"""What PTX or a cubin holds, in the terms that users know: source names and typed parameters."""
+"""Gives the kernels and variables of PTX or a cubin their source names and parameter types."""
 
 from __future__ import annotations
 
@@ -11,25 +11,25 @@ from anydev.plugin import KernelInfo, Parameter, Variable
 from anydev_cuda.formats.mangling import demangle
 
 # Including a CUDA header defines hundreds of variables, and a string literal is one too.
-_NOT_THE_USERS = re.compile(
+_COMPILER_GENERATED = re.compile(
     r"[$.]|__|_Z|_\$_|(cuda|cooperative_groups|cub|thrust|std|nv|nvcuda|nvstd)::"
 )
 
 
 def untyped(index: int, size: int, name: str = "") -> Parameter:
-    """A parameter of which only the size is known."""
+    """Make a parameter of which only the size is known."""
     return Parameter(name=name or f"arg{index}", space="unknown", size=size)
 
 
 def size_of(parameter: Parameter) -> int:
-    """The bytes that a parameter takes among a kernel's arguments."""
+    """Count the bytes that a parameter takes among a kernel's arguments."""
     if parameter.pointer:
         return 8
     return parameter.size if parameter.dtype is None else parameter.dtype.itemsize
 
 
 def retyped(kernel: KernelInfo, declared: Sequence[Parameter] | None) -> KernelInfo:
-    """Take each declared parameter that has the size which the code expects."""
+    """Give each parameter its declared type, where that has the size which the code expects."""
     if declared is None or kernel.parameters is None or len(declared) != len(kernel.parameters):
         return kernel
     parameters = tuple(
@@ -61,4 +61,4 @@ def name_kernels(kernels: Sequence[KernelInfo]) -> tuple[KernelInfo, ...]:
 def name_variables(variables: Sequence[Variable]) -> tuple[Variable, ...]:
     """Give variables that are named by symbol their source names, and drop the compiler's own."""
     named = (replace(it, name=demangle(it.name).name, symbol=it.name) for it in variables)
-    return tuple(it for it in named if not _NOT_THE_USERS.match(it.name))
+    return tuple(it for it in named if not _COMPILER_GENERATED.match(it.name))

@@ -37,12 +37,12 @@ class _Section(NamedTuple):
 
 
 def runs_on(built_for: int, sm: int) -> bool:
-    """Machine code runs on its own generation alone, from its own revision on."""
+    """Tell whether a GPU runs a cubin: it must be of the same generation, and no older."""
     return built_for // 10 == sm // 10 and built_for <= sm
 
 
 class Cubin:
-    """A cubin whose tables lie within it. Anything else raises `ModuleError`."""
+    """A cubin whose tables and sections have been checked to lie within its bytes."""
 
     def __init__(self, data: bytes) -> None:
         if not data.startswith(b"\x7fELF"):

@@ -69,7 +69,7 @@ class Declarations:
         return self._type_of(self._by_symbol[symbol]).dtype if symbol in self._by_symbol else None
 
     def _type_of(self, owner: _Node, inside: bool = False) -> Type:
-        """`inside` a struct a pointer is just a word, which also ends self-reference."""
+        """Read an entry's type. `inside` a struct a pointer is a word, which ends any cycle."""
         if _TYPE not in owner.attributes:
             return Type("void")
         node = self._nodes[owner.attributes[_TYPE]]
@@ -103,7 +103,7 @@ class Declarations:
         return Type(name)
 
     def _record(self, node: _Node, name: str, size: int) -> Type:
-        """A struct with its fields; or, where NumPy cannot lay them out, with its size alone."""
+        """Read a struct's fields or, where NumPy cannot lay them out, only its size."""
         fields: list[tuple[str, np.dtype[Any], int]] = []
         plain = node.tag != _UNION
         alignment = 1

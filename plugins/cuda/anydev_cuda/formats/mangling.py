@@ -20,7 +20,7 @@ _NUMBERS = {
 }  # fmt: skip
 _OTHERS = {"v": "void", "n": "__int128", "o": "unsigned __int128", "w": "wchar_t"}
 # Scopes that the compiler invents for anonymous namespaces and for file-scope names.
-_INVENTED = ("_GLOBAL__N_", "_INTERNAL_")
+_GENERATED_SCOPES = ("_GLOBAL__N_", "_INTERNAL_")
 # Back-references can double a name's length again and again.
 _LONGEST_NAME = 4096
 
@@ -34,7 +34,7 @@ class Symbol:
 
 
 def demangle(symbol: str) -> Symbol:
-    """Read what can be read. A symbol that is not mangled, or not understood, is its own name."""
+    """Decode as much of a symbol as possible. One that cannot be decoded is its own name."""
     found = Symbol(symbol)
     if symbol.startswith("_Z"):
         reader = _Reader(symbol)
@@ -139,7 +139,7 @@ class _Reader:
         if len(word) < length:
             raise ValueError("the symbol ends inside a name")
         self._at += length
-        if word.startswith(_INVENTED):
+        if word.startswith(_GENERATED_SCOPES):
             return scope
         return f"{scope}::{word}" if scope else word
 

@@ -86,23 +86,23 @@ class _Module:
 
     def declare(self, reader: Reader) -> None:
         """Consume one declaration."""
-        said = _qualifiers(reader)
+        layout = _qualifiers(reader)
         head = reader.until(";", "{")
         body = reader.enclosed("{")
         if body and head[0] == "struct":
             self._structs[head[1]] = body
-        elif said.keys() & {"buffer", "uniform"} and head:
-            self._bind(said, head, body)
-        elif "in" in said:
+        elif layout.keys() & {"buffer", "uniform"} and head:
+            self._bind(layout, head, body)
+        elif "in" in layout:
             x, y, z = (
-                self._integer(said, f"local_size_{axis}", side)
+                self._integer(layout, f"local_size_{axis}", side)
                 for axis, side in zip("xyz", self.block, strict=True)
             )
             self.block = x, y, z
             self._values.clear()  # they may depend on it
-        elif "const" in said:
+        elif "const" in layout:
             self._constants.update({item[0]: item[2:] for item in split(head[1:])})
-        elif "shared" in said:
+        elif "shared" in layout:
             self.shared_bytes += sum(
                 model.round_up(t.size, 16) for _, t in self._variables(head, 1)
             )
@@ -126,21 +126,23 @@ class _Module:
 
     def _private(self, tokens: Sequence[Token]) -> None:
         """Note the variables that tokens begin with, unless only wgpu can work out their sizes."""
-        with limits.if_known():
+        with limits.skip_if_unknown():
             self.private += [kind for _, kind in self._variables(Reader(tokens).until(";"), 1)]
 
     def _value_of(self, name: str) -> Any:
         if name == "gl_WorkGroupSize":
             return list(self.block)
         if name not in self._values:
-            with limits.deeper():
+            with limits.nested_lookup():
                 self._values[name] = evaluate(self._constants[name], self._value_of)
         return self._values[name]
 
-    def _integer(self, said: Mapping[str, list[Token]], name: str, default: int = 0) -> int:
-        return int(evaluate(said[name], self._value_of)) if name in said else default
+    def _integer(self, layout: Mapping[str, list[Token]], name: str, default: int = 0) -> int:
+        return int(evaluate(layout[name], self._value_of)) if name in layout else default
 
-    def _bind(self, said: Mapping[str, list[Token]], head: list[Token], body: list[Token]) -> None:
+    def _bind(
+        self, layout: Mapping[str, list[Token]], head: list[Token], body: list[Token]
+    ) -> None:
         if not body:
             raise UnreadableError(
                 f"{head[-1]} is a lone {head[0]}, but kernels here take only `buffer` and "
@@ -149,17 +151,17 @@ class _Module:
                 certain=True,
             )
         kind: Kind
-        if "buffer" in said:
-            kind = "read-only-storage" if "readonly" in said else "storage"
+        if "buffer" in layout:
+            kind = "read-only-storage" if "readonly" in layout else "storage"
         else:
-            kind = "immediate" if "push_constant" in said else "uniform"
-        std140 = "std140" in said or (kind == "uniform" and "std430" not in said)
+            kind = "immediate" if "push_constant" in layout else "uniform"
+        std140 = "std140" in layout or (kind == "uniform" and "std430" not in layout)
         whole = self._struct(head[0], body, 16 if std140 else 1)
-        group, number = self._integer(said, "set"), self._integer(said, "binding")
+        group, number = self._integer(layout, "set"), self._integer(layout, "binding")
         self.bindings.append(Binding(str(head[0]), kind, whole, group, number))
 
     def _struct(self, name: str, body: Sequence[Token], least: int) -> Type:
-        """`least` is the alignment of arrays, matrices and structs: 16 under std140."""
+        """Lay out a struct. Arrays, matrices and structs align to `least`: 16 under std140."""
         members, end = [], 0
         for reader in map(Reader, split(body, ";")):
             _qualifiers(reader)
@@ -179,7 +181,7 @@ class _Module:
             return element
         length = reader.enclosed("[")
         count = int(evaluate(length, self._value_of)) if length else None
-        with limits.deeper():
+        with limits.nested_lookup():
             element = self._arrays(reader, element, least)
         return model.array(f"{element.name}[{count or ''}]", element, count, alignment=least)
 
@@ -187,7 +189,7 @@ class _Module:
         name = str(word)
         if name in self._structs:
             if (name, least) not in self._laid_out:
-                with limits.deeper():
+                with limits.nested_lookup():
                     self._laid_out[name, least] = self._struct(name, self._structs[name], least)
             return self._laid_out[name, least]
         if name in _SCALARS:

@@ -1,4 +1,4 @@
-"""What a shader may not exceed, so that none can hang or end the process that reads it."""
+"""Limits on shaders, so that none can hang or end the process that reads it."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def spend(steps: int) -> None:
 
 
 @contextmanager
-def deeper() -> Iterator[None]:
+def nested_lookup() -> Iterator[None]:
     """Enter a type, a constant or a macro that another one names."""
     effort = _effort.get()
     spend(40)
@@ -84,7 +84,7 @@ def deeper() -> Iterator[None]:
 
 
 @contextmanager
-def if_known() -> Iterator[None]:
+def skip_if_unknown() -> Iterator[None]:
     """Pass over a declaration that only wgpu can work out. A limit still refuses it."""
     try:
         yield

@@ -1,4 +1,4 @@
-"""What is known of a shader, whatever its language."""
+"""A shader's entry points, bindings and types, in the same form for every language."""
 
 from __future__ import annotations
 
@@ -67,8 +67,8 @@ class Entry:
     shared_bytes: int | None
 
     @property
-    def open(self) -> bool:
-        """Whether its block is left to the launch."""
+    def block_is_open(self) -> bool:
+        """Whether each launch chooses some side of its block."""
         return any(isinstance(side, str) for side in self.block)
 
 
@@ -76,7 +76,7 @@ class Entry:
 class Shader:
     """Code as wgpu takes it. `inserted` holds the numbers of lines that the user did not write.
 
-    `ignored` says what the user asked for in vain.
+    `ignored` has a warning for each define or directive that has no effect.
     """
 
     code: str | bytes

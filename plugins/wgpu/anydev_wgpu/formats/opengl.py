@@ -25,19 +25,19 @@ def _layout(path: str, kind: Type, least: int) -> tuple[int, int]:
     if inner := kind.element or kind.column:
         size, alignment = _layout(f"{path}[0]", inner, least)
         alignment = max(alignment, least)
-        _agree(f"the stride of {path}", kind.stride, round_up(size, alignment))
+        _expect(f"the stride of {path}", kind.stride, round_up(size, alignment))
         return kind.size, alignment
     if not kind.members:
         return kind.size, kind.alignment
     end, strictest = 0, least
     for member in kind.members:
         size, alignment = _layout(f"{path}.{member.name}", member.type, least)
-        _agree(f"the offset of {path}.{member.name}", member.offset, round_up(end, alignment))
+        _expect(f"the offset of {path}.{member.name}", member.offset, round_up(end, alignment))
         end, strictest = member.offset + size, max(strictest, alignment)
     return round_up(end, strictest), strictest
 
 
-def _agree(what: str, declared: int, in_glsl: int) -> None:
+def _expect(what: str, declared: int, in_glsl: int) -> None:
     if declared != in_glsl:
         raise UnreadableError(
             f"{what} is {declared} bytes, but wgpu's OpenGL would use {in_glsl}. Pad with members, "

@@ -41,7 +41,7 @@ class Preprocessed:
             if found := _DIRECTIVE.match(line):
                 self._expand(plain, (), self.tokens)
                 plain = []
-                self._obey(found[1], found[2], number)
+                self._run_directive(found[1], found[2], number)
             elif line and self._active():
                 plain += tokenize(line, number)
                 limits.check(len(plain), limits.TOKENS, "tokens", number)
@@ -50,13 +50,13 @@ class Preprocessed:
     def _active(self) -> bool:
         return not self._branches or self._branches[-1][0]
 
-    def _obey(self, word: str, rest: str, line: int) -> None:
+    def _run_directive(self, word: str, rest: str, line: int) -> None:
         limits.spend(10)
         if word in ("if", "ifdef", "ifndef"):
             self._branches.append([False, not self._active()])
         if word in ("if", "ifdef", "ifndef", "elif", "else"):
             taken = self._branches[-1][1]
-            now = not taken and self._holds(word, rest, line)
+            now = not taken and self._condition_holds(word, rest, line)
             self._branches[-1] = [now, taken or now]
         elif word == "endif":
             self._branches.pop()
@@ -74,7 +74,7 @@ class Preprocessed:
         elif word == "pragma":
             self.pragmas.append(rest.strip())
 
-    def _holds(self, word: str, test: str, line: int) -> bool:
+    def _condition_holds(self, word: str, test: str, line: int) -> bool:
         if word.endswith("def"):
             return (test.strip() in self._macros) == (word == "ifdef")
         test = _DEFINED.sub(lambda m: f"{(m[1] or m[2]) in self._macros:d}", test)
@@ -93,11 +93,11 @@ class Preprocessed:
             if macro is None:
                 out.append(token)
             elif macro.parameters is None:
-                with limits.deeper():
+                with limits.nested_lookup():
                     self._expand(macro.body, (*inside, token), out)
             elif call := _arguments(tokens, at):
                 arguments, at = call
-                with limits.deeper():
+                with limits.nested_lookup():
                     body = self._substitute(macro, arguments, inside)
                     self._expand(body, (*inside, token), out)
             else:

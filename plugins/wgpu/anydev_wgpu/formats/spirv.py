@@ -72,11 +72,11 @@ def read(data: bytes) -> Shader:
         raise UnreadableError("it is not SPIR-V")
     words = struct.unpack(f"{'<' if data[:4] == _MAGIC else '>'}{len(data) // 4}I", data)
     module = _Module(words)
-    if _KERNEL in (point[0] for point in module.points):
+    if _KERNEL in (point[0] for point in module.entry_points):
         raise UnreadableError("it is SPIR-V for OpenCL or SYCL; this device takes Vulkan's")
-    limits.check(len(module.points), limits.ENTRIES, "kernels")
-    limits.check_inlined(module.bodies, [point[1] for point in module.points])
-    entries = tuple(module.entry(point) for point in module.points if point[0] == _GL_COMPUTE)
+    limits.check(len(module.entry_points), limits.ENTRIES, "kernels")
+    limits.check_inlined(module.bodies, [point[1] for point in module.entry_points])
+    entries = tuple(module.entry(point) for point in module.entry_points if point[0] == _GL_COMPUTE)
     if not entries:
         raise UnreadableError("it has no compute entry point")
     words = _marked_read_only(words, module.read_only_by_members)
@@ -84,7 +84,7 @@ def read(data: bytes) -> Shader:
 
 
 def _marked_read_only(words: Sequence[int], variables: set[int]) -> tuple[int, ...]:
-    """glslang marks a `readonly` block's members, but wgpu looks only at the variable."""
+    """Mark variables read-only. glslang marks only a block's members, which wgpu ignores."""
     marked, waiting = list(words[:_HEADER_WORDS]), sorted(variables)
     for opcode, operands in _instructions(words):
         while waiting and opcode == _Op.DECORATE:
@@ -110,7 +110,7 @@ def _string(words: Sequence[int]) -> str:
 
 class _Module:
     def __init__(self, words: Sequence[int]) -> None:
-        self.points: list[Sequence[int]] = []
+        self.entry_points: list[Sequence[int]] = []
         self.read_only_by_members: set[int] = set()
         # Names and decorations are keyed by id, or by a struct's id and a member's index.
         self._names: dict[object, str] = {}
@@ -140,13 +140,13 @@ class _Module:
                 self._locals[function].append(self._types[operands[0]][1][1])
             elif opcode == _Op.CONTROL_BARRIER:
                 self._barriers.add(function)
-        if function is not None or any(point[1] not in self.bodies for point in self.points):
+        if function is not None or any(point[1] not in self.bodies for point in self.entry_points):
             raise UnreadableError("it is truncated")
 
     def _declare(self, opcode: int, operands: Sequence[int]) -> None:
         match opcode, operands:
             case _Op.ENTRY_POINT, _:
-                self.points.append(operands)
+                self.entry_points.append(operands)
             case _Op.EXECUTION_MODE, [function, mode, *size] if mode == _LOCAL_SIZE:
                 self._sizes[function] = size
             case _Op.NAME, [target, *text]:
@@ -184,7 +184,7 @@ class _Module:
             if storage == _WORKGROUP and variable in reached:
                 shared += model.round_up(self._type(kind).size, 16)
             if storage in (_UNIFORM, _PUSH_CONSTANT, _STORAGE) and (
-                variable in reached or len(self.points) == 1
+                variable in reached or len(self.entry_points) == 1
             ):
                 bindings.append(self._binding(variable, kind, storage))
         model.check_private(filter(None, map(self._type_if_known, private)))
@@ -196,8 +196,8 @@ class _Module:
         if function not in self._sizes:
             raise UnreadableError("it has no LocalSize mode: compile it for Vulkan 1.2 or earlier")
         x, y, z = self._sizes[function]
-        for target, decorations in self._decorations.items():
-            if decorations.get(_Decoration.BUILT_IN) == _WORKGROUP_SIZE:
+        for target, marks in self._decorations.items():
+            if marks.get(_Decoration.BUILT_IN) == _WORKGROUP_SIZE:
                 assert isinstance(target, int)
                 if [self._integer(side) for side in self._constants[target][1]] != [x, y, z]:
                     raise UnreadableError("it declares two different workgroup sizes")
@@ -210,28 +210,31 @@ class _Module:
         return value[0]
 
     def _binding(self, variable: int, kind_id: int, storage: int) -> Binding:
-        whole, said = self._type(kind_id), self._decorations[variable]
+        whole, marks = self._type(kind_id), self._decorations[variable]
         limits.spend(len(whole.members))
         kind: Kind = "immediate" if storage == _PUSH_CONSTANT else "uniform"
         if storage == _STORAGE or _Decoration.BUFFER_BLOCK in self._decorations[kind_id]:
             members = [self._decorations[kind_id, index] for index in range(len(whole.members))]
-            fixed = _Decoration.NON_WRITABLE in said
-            if not fixed and all(_Decoration.NON_WRITABLE in member for member in members):
+            read_only = _Decoration.NON_WRITABLE in marks
+            if not read_only and all(_Decoration.NON_WRITABLE in member for member in members):
                 self.read_only_by_members.add(variable)
-                fixed = True
-            kind = "read-only-storage" if fixed else "storage"
-        group, number = said.get(_Decoration.DESCRIPTOR_SET, 0), said.get(_Decoration.BINDING, 0)
+                read_only = True
+            kind = "read-only-storage" if read_only else "storage"
+        group, number = (
+            marks.get(_Decoration.DESCRIPTOR_SET, 0),
+            marks.get(_Decoration.BINDING, 0),
+        )
         return Binding(self._names.get(variable) or whole.name, kind, whole, group, number)
 
     def _type_if_known(self, target: int) -> Type | None:
-        """A variable, unlike a buffer, may have a type that only wgpu can work out."""
-        with limits.if_known():
+        """Lay out a variable's type, or return None for one that only wgpu can work out."""
+        with limits.skip_if_unknown():
             return self._type(target)
         return None
 
     def _type(self, target: int, matrix_stride: int = 0) -> Type:
         if (target, matrix_stride) not in self._laid_out:
-            with limits.deeper():
+            with limits.nested_lookup():
                 self._laid_out[target, matrix_stride] = self._lay_out(target, matrix_stride)
         return self._laid_out[target, matrix_stride]
 
@@ -259,9 +262,9 @@ class _Module:
             case _Op.STRUCT, inners:
                 members, end = [], 0
                 for index, inner in enumerate(inners):
-                    said = self._decorations[target, index]
-                    member = self._type(inner, said.get(_Decoration.MATRIX_STRIDE, 0))
-                    offset = said.get(_Decoration.OFFSET, model.round_up(end, member.alignment))
+                    marks = self._decorations[target, index]
+                    member = self._type(inner, marks.get(_Decoration.MATRIX_STRIDE, 0))
+                    offset = marks.get(_Decoration.OFFSET, model.round_up(end, member.alignment))
                     name = self._names.get((target, index)) or f"member{target}_{index}"
                     members.append(Member(name, member, offset))
                     end = offset + member.size

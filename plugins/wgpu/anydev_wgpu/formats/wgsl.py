@@ -172,7 +172,7 @@ class _Module:
                     f"override {name} has no value: give it one, as in defines={{'{name}': 1}}",
                     item.name.line,
                 )
-            with limits.deeper():
+            with limits.nested_lookup():
                 value = evaluate(item.body, self.value_of)
             self._values[name] = float(value) if item.type in (["f32"], ["f16"]) else value
         return self._values[name]
@@ -182,12 +182,12 @@ class _Module:
 
     def entry(self, function: _Declaration) -> Entry:
         names = self._reached(function)
-        variables = self._among(names, "var")
+        variables = self._declarations_among(names, "var")
         private = [d.type or d.body for d in variables if d.space[:1] == ["private"]]
-        functions = [function, *self._among(names, "fn")]
+        functions = [function, *self._declarations_among(names, "fn")]
         local = [kind for each in functions for kind in self._local_types(each)]
         model.check_private([*local, *filter(None, map(self._leading_type, private))])
-        block = tuple(map(self._side, split(function.attributes["workgroup_size"])))
+        block = tuple(map(self._block_side, split(function.attributes["workgroup_size"])))
         shared = self._shared(function)
         others = [d for d in variables if d.space[:1] not in (["workgroup"], ["private"])]
         shared_bytes = None
@@ -205,7 +205,7 @@ class _Module:
         sizes = {name: (len(self._declared[name].body), n) for name, n in self._names.items()}
         limits.check_inlined(sizes, [str(entry.name) for entry in entries])
 
-    def _among(self, names: set[str], keyword: str) -> list[_Declaration]:
+    def _declarations_among(self, names: set[str], keyword: str) -> list[_Declaration]:
         found = (d for d in map(self._declared.get, names) if d and d.keyword == keyword)
         return sorted(found, key=lambda d: d.name.offset)
 
@@ -226,14 +226,14 @@ class _Module:
         named = self._declared.get(tokens[0]) if tokens else None
         if not (named.keyword in ("struct", "alias") if named else tokens[:2] == ["array", "<"]):
             return None
-        with limits.if_known():
+        with limits.skip_if_unknown():
             return self._type(Reader(tokens).until("(", "="))
         return None
 
     def with_zeroing(self, code: str, entry: Entry) -> str:
         """Make an entry point zero its workgroup memory first. No line moves."""
         function = self._declared[entry.name]
-        if entry.open or not entry.shared_bytes:
+        if entry.block_is_open or not entry.shared_bytes:
             return code
         limits.spend(len(code) // 1024)
         name, index = f"anydev_zero_{entry.name}", self._index_in(function.type)
@@ -245,26 +245,26 @@ class _Module:
         return f"{code[:parameters]}{added}{code[parameters:start]}{call}{code[start:]}{helper}"
 
     def _index_in(self, fields: Sequence[Token]) -> str:
-        """Spell the parameter, or its member, that is the work-item's index in its block."""
+        """Name the parameter, or its member, that holds the work-item's index in its block."""
         for reader in map(Reader, split(fields)):
             attributes, name = _attributes(reader), reader.take()
             if attributes.get("builtin", [])[:1] == ["local_invocation_index"]:
                 return name
             if not attributes:  # only a struct of built-ins has none
                 struct = self._declared[self._type(reader.until()[1:]).name]
-                with limits.deeper():
+                with limits.nested_lookup():
                     if member := self._index_in(struct.body):
                         return f"{name}.{member}"
         return ""
 
     def _shared(self, function: _Declaration) -> list[_Declaration]:
-        variables = self._among(self._reached(function), "var")
+        variables = self._declarations_among(self._reached(function), "var")
         return [d for d in variables if d.space[:1] == ["workgroup"]]
 
     def _integer(self, tokens: Sequence[Token]) -> int:
         return int(evaluate(tokens, self.value_of))
 
-    def _side(self, tokens: Sequence[Token]) -> int | str:
+    def _block_side(self, tokens: Sequence[Token]) -> int | str:
         item = self._declared.get(tokens[0])
         unset = len(tokens) == 1 and item and item.keyword == "override" and not item.body
         return str(tokens[0]) if unset else self._integer(tokens)
@@ -300,7 +300,7 @@ class _Module:
         group, number = (self.attribute(variable.attributes, a) for a in ("group", "binding"))
         return Binding(str(variable.name), kind, self._type(variable.type), group, number)
 
-    @limits.deeper()
+    @limits.nested_lookup()
     def _type(self, tokens: Sequence[Token]) -> Type:
         reader, name = Reader(tokens), "".join(tokens).replace(",", ", ")
         head = reader.take()

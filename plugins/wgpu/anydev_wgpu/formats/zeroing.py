@@ -15,7 +15,7 @@ def function(name: str, variables: Mapping[str, Type], threads: int) -> str:
 
 
 def _zero(path: str, kind: Type, threads: int, depth: int = 0) -> str:
-    """The work-items share out an outermost array. Atomics can only be zeroed one at a time."""
+    """Write the code that zeroes one variable. Work-items share out its outermost array."""
     limits.spend(len(path) + len(kind.name))
     if kind.members:
         return " ".join(_zero(f"{path}.{m.name}", m.type, threads, depth) for m in kind.members)
@@ -25,6 +25,7 @@ def _zero(path: str, kind: Type, threads: int, depth: int = 0) -> str:
         body = _zero(f"{path}[{i}]", kind.element, threads, depth + 1)
         count = kind.size // kind.stride
         return f"for (var {i} = {first}; {i} < {count}; {i} += {step}) {{ {body} }}"
+    # Atomics can only be zeroed one at a time.
     atomic = kind.name.startswith("atomic<")
     store = f"atomicStore(&{path}, 0);" if atomic else f"{path} = {kind.name}();"
     return store if depth else f"if anydev_item == 0 {{ {store} }}"
