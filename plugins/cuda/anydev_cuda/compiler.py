@@ -26,13 +26,6 @@ def anydev_compile(source: Source, format: Format) -> Code:
     return compile_source(source, format)
 
 
-@hookimpl
-def anydev_bundle_check(code: Code, format: Format) -> None:
-    from anydev_cuda.bundling import check
-
-    check(code, format)
-
-
 @functools.cache
 def _version() -> str:
     """Identify NVRTC, its headers and our own readers from files, which is quicker than asking."""

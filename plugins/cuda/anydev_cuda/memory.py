@@ -15,7 +15,6 @@ from anydev.plugin import (
     HostBytes,
     LaunchError,
     Pitched,
-    Probe,
     Region,
     UnsupportedError,
     hookimpl,
@@ -88,13 +87,7 @@ with suppress(ImportError):  # without the C extension, the core copies and then
 
     @hookimpl
     def anydev_transfer(
-        device: Device,
-        probe: Probe,
-        memory: int,
-        offset: int,
-        array: Any,
-        upload: bool,
-        stream: Stream,
+        device: Device, memory: int, offset: int, array: Any, upload: bool, stream: Stream
     ) -> None:
         if stream.exposed:
             with device:

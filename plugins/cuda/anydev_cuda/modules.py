@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from anydev.plugin import Code, Loaded, ModuleError, Region, Variable, hookimpl
+from anydev.plugin import Code, Format, Loaded, ModuleError, Region, Variable, hookimpl
 from anydev_cuda import linker
 from anydev_cuda.driver import Device, cu
 from anydev_cuda.formats import fatbin
@@ -97,3 +97,10 @@ def anydev_get_global(device: Device, module: Any, variable: Variable) -> Region
     symbol = (variable.symbol or variable.name).encode()
     address, nbytes = device.call(cu.cuModuleGetGlobal, module, symbol, error=ModuleError)
     return Region(int(address), 0, nbytes)
+
+
+@hookimpl
+def anydev_bundle_check(code: Code, format: Format) -> None:
+    from anydev_cuda.bundling import check
+
+    check(code, format)

@@ -17,7 +17,6 @@ from anydev.plugin import (
     ArgumentError,
     LaunchError,
     OutOfMemoryError,
-    Probe,
     UnsupportedError,
     hookimpl,
     wait_until,
@@ -135,7 +134,7 @@ def anydev_stream_destroy(device: Device, stream: Stream) -> None:
 
 
 @hookimpl
-def anydev_sync(device: Device, probe: Probe, stream: Stream) -> None:
+def anydev_sync(device: Device, stream: Stream) -> None:
     with device:
         if device.prints and not is_captured(stream):
             _wait_and_destroy(_record(stream, timed=False), flush=True)

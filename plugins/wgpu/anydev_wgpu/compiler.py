@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from anydev.plugin import Code, CompileError, Error, ModuleError, UnsupportedError, hookimpl
+from anydev.plugin import Code, CompileError, Error, ModuleError, UnsupportedError
 from anydev_wgpu import errors, trial
 from anydev_wgpu.driver import Device
 from anydev_wgpu.formats import glsl, limits, opengl, spirv, wgsl
@@ -42,9 +42,8 @@ def build(device: Device, code: Code, overrides: Mapping[str, str], only: str = 
     return _read_and_try(code, overrides, only, check_entry, partial(trial.check, device.index))
 
 
-@hookimpl
-def anydev_bundle_check(code: Code) -> None:
-    """Refuse a shader that no device would load."""
+def check_for_any_device(code: Code) -> None:
+    """Read and try the code, refusing only what is wrong with it on every device."""
     check_entry = partial(_check_limits, allowed=_ANY_DEVICE, who="no device allows over")
     _read_and_try(code, {}, "", check_entry, trial.check_for_any_device)
 

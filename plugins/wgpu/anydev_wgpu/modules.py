@@ -71,6 +71,12 @@ def anydev_unload_module(device: Device, module: Mapping[str, Kernel]) -> None:
     device.post(unload)
 
 
+@hookimpl
+def anydev_bundle_check(code: Code) -> None:
+    """Refuse a shader that no device would load."""
+    compiler.check_for_any_device(code)
+
+
 def _build(device: Device, shader: Shader, kernels: Mapping[str, Kernel]) -> None:
     def build() -> None:
         for name, pipeline in pipelines.build(device.gpu, shader).items():

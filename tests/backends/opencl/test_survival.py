@@ -44,7 +44,9 @@ def test_integer_division_by_zero_ends_nothing(target, first):
 @pytest.mark.parametrize("first", ["pass", "import pyopencl; pyopencl.create_some_context(False)"])
 def test_private_arrays_give_the_right_answer_or_an_error(first):
     """The stacks are larger where anydev is the one to start PoCL."""
-    outcomes = run_python(f"""
+    # NVRTC lifts this process's limit on the stack, and with no limit a thread gets only 2 MiB.
+    usual_stack = ("sh", "-c", 'ulimit -S -s 8192 && exec "$@"', "sh")
+    program = f"""
         import anydev, numpy as np
         {first}
         dev, i = anydev.device("opencl-pocl"), np.arange(1024)
@@ -55,7 +57,8 @@ def test_private_arrays_give_the_right_answer_or_an_error(first):
                 print((out.numpy() == i + i * 7 % n).all())
             except anydev.LaunchError:
                 print("refused")
-    """)
+    """
+    outcomes = run_python(program, launcher=usual_stack)
     assert outcomes.pop(1) in (("True",) if first == "pass" else ("True", "refused"))
     assert outcomes == ["True", "True", "refused", "refused"]
 
