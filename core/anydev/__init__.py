@@ -5,22 +5,11 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from anydev import _version
-from anydev.errors import (
-    ArgumentError,
-    CompileError,
-    DeviceLostError,
-    Error,
-    LaunchError,
-    ModuleError,
-    OutOfMemoryError,
-    ReleasedError,
-    TargetError,
-    UnsupportedError,
-)
+from anydev import names as _names  # noqa: F401  (it lets older pickles load)
 
 if TYPE_CHECKING:
     from anydev import cache, plugin
+    from anydev._version import __version__ as __version__
     from anydev.api.buffer import Buffer, copy
     from anydev.api.device import Device, device, devices, from_dlpack
     from anydev.api.graph import BoundLaunch, Graph
@@ -29,12 +18,22 @@ if TYPE_CHECKING:
     from anydev.api.module import Module
     from anydev.api.plugins import register, unregister
     from anydev.api.stream import Event, Stream
+    from anydev.errors import (
+        ArgumentError,
+        CompileError,
+        DeviceLostError,
+        Error,
+        LaunchError,
+        ModuleError,
+        OutOfMemoryError,
+        ReleasedError,
+        TargetError,
+        UnsupportedError,
+    )
     from anydev.launch.arguments import Local, Param
     from anydev.plugin import Sampler
     from anydev.targets.syntax import Target
     from anydev.tracing import trace
-
-__version__ = _version.VERSION
 
 # These names, `anydev.plugin` and `anydev.testing` are the API. Other submodules are internal.
 __all__ = [
@@ -47,6 +46,7 @@ __all__ = [
 
 # Each name is imported on first use, so that `import anydev` costs next to nothing.
 _HOMES = {
+    "_version": ("__version__",),
     "api.buffer": ("Buffer", "copy"),
     "api.device": ("Device", "device", "devices", "from_dlpack"),
     "api.graph": ("BoundLaunch", "Graph"),
@@ -55,6 +55,7 @@ _HOMES = {
     "api.module": ("Module",),
     "api.plugins": ("register", "unregister"),
     "api.stream": ("Event", "Stream"),
+    "errors": tuple(name for name in __all__ if name.endswith("Error")),
     "launch.arguments": ("Local", "Param"),
     "plugin": ("Sampler",),
     "targets.syntax": ("Target",),
@@ -64,7 +65,7 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in __all__:
+        if name not in (*__dir__(), "errors"):
             raise AttributeError(f"module 'anydev' has no attribute {name!r}")
         home = next((home for home, names in _HOMES.items() if name in names), None)
         module = import_module(f"anydev.{home or name}")

@@ -229,7 +229,7 @@ class Buffer:
         if not layout.pitch or (dtype is not None and as_array_type((), dtype)[1] != layout.dtype):
             return self._view(layout.view(shape, dtype))
         corner = layout.shape if shape is None else shape
-        return self._view(textures.corner(layout, self._live().lease.resource, corner))
+        return self._view(textures.corner(self._live(), corner))
 
     def numpy(self) -> NDArray[Any]:
         """Wait for the work on this buffer, on every stream, and copy it to the host.

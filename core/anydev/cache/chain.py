@@ -6,14 +6,13 @@ A hit is copied into the faster tiers.
 from __future__ import annotations
 
 import hashlib
-import os
-import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, TypeVar
 
 from anydev.cache import disk, locks, settings
+from anydev.system import forking
 
 T = TypeVar("T")
 Tier = Literal["memory", "user", "site"]
@@ -147,5 +146,4 @@ def _renew_lock() -> None:
     _lock = threading.Lock()
 
 
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_renew_lock)
+forking.in_child(_renew_lock)

@@ -15,6 +15,7 @@ import weakref
 from collections.abc import Iterator
 
 from anydev.cache import disk
+from anydev.system import forking
 
 # A holder that is stopped, rather than dead, keeps its lock. After this long, build without it.
 PATIENCE_SECONDS = 120.0
@@ -76,5 +77,4 @@ def _forget_other_threads() -> None:
     _guard, _held = threading.Lock(), weakref.WeakValueDictionary()
 
 
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_forget_other_threads)
+forking.in_child(_forget_other_threads)

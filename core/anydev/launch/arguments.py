@@ -80,11 +80,8 @@ class Param:
             raise ArgumentError(f"Param takes a name and then a value, but got {self.name!r} first")
 
 
-@dataclass(frozen=True)
-class Foreign:
+class Foreign(View):
     """Another library's array, imported for one launch."""
-
-    view: View
 
 
 class Mirrored(ABC):
@@ -239,9 +236,8 @@ def _check(parameter: Parameter, arg: Any, work: Work) -> Any:
     if not is_array(arg):
         raise ValueError(f"a pointer takes a buffer, an array or None, not {_kind(arg)}")
     if not isinstance(arg, np.ndarray | Mirrored):
-        return Foreign(
-            _check_view(parameter, importing.borrow(arg, work.context, work.queue), work)
-        )
+        view = importing.borrow(arg, work.context, work.queue)
+        return _check_view(parameter, Foreign(view.layout, view.lease), work)
     if work.capture is not None:
         raise ValueError(
             f"{_kind(arg)} must be copied at each launch, so it cannot be bound or captured. "
@@ -281,7 +277,7 @@ def _check_view(parameter: Parameter, view: View, work: Work) -> View:
         )
     if layout.readonly and not parameter.const:
         raise ValueError("the buffer is read-only, but the parameter is not const")
-    start = layout.offset + (view.lease.resource.handle or 0 if layout.context.info.pointers else 0)
+    start = view.start()
     if layout.nbytes and start % (alignment := pointees.alignment(parameter)):
         raise ValueError(
             f"the view is misaligned: it starts {start % alignment} bytes past a multiple of "
@@ -304,7 +300,7 @@ def _check_image(parameter: Parameter, arg: Any, work: Work) -> View:
             f"{' or '.join(_CHANNELS.get(kind, kind) for kind in parameter.channels)}. Convert the "
             f"data, or have the kernel use it as {_CHANNELS[dtype.kind]}"
         )
-    corner = textures.rectangle(arg.layout, arg.lease.resource)
+    corner = textures.rectangle(arg)
     if corner is None or corner.x or corner.y:
         raise ValueError("a kernel sees the whole image, so a view must be its top-left corner")
     return arg

@@ -48,11 +48,7 @@ class Placement:
         self._mirrors: list[Mirrored] = []
         self._in_place = self.borrowed = False
         parameters = info.parameters or ()
-        memory = [
-            (index, arg.view if type(arg) is Foreign else arg)
-            for index, arg in enumerate(checked)
-            if type(arg) is not bytes
-        ]
+        memory = [(index, arg) for index, arg in enumerate(checked) if type(arg) is not bytes]
         copied = {index for index, arg in memory if self._is_copied(parameters[index], arg)}
         if copied:
             self._refuse_overlaps(info, memory, copied)
@@ -64,9 +60,7 @@ class Placement:
         layout, device = arg.layout, self._context.info
         coarse = layout.offset % device.limits.offset_alignment
         if parameter.cast_alignment and device.pointers and layout.nbytes:
-            coarse = (
-                coarse or (arg.lease.resource.handle + layout.offset) % parameter.cast_alignment
-            )
+            coarse = coarse or arg.start() % parameter.cast_alignment
         return bool(coarse and layout.nbytes)
 
     def _refuse_overlaps(
@@ -90,13 +84,14 @@ class Placement:
     def _place(self, parameter: Parameter, arg: Any) -> Argument:
         if type(arg) is bytes:
             return arg
-        if isinstance(arg, Foreign):
-            self.borrowed, arg = True, arg.view
-        elif isinstance(arg, np.ndarray):
+        if isinstance(arg, View):
+            self.borrowed |= type(arg) is Foreign
+            return self._place_view(parameter, arg)
+        if isinstance(arg, np.ndarray):
             return self._place_array(parameter, np.asarray(arg))
-        elif not isinstance(arg, View) and isinstance(arg, Mirrored):
-            arg = self._upload(parameter, arg)
-        return self._place_view(parameter, arg) if isinstance(arg, View) else arg
+        if isinstance(arg, Mirrored):
+            return self._place_view(parameter, self._upload(parameter, arg))
+        return arg  # type: ignore[no-any-return]
 
     def _upload(self, parameter: Parameter, mirror: Mirrored) -> View:
         twin = mirror.upload()

@@ -84,10 +84,9 @@ class Recording(Capture):
         with self.lock:
             if params is not None:
                 self.set_params(params)
-            work = Work(self._context, queue)
             # An observer of a kind of step must see each one, and a capture must get the steps.
             watched = observers.wrapped and not observers.wrapped.isdisjoint(_STEP_HOOKS)
-            if self._graph is None or work.capture is not None or watched:
+            if self._graph is None or watched or (work := Work(self._context, queue)).capture:
                 self.run(queue)
                 return
             with work:

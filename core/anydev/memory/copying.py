@@ -23,22 +23,17 @@ def within(work: Work, dst: View, src: View) -> None:
     to, from_ = dst.layout, src.layout
     if not to.nbytes:
         return
-    target, source = work.use(dst.lease), work.use(src.lease)
+    work.use(dst.lease)
+    work.use(src.lease)
     if overlap(dst, src):
         _through_temporary(work, dst, src)
     elif to.pitch or from_.pitch:
         _with_images(work, dst, src)
     elif to.dense and from_.dense:
-        regions = (
-            Region(c.handle, at.offset, to.nbytes) for c, at in ((target, to), (source, from_))
-        )
-        work.submit(Copy(*regions))
+        work.submit(Copy(dst.region(), src.region()))
     else:
-        sides = (
-            strided.Side(c.handle, at.offset, at.strides)
-            for c, at in ((target, to), (source, from_))
-        )
-        strided.copy(work, to.shape, to.dtype.itemsize, next(sides), next(sides), False)
+        target, source = strided.Side.of(dst), strided.Side.of(src)
+        strided.copy(work, to.shape, to.dtype.itemsize, target, source, False)
 
 
 def overlap(first: View, second: View) -> bool:
@@ -67,12 +62,9 @@ def _through_temporary(work: Work, dst: View, src: View) -> None:
 
 
 def _image_side(view: View) -> ImageRegion | Region | None:
-    layout, resource = view.layout, view.lease.resource
-    if layout.pitch:
-        return textures.rectangle(layout, resource)
-    start = layout.offset + (resource.handle if layout.context.info.pointers else 0)
-    fits = layout.dense and start % _IMAGE_ALIGNMENT == 0
-    return Region(resource.handle, layout.offset, layout.nbytes) if fits else None
+    if view.layout.pitch:
+        return textures.rectangle(view)
+    return view.region() if view.layout.dense and view.start() % _IMAGE_ALIGNMENT == 0 else None
 
 
 def _with_images(work: Work, dst: View, src: View) -> None:
@@ -134,8 +126,8 @@ def fill_with(work: Work, view: View, element: bytes) -> None:
         for part in parts:
             within(work, part, model.shaped_like(part))
         return
-    region = Region(work.use(view.lease).handle, layout.offset, layout.nbytes)
-    start = region.address if layout.context.info.pointers else region.offset
+    work.use(view.lease)
+    region, start = view.region(), view.start()
     for size in FILL_PATTERNS:
         if start % size == 0 and element[:size] * (len(element) // size) == element:
             return work.submit(Fill(region, element[:size]))

@@ -9,14 +9,15 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable
 from functools import cache
 from math import isqrt
+from typing import Any
 
 import numpy as np
 
 from anydev import speedups
 from anydev.errors import OutOfMemoryError
+from anydev.memory.view import View
 from anydev.plugin.commands import HostBytes, Region
 from anydev.runtime.context import Context
 from anydev.runtime.lifetime import Queue
@@ -51,16 +52,15 @@ class _Staging:
     def take(self, context: Context, nbytes: int) -> HostBytes:
         memory, self.memory = self.memory, None
         if memory is None or memory.size < nbytes:
-            lease = context.tracker.hold_and_collect(
-                context.hooks.pinned_alloc(nbytes), "pinned_free"
-            )
-            memory = np.asarray(Export(context.tracker, lease, lease.handle.__array_interface__))
+            handle = context.hooks.pinned_alloc(nbytes)
+            lease = context.tracker.hold_and_collect(handle, "pinned_free")
+            memory = np.asarray(Export(context.tracker, lease, handle.__array_interface__))
         return memory
 
 
 @cache
-def _copier() -> Callable[[HostBytes, HostBytes, int, bool], None] | None:
-    """Return the C extension's threaded copy, if it is built."""
+def _copier() -> Any:
+    """Return the C extension's `copy(dst, src, threads, uncached)`, or None if it is not built."""
     return getattr(speedups.load("_copier"), "copy", None)
 
 
@@ -68,20 +68,14 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def transfer(
-    context: Context,
-    queue: Queue,
-    region: Region,
-    data: HostBytes,
-    upload: bool,
-    held: list[object],
-) -> bool:
+def transfer(view: View, data: HostBytes, queue: Queue, upload: bool, held: list[object]) -> bool:
     """Copy on an idle stream and return True, or False where the driver should do it after all.
 
     The caller keeps what is added to `held` alive until the work has ended.
     """
-    if (copier := _copier()) is None:
+    if _copier() is None:
         return False
+    context = view.layout.context
     staging = context.helpers.get("staging") or context.helpers.setdefault("staging", _Staging())
     if not staging.lock.acquire(blocking=False):
         return False
@@ -94,8 +88,7 @@ def transfer(
         except OutOfMemoryError:
             return False
         held.append(memory)
-        # Guarded like a hook, so that `release` waits before it frees the chunks.
-        _pipeline(context.guard.protect(copier), queue, region, data, memory, step, upload)
+        _pipeline(view, data, queue, upload, memory, step)
         staging.memory = memory
         return True
     finally:
@@ -103,14 +96,10 @@ def transfer(
 
 
 def _pipeline(
-    copy: Callable[..., None],
-    queue: Queue,
-    region: Region,
-    data: HostBytes,
-    memory: HostBytes,
-    step: int,
-    upload: bool,
+    view: View, data: HostBytes, queue: Queue, upload: bool, memory: HostBytes, step: int
 ) -> None:
+    # Guarded like a hook, so that `release` waits before it frees the chunks.
+    copy, region = view.layout.context.guard.protect(_copier()), view.region()
     threads = max(1, min(MOST_THREADS, _cores(), min(step, data.size) // _BYTES_PER_THREAD))
     landed: tuple[HostBytes, HostBytes] | None = None
     for turn, start in enumerate(range(0, data.size, step)):

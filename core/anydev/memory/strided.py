@@ -13,6 +13,7 @@ from anydev.errors import UnsupportedError
 from anydev.memory import strided_kernels
 from anydev.memory.layout import Shape
 from anydev.memory.strided_kernels import Axis, Walk
+from anydev.memory.view import View
 from anydev.plugin.commands import Copy, HostBytes, Pitched, Region
 from anydev.runtime.context import Context
 from anydev.runtime.submission import Work
@@ -29,6 +30,10 @@ class Side:
     offset: int
     strides: Shape
     host: HostBytes | None = None
+
+    @classmethod
+    def of(cls, view: View) -> Side:
+        return cls(view.lease.handle, view.layout.offset, view.layout.strides)
 
     def memory(self, offset: int, nbytes: int) -> Region | HostBytes:
         if self.host is None:

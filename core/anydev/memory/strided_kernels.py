@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from anydev.memory.layout import reach
 from anydev.modules.kernels import LoadedKernel
 from anydev.plugin.code import KernelInfo, Source
 from anydev.plugin.commands import Argument, Launch, Region
@@ -42,17 +43,17 @@ class Walk(NamedTuple):
     def spans(self, unit: int) -> Iterator[tuple[int, int]]:
         """Yield the offsets of each side's first byte and of one past its last."""
         for side, start in enumerate((self.dst, self.src), 1):
-            steps = [(axis.extent - 1) * axis[side] for axis in self.axes]
-            below, above = sum(s for s in steps if s < 0), sum(s for s in steps if s > 0)
-            yield start + below, start + above + unit
+            extents, strides = zip(*((axis.extent, axis[side]) for axis in self.axes), strict=True)
+            below, above = reach(extents, strides, unit)
+            yield start + below, start + above
 
     def windows(self, unit: int) -> Iterator[Walk]:
         """Cut it into walks that each stay within a window of either side."""
         if all(high - low <= _WINDOW_BYTES for low, high in self.spans(unit)):
             yield self
             return
-        reach = [(a.extent - 1) * max(abs(a.dst), abs(a.src)) for a in self.axes]
-        axis = self.axes[at := reach.index(max(reach))]
+        lengths = [(a.extent - 1) * max(abs(a.dst), abs(a.src)) for a in self.axes]
+        axis = self.axes[at := lengths.index(max(lengths))]
         half = axis.extent // 2
         for start, extent in ((0, half), (half, axis.extent - half)):
             axes = [*self.axes[:at], axis._replace(extent=extent), *self.axes[at + 1 :]]

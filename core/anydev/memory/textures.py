@@ -70,8 +70,9 @@ def image_shape(resource: Resource) -> tuple[int, int]:
     return (resource.height, resource.width) if isinstance(resource, Image) else (0, 0)
 
 
-def rectangle(layout: Layout, resource: Resource) -> ImageRegion | None:
+def rectangle(view: View) -> ImageRegion | None:
     """Return the pixels that a view is, in their own order; None if it is no such rectangle."""
+    layout = view.layout
     pixel = 4 * layout.dtype.itemsize
     y, start = divmod(layout.offset, layout.pitch)
     run, rows = layout.dtype.itemsize, 1
@@ -86,14 +87,14 @@ def rectangle(layout: Layout, resource: Resource) -> ImageRegion | None:
             return None
     if start % pixel or run % pixel or not layout.nbytes:
         return None
-    return ImageRegion(resource.handle, start // pixel, y, run // pixel, rows, layout.dtype)
+    return ImageRegion(view.lease.handle, start // pixel, y, run // pixel, rows, layout.dtype)
 
 
-def corner(layout: Layout, resource: Resource, shape: Any) -> Layout:
+def corner(view: View, shape: Any) -> Layout:
     """View the top-left corner of a texture as an array of another shape."""
-    extents = as_shape(shape)
+    layout, extents = view.layout, as_shape(shape)
     height, width = _extent(extents, layout.scope)
-    whole = rectangle(layout, resource)
+    whole = rectangle(view)
     if height and width and (whole is None or height > whole.height or width > whole.width):
         has = "is not a rectangle" if whole is None else f"is {whole.width} by {whole.height}"
         raise ArgumentError(

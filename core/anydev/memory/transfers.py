@@ -12,7 +12,7 @@ from anydev.errors import ArgumentError, UnsupportedError
 from anydev.memory import allocation, copying, staging, strided, textures
 from anydev.memory.layout import STAGING_BYTES, c_strides, pieces
 from anydev.memory.view import View
-from anydev.plugin.commands import HostBytes, Region
+from anydev.plugin.commands import HostBytes
 from anydev.registry import observers
 from anydev.runtime.lifetime import Lease, Queue, Resource
 from anydev.runtime.submission import Work
@@ -101,14 +101,10 @@ def _transfer(view: View, array: NDArray[Any], given: Queue | None, upload: bool
                     with Work(context, queue) as work:
                         _enqueue(work, view, data, upload, pinned is not None)
                     queue.sync()
-                else:
-                    region = Region(resource.handle, layout.offset, layout.nbytes)
-                    if not staged or not staging.transfer(
-                        context, queue, region, data, upload, held
-                    ):
-                        dst, src = _dst_and_src(region, data, upload)
-                        context.hooks.copy(dst, src, queue.handle, pinned is not None)
-                        queue.sync()
+                elif not staged or not staging.transfer(view, data, queue, upload, held):
+                    dst, src = _dst_and_src(view.region(), data, upload)
+                    context.hooks.copy(dst, src, queue.handle, pinned is not None)
+                    queue.sync()
         except BaseException:
             resource.close(key)  # the copy may still be running
             raise
@@ -133,20 +129,18 @@ def _wait(lease: Lease, queue: Queue) -> Resource:
 def _enqueue(work: Work, view: View, data: HostBytes, upload: bool, pinned: bool) -> None:
     """Queue a copy between any view and packed bytes."""
     layout, hooks = view.layout, work.context.hooks
-    resource = work.use(view.lease)
+    work.use(view.lease)
     if layout.dense:
-        region = Region(resource.handle, layout.offset, layout.nbytes)
-        hooks.copy(*_dst_and_src(region, data, upload), work.queue.handle, pinned)
+        hooks.copy(*_dst_and_src(view.region(), data, upload), work.queue.handle, pinned)
         return
     if layout.pitch:
-        if rectangle := textures.rectangle(layout, resource):
+        if rectangle := textures.rectangle(view):
             hooks.image_copy(*_dst_and_src(rectangle, data, upload), work.queue.handle)
             return
     else:
         itemsize = layout.dtype.itemsize
-        device = strided.Side(resource.handle, layout.offset, layout.strides)
         host = strided.Side(None, 0, c_strides(layout.shape, itemsize), data)
-        dst, src = _dst_and_src(device, host, upload)
+        dst, src = _dst_and_src(strided.Side.of(view), host, upload)
         plan = strided.BoxCopy(layout.shape, itemsize, (0, dst.strides), (0, src.strides))
         if not plan.wants_kernel(work.context):
             with suppress(UnsupportedError):

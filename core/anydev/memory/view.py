@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from anydev.memory.layout import Layout
+from anydev.plugin.commands import Region
 from anydev.runtime.lifetime import Lease
 
 
@@ -19,6 +20,15 @@ class View:
 
     def __getitem__(self, index: Any) -> View:
         return View(self.layout.index(index), self.lease)
+
+    def region(self) -> Region:
+        """Return the bytes of a contiguous view, as the hooks take them."""
+        return Region(self.lease.resource.handle, self.layout.offset, self.layout.nbytes)
+
+    def start(self) -> int:
+        """Return the first element's address or, without pointers, its offset: what must align."""
+        base = self.lease.resource.handle if self.layout.context.info.pointers else None
+        return self.layout.offset + (base or 0)
 
     def shaped_like(self, other: View) -> View:
         """View the leading bytes with another view's shape."""

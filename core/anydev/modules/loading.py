@@ -7,7 +7,7 @@ import os
 import time
 from dataclasses import dataclass, replace
 
-from anydev._version import VERSION
+from anydev._version import __version__
 from anydev.cache import chain
 from anydev.errors import CompileError, ModuleError, UnsupportedError
 from anydev.modules import includes, inputs, serialization
@@ -196,7 +196,7 @@ def _key(context: Context, *parts: str | bytes) -> str:
     info = context.info
     features = " ".join(sorted(info.features))
     device = (context.plugin.name, info.name, info.driver, features)
-    return chain.make_key(["module", VERSION, *device, *parts])
+    return chain.make_key(["module", __version__, *device, *parts])
 
 
 def _changed(path: str, since: float) -> bool:

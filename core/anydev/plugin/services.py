@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import _thread
 import contextlib
-import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
+
+from anydev.system import forking
 
 if TYPE_CHECKING:
     from queue import SimpleQueue
@@ -22,8 +23,7 @@ _POLL_SECONDS = 100e-6
 _SIGNAL_SECONDS = 0.05
 
 _idle_waiters: list[_Inbox] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle_waiters.clear)
+forking.in_child(_idle_waiters.clear)
 
 
 def wait_until(done: Callable[[], bool]) -> None:

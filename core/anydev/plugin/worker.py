@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from anydev.plugin import limits, processes, serving
+from anydev.system import forking
 
 # The fork makes it no child of the user's process, which may wait for all of its children.
 _PROGRAM = """
@@ -161,5 +162,4 @@ def _close_all() -> None:
 
 
 atexit.register(_close_all)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_close_all)
+forking.in_child(_close_all)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from anydev.errors import ArgumentError, ContestedFlag, PluginFault, TargetError
 from anydev.registry import observers, shipped
 from anydev.registry.validation import Plugin
+from anydev.system import forking
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -233,5 +234,4 @@ def _after_fork() -> None:
     lock = threading.RLock()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+forking.in_child(_after_fork)

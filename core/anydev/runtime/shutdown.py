@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import ctypes
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from functools import partial
 from anydev.plugin.services import wait_until
 from anydev.runtime.context import Context, open_contexts
 from anydev.runtime.guard import Guard
+from anydev.system import forking
 
 _EXIT_SECONDS = 10.0
 
@@ -77,5 +77,4 @@ def _park_daemon(guard: Guard, call: object) -> None:
         threading.Event().wait()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+forking.in_child(_after_fork)

@@ -5,7 +5,14 @@ from __future__ import annotations
 import os
 import sys
 import threading
+from collections.abc import Callable
 from functools import cache
+
+
+def in_child(function: Callable[[], object]) -> None:
+    """Have every forked child run a function first."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=function)
 
 
 @cache
@@ -16,7 +23,7 @@ def protect_children() -> None:
     and Mesa crashes.
     """
     if sys.platform == "linux":
-        os.register_at_fork(after_in_child=_skip_inherited_handlers)
+        in_child(_skip_inherited_handlers)
 
 
 def _skip_inherited_handlers() -> None:
@@ -41,5 +48,4 @@ def _abandon_imports() -> None:
             sys.modules.pop(name, None)
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_abandon_imports)
+in_child(_abandon_imports)

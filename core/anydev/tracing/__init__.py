@@ -12,6 +12,7 @@ from weakref import WeakSet
 from anydev.errors import ArgumentError
 from anydev.names import publish
 from anydev.registry import discovery
+from anydev.system import forking
 from anydev.tracing.file import TraceFile
 from anydev.tracing.observer import Tracer
 
@@ -122,5 +123,4 @@ def _after_fork() -> None:
 
 
 publish("anydev", trace)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+forking.in_child(_after_fork)

@@ -36,7 +36,7 @@ def _lend(view: View) -> tuple[Export, Resource, int]:
     context.guard.refuse_capture("sharing a buffer")
     resource = view.lease.prepare_for(context.default_queue)
     resource.shared = True
-    address = resource.handle + layout.offset if layout.nbytes else 0
+    address = view.start() if layout.nbytes else 0
     return Export(context.tracker, view.lease, None), resource, address
 
 
@@ -129,7 +129,7 @@ def interface(view: View, protocol: str) -> tuple[dict[str, Any], Export] | None
         return None if answer is None else dict(answer)
 
     # Libraries probe with `hasattr`, so nothing is lent or waited for until the answer is yes.
-    if ask((view.lease.handle or 0) + layout.offset) is None:
+    if ask(view.start()) is None:
         return None
     export, resource, address = _lend(view)
     resource.wait()  # PyTorch, for one, ignores the stream that the interface names
