@@ -1,7 +1,6 @@
 """Records that describe source, compiled code and the kernels in it."""
 
-from __future__ import annotations
-
+# Annotations are not postponed: `typing.get_type_hints` would look for their names in the package.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -41,7 +40,7 @@ class Parameter:
     """
 
     name: str
-    dtype: np.dtype[Any] | None = None
+    dtype: "np.dtype[Any] | None" = None
     pointer: bool = False
     const: bool = False
     space: Space = "private"
@@ -93,7 +92,7 @@ class Variable:
 
     name: str
     symbol: str = ""
-    dtype: np.dtype[Any] | None = None
+    dtype: "np.dtype[Any] | None" = None
     shape: tuple[int, ...] | None = None
 
 

@@ -1,7 +1,6 @@
 """Records that describe memory and the work queued on it."""
 
-from __future__ import annotations
-
+# Annotations are not postponed: `typing.get_type_hints` would look for their names in the package.
 import struct
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias

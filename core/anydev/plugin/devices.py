@@ -1,7 +1,6 @@
 """Records that describe a device to the core."""
 
-from __future__ import annotations
-
+# Annotations are not postponed: `typing.get_type_hints` would look for their names in the package.
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
