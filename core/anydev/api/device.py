@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 import anydev
-from anydev import speedups
 from anydev.api import buffer as buffers
+from anydev.api import speedups
 from anydev.api import stream as streams
 from anydev.api.buffer import Buffer, copy
 from anydev.api.graph import Graph
@@ -30,8 +30,7 @@ from anydev.names import publish
 from anydev.plugin.devices import Limits
 from anydev.registry import discovery
 from anydev.runtime import shutdown
-from anydev.runtime.lifetime import Lease, Queue, warn_without_gil
-from anydev.runtime.pools.accounts import Block
+from anydev.runtime.lifetime import warn_without_gil
 from anydev.stats import MemoryStats
 from anydev.targets import routing
 from anydev.targets.adapter import Adapter
@@ -650,13 +649,8 @@ def from_dlpack(array: Any, device: Device | Target | str | None = None) -> Buff
     return buffers.owner(importing.adopt(array, chosen._context))
 
 
-def _speed_up_empty() -> None:
-    """Have `Device.empty` reuse a dropped block from C, where the extension is built."""
-    if extension := speedups.load("_recycling"):
-        extension.setup(Buffer, Lease, Block, Queue, np.integer)
-        doc = f"empty($self, shape, dtype, scope='global')\n--\n\n{Device.empty.__doc__}"
-        Device.empty = extension.method(Device, Device.empty, doc)  # type: ignore[method-assign]
+if _extension := speedups.prepare("_recycling"):  # it reuses a dropped block from C
+    _doc = f"empty($self, shape, dtype, scope='global')\n--\n\n{Device.empty.__doc__}"
+    Device.empty = _extension.install(Device, Device.empty, _doc)  # type: ignore[method-assign]
 
-
-_speed_up_empty()
 publish("anydev", Device, device, devices, from_dlpack)

@@ -8,9 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import anydev
+from anydev.api import speedups
 from anydev.api.buffer import Buffer
 from anydev.api.graph import BoundLaunch
 from anydev.api.mirror import Mirror, MirrorArgument
@@ -19,11 +18,10 @@ from anydev.errors import ArgumentError, ReleasedError, UnsupportedError
 from anydev.launch import arguments, native, submitting
 from anydev.launch.placing import Placement
 from anydev.launch.signature import python_signature
-from anydev.memory.layout import Layout
 from anydev.modules.kernels import LoadedKernel
 from anydev.names import publish
 from anydev.plugin.code import KernelInfo, Occupancy, Parameter, Resources
-from anydev.runtime.lifetime import Lease, Queue, Resource
+from anydev.runtime.lifetime import Lease
 from anydev.runtime.submission import Work
 
 
@@ -55,8 +53,7 @@ class _PythonLauncher:
 if TYPE_CHECKING or native.extension is None:
     _Launcher = _PythonLauncher
 else:
-    _Launcher = native.extension.Launcher
-    native.extension.setup(Buffer, Layout, Lease, Resource, Queue, Stream, np.integer, np.float32)
+    _Launcher = speedups.prepare("_launcher").Launcher
 
 
 class _Signature:

@@ -27,7 +27,7 @@ def _problems(known: dict[str, str]) -> list[tuple[list[str], str]]:
         except TargetError as error:
             problems[api] = str(error)
     grouped: dict[str, list[str]] = {}
-    for name, reason in (problems | discovery.failures()).items():
+    for name, reason in (problems | discovery.failures).items():
         short = reason.removeprefix(f"the {name} backend ").removeprefix("is not usable: ")
         grouped.setdefault(short.removeprefix("is "), []).append(name)
     return [(names, reason) for reason, names in grouped.items()]

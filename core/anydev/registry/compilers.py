@@ -88,8 +88,9 @@ def accepted(backend: Plugin, formats: Iterable[Format]) -> list[str]:
 
 def refusal(backend: Plugin, formats: Iterable[Format]) -> str:
     """Say what a device takes instead, and name any broken plugin that might have helped."""
-    broken = "".join(f"\nNote: {reason}" for reason in discovery.failures().values())
-    return f"it takes {', '.join(accepted(backend, formats)) or 'no code'}{broken}"
+    takes = ", ".join(accepted(backend, formats)) or "no code"
+    broken = "".join(f"\nNote: {reason}" for reason in discovery.failures.values())
+    return f"it takes {takes}{broken}"
 
 
 def offers(backend: Plugin) -> Iterator[tuple[Plugin, Compiler]]:

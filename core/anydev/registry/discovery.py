@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -24,12 +23,10 @@ lock = threading.RLock()
 _registered: dict[str, Plugin] = {}
 _imported: dict[str, Plugin | TargetError] = {}
 _registered_plugins: dict[str, Plugin] = {}
+_installed_plugins: dict[str, Plugin] | None = None
 
-
-@dataclass(frozen=True)
-class _Plugins:
-    working: dict[str, Plugin]
-    failed: dict[str, str]
+failures: dict[str, str] = {}
+"""Why each compiler or observer that `plugins` tried could not be loaded."""
 
 
 @cache
@@ -166,32 +163,19 @@ def _check_plugin(plugin: Plugin) -> None:
     plugin.check_compilers()
 
 
-_installed_plugins: _Plugins | None = None
-
-
-def _load_plugins() -> _Plugins:
+def plugins() -> list[Plugin]:
+    """List the compilers and observers, those registered by hand first. The first call imports."""
     global _installed_plugins
     with lock:
         if _installed_plugins is None:
-            found = _installed_plugins = _Plugins({}, {})
+            _installed_plugins = {}  # first, since a plugin may use anydev as it is imported
             for name, claims in sorted(_entry_points()[_PLUGINS].items()):
                 for entry in claims:
                     try:
-                        found.working[entry.value] = _import(entry, _check_plugin)
+                        _installed_plugins[entry.value] = _import(entry, _check_plugin)
                     except TargetError as error:
-                        found.failed[name] = str(error)
-        return _installed_plugins
-
-
-def plugins() -> list[Plugin]:
-    """List the compilers and observers, those registered by hand first."""
-    installed_ones = _load_plugins().working.values()
-    return [*reversed(_registered_plugins.values()), *installed_ones]
-
-
-def failures() -> dict[str, str]:
-    """Give the reason for each compiler or observer that could not be loaded."""
-    return dict(_load_plugins().failed)
+                        failures[name] = str(error)
+        return [*reversed(_registered_plugins.values()), *_installed_plugins.values()]
 
 
 def read(plugin: object, name: str) -> Plugin:

@@ -1,4 +1,4 @@
-"""Passing hook calls through the registered wrappers.
+"""Passes hook calls through the registered wrappers.
 
 One pluggy manager holds every wrapper and a single plain implementation, the relay, which runs
 whichever backend function the calling thread chose. So no hook is ever broadcast to backends.

@@ -14,14 +14,7 @@ enum { FAST_PATH_OFF, FAST_PATH_CALLS };
 
 typedef int (*launch_function)(void *context, void *stream, const uint64_t *shape, void **args);
 
-static PyTypeObject *buffer_type, *stream_type, *numpy_integer, *numpy_float32;
 static PyObject *keyword_names[KEYWORDS], *name_launch, *name_mark_used, *zero;
-static struct {
-    Py_ssize_t buffer_layout, buffer_lease, buffer_root;
-    Py_ssize_t layout_context, layout_launchable_dtype, layout_offset, layout_nbytes;
-    Py_ssize_t lease_resource, lease_exchange, resource_queue, resource_epoch, resource_raw_handle, resource_ready, resource_open;
-    Py_ssize_t queue_epoch, queue_used, queue_raw_handle, stream_queue, stream_context;
-} at;
 
 static size_t padded(size_t bytes) { return (bytes + ITEM_ALIGNMENT - 1) & ~(size_t)(ITEM_ALIGNMENT - 1); }
 
@@ -184,7 +177,7 @@ static int pack_value(const Parameter *p, PyObject *value, char *out) {
 static int check_buffer(Launcher *self, Parameter *p, PyObject *buffer) {
     if (buffer == Py_None) return 1;
     if (!Py_IS_TYPE(buffer, buffer_type)) return 0;
-    PyObject *layout = SLOT(buffer, buffer_layout), *dtype = SLOT(layout, layout_launchable_dtype);
+    PyObject *layout = SLOT(buffer, buffer__layout), *dtype = SLOT(layout, layout_launchable_dtype);
     if (SLOT(layout, layout_context) != self->context || dtype == Py_None) return 0;
     uint64_t granule = p->granule, nbytes = WORD(layout, layout_nbytes);
     if (dtype != p->dtype) {
@@ -199,8 +192,8 @@ static int check_buffer(Launcher *self, Parameter *p, PyObject *buffer) {
 
 /* Packs a buffer that is ready for this queue, and returns its lease, borrowed. */
 static PyObject *take_buffer(Launcher *self, const Parameter *p, PyObject *buffer, PyObject *queue, uint64_t *out) {
-    PyObject *layout = SLOT(buffer, buffer_layout), *root = SLOT(buffer, buffer_root);
-    PyObject *lease = SLOT(root == Py_None ? buffer : root, buffer_lease);
+    PyObject *layout = SLOT(buffer, buffer__layout), *root = SLOT(buffer, buffer__root);
+    PyObject *lease = SLOT(root == Py_None ? buffer : root, buffer__lease);
     if (lease == Py_None) return NULL;
     PyObject *resource = SLOT(lease, lease_resource);
     uint64_t offset = WORD(layout, layout_offset);
@@ -228,9 +221,9 @@ static int try_launch(Launcher *self, PyObject *const *args, PyObject *names) {
     uint64_t shape[8];
     if (!read_keywords(args + self->count, names, given) || !find_shape(self, given, shape)) return 0;
     PyObject *stream = given[STREAM];
-    if (stream != Py_None && (!Py_IS_TYPE(stream, stream_type) || SLOT(stream, stream_context) != self->context))
+    if (stream != Py_None && (!Py_IS_TYPE(stream, stream_type) || SLOT(stream, stream__context) != self->context))
         return 0;
-    PyObject *queue = stream == Py_None ? self->default_queue : SLOT(stream, stream_queue);
+    PyObject *queue = stream == Py_None ? self->default_queue : SLOT(stream, stream__queue);
 
     _Alignas(ITEM_ALIGNMENT) char arena[ARENA_BYTES];
     void *items[MAX_PARAMETERS + 1];
@@ -421,33 +414,8 @@ static PyObject *replay(PyObject *module, PyObject *const *args, Py_ssize_t coun
     return PyErr_Occurred() ? NULL : PyLong_FromSsize_t(done);
 }
 
-/* setup(Buffer, Layout, Lease, Resource, Queue, Stream, np.integer, np.float32) finds the slots. */
-static PyObject *setup(PyObject *module, PyObject *args) {
-    PyObject *buffer, *layout, *lease, *resource, *queue, *stream, *integer, *float32;
-    if (!PyArg_ParseTuple(args, "OOOOOOOO", &buffer, &layout, &lease, &resource, &queue, &stream, &integer, &float32))
-        return NULL;
-    const Slot slots[] = {
-        {buffer, "_layout", &at.buffer_layout},  {buffer, "_lease", &at.buffer_lease},
-        {buffer, "_root", &at.buffer_root},      {layout, "context", &at.layout_context},
-        {layout, "launchable_dtype", &at.layout_launchable_dtype},     {layout, "offset", &at.layout_offset},
-        {layout, "nbytes", &at.layout_nbytes},   {lease, "resource", &at.lease_resource},
-        {lease, "exchange", &at.lease_exchange}, {resource, "queue", &at.resource_queue},
-        {resource, "epoch", &at.resource_epoch},       {resource, "raw_handle", &at.resource_raw_handle},
-        {resource, "ready", &at.resource_ready},       {queue, "epoch", &at.queue_epoch},
-        {queue, "used", &at.queue_used},         {queue, "raw_handle", &at.queue_raw_handle},
-        {stream, "_queue", &at.stream_queue},    {stream, "_context", &at.stream_context},
-        {resource, "open", &at.resource_open},
-    };
-    if (find_slots(slots, sizeof slots / sizeof *slots) < 0) return NULL;
-    buffer_type = (PyTypeObject *)Py_NewRef(buffer);
-    stream_type = (PyTypeObject *)Py_NewRef(stream);
-    numpy_integer = (PyTypeObject *)Py_NewRef(integer);
-    numpy_float32 = (PyTypeObject *)Py_NewRef(float32);
-    Py_RETURN_NONE;
-}
-
 static PyMethodDef functions[] = {
-    {"setup", setup, METH_VARARGS, NULL},
+    {"setup", setup, METH_O, NULL},
     {"pack", pack, METH_VARARGS, NULL},
     {"replay", (PyCFunction)(void (*)(void))replay, METH_FASTCALL, NULL},
     {NULL},

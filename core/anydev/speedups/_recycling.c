@@ -1,14 +1,8 @@
 /* A `Device.empty` that does `recycle` of recycling.py itself, and the finalizer of a Lease. */
 #include "slots.h"
 
-static PyTypeObject *buffer_type, *lease_type, *numpy_integer;
 static PyObject *name_hand_over, *name_several_streams, *name_requests, *name_dtype, *global_scope;
 static PyObject *nothing, *python_empty;
-static struct {
-    Py_ssize_t buffer_layout, buffer_lease, buffer_root, lease_resource, lease_return_to, lease_exchange;
-    Py_ssize_t block_nbytes, block_shared, block_queue, block_epoch, block_others, block_ready, block_open;
-    Py_ssize_t queue_tracker, queue_done;
-} at;
 
 enum { REQUEST_LAYOUT, REQUEST_NBYTES, REQUEST_RETURNED, REQUEST_EXCHANGE };
 
@@ -37,10 +31,10 @@ static PyObject *find_request(PyObject *device, PyObject *shape, PyObject *dtype
 
 /* Resource.hand_over, which is only needed itself where several streams or open work are involved. */
 static int hand_over(PyObject *block) {
-    PyObject *queue = SLOT(block, block_queue);
-    if (SLOT(block, block_others) == Py_None && !PyDict_GET_SIZE(SLOT(block, block_open))) {
-        if (queue == Py_None || WORD(block, block_epoch) <= WORD(queue, queue_done)) {
-            SET_SLOT(block, block_ready, nothing);
+    PyObject *queue = SLOT(block, resource_queue);
+    if (SLOT(block, resource_others) == Py_None && !PyDict_GET_SIZE(SLOT(block, resource_open))) {
+        if (queue == Py_None || WORD(block, resource_epoch) <= WORD(queue, queue_done)) {
+            SET_SLOT(block, resource_ready, nothing);
             return 0;
         }
         PyObject *several = PyObject_GetAttr(SLOT(queue, queue_tracker), name_several_streams);
@@ -48,8 +42,8 @@ static int hand_over(PyObject *block) {
         int alone = several == Py_False;
         Py_DECREF(several);
         if (alone) {
-            PyObject *ready = Py_BuildValue("((OO))", queue, SLOT(block, block_epoch));
-            if (ready) Py_SETREF(SLOT(block, block_ready), ready);
+            PyObject *ready = Py_BuildValue("((OO))", queue, SLOT(block, resource_epoch));
+            if (ready) Py_SETREF(SLOT(block, resource_ready), ready);
             return ready ? 0 : -1;
         }
     }
@@ -65,15 +59,15 @@ static PyObject *take(PyObject *request, PyObject *buffer, PyObject *lease) {
     if (last < 0) return NULL;
     PyObject *block = PyList_GET_ITEM(returned, last);
     if (WORD(block, block_nbytes) != PyLong_AsUnsignedLongLongMask(PyTuple_GET_ITEM(request, REQUEST_NBYTES)) ||
-        SLOT(block, block_shared) != Py_False)
+        SLOT(block, resource_shared) != Py_False)
         return NULL;
     Py_SET_SIZE(returned, last);
     SLOT(lease, lease_resource) = block; /* the list's reference */
     SET_SLOT(lease, lease_return_to, returned);
     SET_SLOT(lease, lease_exchange, PyTuple_GET_ITEM(request, REQUEST_EXCHANGE));
-    SET_SLOT(buffer, buffer_layout, PyTuple_GET_ITEM(request, REQUEST_LAYOUT));
-    SET_SLOT(buffer, buffer_root, Py_None);
-    SET_SLOT(buffer, buffer_lease, lease);
+    SET_SLOT(buffer, buffer__layout, PyTuple_GET_ITEM(request, REQUEST_LAYOUT));
+    SET_SLOT(buffer, buffer__root, Py_None);
+    SET_SLOT(buffer, buffer__lease, lease);
     return block;
 }
 
@@ -105,16 +99,6 @@ static PyObject *empty(PyObject *device, PyObject *const *args, Py_ssize_t count
 
 static PyMethodDef empty_method = {"empty", (PyCFunction)(void (*)(void))empty, METH_FASTCALL | METH_KEYWORDS};
 
-/* method(Device, empty, doc) returns a method that leaves all but the fast path to `empty`. */
-static PyObject *method(PyObject *module, PyObject *args) {
-    PyObject *type, *function;
-    const char *doc;
-    if (!PyArg_ParseTuple(args, "O!Os", &PyType_Type, &type, &function, &doc)) return NULL;
-    if (!(empty_method.ml_doc = strdup(doc))) return PyErr_NoMemory();
-    Py_XSETREF(python_empty, Py_NewRef(function));
-    return PyDescr_NewMethod((PyTypeObject *)type, &empty_method);
-}
-
 static void finalize(PyObject *lease) {
     PyObject *return_to = SLOT(lease, lease_return_to), *kind, *error, *traceback;
     if (!return_to) return;
@@ -123,32 +107,21 @@ static void finalize(PyObject *lease) {
     PyErr_Restore(kind, error, traceback);
 }
 
-/* setup(Buffer, Lease, Block, Queue, np.integer) finds the slots, and puts `finalize` in place of
- * `Lease.__del__`. */
-static PyObject *setup(PyObject *module, PyObject *args) {
-    PyObject *buffer, *lease, *block, *queue, *integer;
-    if (!PyArg_ParseTuple(args, "OOOOO", &buffer, &lease, &block, &queue, &integer)) return NULL;
-    const Slot slots[] = {
-        {buffer, "_layout", &at.buffer_layout}, {buffer, "_lease", &at.buffer_lease},
-        {buffer, "_root", &at.buffer_root},     {lease, "resource", &at.lease_resource},
-        {lease, "return_to", &at.lease_return_to},        {lease, "exchange", &at.lease_exchange},
-        {block, "nbytes", &at.block_nbytes},    {block, "shared", &at.block_shared},
-        {block, "queue", &at.block_queue},      {block, "epoch", &at.block_epoch},
-        {block, "others", &at.block_others},    {block, "ready", &at.block_ready},
-        {queue, "tracker", &at.queue_tracker},  {queue, "done", &at.queue_done},
-        {block, "open", &at.block_open},
-    };
-    if (find_slots(slots, sizeof slots / sizeof *slots) < 0) return NULL;
-    buffer_type = (PyTypeObject *)Py_NewRef(buffer);
-    lease_type = (PyTypeObject *)Py_NewRef(lease);
-    numpy_integer = (PyTypeObject *)Py_NewRef(integer);
+/* install(Device, empty, doc) puts `finalize` in place of `Lease.__del__`, and returns a method that
+ * leaves all but the fast path to `empty`. */
+static PyObject *install(PyObject *module, PyObject *args) {
+    PyObject *type, *function;
+    const char *doc;
+    if (!PyArg_ParseTuple(args, "O!Os", &PyType_Type, &type, &function, &doc)) return NULL;
+    if (!(empty_method.ml_doc = strdup(doc))) return PyErr_NoMemory();
+    Py_XSETREF(python_empty, Py_NewRef(function));
     lease_type->tp_finalize = finalize;
-    Py_RETURN_NONE;
+    return PyDescr_NewMethod((PyTypeObject *)type, &empty_method);
 }
 
 static PyMethodDef functions[] = {
-    {"setup", setup, METH_VARARGS, NULL},
-    {"method", method, METH_VARARGS, NULL},
+    {"setup", setup, METH_O, NULL},
+    {"install", install, METH_VARARGS, NULL},
     {NULL},
 };
 

@@ -1,24 +1,49 @@
-/* Reaching the __slots__ of the core's Python classes from its C extensions. Each extension keeps
- * the offsets in a struct named `at`. */
+/* Lets the C extensions read and write the __slots__ of the core's Python classes. */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <structmember.h>
+
+/* Each class, named in lower case, and the slots that C uses. api/speedups.py supplies the classes. */
+#define SLOTS(X)                                                                                    \
+    X(buffer, _layout) X(buffer, _lease) X(buffer, _root) X(stream, _context) X(stream, _queue)     \
+    X(layout, context) X(layout, launchable_dtype) X(layout, nbytes) X(layout, offset)              \
+    X(lease, exchange) X(lease, resource) X(lease, return_to) X(block, nbytes)                      \
+    X(resource, epoch) X(resource, open) X(resource, others) X(resource, queue)                     \
+    X(resource, raw_handle) X(resource, ready) X(resource, shared)                                  \
+    X(queue, done) X(queue, epoch) X(queue, raw_handle) X(queue, tracker) X(queue, used)
+
+#define OFFSET_FIELD(type, name) Py_ssize_t type##_##name;
+static struct { SLOTS(OFFSET_FIELD) } at;
+static PyTypeObject *buffer_type, *lease_type, *stream_type, *numpy_integer, *numpy_float32;
 
 #define SLOT(object, name) (*(PyObject **)((char *)(object) + at.name))
 #define SET_SLOT(object, name, value) Py_XSETREF(SLOT(object, name), Py_NewRef(value))
 #define WORD(object, name) PyLong_AsUnsignedLongLongMask(SLOT(object, name))
 
-typedef struct { PyObject *type; const char *name; Py_ssize_t *offset; } Slot;
+/* Returns a new reference to one of the classes, or NULL once anything has failed. */
+static PyTypeObject *find_type(PyObject *types, const char *name) {
+    return PyErr_Occurred() ? NULL : (PyTypeObject *)PyMapping_GetItemString(types, name);
+}
 
-static int find_slots(const Slot *slots, size_t count) {
-    for (const Slot *slot = slots; slot < slots + count; slot++) {
-        PyObject *member = PyObject_GetAttrString(slot->type, slot->name);
-        if (!member) return -1;
-        int is_slot = Py_IS_TYPE(member, &PyMemberDescr_Type);
-        if (is_slot) *slot->offset = ((PyMemberDescrObject *)member)->d_member->offset;
-        else PyErr_Format(PyExc_TypeError, "%s is not a slot", slot->name);
-        Py_DECREF(member);
-        if (!is_slot) return -1;
-    }
-    return 0;
+static Py_ssize_t find_slot(PyObject *types, const char *type_name, const char *name) {
+    PyObject *type = (PyObject *)find_type(types, type_name);
+    PyObject *member = type ? PyObject_GetAttrString(type, name) : NULL;
+    Py_ssize_t offset = 0;
+    if (member && Py_IS_TYPE(member, &PyMemberDescr_Type)) offset = ((PyMemberDescrObject *)member)->d_member->offset;
+    else if (member) PyErr_Format(PyExc_TypeError, "%s is not a slot", name);
+    Py_XDECREF(member);
+    Py_XDECREF(type);
+    return offset;
+}
+
+/* setup(types) finds the classes and their slots. Call it before anything else of the extension. */
+static PyObject *setup(PyObject *module, PyObject *types) {
+#define FIND_SLOT(type, name) at.type##_##name = find_slot(types, #type, #name);
+    SLOTS(FIND_SLOT)
+    buffer_type = find_type(types, "buffer");
+    lease_type = find_type(types, "lease");
+    stream_type = find_type(types, "stream");
+    numpy_integer = find_type(types, "integer");
+    numpy_float32 = find_type(types, "float32");
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }

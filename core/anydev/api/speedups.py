@@ -1,0 +1,22 @@
+"""Gives the C extensions the classes whose slots they read and write."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from anydev import speedups
+from anydev.api.buffer import Buffer
+from anydev.api.stream import Stream
+from anydev.memory.layout import Layout
+from anydev.runtime.lifetime import Lease, Queue, Resource
+from anydev.runtime.pools.accounts import Block
+
+
+def prepare(name: str) -> Any:
+    """Return an extension, ready for use; or None if it is not built or is turned off."""
+    if extension := speedups.load(name):
+        kinds = Block, Buffer, Layout, Lease, Queue, Resource, Stream, np.integer, np.float32
+        extension.setup({kind.__name__.lower(): kind for kind in kinds})
+    return extension
