@@ -1,10 +1,15 @@
 """What version 0.1.0 wrote still works. Never regenerate the files in `samples/`."""
 
+import io
+import pickle
+import pkgutil
 import tomllib
 from pathlib import Path
 
 import pytest
 from support.scripts import python, run_script
+
+import anydev
 
 SAMPLES = Path(__file__).with_name("samples")
 BACKEND = SAMPLES / "anydev-released"
@@ -68,6 +73,43 @@ USE = """
 @pytest.mark.parametrize("again", ["", LOAD_AGAIN], ids=["as released", "pickled again"])
 def test_released_pickles_load_and_work(again):
     run_script(LOAD, again, USE, arguments=[SAMPLES / "objects.pickle"])
+
+
+def test_every_released_class_and_function_is_found_by_its_pickled_name():
+    names = pickle.loads((SAMPLES / "names.pickle").read_bytes())["names"]
+    assert len(names) > 60
+    assert names == {name: pkgutil.resolve_name(name) for name in names}
+
+
+def test_released_reports_and_errors_load():
+    values = pickle.loads((SAMPLES / "names.pickle").read_bytes())["values"]
+    assert type(values["memory_stats"]) is type(anydev.device("host").memory_stats())
+    assert values["memory_stats"].in_use == 32
+    assert dict(values["cache_stats"]) == {"memory_hits": 0, "disk_hits": 0, "compiles": 1}
+    assert [(each.name, each.pointer) for each in values["signature"]] == [
+        ("y", True),
+        ("n", False),
+    ]
+    assert isinstance(values["limits"], anydev.plugin.Limits)
+    assert isinstance(values["index"], IndexError) and isinstance(values["exchange"], BufferError)
+    assert isinstance(values["fault"], anydev.TargetError)
+
+
+def test_new_pickles_name_only_modules_that_never_move():
+    modules = set()
+
+    class Noting(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(module)
+            return super().find_class(module, name)
+
+    objects, named = (
+        pickle.loads((SAMPLES / name).read_bytes()) for name in ("objects.pickle", "names.pickle")
+    )
+    public = [thing for name, thing in named["names"].items() if name.count(".") == 1]
+    Noting(io.BytesIO(pickle.dumps([objects, named["values"], public]))).load()
+    ours = {module for module in modules if module.startswith("anydev")}
+    assert ours == {"anydev", "anydev.errors", "anydev.plugin", "anydev.stats"}
 
 
 def test_a_backend_from_the_released_scaffold_conforms(tmp_path):

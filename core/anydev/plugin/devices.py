@@ -83,7 +83,7 @@ class DeviceInfo:
             wrap foreign pointers.
         host_memory: Those addresses are this process's own, so kernels use NumPy arrays in place.
         staged_transfers: Large copies of ordinary host memory are faster through pinned chunks
-            filled by several threads, so the core should do that.
+            filled by several threads, so the core should do that where its C extension is built.
         dlpack: The DLPack device type and id of its memory. Needs `pointers`. For device types
             that have DLPack streams, `int(stream)` must be that stream.
         fork_safe: The backend works in a child forked after it was used. If not, the core
