@@ -105,9 +105,13 @@ class Mirrored(ABC):
         return "a Mirror"
 
 
+HOST_MEMORY = (np.ndarray, Mirrored)
+"""The kinds of argument whose data the host holds."""
+
+
 def is_array(arg: object) -> bool:
     """Tell whether an argument is memory to point at."""
-    return isinstance(arg, View | np.ndarray | Mirrored) or hasattr(arg, "__dlpack__")
+    return hasattr(arg, "__dlpack__") or isinstance(arg, View | Mirrored)
 
 
 def spell(parameter: Parameter) -> str:
@@ -235,7 +239,7 @@ def _check(parameter: Parameter, arg: Any, work: Work) -> Any:
         return None
     if not is_array(arg):
         raise ValueError(f"a pointer takes a buffer, an array or None, not {_kind(arg)}")
-    if not isinstance(arg, np.ndarray | Mirrored):
+    if not isinstance(arg, HOST_MEMORY):
         view = importing.borrow(arg, work.context, work.queue)
         return _check_view(parameter, Foreign(view.layout, view.lease), work)
     if work.capture is not None:
@@ -243,7 +247,7 @@ def _check(parameter: Parameter, arg: Any, work: Work) -> Any:
             f"{_kind(arg)} must be copied at each launch, so it cannot be bound or captured. "
             "Upload it first"
         )
-    array = arg.host if isinstance(arg, Mirrored) else arg
+    array = arg if isinstance(arg, np.ndarray) else arg.host
     pointees.check(parameter, array.shape, as_array_type((), in_native_order(array.dtype))[1])
     if not parameter.const and not array.flags.writeable:
         raise ValueError("the array is read-only, but the parameter is not const")

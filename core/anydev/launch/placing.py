@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from anydev.errors import ArgumentError
 from anydev.launch import pointees
-from anydev.launch.arguments import Foreign, Local, Mirrored, refusal
+from anydev.launch.arguments import HOST_MEMORY, Foreign, Local, Mirrored, refusal
 from anydev.memory import allocation, copying, recycling, textures, transfers
 from anydev.memory.view import View
 from anydev.plugin.code import KernelInfo, Parameter
@@ -18,7 +18,6 @@ from anydev.plugin.commands import Argument, ImageRegion, Launch, LocalMemory, R
 from anydev.runtime.submission import Work
 
 _LOCAL_ALIGNMENT = 16
-_HOST_MEMORY = (np.ndarray, Mirrored)
 _OVERLAP_EFFORT = 100_000
 
 
@@ -48,29 +47,27 @@ class Placement:
         self._mirrors: list[Mirrored] = []
         self._in_place = self.borrowed = False
         parameters = info.parameters or ()
-        memory = [(index, arg) for index, arg in enumerate(checked) if type(arg) is not bytes]
-        copied = {index for index, arg in memory if self._is_copied(parameters[index], arg)}
-        if copied:
-            self._refuse_overlaps(info, memory, copied)
-        self.args = tuple(map(self._place, parameters, checked))
+        copied = list(map(self._is_copied, parameters, checked))
+        if True in copied:
+            self._refuse_overlaps(info, checked, copied)
+        self.args = tuple(map(self._place, parameters, checked, copied))
 
     def _is_copied(self, parameter: Parameter, arg: Any) -> bool:
         if not isinstance(arg, View):
-            return isinstance(arg, _HOST_MEMORY)
+            return type(arg) is not bytes and isinstance(arg, HOST_MEMORY)
         layout, device = arg.layout, self._context.info
-        coarse = layout.offset % device.limits.offset_alignment
-        if parameter.cast_alignment and device.pointers and layout.nbytes:
+        coarse = layout.offset and layout.offset % device.limits.offset_alignment
+        if parameter.cast_alignment and device.pointers:
             coarse = coarse or arg.start() % parameter.cast_alignment
         return bool(coarse and layout.nbytes)
 
-    def _refuse_overlaps(
-        self, info: KernelInfo, memory: list[tuple[int, Any]], copied: set[int]
-    ) -> None:
+    def _refuse_overlaps(self, info: KernelInfo, checked: list[Any], copied: list[bool]) -> None:
         """Refuse overlapping arguments that must be copied: writes to one copy would be lost."""
         parameters = info.parameters or ()
+        memory = [(index, arg) for index, arg in enumerate(checked) if type(arg) is not bytes]
         for (i, a), (j, b) in combinations(memory, 2):
             writable = not (parameters[i].const and parameters[j].const)
-            if writable and (i in copied or j in copied) and _overlap(a, b):
+            if writable and (copied[i] or copied[j]) and _overlap(a, b):
                 casts = (parameters[i].cast_alignment, parameters[j].cast_alignment)
                 remedy = (
                     "This device must copy a view whose offset is not a multiple of "
@@ -81,16 +78,16 @@ class Placement:
                 reason = f"it overlaps {parameters[i].name!r}, and one is writable. {remedy}"
                 raise refusal(info, j, reason)
 
-    def _place(self, parameter: Parameter, arg: Any) -> Argument:
+    def _place(self, parameter: Parameter, arg: Any, copied: bool) -> Argument:
         if type(arg) is bytes:
             return arg
         if isinstance(arg, View):
             self.borrowed |= type(arg) is Foreign
-            return self._place_view(parameter, arg)
+            return self._place_view(self._stage(parameter, arg) if copied else arg)
         if isinstance(arg, np.ndarray):
             return self._place_array(parameter, np.asarray(arg))
         if isinstance(arg, Mirrored):
-            return self._place_view(parameter, self._upload(parameter, arg))
+            return self._place_view(self._upload(parameter, arg))
         return arg  # type: ignore[no-any-return]
 
     def _upload(self, parameter: Parameter, mirror: Mirrored) -> View:
@@ -108,14 +105,17 @@ class Placement:
             self._mirrors.append(mirror)
         return twin
 
-    def _place_view(self, parameter: Parameter, view: View) -> Argument:
+    def _stage(self, parameter: Parameter, view: View) -> View:
+        """Copy a view that the device cannot take where it lies."""
+        copy = allocation.temporary(view)
+        copying.within(self._work, copy, view)
+        if not parameter.const:
+            self._staged.append((view, copy))
+        return copy
+
+    def _place_view(self, view: View) -> Argument:
         if not view.layout.nbytes:
             return None
-        if (view.layout.offset or parameter.cast_alignment) and self._is_copied(parameter, view):
-            original, view = view, allocation.temporary(view)
-            copying.within(self._work, view, original)
-            if not parameter.const:
-                self._staged.append((original, view))
         layout, resource = view.layout, self._work.use(view.lease)
         if layout.pitch:
             height, width = textures.image_shape(resource)
@@ -140,7 +140,7 @@ class Placement:
         if not parameter.const:
             self._downloads.append((array, view))
         self._in_place |= pinned is not None
-        return self._place_view(parameter, view)
+        return self._place_view(view)
 
     def launch(self, launch: Launch) -> bytes | None:
         """Queue the kernel. Its mirrors are marked first, since Ctrl-C may follow at once."""
@@ -173,8 +173,8 @@ class Placement:
 
 
 def _overlap(a: Any, b: Any) -> bool:
-    if isinstance(a, View) and isinstance(b, View):
-        return copying.overlap(a, b)
+    if isinstance(a, View) or isinstance(b, View):
+        return isinstance(a, View) and isinstance(b, View) and copying.overlap(a, b)
     if isinstance(a, Mirrored) and isinstance(b, Mirrored) and a == b:
         return False
     a, b = (arg.host if isinstance(arg, Mirrored) else arg for arg in (a, b))
