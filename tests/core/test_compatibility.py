@@ -106,8 +106,7 @@ def test_new_pickles_name_only_modules_that_never_move():
     objects, named = (
         pickle.loads((SAMPLES / name).read_bytes()) for name in ("objects.pickle", "names.pickle")
     )
-    public = [thing for name, thing in named["names"].items() if name.count(".") == 1]
-    Noting(io.BytesIO(pickle.dumps([objects, named["values"], public]))).load()
+    Noting(io.BytesIO(pickle.dumps([objects, named["values"]]))).load()
     ours = {module for module in modules if module.startswith("anydev")}
     assert ours == {"anydev", "anydev.errors", "anydev.plugin", "anydev.stats"}
 

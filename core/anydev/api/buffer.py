@@ -12,8 +12,8 @@ import anydev
 from anydev.api.opening import Opening
 from anydev.api.stream import Stream, checked, resolve
 from anydev.errors import ArgumentError, ReleasedError
-from anydev.memory import copying, textures, transfers
-from anydev.memory.exchange import exporting
+from anydev.memory import copying, packing, textures, transfers
+from anydev.memory.exchange import dlpack, exporting
 from anydev.memory.layout import Layout, Shape, as_array_type, in_native_order, refuse_swapped
 from anydev.memory.view import View
 from anydev.names import publish
@@ -274,7 +274,15 @@ class Buffer:
                 another device's.
             ReleasedError: The buffer was freed.
         """
-        copying.fill(self._live(), value, resolve(self._layout.context, stream))
+        layout = self._layout
+        if layout.readonly:
+            raise ArgumentError("cannot fill a read-only buffer")
+        try:
+            element = packing.pack(value, layout.dtype)
+        except ValueError as error:
+            raise ArgumentError(f"cannot fill a {layout.dtype} buffer: {error}") from None
+        with Work(layout.context, resolve(layout.context, stream)) as work:
+            copying.fill(work, self._live(), element)
 
     def to(self, device: anydev.Device | Target | str, stream: Stream | None = None) -> Buffer:
         """Copy the buffer to a new, contiguous one on any device, its own included.
@@ -364,7 +372,10 @@ class Buffer:
             UnsupportedError: This thread is capturing a graph.
             ReleasedError: The buffer was freed.
         """
-        return exporting.capsule(self._live(), stream, max_version, dl_device, copy)
+        if exporting.needs_download(self._layout, dl_device, copy):
+            return exporting.capsule(self.numpy(), self.dtype, dlpack.CPU, max_version)
+        source = self.to(self.device) if copy else self
+        return exporting.share(source._live(), stream, max_version)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """Tell a DLPack consumer where the memory is.
@@ -401,9 +412,8 @@ class Buffer:
         return self._interface("__sycl_usm_array_interface__")
 
     def _interface(self, protocol: str) -> dict[str, Any]:
-        found = exporting.has_interfaces(self._layout) and exporting.interface(
-            self._live(), protocol
-        )
+        offers = self._context.info.pointers and self._context.plugin.has("export_array")
+        found = offers and not self._layout.pitch and exporting.interface(self._live(), protocol)
         if not found:
             raise AttributeError(f"a {self.scope} buffer on {self.device.target} has no {protocol}")
         interface, self._export = found  # consumers hold the buffer itself
@@ -491,4 +501,4 @@ def copy(dst: Any, src: Any, stream: Stream | None = None) -> None:
         transfers.across(dst._live(), src._live(), queue, None)
 
 
-publish("anydev", Buffer, copy)
+publish("anydev", copy)

@@ -653,4 +653,4 @@ if _extension := speedups.prepare("_recycling"):  # it reuses a dropped block fr
     _doc = f"empty($self, shape, dtype, scope='global')\n--\n\n{Device.empty.__doc__}"
     Device.empty = _extension.install(Device, Device.empty, _doc)  # type: ignore[method-assign]
 
-publish("anydev", Device, device, devices, from_dlpack)
+publish("anydev", device, devices, from_dlpack)

@@ -14,7 +14,6 @@ from anydev.api.opening import Opening
 from anydev.api.stream import Stream, resolve
 from anydev.errors import ArgumentError
 from anydev.launch.recording import Recording
-from anydev.names import publish
 
 
 class _Replayable:
@@ -180,6 +179,3 @@ class Graph(_Replayable):
     def __repr__(self) -> str:
         steps = len(self._recording.steps)
         return f"<anydev Graph of {steps} steps on {self.device.target}, {self._state}>"
-
-
-publish("anydev", BoundLaunch, Graph)

@@ -18,8 +18,8 @@ from anydev.errors import ArgumentError, ReleasedError, UnsupportedError
 from anydev.launch import arguments, native, submitting
 from anydev.launch.placing import Placement
 from anydev.launch.signature import python_signature
+from anydev.memory.view import View
 from anydev.modules.kernels import LoadedKernel
-from anydev.names import publish
 from anydev.plugin.code import KernelInfo, Occupancy, Parameter, Resources
 from anydev.runtime.lifetime import Lease
 from anydev.runtime.submission import Work
@@ -306,23 +306,26 @@ class Kernel(_Launcher):
         lease = self._module._live()
         unwrapped: list[Any] = []
         try:
-            for arg in arguments.in_order(self._info, args):
+            for index, arg in enumerate(arguments.in_order(self._info, args)):
                 if isinstance(arg, Buffer):
-                    arg = arg._live()
+                    try:
+                        arg = arg._live()
+                    except ReleasedError as error:
+                        known = self._info.parameters
+                        name = known[index].name if known else f"arg{index}"
+                        raise ReleasedError(f"{self.name}: argument {name!r}: {error}") from None
                 elif isinstance(arg, Mirror):
                     arg = MirrorArgument(arg, self.device)
                 unwrapped.append(arg)
-        except ReleasedError as error:
-            known, index = self._info.parameters, len(unwrapped)
-            name = known[index].name if known else f"arg{index}"
-            raise ReleasedError(f"{self.name}: argument {name!r}: {error}") from None
-        return submitting.submit(work, self._loaded, lease, unwrapped, shape)
+            return submitting.submit(work, self._loaded, lease, unwrapped, shape)
+        except Exception:
+            for arg in unwrapped:
+                if isinstance(arg, View):
+                    del arg.lease  # or the traceback would keep the memory past `Buffer.free`
+            raise
 
     def __reduce__(self) -> tuple[Any, ...]:
         return operator.getitem, (self._module, self.name)
 
     def __repr__(self) -> str:
         return f"<anydev Kernel {arguments.declaration(self._info)} on {self.device.target}>"
-
-
-publish("anydev", Kernel)

@@ -237,7 +237,7 @@ def compile_module(context: Opening, source: Any, language: str, **keywords: Any
         return Module(context, _Recipe(content, declared))
     except CompileError as error:
         if content.language == formats.PORTABLE:  # the default, so perhaps never chosen
-            told = formats.by_telltale(content.text)
+            told = formats.guess_language(content.text)
             if told not in (None, formats.PORTABLE):
                 hint = f"It looks like {told}; if so, pass language={told!r}."
                 raise CompileError(error.args[0], f"{error.log.rstrip()}\n{hint}") from error

@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 import anydev
 from anydev.api.opening import Opening
 from anydev.errors import ArgumentError
-from anydev.names import publish
 from anydev.runtime.context import Context
 from anydev.runtime.lifetime import Lease, Queue, QueueOwner
 
@@ -207,6 +206,3 @@ def resolve(context: Context, stream: Stream | None) -> Queue:
             f"the stream belongs to {other.target}, but the work is on {context.target}"
         )
     return stream._queue
-
-
-publish("anydev", Event, Stream)

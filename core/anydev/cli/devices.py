@@ -41,7 +41,7 @@ def _row(adapter: Adapter, fault: str | None) -> tuple[object, str, str]:
 def run(args: argparse.Namespace) -> int:
     """Print the devices and the problems, as a table or as JSON."""
     survey = routing.survey()
-    faults = {adapter: routing.fault(adapter) for adapter in survey.adapters}
+    faults = {adapter: routing.diagnose(adapter) for adapter in survey.adapters}
     problems = [([str(adapter.target)], fault) for adapter, fault in faults.items() if fault]
     problems += _problems(survey.problems)
     if args.json:

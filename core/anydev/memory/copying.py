@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from anydev.errors import ArgumentError
-from anydev.memory import packing, strided, textures
+from anydev.memory import strided, textures
 from anydev.memory.allocation import temporary
 from anydev.memory.layout import STAGING_BYTES, pieces
 from anydev.memory.view import View
 from anydev.plugin.commands import Copy, Fill, ImageRegion, Region
-from anydev.runtime.lifetime import Queue
 from anydev.runtime.submission import FILL_PATTERNS, Work
 
 _IMAGE_ALIGNMENT = 16
@@ -101,20 +98,7 @@ def _unpacked(work: Work, view: View, write_back: bool) -> Iterator[View]:
         within(work, rows, linear)
 
 
-def fill(view: View, value: Any, queue: Queue) -> None:
-    """Check and queue a fill."""
-    layout = view.layout
-    if layout.readonly:
-        raise ArgumentError("cannot fill a read-only buffer")
-    try:
-        element = packing.pack(value, layout.dtype)
-    except ValueError as error:
-        raise ArgumentError(f"cannot fill a {layout.dtype} buffer: {error}") from None
-    with Work(layout.context, queue) as work:
-        fill_with(work, view, element)
-
-
-def fill_with(work: Work, view: View, element: bytes) -> None:
+def fill(work: Work, view: View, element: bytes) -> None:
     """Queue setting every element to these bytes."""
     layout = view.layout
     if not layout.nbytes:
@@ -122,7 +106,7 @@ def fill_with(work: Work, view: View, element: bytes) -> None:
     if not layout.dense:
         parts = [view[i] for i in pieces(layout.shape, len(element), STAGING_BYTES)]
         model = temporary(parts[0])
-        fill_with(work, model, element)
+        fill(work, model, element)
         for part in parts:
             within(work, part, model.shaped_like(part))
         return
@@ -138,9 +122,9 @@ def zero(view: View) -> None:
     """Fill new memory with zeros, ready on every stream."""
     context, element = view.layout.context, bytes(view.layout.dtype.itemsize)
     with Work(context, context.default_queue, capturable=False) as work:
-        fill_with(work, view, element)
+        fill(work, view, element)
     view.lease.resource.order_all_streams_after()
     if context.guard.captures:
         with Work(context, context.default_queue) as work:  # each replay must start from zeros too
             if work.capture is not None:
-                fill_with(work, view, element)
+                fill(work, view, element)

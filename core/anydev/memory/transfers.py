@@ -91,11 +91,11 @@ def _transfer(view: View, array: NDArray[Any], given: Queue | None, upload: bool
                 and "transfer" in context.plugin.functions
                 and not observers.wrapped
             ):
-                resource.open[key] = queue, owner, array
+                resource.unmarked[key] = queue, owner, array
                 context.hooks.transfer(resource.handle, layout.offset, array, upload, queue.handle)
             else:
                 held: list[object] = [array]
-                resource.open[key] = queue, owner, held
+                resource.unmarked[key] = queue, owner, held
                 data = array.reshape(-1).view(_BYTE)
                 if not layout.dense:
                     with Work(context, queue) as work:
@@ -106,9 +106,9 @@ def _transfer(view: View, array: NDArray[Any], given: Queue | None, upload: bool
                     context.hooks.copy(dst, src, queue.handle, pinned is not None)
                     queue.sync()
         except BaseException:
-            resource.close(key)  # the copy may still be running
+            resource.mark_abandoned(key)  # the copy may still be running
             raise
-        del resource.open[key]
+        del resource.unmarked[key]
 
 
 def _dst_and_src(device: Any, host: Any, upload: bool) -> tuple[Any, Any]:
@@ -121,7 +121,7 @@ def _wait(lease: Lease, queue: Queue) -> Resource:
     if queue.used > queue.done:
         queue.sync()
     moved = resource.queue is not queue and resource.queue is not None
-    if moved or resource.others or resource.alias or resource.open:
+    if moved or resource.others or resource.alias or resource.unmarked:
         resource.wait()
     return resource
 

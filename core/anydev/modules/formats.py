@@ -55,7 +55,7 @@ _ELF_TYPES = {1: "cpu-object", 3: "shared-library"}
 _MACH_O_TYPES = {1: "cpu-object", 6: "shared-library", 8: "shared-library"}
 
 # In order: the first that matches wins.
-_TELLTALES = {
+_SIGNS = {
     "ptx": r"^[ \t]*\.target[ \t]+sm_",
     "llvm-ir": r"^define [^\n@]{0,400}@",
     "wgsl": r"@compute\b",
@@ -97,7 +97,7 @@ def by_magic(data: bytes) -> str | None:
     return next((name for magic, name in _MAGICS.items() if data.startswith(magic)), None)
 
 
-def by_telltale(text: str) -> str | None:
+def guess_language(text: str) -> str | None:
     """Name the language that `text` gives away. Plain C and C++ have no such sign."""
     code = re.sub(r"(?s)//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text)
-    return next((name for name, sign in _TELLTALES.items() if re.search(sign, code, re.M)), None)
+    return next((name for name, sign in _SIGNS.items() if re.search(sign, code, re.M)), None)

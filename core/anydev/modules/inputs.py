@@ -86,7 +86,7 @@ def for_load(item: Any, format: Any, base: Source, offered: Collection[str]) -> 
             raise ModuleError(f"{given.name} was to be loaded as {name}, but it holds {magic}")
         hinted = magic
     elif name is None and hinted in (None, "c++") and len(given.data) <= MAX_SOURCE:
-        told = formats.by_telltale(text.decode(given.data) or "")
+        told = formats.guess_language(text.decode(given.data) or "")
         if hinted is None or told == "sycl":  # SYCL has no suffix of its own in common use
             hinted = told
     if hinted is None or is_binary(hinted):

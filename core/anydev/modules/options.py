@@ -34,8 +34,8 @@ def separate(items: tuple[str, ...]) -> tuple[str, ...]:
 def _words(item: str, previous: str) -> list[str]:
     if not _OPTION.match(item.lstrip()) and previous in _DEFINES:
         value, *rest = _cut(f"-D{item}")
-        return [value[2:], *(word for option in rest for word in _tidy(option))]
-    return [word for option in _cut(item) for word in _tidy(option)]
+        return [value[2:], *(word for option in rest for word in _normalise(option))]
+    return [word for option in _cut(item) for word in _normalise(option)]
 
 
 def _cut(item: str) -> list[str]:
@@ -77,8 +77,8 @@ def _names_file(option: str) -> bool:
     return os.path.exists(re.sub(r"^(-[IL]|--?[a-z-]+=?)\s*", "", option))
 
 
-def _tidy(option: str) -> list[str]:
-    """Join `-I dir`, part `-include file`, and take a path out of its quotes."""
+def _normalise(option: str) -> list[str]:
+    """Turn one option into words: `-I dir` is one, `-include file` is two. Unquote a path."""
     if option.startswith(_JOINED):
         head, value, apart = option[:2], option[2:].lstrip(), False
     elif parts := re.fullmatch(r"(--?[A-Za-z][\w+-]*)(\s+|=)(.*)", option, re.DOTALL):

@@ -212,7 +212,7 @@ class Fill:
 
 @dataclass(frozen=True, kw_only=True)
 class NativeLaunch:
-    """A C function through which the core's native launcher starts one kernel.
+    """A C function through which the core's C launcher starts one kernel.
 
     Its prototype is `int launch(void *context, void *stream, const uint64_t shape[8], void
     **args)`, which the header `anydev_launch.h` declares as `anydev_launch_function`.

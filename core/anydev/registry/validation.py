@@ -103,7 +103,7 @@ class Plugin:
         self.check_compilers()
 
     def hint(self) -> str:
-        """Say so if the source is a module, and a class or object in it has the hooks."""
+        """If the source is a module whose hooks are in a class, suggest naming that class."""
         if not inspect.ismodule(self.source):
             return ""
         for name, holder in vars(self.source).items():
@@ -128,7 +128,7 @@ class Plugin:
     def call(self, hook: str, *args: Any) -> Any:
         """Call a hook that belongs to no open device."""
         # Listing compilers starts none, and must be quick.
-        with nullcontext() if hook == "compilers" else process.undisturbed():
+        with nullcontext() if hook == "compilers" else process.preserving_settings():
             return observers.Call(hook, partial(self.bind(hook), *args), args).observed()
 
     def bind(self, hook: str, *leading: Any) -> Callable[..., Any]:

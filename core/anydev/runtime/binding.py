@@ -56,7 +56,7 @@ class Binding:
             "open", self._plugin.bind("open", self.probe.info), (self.probe.info,)
         )
         try:
-            with process.undisturbed():
+            with process.preserving_settings():
                 self.device = call.observed()
         except BaseException:
             if call.finished:
@@ -82,9 +82,9 @@ class Binding:
         function = self._plugin.bind(hook, self.device, self.probe)
         driverless = self.probe.info.fork_safe
         if hook == "load_module" and not driverless:
-            return process.undisturbed()(function)
+            return process.preserving_settings()(function)
         inline = hook == "launch" and driverless and not self._plugin.has("native_launch")
-        return partial(process.plainly, function) if inline or prints else function
+        return partial(process.call_in_default_mode, function) if inline or prints else function
 
     def _function(self, hook: str) -> Callable[..., Any]:
         if hook not in self.functions:

@@ -65,8 +65,8 @@ class Collector:
                 return
 
     def _destroy_or_defer(self, resource: Resource) -> None:
-        if resource.open:
-            resource.close_all()
+        if resource.unmarked:
+            resource.mark_all_abandoned()
         if resource.finished() or not (uses := resource.uses()):
             self.waiting.pop(resource, None)
             self._destroy(resource)

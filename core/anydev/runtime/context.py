@@ -51,7 +51,7 @@ class Context:
             raise
         self.default_queue = self.default_owner.queue
         open_contexts.add(self)
-        process.lend(self.info.signals, self)
+        process.lend_signals(self.info.signals, self)
         self.guard.refresh()
 
     def _make_pools(self, limit: int | None) -> None:
@@ -90,7 +90,7 @@ class Context:
             if emptied:
                 open_contexts.discard(self)
                 self.guard.clean_up("release")
-                process.reclaim(self)
+                process.reclaim_signals(self)
             return emptied
 
 

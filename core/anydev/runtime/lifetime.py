@@ -5,9 +5,9 @@ marked with the stream's current epoch. A wait or an event closes the epoch, so 
 amount of work, and a launch costs no event at all.
 
 Ctrl-C may come between the queueing and the marking. So before anything is queued, the work is
-noted in each resource's `open`, where it counts as running until it is marked. If its caller never
-does that, whoever takes the dropped resource does. An interrupt can thus delay a free, or at worst
-leak a handle until `release`, but never free anything early.
+noted in each resource's `unmarked`, where it counts as running. If its caller never marks it,
+whoever takes the dropped resource does. An interrupt can thus delay a free, or at worst leak a
+handle until `release`, but never free anything early.
 
 The C extensions in `speedups/` read and write the slots of these classes. A run of statements with
 no call in it is atomic under the GIL, which the marking relies on.
@@ -207,8 +207,8 @@ class Resource:
         raw_handle: Memory's handle as the C launcher passes it.
         queue: The stream that used it last, in `epoch`.
         others: The last epoch of each other stream that used it.
-        open: Work that may be queued but is not marked yet, under keys that its callers chose. Each
-            item is its queue, and then what must live until it ends.
+        unmarked: Work that may be queued but is not marked yet, under keys that its callers chose.
+            Each item is its queue, and then what must live until it ends.
         prune_at: The length at which `others` is next cleared of work that has ended.
         ready: Work that any stream must follow before it uses this.
         shared: Another library can reach this memory.
@@ -216,8 +216,8 @@ class Resource:
     """
 
     __slots__ = (
-        "alias", "destroy", "epoch", "handle", "open", "others", "owner", "prune_at", "queue",
-        "raw_handle", "ready", "shared",
+        "alias", "destroy", "epoch", "handle", "others", "owner", "prune_at", "queue", "raw_handle",
+        "ready", "shared", "unmarked",
     )  # fmt: skip
 
     def __init__(self, handle: Any, destroy: str | None = None, owner: object = None) -> None:
@@ -228,7 +228,7 @@ class Resource:
         self.queue: Queue | None = None
         self.epoch = 0
         self.others: dict[Queue, int] | None = None
-        self.open: dict[object, tuple[Any, ...]] = {}
+        self.unmarked: dict[object, tuple[Any, ...]] = {}
         self.prune_at = 0
         self.ready: tuple[Use, ...] = ()
         self.shared = False
@@ -261,27 +261,27 @@ class Resource:
     def _forget_ended(self) -> None:
         self.forget(use for use in list((self.others or {}).items()) if use[1] <= use[0].done)
 
-    def close(self, key: object) -> None:
-        """Mark open work that its caller has given up, and keep what it needs until it ends."""
-        if item := self.open.get(key):
+    def mark_abandoned(self, key: object) -> None:
+        """Mark work that its caller has given up, and keep what it needs until it ends."""
+        if item := self.unmarked.get(key):
             keeper = Resource(None, None, item)
             keeper.mark_used(item[0])
             item[0].tracker.dropped.append(keeper)
             self.mark_used(item[0])
-            self.open.pop(key, None)
+            self.unmarked.pop(key, None)
 
-    def close_all(self) -> None:
-        """Close all open work. Call it only when nobody holds a lease, so nobody is queueing."""
-        for key in list(self.open):
-            self.close(key)
+    def mark_all_abandoned(self) -> None:
+        """Mark all unmarked work. Call it only when nobody holds a lease, so none is queueing."""
+        for key in list(self.unmarked):
+            self.mark_abandoned(key)
 
     def uses(self) -> list[Use]:
         """List the work on this that is not known to have ended."""
         uses = [] if self.queue is None else [(self.queue, self.epoch)]
         if self.others:
             uses += list(self.others.items())
-        if self.open:
-            uses[:0] = [(item[0], item[0].epoch) for item in list(self.open.values())]
+        if self.unmarked:
+            uses[:0] = [(item[0], item[0].epoch) for item in list(self.unmarked.values())]
         if self.alias is not None:
             uses += self.alias.uses()
         return [use for use in uses if use[1] > use[0].done]
@@ -293,10 +293,10 @@ class Resource:
 
     def wait(self) -> None:
         """Wait for all work on this."""
-        for key in list(self.open):
+        for key in list(self.unmarked):
             # Its `Work` has gone, or the C launcher left it. Either way nobody will mark it.
             if isinstance(key, Queue) or (isinstance(key, weakref.ref) and key() is None):
-                self.close(key)
+                self.mark_abandoned(key)
         for queue, epoch in self.uses():
             queue.wait(epoch)
         if self.others:
@@ -312,8 +312,8 @@ class Resource:
 
     def hand_over(self) -> None:
         """Prepare for a new holder while the last one's work may still be running."""
-        if self.open:
-            self.close_all()
+        if self.unmarked:
+            self.mark_all_abandoned()
         self.order_all_streams_after()
         if self.others is not None:
             # No one stream follows all of that work, so none may skip the check in `prepare_for`.

@@ -66,7 +66,7 @@ def _drain(context: Context, deadline: float) -> None:
     wait(context.guard.is_idle)
     _reset_locks(context)
     for resource in [*context.tracker.live, *context.tracker.dropped]:
-        resource.close_all()
+        resource.mark_all_abandoned()
     for queue in list(context.tracker.queues):
         wait(partial(queue.finished, queue.used))
 

@@ -65,14 +65,14 @@ class Work:
             for lease in self.leases:
                 resource = lease.resource
                 resource.mark_used(self.queue)
-                resource.open.pop(self.key, None)
+                resource.unmarked.pop(self.key, None)
         self.leases.clear()
 
     def use(self, lease: Lease) -> Resource:
         """Declare that the coming steps use a lease."""
         if self.capture is None:
             resource = lease.prepare_for(self.queue)
-            resource.open[self.key] = self.queue, self.owner
+            resource.unmarked[self.key] = self.queue, self.owner
         else:
             resource = lease.pin()
         self.leases.append(lease)
@@ -82,7 +82,7 @@ class Work:
         """Keep a host object alive until the coming steps have ended."""
         loan = self.context.tracker.borrow(None, owner)
         if self.capture is None:
-            loan.resource.open[self.key] = self.queue, self.owner
+            loan.resource.unmarked[self.key] = self.queue, self.owner
         self.leases.append(loan)
 
     def submit(self, step: Step) -> None:

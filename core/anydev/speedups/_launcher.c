@@ -23,13 +23,13 @@ static int ready_for(PyObject *resource, PyObject *queue) {
     return SLOT(resource, resource_queue) == queue || PyTuple_GET_SIZE(SLOT(resource, resource_ready)) == 0;
 }
 
-/* Notes queued work in Resource.open, where Python could not mark it. Keeps the error that is set. */
+/* Notes queued work in Resource.unmarked, where Python could not mark it. Keeps the error that is set. */
 static int leave_open(PyObject *resource, PyObject *queue) {
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
     SET_SLOT(queue, queue_used, SLOT(queue, queue_epoch));
     PyObject *item = PyTuple_Pack(1, queue);
-    if (item) PyDict_SetItem(SLOT(resource, resource_open), queue, item);
+    if (item) PyDict_SetItem(SLOT(resource, resource_unmarked), queue, item);
     Py_XDECREF(item);
     PyErr_Restore(type, error, traceback);
     return -1;

@@ -29,10 +29,10 @@ static PyObject *find_request(PyObject *device, PyObject *shape, PyObject *dtype
     return request;
 }
 
-/* Resource.hand_over, which is only needed itself where several streams or open work are involved. */
+/* Resource.hand_over, which is only needed itself where several streams or unmarked work are involved. */
 static int hand_over(PyObject *block) {
     PyObject *queue = SLOT(block, resource_queue);
-    if (SLOT(block, resource_others) == Py_None && !PyDict_GET_SIZE(SLOT(block, resource_open))) {
+    if (SLOT(block, resource_others) == Py_None && !PyDict_GET_SIZE(SLOT(block, resource_unmarked))) {
         if (queue == Py_None || WORD(block, resource_epoch) <= WORD(queue, queue_done)) {
             SET_SLOT(block, resource_ready, nothing);
             return 0;

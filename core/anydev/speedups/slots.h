@@ -8,8 +8,8 @@
     X(buffer, _layout) X(buffer, _lease) X(buffer, _root) X(stream, _context) X(stream, _queue)     \
     X(layout, context) X(layout, launchable_dtype) X(layout, nbytes) X(layout, offset)              \
     X(lease, exchange) X(lease, resource) X(lease, return_to) X(block, nbytes)                      \
-    X(resource, epoch) X(resource, open) X(resource, others) X(resource, queue)                     \
-    X(resource, raw_handle) X(resource, ready) X(resource, shared)                                  \
+    X(resource, epoch) X(resource, others) X(resource, queue) X(resource, raw_handle)               \
+    X(resource, ready) X(resource, shared) X(resource, unmarked)                                    \
     X(queue, done) X(queue, epoch) X(queue, raw_handle) X(queue, tracker) X(queue, used)
 
 #define OFFSET_FIELD(type, name) Py_ssize_t type##_##name;

@@ -38,7 +38,7 @@ _lent: dict[int, tuple[ctypes.Array[c_void_p], set[object]]] = {}
 
 
 @contextmanager
-def undisturbed() -> Iterator[None]:
+def preserving_settings() -> Iterator[None]:
     """Run a driver in the default floating-point mode, and then undo what it did to the process.
 
     What Python code sets meanwhile, on any thread, is the program's own doing and stays.
@@ -52,7 +52,7 @@ def undisturbed() -> Iterator[None]:
         yield
 
 
-def plainly(function: Callable[..., Any], *args: Any) -> Any:
+def call_in_default_mode(function: Callable[..., Any], *args: Any) -> Any:
     """Call a function with this thread in the default floating-point mode and the C locale."""
     if not _LINUX:
         return function(*args)
@@ -67,8 +67,8 @@ def plainly(function: Callable[..., Any], *args: Any) -> Any:
         _libc.uselocale(locale)
 
 
-def lend(signals: Iterable[int], borrower: object) -> None:
-    """Put back the handlers that a driver installed for some signals, until `reclaim`."""
+def lend_signals(signals: Iterable[int], borrower: object) -> None:
+    """Install the handlers that a driver wants for some signals, until `reclaim_signals`."""
     for number in _taken.keys() & signals:
         if (present := _action(number))[0] != _taken[number][0]:
             _lent[number] = present, _lent[number][1] if number in _lent else set()
@@ -77,7 +77,7 @@ def lend(signals: Iterable[int], borrower: object) -> None:
             _lent[number][1].add(borrower)
 
 
-def reclaim(borrower: object) -> None:
+def reclaim_signals(borrower: object) -> None:
     """Give the caller each signal that is no longer borrowed, unless it has taken it already."""
     for number, (own, borrowers) in list(_lent.items()):
         borrowers.discard(borrower)

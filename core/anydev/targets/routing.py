@@ -39,11 +39,11 @@ class _NoDevice(Exception):
     """An alternative found nothing, for a reason that a comma may skip."""
 
 
-class _UnknownLead(_NoDevice):
+class _UnknownFirstFlag(_NoDevice):
     """An alternative's first flag is unknown, so it may be a backend that is not installed."""
 
 
-class _Undecided(_NoDevice):
+class _Ambiguous(_NoDevice):
     """An alternative may well have a device, so opening a later one would hide a mistake."""
 
 
@@ -58,18 +58,17 @@ class Survey:
 def backend(api: str) -> Plugin:
     """Import the backend that an API flag names, or raise `TargetError` with the reason."""
     with discovery.lock:
-        _start_observers()
+        discovery.plugins()  # observers must be in place before any backend's hook runs
+        _trace_if_asked()
         return discovery.backend(api)
 
 
 @cache
-def _start_observers() -> None:
-    """Put the installed observers and `ANYDEV_TRACE` in place, before any backend's hook runs."""
-    discovery.plugins()
+def _trace_if_asked() -> None:
     if path := os.environ.get("ANYDEV_TRACE"):
-        from anydev.tracing import trace_process
+        from anydev.tracing import ProcessTrace
 
-        trace_process(path)
+        ProcessTrace(path).start()
 
 
 def _enumerate(plugin: Plugin) -> list[Adapter]:
@@ -163,8 +162,8 @@ def _check_known(alternative: Alternative, needs: frozenset[str], seen: list[Ada
             hint = suggest(flag, declared | flags.STANDARD | discovery.api_flags() | {"auto"})
             message = f"unknown flag {flag!r} in the target '{alternative}'.{hint}"
             message += " `anydev devices` lists the backends and their flags."
-            leads = flag == alternative.flags[0] and not split(alternative)[0]
-            raise _UnknownLead(message) if leads else TargetError(message)
+            is_first = flag == alternative.flags[0] and not split(alternative)[0]
+            raise _UnknownFirstFlag(message) if is_first else TargetError(message)
 
 
 def _candidates(alternative: Alternative) -> tuple[list[Adapter], frozenset[str]]:
@@ -180,13 +179,13 @@ def _candidates(alternative: Alternative) -> tuple[list[Adapter], frozenset[str]
     except TargetError as error:
         if api in shipped.FOLDERS:  # only then do we know its flags without its devices
             _check_known(alternative, needs, [])
-        kind = _Undecided if isinstance(error, ContestedFlag) else _NoDevice
+        kind = _Ambiguous if isinstance(error, ContestedFlag) else _NoDevice
         raise kind(str(error)) from error.__cause__
     _check_known(alternative, needs, found)
     return found, needs
 
 
-def fault(adapter: Adapter) -> str:
+def diagnose(adapter: Adapter) -> str:
     """Say why a device cannot run kernels, or return nothing. The first call may try its driver."""
     if not adapter.plugin.has("diagnose"):
         return ""
@@ -207,10 +206,10 @@ def _has_index(adapter: Adapter) -> bool:
 
 
 def _usable(found: list[Adapter], alternative: Alternative, most: int | None) -> list[Adapter]:
-    usable = list(islice((adapter for adapter in found if not fault(adapter)), most))
+    usable = list(islice((adapter for adapter in found if not diagnose(adapter)), most))
     if not usable:
         reasons = "".join(
-            f"\n  {adapter.target} ({adapter.info.name}): {fault(adapter)}" for adapter in found
+            f"\n  {adapter.target} ({adapter.info.name}): {diagnose(adapter)}" for adapter in found
         )
         raise _NoDevice(f"no usable device has the flags of '{alternative}':{reasons}")
     return usable
@@ -242,7 +241,7 @@ def _matches(alternative: Alternative, most: int | None = None) -> list[Adapter]
             f"no device is '{alternative}'; the indices end at {len(found) - 1}:{listing}"
         )
     if not _has_index(found[index]):
-        fault(found[index])  # its target needs an index if it is broken
+        diagnose(found[index])  # its target needs an index if it is broken
     return [found[index]]
 
 
@@ -280,13 +279,13 @@ def _first(target: str | Target) -> Adapter:
     for alternative in _alternatives(target):
         try:
             found = _matches(alternative, 1)[0]
-        except _Undecided as reason:
+        except _Ambiguous as reason:
             raise TargetError(str(reason)) from None
         except _NoDevice as reason:
             skipped.append(reason)
             continue
         for unknown in skipped:
-            if isinstance(unknown, _UnknownLead):
+            if isinstance(unknown, _UnknownFirstFlag):
                 warnings.warn(f"skipped: {unknown}", stacklevel=4)
         return found
     if len(skipped) == 1:
@@ -299,12 +298,12 @@ def matching(target: str | Target | None) -> list[Adapter]:
     """List the adapters that a target matches, best first. None matches all but `debug` ones."""
     if target is None:
         plain = (adapter for adapter in survey().adapters if "debug" not in adapter.info.features)
-        return [adapter for adapter in plain if not fault(adapter)]
+        return [adapter for adapter in plain if not diagnose(adapter)]
     found: list[Adapter] = []
     for alternative in _alternatives(target):
         try:
             found += _matches(alternative)
-        except _UnknownLead as unknown:
+        except _UnknownFirstFlag as unknown:
             warnings.warn(f"skipped: {unknown}", stacklevel=3)
         except _NoDevice:
             continue

@@ -6,7 +6,6 @@ import atexit
 import os
 import sys
 import warnings
-from collections.abc import Callable
 from weakref import WeakSet
 
 from anydev.errors import ArgumentError
@@ -22,11 +21,10 @@ _running: WeakSet[Tracer] = WeakSet()
 class Trace:
     """A `with` block that records device work to a file. Make one with `anydev.trace`."""
 
-    def __init__(self, path: str | os.PathLike[str], on_device: Callable[[], None]) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         if not isinstance(path, str | os.PathLike):
             raise ArgumentError(f"trace takes the path of the file to write, not {path!r}")
         self._path = os.fspath(path)
-        self._on_device = on_device
         self._name = f"trace {id(self)}"
         self._tracer: Tracer | None = None
 
@@ -62,6 +60,9 @@ class Trace:
         """
         return "" if self._tracer is None else self._tracer.summary.table()
 
+    def _on_device(self) -> None:
+        """Run when a device is first seen."""
+
     def __repr__(self) -> str:
         return f"<anydev Trace to {self._path}>"
 
@@ -93,28 +94,28 @@ def trace(path: str | os.PathLike[str]) -> Trace:
         kernel  target  launches  total_ms  mean_us  min_us  max_us
         idle    host    3 ...
     """
-    return Trace(path, lambda: None)
+    return Trace(path)
 
 
-def trace_process(path: str) -> None:
-    """Trace from now until the process exits, and then print the summary."""
+class ProcessTrace(Trace):
+    """A trace that runs until the process exits, and then prints its summary."""
 
-    def finish() -> None:
-        running.__exit__()
-        if table := running.summary():
-            print(f"anydev trace of process {os.getpid()}: {path}\n{table}", file=sys.stderr)
+    def start(self) -> None:
+        try:
+            self.__enter__()
+            self._on_device()
+        except ArgumentError as error:
+            warnings.warn(f"ANYDEV_TRACE is ignored: {error}", stacklevel=1)
 
-    def finish_first() -> None:
+    def _on_device(self) -> None:
         # Reading the last marks needs the driver, whose package may have an exit handler too.
-        atexit.unregister(finish)
-        atexit.register(finish)
+        atexit.unregister(self._finish)
+        atexit.register(self._finish)
 
-    try:
-        running = Trace(path, finish_first).__enter__()
-    except ArgumentError as error:
-        warnings.warn(f"ANYDEV_TRACE is ignored: {error}", stacklevel=1)
-        return
-    finish_first()
+    def _finish(self) -> None:
+        self.__exit__()
+        if table := self.summary():
+            print(f"anydev trace of process {os.getpid()}: {self._path}\n{table}", file=sys.stderr)
 
 
 def _after_fork() -> None:

@@ -35,7 +35,7 @@ _CAPTURING = (
 
 
 class Stream:
-    """A `CUstream`. `int()` of it is the handle, as DLPack and the native launcher take it.
+    """A `CUstream`. `int()` of it is the handle, as DLPack and the C launcher take it.
 
     Attributes:
         exposed: Another library knows it, and so may capture it.

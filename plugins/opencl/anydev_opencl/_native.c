@@ -1,4 +1,4 @@
-/* The function that anydev's native launcher calls to start an OpenCL kernel.
+/* The function that anydev's C launcher calls to start an OpenCL kernel.
  *
  * Python hands over the two entry points, so this builds with no OpenCL headers or library.
  */

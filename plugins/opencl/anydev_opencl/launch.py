@@ -45,7 +45,7 @@ class Kernel(Handle):
         self.program = program
         self.info = info
         self.lock = threading.Lock()
-        self.copies: list[Kernel] = []  # for native launchers, each of which has its own lock
+        self.copies: list[Kernel] = []  # for C launchers, each of which has its own lock
 
     def close(self) -> None:
         for copy in self.copies:

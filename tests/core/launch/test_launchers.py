@@ -1,4 +1,4 @@
-"""The native launcher and the Python path accept and refuse the same calls, with the same bytes."""
+"""The C launcher and the Python path accept and refuse the same calls, with the same bytes."""
 
 from collections import Counter
 from fractions import Fraction

@@ -15,6 +15,7 @@ SAVED = {
     "cr": TEXT.replace("\n", "\r").encode(),
     "crcrlf": TEXT.replace("\n", "\r\r\n").encode(),
     "no final newline": TEXT.rstrip().encode(),
+    "latin-1": TEXT.encode("latin-1"),
     "utf-16": TEXT.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 big": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
     "utf-16 unmarked": TEXT.encode("utf-16-le"),
@@ -36,10 +37,10 @@ def test_text_as_people_save_it(dev, backend, tmp_path, data):
     assert anydev.cache.stats().memory_hits == 1
 
 
-def test_a_comment_in_another_encoding_does_no_harm(dev, backend, tmp_path):
-    (path := tmp_path / "mon café.TOY").write_bytes(data := TEXT.encode("latin-1"))
-    assert dev.load(path).kernels == dev.compile(data, "toy").kernels == ("a", "b")
-    assert backend.loads[-1].source.text == TEXT.replace("é", "\ufffd")
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16", "utf-32-be"])
+def test_a_literal_has_one_value_in_every_encoding(host, encoding):
+    source = "int code(void) { return L'é'; }".encode(encoding)
+    assert host.compile(source, "c")["code"]() == ord("é")
 
 
 def test_line_numbers_survive(host, tmp_path):

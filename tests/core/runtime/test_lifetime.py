@@ -172,3 +172,22 @@ def test_threads_that_race_with_release_get_right_data_or_a_released_error(host,
 def test_a_short_soak_holds_memory_flat(pytestconfig):
     soak = pytestconfig.rootpath / "benchmarks" / "soak.py"
     assert "\nflat after" in python(soak, "host", "--operations", 30_000).stdout
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda add, buffer: add(buffer, buffer, 1, 4, size=-1),
+        lambda add, buffer: add(buffer, buffer, "one", 4, size=4),
+        lambda add, buffer: add.bind(buffer, buffer[::2], 1, 4, size=4),
+        lambda add, buffer: buffer.fill("one"),
+        lambda add, buffer: buffer.__dlpack__(dl_device=(2, 0)),
+        lambda add, buffer: anydev.copy(buffer, np.zeros(4, "int32"), stream=0),
+    ],
+)
+def test_a_traceback_keeps_no_freed_memory(host, add, mistake):
+    gc.collect()
+    before = host.memory_stats().in_use
+    with pytest.raises(anydev.Error) as caught, host.empty(4, "int32") as buffer:
+        mistake(add, buffer)
+    assert caught.tb is not None and host.memory_stats().in_use == before

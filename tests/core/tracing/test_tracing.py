@@ -188,3 +188,13 @@ def test_off_it_is_not_even_imported_and_a_bad_variable_only_warns(tmp_path):
     program = "import anydev, sys; anydev.device('host'); print('anydev.tracing' in sys.modules)"
     assert python("-c", program).stdout == "False\n"
     assert "ANYDEV_TRACE is ignored" in python("-c", program, ANYDEV_TRACE=tmp_path).stderr
+
+
+def test_a_plugin_that_opens_a_device_as_it_is_imported_starts_no_second_trace(path, tmp_path):
+    (tmp_path / "eager.py").write_text("import anydev; anydev.device('host')")
+    (metadata := tmp_path / "eager-1.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: eager\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[anydev.plugins]\neager = eager\n")
+    program = "import anydev; anydev.device('host').compile('kernel void k() {}')['k'](size=1)"
+    done = python("-c", program, ANYDEV_TRACE=path, PYTHONPATH=tmp_path)
+    assert done.stderr.count("anydev trace of process") == len(read(path, "launch")) == 1

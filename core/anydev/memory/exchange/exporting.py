@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 
 from anydev.errors import ExchangeError
-from anydev.memory import allocation, copying, transfers
 from anydev.memory.exchange import dlpack
 from anydev.memory.layout import Layout
 from anydev.memory.view import View
 from anydev.plugin.commands import ArrayLayout
 from anydev.runtime.context import Context
 from anydev.runtime.lifetime import Resource
-from anydev.runtime.submission import Work
 from anydev.runtime.tracker import Export
 
 _NO_SYNC = -1
@@ -22,11 +20,9 @@ _NO_SYNC = -1
 
 def dlpack_device(layout: Layout) -> tuple[int, int]:
     """Return the DLPack device of an array that can be shared."""
-    place = layout.context.info.dlpack
-    if place is None or layout.pitch:
-        what = (
-            "a texture" if place else f"the memory of the {layout.context.adapter.backend} backend"
-        )
+    adapter = layout.context.adapter
+    if (place := adapter.info.dlpack) is None or layout.pitch:
+        what = "a texture" if place else f"the memory of the {adapter.backend} backend"
         raise ExchangeError(f"DLPack cannot share {what}. Copy it with .numpy() or .to().")
     return place
 
@@ -38,14 +34,6 @@ def _lend(view: View) -> tuple[Export, Resource, int]:
     resource.shared = True
     address = view.start() if layout.nbytes else 0
     return Export(context.tracker, view.lease, None), resource, address
-
-
-def _copied(view: View) -> View:
-    layout = view.layout
-    copy = allocation.allocate(layout.context, layout.shape, layout.dtype, layout.scope)
-    with Work(layout.context, layout.context.default_queue) as work:
-        copying.within(work, copy, view)
-    return copy
 
 
 def _order(context: Context, resource: Resource, stream: Any) -> None:
@@ -63,54 +51,49 @@ def _order(context: Context, resource: Resource, stream: Any) -> None:
     consumer.queue.used = 0  # so that we never touch the consumer's stream again
 
 
-def capsule(
-    view: View,
-    stream: Any,
-    max_version: tuple[int, int] | None,
-    dl_device: tuple[int, int] | None,
-    copy: bool | None,
-) -> Any:
-    """Implement `__dlpack__`.
-
-    NumPy makes the capsule, for an array that only points at the memory, and we then correct its
-    device and type. So the deleter is NumPy's, which is safe on any thread and at exit.
-    """
-    layout = view.layout
-    code = dlpack.type_code(layout.dtype)
-    carrier = np.dtype("c16" if layout.dtype.itemsize == 16 else f"u{layout.dtype.itemsize}")
+def needs_download(layout: Layout, dl_device: tuple[int, int] | None, copy: bool | None) -> bool:
+    """Check a call of `__dlpack__`, and tell whether it asks for a copy on the CPU."""
+    dlpack.type_code(layout.dtype)
     place = None if dl_device is None else (int(dl_device[0]), int(dl_device[1]))
     if place == dlpack.CPU != layout.context.info.dlpack and copy is not False:
-        array = transfers.to_array(view).view(carrier)
-    elif place not in (None, own := dlpack_device(layout)):
+        return True
+    if place not in (None, own := dlpack_device(layout)):
         raise ExchangeError(f"the buffer is on DLPack device {own}, not {place}")
-    else:
-        place, view = own, _copied(view) if copy else view
-        export, resource, address = _lend(view)
-        _order(layout.context, resource, stream)
-        export.__array_interface__ = {
-            "version": 3,
-            "data": (address or np.empty(1).ctypes.data, view.layout.readonly),
-            "shape": layout.shape,
-            "strides": view.layout.strides,
-            "typestr": carrier.str,
-        }
-        array = np.asarray(export)
+    return False
+
+
+def share(view: View, stream: Any, max_version: tuple[int, int] | None) -> Any:
+    """Return a DLPack capsule for a view's own memory."""
+    layout = view.layout
+    export, resource, address = _lend(view)
+    _order(layout.context, resource, stream)
+    export.__array_interface__ = {
+        "version": 3,
+        "data": (address or np.empty(1).ctypes.data, layout.readonly),
+        "shape": layout.shape,
+        "strides": layout.strides,
+        "typestr": f"|V{layout.dtype.itemsize}",
+    }
+    return capsule(np.asarray(export), layout.dtype, dlpack_device(layout), max_version)
+
+
+def capsule(array: Any, dtype: np.dtype[Any], place: tuple[int, int], max_version: Any) -> Any:
+    """Return a DLPack capsule for a NumPy array that may only point at the memory.
+
+    NumPy makes it, and we then correct its device and type. So the deleter is NumPy's, which is
+    safe on any thread and at exit.
+    """
+    carrier = array.view("c16" if dtype.itemsize == 16 else f"u{dtype.itemsize}")
     try:
-        made = array.__dlpack__(max_version=max_version)
+        made = carrier.__dlpack__(max_version=max_version)
     except BufferError as error:
         raise ExchangeError(f"DLPack cannot share this buffer: {error}") from error
     tensor = dlpack.contents(made).tensor
     tensor.device_type, tensor.device_id = place
-    tensor.code = code
-    if not layout.nbytes and place != dlpack.CPU:
+    tensor.code = dlpack.type_code(dtype)
+    if not array.size and place != dlpack.CPU:
         tensor.data = None
     return made
-
-
-def has_interfaces(layout: Layout) -> bool:
-    """Tell whether the backend may offer an array interface for an array."""
-    context = layout.context
-    return context.info.pointers and not layout.pitch and context.plugin.has("export_array")
 
 
 def interface(view: View, protocol: str) -> tuple[dict[str, Any], Export] | None:

@@ -82,8 +82,8 @@ class BasePool:
             except IndexError:  # `Device.empty` took it, on another thread and with no lock
                 return
             try:
-                if block.open:
-                    block.close_all()
+                if block.unmarked:
+                    block.mark_all_abandoned()
                 if block.shared:
                     self.tracker.hooks.sync_foreign()
                     block.shared = False
