@@ -11,61 +11,53 @@ from importlib import import_module
 from typing import NamedTuple
 
 from anydev.plugin import Code, Compiler, Description, Format, Source, UnsupportedError, hookimpl
-from anydev_clc.toolchain import ptx_version, version
-
-
-class _Language(NamedTuple):
-    """A language that the compiler reads.
-
-    Attributes:
-        frontend: The module in `frontends` that has its `translate`.
-        defines: `kernels`, which run over a grid, or `functions`, which are called once.
-        described: That module also has a `describe`, for drivers that compile the language.
-    """
-
-    frontend: str
-    defines: str
-    described: bool = False
+from anydev_clc.toolchain import functions_version, ptx_version, version
 
 
 class _Output(NamedTuple):
-    """A format that the compiler writes, for every language that `defines` the same things.
+    """A format that the compiler writes.
 
     Attributes:
         folder: Its package in `outputs`.
         backend: The one backend that can load it, if others that list the format cannot.
     """
 
-    format: str
-    defines: str
     folder: str
     version: Callable[[], str] = version
     backend: str = ""
 
 
+class _Language(NamedTuple):
+    """A language that the compiler reads.
+
+    Attributes:
+        frontend: The module that has its `translate`.
+        outputs: What it compiles to, by the format's name.
+        described: That module also has a `describe`, for drivers that compile the language.
+    """
+
+    frontend: str
+    outputs: dict[str, _Output]
+    described: bool = False
+
+
+# Kernels run over a grid, and functions are called once.
+_FOR_KERNELS = {"cpu-object": _Output("cpu"), "ptx": _Output("ptx", ptx_version)}
+_FOR_FUNCTIONS = {"cpu-object": _Output("functions", functions_version, backend="host")}
 _LANGUAGES = {
-    "c": _Language("native.c", "functions"),
-    "c++": _Language("native.c", "functions"),
-    "llvm-ir": _Language("native.llvm_ir", "functions"),
-    "opencl-c": _Language("opencl", "kernels", described=True),
+    "c": _Language("anydev_clc.frontends.native.c", _FOR_FUNCTIONS),
+    "c++": _Language("anydev_clc.frontends.native.c", _FOR_FUNCTIONS),
+    "llvm-ir": _Language("anydev_clc.frontends.native.llvm_ir", _FOR_FUNCTIONS),
+    "opencl-c": _Language("anydev_clc.frontends.opencl", _FOR_KERNELS, described=True),
 }
-_OUTPUTS = (
-    _Output("cpu-object", "functions", "functions", backend="host"),
-    _Output("cpu-object", "kernels", "cpu"),
-    _Output("ptx", "kernels", "ptx", ptx_version),
-)
-
-
-def _outputs_for(language: str) -> dict[str, _Output]:
-    return {each.format: each for each in _OUTPUTS if each.defines == _LANGUAGES[language].defines}
 
 
 @hookimpl
 def anydev_compilers() -> Sequence[Compiler]:
     offers = [
-        Compiler(language=name, format=each.format, version=each.version, backend=each.backend)
-        for name in _LANGUAGES
-        for each in _outputs_for(name).values()
+        Compiler(language=name, format=format, version=output.version, backend=output.backend)
+        for name, language in _LANGUAGES.items()
+        for format, output in language.outputs.items()
     ]
     described = (name for name, language in _LANGUAGES.items() if language.described)
     return offers + [Compiler(language=name, format="", version=version) for name in described]
@@ -75,18 +67,15 @@ def anydev_compilers() -> Sequence[Compiler]:
 def anydev_compile(source: Source, format: Format) -> Code:
     from anydev_clc.pipeline import compile_source
 
-    outputs = _outputs_for(source.language)
+    frontend, outputs, _ = _LANGUAGES[source.language]
     if format.name not in outputs:
         raise UnsupportedError(f"clc writes {' and '.join(outputs)}, not {format.name!r}.")
     output = f"anydev_clc.outputs.{outputs[format.name].folder}"
-    return compile_source(source, format, _frontend(source), output)
+    return compile_source(source, format, frontend, output)
 
 
 @hookimpl
 def anydev_describe(source: Source, format: Format) -> Description:
-    description: Description = import_module(_frontend(source)).describe(source, format)
+    frontend = import_module(_LANGUAGES[source.language].frontend)
+    description: Description = frontend.describe(source, format)
     return description
-
-
-def _frontend(source: Source) -> str:
-    return f"anydev_clc.frontends.{_LANGUAGES[source.language].frontend}"

@@ -44,18 +44,8 @@ def check_translation(ir: str) -> None:
     check(ir.count("\n  "), MOST_LINES, "instructions")
 
 
-def check_expansion(function: str, lines: int) -> None:
-    """Raise `Refusal` if `expanded_lines` gave too many."""
-    if lines > MOST_EXPANDED_LINES:
-        raise Refusal(
-            f"With its calls inlined and its loops unrolled, {source_name(function)} has about "
-            f"{lines:,} instructions, and the limit is {MOST_EXPANDED_LINES:,}. Unroll less, or "
-            "turn repeated code into a loop."
-        )
-
-
-def expanded_lines(module: Module, name: str, inlined: Mapping[str, int]) -> int:
-    """Count a function's lines, given those of the callees to inline.
+def check_expansion(module: Module, name: str, inlined: Mapping[str, int]) -> int:
+    """Count a function's lines, given those of the callees to inline. Raise `Refusal` if too many.
 
     Clang writes a loop's blocks in one run, from its header to the jump that carries its pragma.
     """
@@ -74,6 +64,12 @@ def expanded_lines(module: Module, name: str, inlined: Mapping[str, int]) -> int
         elif header in headers:
             start, before = headers[header]
             total = before + (total - before) * _copies(module, loop, lines, start, index)
+    if total > MOST_EXPANDED_LINES:
+        raise Refusal(
+            f"With its calls inlined and its loops unrolled, {source_name(name)} has about "
+            f"{total:,} instructions, and the limit is {MOST_EXPANDED_LINES:,}. Unroll less, or "
+            "turn repeated code into a loop."
+        )
     return total
 
 

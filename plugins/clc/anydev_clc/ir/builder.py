@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from anydev_clc.ir.model import Instruction
-from anydev_clc.ir.types import I1, I8, I32, I64, POINTER, VOID, Type, Value, vector
+from anydev_clc.ir.types import FALSE, I1, I8, I32, I64, POINTER, VOID, Type, Value, vector
 
 
 def constant(kind: Type, number: int) -> Value:
@@ -47,10 +47,12 @@ class Builder:
         self.allocations: list[str] = []
         self.fresh = fresh or map(f"%-{prefix}{{}}".format, itertools.count()).__next__
 
-    def define(self, head: str) -> str:
-        return "\n".join(
-            [f"define {head} {{", f"{self.fresh()[1:]}:", *self.allocations, *self.lines, "}"]
-        )
+    def define(
+        self, name: str, parameters: Iterable[Value | str], attributes: str, result: Type = VOID
+    ) -> str:
+        """Return the text of a function with this body."""
+        head = f"define {result} {name}({_listed(parameters)}) {attributes} {{"
+        return "\n".join([head, f"{self.fresh()[1:]}:", *self.allocations, *self.lines, "}"])
 
     def do(self, text: str) -> None:
         self.lines.append(text)
@@ -60,7 +62,7 @@ class Builder:
         self.lines.append(f"{name} = {text}")
         return Value(kind, name)
 
-    def copy(self, instruction: Instruction, operands: Sequence[Value], **changes: object) -> Value:
+    def copy(self, instruction: Instruction, operands: Iterable[Value], **changes: object) -> Value:
         """Repeat an instruction on other operands, without its metadata."""
         name = instruction.name and self.fresh()
         made = instruction.copy(name, list(operands))
@@ -70,14 +72,14 @@ class Builder:
         return made.value
 
     def binary(self, op: str, left: Value, right: Value | int) -> Value:
-        return self.emit(left.type, f"{op} {left}, {_like(left, right).name}")
+        return self.emit(left.type, f"{op} {left}, {_typed(left.type, right).name}")
 
     def compare(self, predicate: str, left: Value, right: Value | int) -> Value:
         kind = vector(I1, left.type.length) if left.type.kind == "vector" else I1
-        return self.emit(kind, f"icmp {predicate} {left}, {_like(left, right).name}")
+        return self.emit(kind, f"icmp {predicate} {left}, {_typed(left.type, right).name}")
 
     def select(self, condition: Value, chosen: Value, other: Value | int) -> Value:
-        return self.emit(chosen.type, f"select {condition}, {chosen}, {_like(chosen, other)}")
+        return self.emit(chosen.type, f"select {condition}, {chosen}, {_typed(chosen.type, other)}")
 
     def both(self, first: Value, second: Value) -> Value:
         """Logical and. Unlike `and`, it ignores poison in `second` where `first` is false."""
@@ -91,15 +93,20 @@ class Builder:
 
     def call(self, kind: Type, callee: str, *arguments: Value | str) -> Value:
         """Call a function. An intrinsic needs no declaration and no suffix of types."""
-        text = f"call {kind} {callee}({', '.join(map(str, arguments))})"
+        text = f"call {kind} {callee}({_listed(arguments)})"
         if kind is not VOID:
             return self.emit(kind, text)
         self.do(text)
         return poison(VOID)
 
+    def memcpy(self, target: Value, source: Value, size: int) -> None:
+        self.call(VOID, "@llvm.memcpy", target, source, constant(I64, size), FALSE)
+
     def offset(self, address: Value, index: Value | int, element: Type = I8) -> Value:
-        step = constant(I64, index) if isinstance(index, int) else index
-        return self.emit(address.type, f"getelementptr {element}, {address}, {step}")
+        return self.emit(address.type, f"getelementptr {element}, {address}, {_typed(I64, index)}")
+
+    def load_item(self, kind: Type, array: Value, index: Value | int) -> Value:
+        return self.load(kind, self.offset(array, index, kind))
 
     def load(self, kind: Type, address: Value, alignment: int = 0) -> Value:
         return self.emit(kind, f"load {kind}, {address}, align {alignment or kind.alignment}")
@@ -108,12 +115,10 @@ class Builder:
         self.do(f"store {value}, {address}, align {alignment or value.type.alignment}")
 
     def extract(self, source: Value, index: Value | int) -> Value:
-        place = constant(I64, index) if isinstance(index, int) else index
-        return self.emit(source.type.element, f"extractelement {source}, {place}")
+        return self.emit(source.type.element, f"extractelement {source}, {_typed(I64, index)}")
 
     def insert(self, target: Value, item: Value, index: Value | int) -> Value:
-        place = constant(I64, index) if isinstance(index, int) else index
-        return self.emit(target.type, f"insertelement {target}, {item}, {place}")
+        return self.emit(target.type, f"insertelement {target}, {item}, {_typed(I64, index)}")
 
     def shuffle(
         self, source: Value, picks: Sequence[int | None], more: Value | None = None
@@ -173,9 +178,22 @@ class Builder:
     def jump(self, label: str) -> None:
         self.do(f"br label {label}")
 
-    def branch(self, condition: Value, taken: str, other: str, likely: bool = False) -> None:
+    def new_block(self) -> str:
+        """Go on in a new block, and return its label."""
+        label = self.fresh()
+        self.jump(label)
+        self.label(label)
+        return label
+
+    def branch(
+        self, condition: Value, taken: str = "", other: str = "", likely: bool = False
+    ) -> None:
+        """Branch on a condition. A target that is left out is the code written next."""
+        onward = self.fresh()
         weights = ', !prof !{!"branch_weights", i32 100, i32 1}' if likely else ""
-        self.do(f"br {condition}, label {taken}, label {other}{weights}")
+        self.do(f"br {condition}, label {taken or onward}, label {other or onward}{weights}")
+        if not (taken and other):
+            self.label(onward)
 
     def choose(
         self,
@@ -184,18 +202,13 @@ class Builder:
         otherwise: Callable[[], Sequence[Value]],
     ) -> list[Value]:
         """Run one of two pieces of code, and return the results of whichever ran."""
-        starts, ends, join = (
-            (self.fresh(), self.fresh()),
-            (self.fresh(), self.fresh()),
-            self.fresh(),
-        )
+        starts, join = (self.fresh(), self.fresh()), self.fresh()
         self.branch(condition, *starts, likely=True)
-        results = []
-        for start, write, end in zip(starts, (usual, otherwise), ends, strict=True):
+        results, ends = [], []
+        for start, write in zip(starts, (usual, otherwise), strict=True):
             self.label(start)
             results.append(write())
-            self.jump(end)
-            self.label(end)
+            ends.append(self.new_block())
             self.jump(join)
         self.label(join)
         return [
@@ -206,17 +219,19 @@ class Builder:
     @contextmanager
     def loop(self, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
         """Count from `start` up to `stop`. The body runs at least once."""
-        counter, head, done = self.variable(start.type), self.fresh(), self.fresh()
+        counter = self.variable(start.type)
         self.store(start, counter)
-        self.jump(head)
-        self.label(head)
+        head = self.new_block()
         index = self.load(start.type, counter)
         yield index
         following = self.binary("add nuw nsw", index, step)
         self.store(following, counter)
-        self.branch(self.compare("ult", following, stop), head, done)
-        self.label(done)
+        self.branch(self.compare("ult", following, stop), taken=head)
 
 
-def _like(model: Value, value: Value | int) -> Value:
-    return constant(model.type, value) if isinstance(value, int) else value
+def _typed(kind: Type, value: Value | int) -> Value:
+    return constant(kind, value) if isinstance(value, int) else value
+
+
+def _listed(values: Iterable[Value | str]) -> str:
+    return ", ".join(map(str, values))

@@ -33,7 +33,7 @@ def rewrite(
             elif instruction.name:
                 names[instruction.name] = result.name
         block.instructions = kept
-    function.entry.instructions[:0] = map(module.instruction, out.allocations)
+    prepend(module, function, out)
     for old, new in names.items():
         while new in names:
             names[old] = new = names[new]

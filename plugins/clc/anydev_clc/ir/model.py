@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from anydev_clc.ir.types import VOID, Type, Value, array
@@ -87,16 +87,21 @@ class Instruction:
         """Tell whether its result depends only on its operands, and it has no other effect."""
         return self.op in PURE or self.pure_call
 
-    def renamed(self, names: Mapping[str, str]) -> Instruction:
-        """A copy whose operands have been replaced as `names` says."""
-        operands = [Value(v.type, names[v.name]) if v.name in names else v for v in self.operands]
-        return self.copy(self.name, operands, self.metadata)
+    @property
+    def plain_access(self) -> bool:
+        """Tell whether it is a load or store that is neither atomic nor volatile."""
+        return self.op in ("load", "store") and not self.flags
 
-    def copy(self, name: str, operands: list[Value], metadata: str = "") -> Instruction:
-        """Copy it with another name and operands, five times as fast as `dataclasses.replace`."""
-        how = (self.source, self.callee, self.signature, self.passing, self.suffix, metadata)
+    @property
+    def accessed(self) -> Type:
+        """The type that a load or store moves."""
+        return self.operands[0].type if self.op == "store" else self.type
+
+    def copy(self, name: str, operands: list[Value]) -> Instruction:
+        """Copy it without its metadata, five times as fast as `dataclasses.replace`."""
         what = (self.op, name, self.type, operands, self.flags, self.labels[:])
-        return Instruction(*what, *how, self.pure_call)
+        how = (self.source, self.callee, self.signature, self.passing, self.suffix)
+        return Instruction(*what, *how, pure_call=self.pure_call)
 
     def __str__(self) -> str:
         text = " ".join((self.op, *self.flags, self._body())) + self.suffix + self.metadata
@@ -169,9 +174,13 @@ class Function:
     def entry(self) -> Block:
         return next(iter(self.blocks.values()))
 
-    def instructions(self) -> Iterator[Instruction]:
-        for block in self.blocks.values():
-            yield from block.instructions
+    def instructions(self, labels: Iterable[str] | None = None) -> Iterator[Instruction]:
+        """List the instructions of all blocks, or of those with these labels."""
+        for label in self.blocks if labels is None else labels:
+            yield from self.blocks[label].instructions
+
+    def used_names(self) -> set[str]:
+        return {value.name for each in self.instructions() for value in each.operands}
 
     def fresh(self) -> str:
         """A new name. None of clang's starts with a hyphen."""
@@ -182,7 +191,7 @@ class Function:
         """Make every use of a key in `names` a use of its value."""
         for instruction in self.instructions():
             if any(operand.name in names for operand in instruction.operands):
-                instruction.operands = instruction.renamed(names).operands
+                instruction.operands = renamed(instruction.operands, names)
 
     def split(self, block: Block, index: int) -> Block:
         """Move a block's instructions from `index` on to a new block, to which it then jumps."""
@@ -221,6 +230,11 @@ class Global:
     prefix: str
     initializer: str
     metadata: str
+
+
+def renamed(values: Iterable[Value], names: Mapping[str, str]) -> list[Value]:
+    """Replace each value whose name is a key in `names`."""
+    return [Value(v.type, names[v.name]) if v.name in names else v for v in values]
 
 
 def unquote(text: str) -> bytes:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 from anydev.plugin import CompileError
 from anydev_clc.ir import types
@@ -16,6 +15,7 @@ from anydev_clc.ir.model import (
     Function,
     Global,
     Instruction,
+    readable,
     unquote,
 )
 from anydev_clc.ir.primitives import without_effects
@@ -32,6 +32,8 @@ _STRUCT = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
 _METADATA = re.compile(r"^(!\d+) = (?:distinct )?(.*)", re.MULTILINE)
 _ATTACHMENTS = re.compile(r"(, ![\w.]+ !\d+)+$")
 _LABEL = re.compile(rf"({NAME}):")
+# Debug records, which no pass reads, and the line breaks within a switch.
+_SKIPPED = re.compile(r"\n(?: +#dbg.*|(?=    |  \]))")
 _OPENING = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _SIMPLE = {t.text: t for t in (types.HALF, types.FLOAT, types.DOUBLE, VOID)}
 _RARE_FLOATS = ("bfloat", "x86_fp80", "fp128", "ppc_fp128")
@@ -105,6 +107,11 @@ class Module:
             found[name] = Global(address, kind, alignment, prefix, initializer, metadata)
         return found
 
+    def variables_in(self, function: Function) -> list[Global]:
+        """The global variables that are operands in a function."""
+        used = function.used_names()
+        return [variable for name, variable in self.variables.items() if name in used]
+
     @lazy
     def without_effects(self) -> set[str]:
         """The functions that are known to have no effect, except through their pointers."""
@@ -122,7 +129,7 @@ class Module:
     def items(self, node: str) -> list[str]:
         """The items of a metadata tuple: numbers, strings and other nodes, all as text."""
         found = re.findall(r'!"[^"]*"|!\d+|null|(?<= )-?\d+', self._metadata.get(node, ""))
-        return [unquote(i[1:]).decode(errors="replace") if '"' in i else i for i in found]
+        return [readable(i) if '"' in i else i for i in found]
 
     def fields(self, node: str) -> dict[str, str]:
         """The fields of a node of debug information."""
@@ -138,36 +145,35 @@ class Module:
         name = self.fields(scope.get("file", "")).get("filename", "?")
         return f"{name[-300:]}:{location.get('line', '?')}"
 
+    def head(self, function: str) -> str:
+        """The first line of a function's definition."""
+        text = self.definitions[function]
+        return text[: text.index("\n")]
+
+    def set_head(self, function: str, head: str) -> None:
+        self.definitions[function] = self.definitions[function].replace(
+            self.head(function), head, 1
+        )
+
     def function(self, name: str, *, body: bool = True) -> Function:
         """Read a function. With `body`, its blocks must all have names."""
-        head, *lines = self.definitions[name].split("\n", -1 if body else 1)
-        prefix, _, rest = head.removeprefix("define ").partition(name)
+        prefix, _, rest = self.head(name).removeprefix("define ").partition(name)
         cursor = _Cursor(rest, self)
         parameters, passing = cursor.arguments()
         suffix = " ".join(cursor.tokens[cursor.at : -2])
         function = Function(name, parameters, {}, passing, prefix, suffix, "..." in cursor.tokens)
         if body:
-            function.blocks = {block.label: block for block in self._blocks(lines[:-1])}
+            for line in _SKIPPED.sub("", self.definitions[name]).split("\n")[1:-1]:
+                if label := _LABEL.match(line):
+                    block = function.blocks[f"%{label[1]}"] = Block(f"%{label[1]}", [])
+                elif line:
+                    block.instructions.append(self.instruction(line))
         return function
 
     def result(self, function: str) -> tuple[str, Type]:
         """Read a function's return type, and the linkage, convention and attributes before it."""
-        cursor = _Cursor(self.definitions[function].partition(function)[0], self)
+        cursor = _Cursor(self.head(function), self)
         return " ".join(cursor.words()), cursor.type()
-
-    def _blocks(self, lines: Iterable[str]) -> list[Block]:
-        blocks: list[Block] = []
-        remaining = iter(lines)
-        for line in remaining:
-            if label := _LABEL.match(line):
-                blocks.append(Block(f"%{label[1]}", []))
-            elif line and not line.lstrip().startswith("#dbg"):
-                if line.endswith("["):
-                    while not (case := next(remaining)).startswith("  ]"):
-                        line += case
-                    line += case
-                blocks[-1].instructions.append(self.instruction(line))
-        return blocks
 
     def instruction(self, line: str) -> Instruction:
         attachments = _ATTACHMENTS.search(line) if "!" in line else None

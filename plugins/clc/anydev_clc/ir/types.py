@@ -128,3 +128,6 @@ HALF, FLOAT, DOUBLE = (
 )
 POINTER = pointer(0)
 VOID = Type("other", "void")
+TRUE, FALSE = Value(I1, "true"), Value(I1, "false")
+WORD_BITS = frozenset({8, 16, 32, 64})
+"""The widths that a machine loads and stores whole."""

@@ -72,20 +72,16 @@ def _drop_restrict(module: Module, name: str, kernel: KernelInfo | None) -> None
     """
     parameters = kernel.parameters or () if kernel else ()
     read_only = {i for i, each in enumerate(parameters) if each.const and each.space == "global"}
-    head, _, body = module.definitions[name].partition("\n")
+    head = module.head(name)
     for index, value in enumerate(module.function(name, body=False).parameters):
         if index not in read_only:
             head = re.sub(rf" noalias(?=[^,]* {re.escape(value.name)}[,)])", "", head)
-    module.definitions[name] = f"{head}\n{body}"
+    module.set_head(name, head)
 
 
 def _marked_noinline(module: Module) -> set[str]:
-    groups = re.findall(r"^attributes (#\d+) = .* noinline ", module.header, re.MULTILINE)
-    return {
-        name
-        for name, text in module.definitions.items()
-        if any(word in groups for word in text[: text.index("\n")].split())
-    }
+    groups = set(re.findall(r"^attributes (#\d+) = .* noinline ", module.header, re.MULTILINE))
+    return {name for name in module.definitions if groups.intersection(module.head(name).split())}
 
 
 def _not_inlined(
@@ -104,8 +100,7 @@ def _not_inlined(
     for name in filter(module.definitions.__contains__, order):
         inlined = (lines.get(used, 0) for used in graph.uses[name] if used not in kept)
         lines[name] = module.definitions[name].count("\n") + sum(inlined)
-        expanded[name] = limits.expanded_lines(module, name, expanded)
-        limits.check_expansion(name, expanded[name])
+        expanded[name] = limits.check_expansion(module, name, expanded)
         costly = (calls[name] - 1) * lines[name] > _MOST_COPIED_LINES
         if (costly or name in marked) and not inline_all:
             family = {name, *graph.reached(name)}
@@ -118,11 +113,8 @@ def _not_inlined(
 
 def _redefine(module: Module, name: str, linkage: str, inlining: str, new_name: str = "") -> None:
     """Replace a function's linkage and attributes, keeping only its debug information."""
-    head, _, body = module.definitions[name].partition("\n")
-    prefix, _, rest = head.removeprefix("define ").partition(name)
+    prefix, _, rest = module.head(name).removeprefix("define ").partition(name)
     parameters = re.split(r"(?<=\)) (?:\w+ )*#\d+", rest)[0]
     located = "".join(re.findall(r"!dbg !\d+", rest))
-    module.definitions[name] = (
-        f"define {linkage} {_LINKAGE.sub('', prefix)}{new_name or name}{parameters} "
-        f"{inlining} convergent nounwind {located} {{\n{body}"
-    )
+    named = f"{linkage} {_LINKAGE.sub('', prefix)}{new_name or name}"
+    module.set_head(name, f"define {named}{parameters} {inlining} convergent nounwind {located} {{")

@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterator
 
 from anydev.plugin import CompileError
 from anydev_clc.ir.builder import Builder, constant
-from anydev_clc.ir.editing import rewrite
-from anydev_clc.ir.model import Function, Instruction, unquote
+from anydev_clc.ir.model import Instruction, unquote
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.primitives import PRINTF
 from anydev_clc.ir.types import DOUBLE, GLOBAL, I32, I64, POINTER, Value, integer
 
 Printer = Callable[[Builder, Value, list[Value]], None]
@@ -24,23 +22,19 @@ _NARROW = {b"hh": 8, b"h": 16}
 _MOST_ARGUMENTS = 32  # CUDA's limit for one call
 
 
-def lower_printf(module: Module, function: Function, printer: Printer) -> None:
-    def edit(out: Builder, call: Instruction) -> Value | None:
-        if call.callee != PRINTF:
-            return None
-        format, *arguments = call.operands
-        variable = module.variables.get(format.name)
-        if variable and variable.initializer.startswith('c"'):
-            text = unquote(variable.initializer[1:]).partition(b"\0")[0]
-            for piece, values in _calls(out, text, iter(arguments)):
-                printer(out, _generic(out, module.string(piece, GLOBAL)), values)
-        elif any(value.type.members for value in arguments):
-            raise CompileError("printf needs a string literal as its format to print a vector.")
-        else:
-            printer(out, _generic(out, format), [_promote(out, value) for value in arguments])
-        return constant(I32, 0)
-
-    rewrite(module, function, edit)
+def lower_printf(module: Module, out: Builder, call: Instruction, printer: Printer) -> Value:
+    """Write the code that replaces a call of `PRINTF`, and return its result."""
+    format, *arguments = call.operands
+    variable = module.variables.get(format.name)
+    if variable and variable.initializer.startswith('c"'):
+        text = unquote(variable.initializer[1:]).partition(b"\0")[0]
+        for piece, values in _calls(out, text, iter(arguments)):
+            printer(out, _promote(out, module.string(piece, GLOBAL)), values)
+    elif any(value.type.members for value in arguments):
+        raise CompileError("printf needs a string literal as its format to print a vector.")
+    else:
+        printer(out, _promote(out, format), [_promote(out, value) for value in arguments])
+    return constant(I32, 0)
 
 
 def _calls(
@@ -78,11 +72,7 @@ def _promote(out: Builder, value: Value, signed: bool = True, bits: int | None =
     if value.type.kind == "float":
         return out.cast("fpext", value, DOUBLE)
     if value.type.kind == "pointer":
-        return _generic(out, value)
+        return out.cast("addrspacecast", value, POINTER)
     if bits and bits < value.type.bits:
         value = out.cast("trunc", value, integer(bits))
     return value if value.type is I64 else out.cast("sext" if signed else "zext", value, I32)
-
-
-def _generic(out: Builder, address: Value) -> Value:
-    return out.cast("addrspacecast", address, POINTER)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from anydev_clc.ir.builder import Builder, constant
+from anydev_clc.ir.builder import Builder
 from anydev_clc.ir.model import NAME
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import I64, POINTER, VOID, Type, Value
+from anydev_clc.ir.types import POINTER, VOID, Value
 
 _MOST_BYTES = 256
 _RESULT = Value(POINTER, "%-result")
@@ -15,8 +15,7 @@ _RESULT = Value(POINTER, "%-result")
 
 def return_through_memory(module: Module) -> None:
     """Give each function that returns a large struct a first parameter that points to it."""
-    heads = {name: text[: text.index(name)] for name, text in module.definitions.items()}
-    kinds = {head.split()[-1] for head in heads.values()}
+    kinds = {module.head(name).partition(name)[0].split()[-1] for name in module.definitions}
     large = {kind for kind in kinds if kind[0] == "%" and module.struct(kind).size > _MOST_BYTES}
     for name, text in module.definitions.items():
         if any(kind in text for kind in large):
@@ -43,19 +42,13 @@ def _rewrite(module: Module, text: str, large: set[str]) -> str:
         elif not step.operands or step.operands[0].name not in places:
             out.do(line)
         elif step.op == "extractvalue":
-            whole = step.operands[0]
-            places[step.name] = out.offset(
-                places[whole.name], whole.type.offsets[int(step.suffix[1:])]
-            )
+            kind, whole = step.operands[0]
+            places[step.name] = out.offset(places[whole], kind.offsets[int(step.suffix[1:])])
         else:
             value, *target = step.operands
-            _copy(out, target[0] if target else _RESULT, places[value.name], value.type)
+            out.memcpy(target[0] if target else _RESULT, places[value.name], value.type.size)
             out.lines += ["  ret void"] * (step.op == "ret")
-    for kind in large:
-        head = re.sub(rf"{re.escape(kind)} (@{NAME})\(", rf"void \1({_RESULT}, ", head)
+    for struct in large:
+        head = re.sub(rf"{re.escape(struct)} (@{NAME})\(", rf"void \1({_RESULT}, ", head)
     allocations = (f"  {line}" for line in out.allocations)
     return "\n".join([head.replace(", )", ")"), entry, *allocations, *out.lines])
-
-
-def _copy(out: Builder, target: Value, source: Value, kind: Type) -> None:
-    out.call(VOID, "@llvm.memcpy", target, source, constant(I64, kind.size), "i1 false")

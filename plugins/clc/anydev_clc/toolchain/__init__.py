@@ -13,6 +13,7 @@ from anydev.plugin import Zig
 PACKAGE = Path(__file__).parent.parent
 _LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 _SOURCES = (".py", ".ll", ".cl", ".h")
+_ONLY_FOR_KERNELS = ("opencl", "library", "cpu", "ptx")
 
 
 def _folders(package: str) -> list[Path]:
@@ -30,16 +31,22 @@ def libdevice() -> Path | None:
     return next((root / _LIBDEVICE for root in roots if (root / _LIBDEVICE).is_file()), None)
 
 
-def _checksum(folder: str, checksum: int = 0) -> int:
+def _checksum(folder: str, skipped: tuple[str, ...] = (), checksum: int = 0) -> int:
     """Add all source files under a folder to a checksum. Every cached compile waits for this."""
     for name in sorted(os.listdir(folder)):
         path = f"{folder}/{name}"
         if name.endswith(_SOURCES):
             with open(path, "rb", buffering=0) as file:
                 checksum = zlib.crc32(file.read(), checksum)
-        elif name != "__pycache__" and os.path.isdir(path):
-            checksum = _checksum(path, checksum)
+        elif name not in ("__pycache__", *skipped) and os.path.isdir(path):
+            checksum = _checksum(path, skipped, checksum)
     return checksum
+
+
+@functools.cache
+def functions_version() -> str:
+    """`version`, less llvmlite and the folders that compiling a function never uses."""
+    return f"clc {_checksum(str(PACKAGE), _ONLY_FOR_KERNELS):08x}, {Zig().version()}"
 
 
 @functools.cache

@@ -53,13 +53,16 @@ class Backend(contextlib.ExitStack):
 
     def load(self, parts: Sequence[str | bytes], exported: Collection[str]) -> Any:
         """Link texts and bitcode into a module, and drop what `exported` does not reach."""
-        module, *others = map(self._parse, parts)
+        for text in (part for part in parts if isinstance(part, str)):
+            _check_versions(text)
         try:
+            module, *others = map(self._parse, parts)
             for other in others:
                 module.link_in(other)
             module.verify()
         except RuntimeError as error:
-            raise _internal_error(error) from error
+            advice = "LLVM refused anydev's own output; please report this bug."
+            raise CompileError(advice, str(error)) from error
         for symbol in (*module.functions, *module.global_variables):
             if not symbol.is_declaration and symbol.name not in exported:
                 symbol.linkage = "internal"
@@ -67,23 +70,18 @@ class Backend(contextlib.ExitStack):
         return module
 
     def _parse(self, part: str | bytes) -> Any:
-        target = f'target triple = "{self.triple}"\n'
-        target += f'target datalayout = "{self._machine.target_data}"\n'
-        try:
-            if isinstance(part, str):
-                _check_versions(part)
-                text = target + re.sub(r"^target .*", "", part, flags=re.MULTILINE)
-                return self.enter_context(binding.parse_assembly(text, self._context))
-            module = self.enter_context(binding.parse_bitcode(part, self._context))
-        except RuntimeError as error:
-            raise _internal_error(error) from error
+        if isinstance(part, str):
+            text = f'target triple = "{self.triple}"\n'
+            text += f'target datalayout = "{self._machine.target_data}"\n'
+            text += re.sub(r"^target .*", "", part, flags=re.MULTILINE)
+            return self.enter_context(binding.parse_assembly(text, self._context))
+        module = self.enter_context(binding.parse_bitcode(part, self._context))
         module.triple, module.data_layout = self.triple, str(self._machine.target_data)
         return module
 
     def _builder(self, level: int = 2) -> Any:
-        return binding.create_pass_builder(
-            self._machine, binding.create_pipeline_tuning_options(level)
-        )
+        tuning = binding.create_pipeline_tuning_options(level)
+        return binding.create_pass_builder(self._machine, tuning)
 
     def run(self, module: Any, *passes: str) -> None:
         """Run passes, by llvmlite's names for them."""
@@ -134,7 +132,3 @@ class Backend(contextlib.ExitStack):
 def undefined(module: Any) -> list[str]:
     """The functions that a module declares but does not define, intrinsics included."""
     return [function.name for function in module.functions if function.is_declaration]
-
-
-def _internal_error(error: RuntimeError) -> CompileError:
-    return CompileError("LLVM refused anydev's own output; please report this bug.", str(error))

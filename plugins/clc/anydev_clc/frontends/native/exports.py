@@ -42,7 +42,7 @@ def symbol(name: str) -> str:
 
 def is_exported(module: Module, function: str) -> bool:
     """Tell whether a function has a name and external linkage."""
-    return _is_external(function, module.definitions[function].partition(function)[0])
+    return _is_external(function, module.head(function).partition(function)[0])
 
 
 def exported_variables(variables: Mapping[str, Global]) -> list[Global]:

@@ -42,12 +42,11 @@ def stored_type(passing: str, attribute: str) -> str:
 
 def write_thunk(module: Module, name: str, function: Function, places: Sequence[Place]) -> str:
     out, values = Builder(), []
-    for (kind, _), passing, place in zip(
-        function.parameters, function.passing, places, strict=True
-    ):
+    parameters = zip(function.parameters, function.passing, places, strict=True)
+    for (kind, _), passing, place in parameters:
         value = _RESULT
         if place.argument is not None:
-            value = out.load(POINTER, out.offset(_ARGUMENTS, place.argument, POINTER))
+            value = out.load_item(POINTER, _ARGUMENTS, place.argument)
             if not place.by_address:
                 value = out.load(kind, out.offset(value, place.offset), 1)
         values.append(f"{kind} {_abi(passing)} {value.name}")
@@ -56,11 +55,10 @@ def write_thunk(module: Module, name: str, function: Function, places: Sequence[
     if result is VOID:
         out.do(call)
     else:
-        out.store(
-            out.cast("zext", out.emit(result, call), I8 if result is I1 else result), _RESULT, 1
-        )
+        stored = I8 if result is I1 else result
+        out.store(out.cast("zext", out.emit(result, call), stored), _RESULT, 1)
     out.do("ret void")
-    return out.define(f"void @{name}({_ARGUMENTS}, {_RESULT}, ptr %self) uwtable")
+    return out.define(f"@{name}", (_ARGUMENTS, _RESULT, "ptr %self"), "uwtable")
 
 
 def _abi(attributes: str) -> str:

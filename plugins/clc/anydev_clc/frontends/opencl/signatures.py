@@ -102,17 +102,16 @@ def read_source(source: Source, format: Format, options: Options, widest: int) -
     limits.check_translation(translation.ir)
     module = Module(translation.ir)
     graph = CallGraph(module.definitions)
-    names = [n for n, text in module.definitions.items() if "ptx_kernel" in text[: text.index("@")]]
+    names = [name for name in module.definitions if "ptx_kernel" in module.head(name).split("@")[0]]
     order = [name for name in graph.callees_first(names) if name in module.definitions]
     for name in order:
-        limits.check_expansion(name, limits.expanded_lines(module, name, {}))
+        limits.check_expansion(module, name, {})
     uses, statics, kernels = Uses(module, order), module.read_variables(f"addrspace({LOCAL})"), {}
     for name in names:
         kernel = module.function(name, body=False)
         limits.check(len(kernel.parameters), limits.MOST_PARAMETERS, "parameters", readable(name))
         parameters = tuple(parameter(kernel, i) for i in range(len(kernel.parameters)))
-        reached = frozenset(graph.callees_first([name]))
-        kernels[name] = _kernel_info(module, kernel, parameters, reached, statics)
+        kernels[name] = _kernel_info(module, kernel, parameters, graph.reached(name), statics)
     return Unit(module, graph, kernels, translation.log, translation.dependencies)
 
 

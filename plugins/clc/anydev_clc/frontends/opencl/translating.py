@@ -42,8 +42,7 @@ def _empty_unlaunchable(unit: Unit) -> list[str]:
     for name, info in unit.kernels.items():
         kinds = {each.type_name for each in info.parameters or () if each.space == "image"}
         if others := sorted(kinds - {"image2d_t"}):
-            head = unit.module.definitions[name].partition("\n")[0]
-            unit.module.definitions[name] = f"{head}\nentry:\n  ret void\n}}"
+            unit.module.definitions[name] = f"{unit.module.head(name)}\nentry:\n  ret void\n}}"
             notes.append(f"warning: {info.name} cannot be launched: no texture is an {others[0]}")
     return notes
 

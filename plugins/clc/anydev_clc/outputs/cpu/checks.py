@@ -8,19 +8,17 @@ from dataclasses import dataclass
 
 from anydev.plugin import KernelInfo
 from anydev_clc.ir.builder import Builder, constant
-from anydev_clc.ir.calls import BODY_PREFIX
 from anydev_clc.ir.editing import prepend
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import NAME, Block, Function, Instruction, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import FAULT
-from anydev_clc.ir.types import CONSTANT, GLOBAL, I1, I32, I64, LOCAL, POINTER, VOID, Type, Value
+from anydev_clc.ir.types import CONSTANT, GLOBAL, I32, I64, LOCAL, POINTER, TRUE, VOID, Type, Value
 from anydev_clc.outputs.cpu import context
 from anydev_clc.outputs.cpu.regions import Region
 
 _KEEP = "@anydev.keep"
 _SPACES = {0: "private", GLOBAL: "global", LOCAL: "local", CONSTANT: "constant"}
-_TRUE = Value(I1, "true")
 _FAULT_BYTES = 1024
 _FAULT_CONTEXT = (
     *(*context.GROUP_ID, *context.LOCAL_SIZE, *context.LOCAL_ID),
@@ -61,53 +59,46 @@ def _global_id(out: Builder, values: Mapping[Value, Value], first: bool = False)
     return ids
 
 
-@dataclass(frozen=True)
-class BarrierCheck:
-    """Makes sure that all of a group's work-items stop at the same place."""
+def call_checked(
+    out: Builder,
+    reporter: Reporter,
+    regions: Sequence[Region],
+    region: Region,
+    values: Mapping[Value, Value],
+    slot: Value,
+    arguments: Sequence[Value],
+) -> None:
+    """Run one work-item through a region. Stop if it faults, or ends elsewhere than the last."""
 
-    reporter: Reporter
-    regions: Sequence[Region]
-
-    def around(
-        self,
-        out: Builder,
-        region: Region,
-        values: Mapping[Value, Value],
-        slot: Value,
-        arguments: Sequence[Value],
-    ) -> None:
-        """Run one work-item through a region. Stop if it faults or reaches another barrier."""
-        previous = out.load(I32, context.NEXT)
-        out.store(constant(I32, 0), context.NEXT)
-        out.call(VOID, region.name, *arguments)
-        reached = out.load(I32, context.NEXT)
-        unfaulted, diverged, failed, agreed = (out.fresh() for _ in range(4))
-        out.branch(out.compare("ne", reached, context.FAULTED), unfaulted, failed)
-        out.label(unfaulted)
-        expected = out.select(out.compare("eq", slot, 0), reached, previous)
-        out.branch(out.compare("eq", reached, expected), agreed, diverged)
-        out.label(diverged)
-        self.reporter.report(
-            out,
-            f"only part of a work-group reached a barrier: {_WORK_ITEM} %s, but {_WORK_ITEM} %s",
-            *(*_global_id(out, values, first=True), self._outcome(out, region, expected)),
-            *(*_global_id(out, values), self._outcome(out, region, reached)),
-        )
-        out.jump(failed)
-        out.label(failed)
-        out.store(constant(I32, context.FAULTED), context.NEXT)
-        out.do("ret void")
-        out.label(agreed)
-
-    def _outcome(self, out: Builder, region: Region, reached: Value) -> Value:
-        text = self.reporter.string("returned")
+    def outcome(reached: Value) -> Value:
+        text = reporter.string("returned")
         for number in region.following:
-            waits = self.reporter.string(f"waits at {self.regions[number].place}")
+            waits = reporter.string(f"waits at {regions[number].place}")
             text = out.select(out.compare("eq", reached, number), waits, text)
         return text
 
+    previous = out.load(I32, context.NEXT)
+    out.store(constant(I32, 0), context.NEXT)
+    out.call(VOID, region.name, *arguments)
+    reached = out.load(I32, context.NEXT)
+    failed, agreed = out.fresh(), out.fresh()
+    out.branch(out.compare("ne", reached, context.FAULTED), other=failed)
+    expected = out.select(out.compare("eq", slot, 0), reached, previous)
+    out.branch(out.compare("eq", reached, expected), taken=agreed)
+    reporter.report(
+        out,
+        f"only part of a work-group reached a barrier: {_WORK_ITEM} %s, but {_WORK_ITEM} %s",
+        *(*_global_id(out, values, first=True), outcome(expected)),
+        *(*_global_id(out, values), outcome(reached)),
+    )
+    out.jump(failed)
+    out.label(failed)
+    out.store(constant(I32, context.FAULTED), context.NEXT)
+    out.do("ret void")
+    out.label(agreed)
 
-Bounds = tuple[Value, Value, Value]
+
+Bounds = tuple[Value, ...]
 """The address, the size and the description of the object that a pointer came from."""
 _UNKNOWN: Bounds = (constant(I64, 0), constant(I64, -1), Value(POINTER, "null"))
 
@@ -149,7 +140,7 @@ def report_library_faults(reporter: Reporter, kernel: Function) -> None:
                 rest, failed = kernel.split(block, index).label, kernel.fresh()
                 del kernel.blocks[rest].instructions[0]
                 # A branch, so that the code after it keeps its predecessor.
-                block.instructions[-1] = Instruction("br", operands=[_TRUE], labels=[failed, rest])
+                block.instructions[-1] = Instruction("br", operands=[TRUE], labels=[failed, rest])
                 report = Instruction("call", operands=[*passed, message], callee=fault)
                 kernel.blocks[failed] = Block(failed, [report, Instruction("ret")])
 
@@ -161,8 +152,8 @@ def _define_fault(reporter: Reporter, name: str, format: str, *kinds: Type) -> s
     reporter.report(out, f"%s, {_WORK_ITEM}: {format}", place, *_global_id(out, {}), *details)
     out.store(constant(I32, context.FAULTED), context.NEXT)
     out.do("ret void")
-    parameters = ", ".join(map(str, (*_FAULT_CONTEXT, place, *details)))
-    reporter.module.definitions[name] = out.define(f"void {name}({parameters}) cold noinline")
+    parameters = (*_FAULT_CONTEXT, place, *details)
+    reporter.module.definitions[name] = out.define(name, parameters, "cold noinline")
     return name
 
 
@@ -190,14 +181,12 @@ def _trace_pointers(reporter: Reporter, kernel: Function, info: KernelInfo) -> d
 
     for index, parameter in enumerate(info.parameters or ()):
         if parameter.pointer:
-            item = out.load(POINTER, out.offset(context.ARGUMENTS, index, POINTER))
+            item = out.load_item(POINTER, context.ARGUMENTS, index)
             size = out.load(I64, out.offset(item, 8), 1)
             start_object(kernel.parameters[index], size, "argument", parameter.name)
-    used = {value.name for instruction in kernel.instructions() for value in instruction.operands}
-    for name, variable in module.variables.items():
-        if name in used:
-            spelled = readable(name).removeprefix(BODY_PREFIX).rpartition(".")[2]
-            start_object(variable.value, constant(I64, variable.type.size), "variable", spelled)
+    for variable in module.variables_in(kernel):
+        name = readable(variable.value.name).rpartition(".")[2]
+        start_object(variable.value, constant(I64, variable.type.size), "variable", name)
     entry, merged = Builder(kernel.fresh), []
     entry.lines, out.lines = out.lines, []
     for block in map(kernel.blocks.__getitem__, Flow(kernel).order):
@@ -209,22 +198,19 @@ def _trace_pointers(reporter: Reporter, kernel: Function, info: KernelInfo) -> d
             sources = [bounds.get(value.name, _UNKNOWN) for value in instruction.operands]
             if instruction.op == "alloca":
                 size = constant(I64, instruction.source.size)
-                start_object(
-                    instruction.value, size, "variable", readable(instruction.name).split(".")[0]
-                )
+                name = readable(instruction.name).split(".")[0]
+                start_object(instruction.value, size, "variable", name)
             elif instruction.op in ("getelementptr", "addrspacecast", "freeze"):
                 bounds[instruction.name] = sources[0]
             elif instruction.op == "select":
-                a, b, c = (
-                    out.select(instruction.operands[0], *p) for p in zip(*sources[1:], strict=True)
-                )
-                bounds[instruction.name] = (a, b, c)
+                condition, pairs = instruction.operands[0], zip(*sources[1:], strict=True)
+                bounds[instruction.name] = tuple(out.select(condition, *pair) for pair in pairs)
             elif instruction.op == "phi":
                 phis = [
                     Instruction("phi", kernel.fresh(), part.type, labels=list(instruction.labels))
                     for part in _UNKNOWN
                 ]
-                bounds[instruction.name] = (phis[0].value, phis[1].value, phis[2].value)
+                bounds[instruction.name] = tuple(phi.value for phi in phis)
                 merged.append((instruction, phis))
                 code += phis
             code += map(module.instruction, out.lines)

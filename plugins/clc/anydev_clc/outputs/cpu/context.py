@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Hashable
 
 from anydev_clc.ir.builder import Builder
 from anydev_clc.ir.types import I32, I64, POINTER, Value, round_up
@@ -30,16 +30,19 @@ PARAMETERS = (
 )
 
 
-@dataclass
 class Area:
     """A block of memory that is being laid out."""
 
-    size: int = 0
+    def __init__(self) -> None:
+        self.size = 0
+        self._starts: dict[Hashable, int] = {}
 
-    def reserve(self, size: int, alignment: int) -> int:
-        start = round_up(self.size, alignment)
-        self.size = start + size
-        return start
+    def place(self, key: Hashable, size: int, alignment: int) -> int:
+        """Return the offset of what `key` names, for which the first call makes room."""
+        if key not in self._starts:
+            self._starts[key] = round_up(self.size, alignment)
+            self.size = self._starts[key] + size
+        return self._starts[key]
 
 
 class Storage:

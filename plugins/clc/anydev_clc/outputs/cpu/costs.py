@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import DIVISIONS, LANEWISE, PURE, Instruction
+from anydev_clc.ir.types import Type
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.memory import is_run, moved_type
 from anydev_clc.outputs.cpu.operations import LANEWISE_INTRINSICS
-from anydev_clc.outputs.cpu.shapes import HINT, UNIFORM, Shapes, is_plain_access
+from anydev_clc.outputs.cpu.shapes import HINT, UNIFORM, Shape, Shapes
 
 _MOST_OPERATIONS = 12_000
 """Past this many vector operations in a region, LLVM takes too long to compile it."""
@@ -51,15 +52,11 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
             vector += weight * wide * (_WAITING_FACTOR if idle else 1)
     if _on_one_path(flow, shapes, scalar) < vector * (1 + size / _SLOW_TO_COMPILE):
         return 1
-    blocks = flow.function.blocks
     carried = (
-        sum(
-            len(phi.type.scalars) for phi in blocks[header].phis if shapes[phi.value].stride is None
-        )
-        for header in flow.loops
+        sum(len(phi.type.scalars) for phi in header.phis if shapes[phi.value].stride is None)
+        for header in map(flow.function.blocks.__getitem__, flow.loops)
     )
-    accesses = filter(is_plain_access, flow.function.instructions())
-    shuffles = any(moved_type(i).members and shapes[i.operands[-1]] != UNIFORM for i in accesses)
+    shuffles = any(kind.members and shape != UNIFORM for kind, shape in accesses(flow, shapes))
     busy = max(carried, default=0) > _MOST_CARRIED or shuffles or _scatters(flow, shapes)
     return min(2 * machine.width, _WIDEST) if may_double and not busy else machine.width
 
@@ -86,14 +83,19 @@ def is_streaming(flow: Flow, shapes: Shapes) -> bool:
     return not flow.loops and not _scatters(flow, shapes)
 
 
+def accesses(flow: Flow, shapes: Shapes) -> list[tuple[Type, Shape]]:
+    """What each plain load or store moves, and the shape of its address."""
+    code = flow.function.instructions()
+    return [(moved_type(i), shapes[i.operands[-1]]) for i in code if i.plain_access]
+
+
 def _scatters(flow: Flow, shapes: Shapes) -> bool:
-    accesses = filter(is_plain_access, flow.function.instructions())
-    return not all(is_run(moved_type(i), shapes[i.operands[-1]].stride) for i in accesses)
+    return not all(is_run(kind, shape.stride) for kind, shape in accesses(flow, shapes))
 
 
 def _fallback_size(instruction: Instruction, shapes: Shapes, machine: Machine) -> int:
     """The size of the gathers that run if the guessed stride of a vector access is wrong."""
-    guessed = is_plain_access(instruction) and shapes[instruction.operands[-1]].guarded
+    guessed = instruction.plain_access and shapes[instruction.operands[-1]].guarded
     return 2 * machine.width * moved_type(instruction).length if guessed else 0
 
 
@@ -104,7 +106,7 @@ def _costs(
     op, kind, width = instruction.op, instruction.type, machine.width
     if all(shapes[value] == UNIFORM for value in instruction.operands) and op != "atomicrmw":
         return 0.3, 0.3
-    if is_plain_access(instruction):
+    if instruction.plain_access:
         kind, stride = moved_type(instruction), shapes[instruction.operands[-1]].stride
         count = len(kind.scalars)
         if is_run(kind, stride):

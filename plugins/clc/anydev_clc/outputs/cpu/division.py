@@ -7,7 +7,7 @@ import re
 from anydev_clc.ir.builder import Builder
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import DOUBLE, I32, Value
+from anydev_clc.ir.types import DOUBLE, I32, TRUE, Value
 from anydev_clc.outputs.cpu.lanes import VectorBuilder
 
 _DIVISION = re.compile(r"^  \S+ = [su](?:div|rem) .*", re.MULTILINE)
@@ -53,9 +53,8 @@ def divide(out: VectorBuilder, division: Instruction) -> list[Value]:
 
         def narrowed() -> list[Value]:
             halves = (out.cast("trunc", value, out.wide(I32)) for value in pairs[0])
-            return [
-                out.cast("zext", _through_doubles(out, f"s{op[1:]}", *halves), pairs[0][0].type)
-            ]
+            result = _through_doubles(out, f"s{op[1:]}", *halves)
+            return [out.cast("zext", result, out.wide(division.type.element))]
 
         large = out.both(out.mask, out.compare("uge", out.binary("or", *pairs[0]), 2**31))
         small = out.compare("eq", out.bits(out.freeze(large)), 0)
@@ -77,7 +76,7 @@ def _by_shifting(out: VectorBuilder, op: str, dividend: Value, power: Value) -> 
         rounded = out.binary("add", dividend, out.binary("and", sign, low))
     if op.endswith("rem"):
         return out.binary("sub", dividend, out.binary("and", rounded, out.binary("xor", low, -1)))
-    places = out.splat(out.call(power.type, "@llvm.cttz", power, "i1 true"), out.width)
+    places = out.splat(out.call(power.type, "@llvm.cttz", power, TRUE), out.width)
     return out.binary("ashr" if op[0] == "s" else "lshr", rounded, places)
 
 

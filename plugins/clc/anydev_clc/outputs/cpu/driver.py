@@ -16,6 +16,8 @@ _ALIGNMENT = 128
 _SHAPE, _FIRST, _END = Value(POINTER, "%shape"), Value(I64, "%first"), Value(I64, "%end")
 _SCRATCH = Value(POINTER, "%scratch")
 _PARAMETERS = (context.ARGUMENTS, _SHAPE, _FIRST, _END, "ptr noalias %scratch", context.FAULT)
+# On a cache line, or the file's other kernels would decide whether a short loop spans two.
+_ATTRIBUTES = "nounwind align 64"
 _DIMS, _SHARED = 6, 7
 
 
@@ -24,11 +26,11 @@ def write_scratch_size(plan: Plan) -> str:
     _, items, slots = _scratch_layout(out, plan)
     size = out.binary("add", items, out.binary("mul", slots, plan.storage.per_item.size))
     out.do(f"ret {out.binary('add', size, MARGIN)}")
-    return out.define(f"i64 @{plan.info.symbol}_scratch({_SHAPE}) nounwind")
+    return out.define(f"@{plan.info.symbol}_scratch", [_SHAPE], "nounwind", I64)
 
 
 def _shape(out: Builder, index: int) -> Value:
-    return out.load(I64, out.offset(_SHAPE, index, I64))
+    return out.load_item(I64, _SHAPE, index)
 
 
 def _block(out: Builder, plan: Plan) -> list[Value]:
@@ -69,12 +71,7 @@ def write_entry(module: Module, plan: Plan) -> str:
         module.definitions[way] = _write_groups(module, plan, regions, way)
         out.label(label)
         out.do(f"ret {out.call(I32, way, *_PARAMETERS)}")
-    return out.define(_head(name))
-
-
-def _head(name: str) -> str:
-    # On a cache line, or the file's other kernels would decide whether a short loop spans two.
-    return f"i32 {name}({', '.join(map(str, _PARAMETERS))}) nounwind align 64"
+    return out.define(name, _PARAMETERS, _ATTRIBUTES, I32)
 
 
 def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: str) -> str:
@@ -106,12 +103,10 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
     ragged = out.compare("ne", out.binary("urem", block[0], plan.width), 0)
     most = out.binary("udiv", constant(I32, plan.row), block[0])
     most = out.call(I32, "@llvm.umax", most, out.select(ragged, constant(I32, plan.width), 1))
-    head, start, group_done, faulted, finish = (out.fresh() for _ in range(5))
-    out.jump(head)
-    out.label(head)
+    group_done, faulted, finish = (out.fresh() for _ in range(3))
+    head = out.new_block()
     groups = out.load(I64, left)
-    out.branch(out.compare("sgt", groups, 0), start, finish)
-    out.label(start)
+    out.branch(out.compare("sgt", groups, 0), other=finish)
     group = [out.load(I32, counter) for counter in counters]
     merged = constant(I32, 1)
     if plan.row:
@@ -125,8 +120,7 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
     for label, region in zip(labels, regions, strict=True):
         out.label(label)
         out.store(constant(I32, 0), values[context.NEXT])
-        copied = (values[context.BEFORE], values[context.AFTER], constant(I64, shared.size))
-        out.call(VOID, "@llvm.memcpy", *copied, "i1 false")
+        out.memcpy(values[context.BEFORE], values[context.AFTER], shared.size)
         sweep = define_sweep(module, plan, region)
         out.call(VOID, sweep, *arguments, *(values[value] for value in SHARED_CONTEXT))
         cases = [f"i32 {n}, label {labels[n]}" for n in region.following]
@@ -140,17 +134,17 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
     for label, status in ((faulted, 1), (finish, 0)):
         out.label(label)
         out.do(f"ret i32 {status}")
-    return out.define(_head(name))
+    return out.define(name, _PARAMETERS, _ATTRIBUTES, I32)
 
 
 def _argument(out: Builder, plan: Plan, index: int) -> Value:
     parameter, kind = (plan.info.parameters or ())[index], plan.parameters[index].type
-    item = out.load(POINTER, out.offset(context.ARGUMENTS, index, POINTER))
+    item = out.load_item(POINTER, context.ARGUMENTS, index)
     if parameter.space == "local":
         return out.offset(out.offset(_SCRATCH, MARGIN), out.load(I64, item, 1))
     if parameter.space != "private" or kind is not POINTER:
         return out.load(kind, item, 1)
     # The kernel reads a struct in place, and may count on more alignment than an item has.
     copy = out.variable(array(I8, parameter.size), alignment=parameter.alignment)
-    out.call(VOID, "@llvm.memcpy", copy, item, constant(I64, parameter.size), "i1 false")
+    out.memcpy(copy, item, parameter.size)
     return copy

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from anydev_clc.ir.builder import constant, zero
 from anydev_clc.ir.model import Instruction
-from anydev_clc.ir.types import I1, Value, integer
-from anydev_clc.outputs.cpu.lanes import TRUE, VectorBuilder
+from anydev_clc.ir.types import I1, TRUE, Value, integer
+from anydev_clc.outputs.cpu.lanes import VectorBuilder
 from anydev_clc.outputs.cpu.shapes import Shapes
 
 _LOGIC = ("and", "or", "xor", "select")

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from anydev_clc.ir.builder import Builder, constant, constants
 from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import I1, I64, Type, Value, integer, vector
+from anydev_clc.ir.types import I1, I64, TRUE, Type, Value, integer, vector
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.shapes import Shapes
 
-TRUE = Value(I1, "true")
 FULL = Value(I1, "%-full")
 """Whether all lanes are active on entry. The caller knows this without testing the mask."""
 _MASK = "%-mask"
@@ -156,12 +155,9 @@ class VectorBuilder(Builder):
             pieces, words = words, []
             for index, piece in enumerate(pieces):
                 # Poison in one element, such as a float3's fourth, must not spread to the others.
-                placed = self.binary(
-                    "shl", self.cast("zext", self.freeze(piece), word), index * old % new
-                )
-                words.append(
-                    self.binary("or", words.pop(), placed) if index * old % new else placed
-                )
+                shift = index * old % new
+                placed = self.binary("shl", self.cast("zext", self.freeze(piece), word), shift)
+                words.append(self.binary("or", words.pop(), placed) if shift else placed)
         return [self.cast("bitcast", w, self.wide(element)) for w in words]
 
     def lane_by_lane(self, instruction: Instruction) -> list[Value]:
@@ -175,10 +171,9 @@ class VectorBuilder(Builder):
         kinds = instruction.type.scalars if instruction.name else ()
         outputs = [self.variable(self.wide(_storable(kind))) for kind in kinds]
         active = self.bits(self.mask)
-        remaining, head, done = self.variable(active.type), self.fresh(), self.fresh()
+        remaining = self.variable(active.type)
         self.store(active, remaining)
-        self.jump(head)
-        self.label(head)
+        head = self.new_block()
         bits = self.load(active.type, remaining)
         lane = self.lowest(bits)
 
@@ -196,8 +191,7 @@ class VectorBuilder(Builder):
             self.store(stored, self.offset(place, lane, stored.type))
         rest = self.binary("and", bits, self.binary("sub", bits, 1))
         self.store(rest, remaining)
-        self.branch(self.compare("ne", rest, 0), head, done)
-        self.label(done)
+        self.branch(self.compare("ne", rest, 0), taken=head)
         return [
             self.cast("trunc", self.load(self.wide(_storable(kind)), place), self.wide(kind))
             for kind, place in zip(kinds, outputs, strict=True)
@@ -210,8 +204,7 @@ class VectorBuilder(Builder):
         return place
 
     def _fetch(self, kind: Type, place: Value, lane: Value) -> Value:
-        stored = _storable(kind)
-        return self.cast("trunc", self.load(stored, self.offset(place, lane, stored)), kind)
+        return self.cast("trunc", self.load_item(_storable(kind), place, lane), kind)
 
 
 def _storable(scalar: Type) -> Type:

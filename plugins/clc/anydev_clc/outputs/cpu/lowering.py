@@ -16,23 +16,11 @@ from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import BARRIER, PRINTF, Effect
 from anydev_clc.ir.program import Program
 from anydev_clc.ir.types import POINTER, Value
-from anydev_clc.outputs.cpu.checks import (
-    Reporter,
-    check_accesses,
-    keep_arrays,
-    report_library_faults,
-)
+from anydev_clc.outputs.cpu import checks, primitives
 from anydev_clc.outputs.cpu.context import Storage
 from anydev_clc.outputs.cpu.division import guard_divisions
 from anydev_clc.outputs.cpu.driver import write_entry, write_scratch_size
 from anydev_clc.outputs.cpu.machines import Machine, machine_for
-from anydev_clc.outputs.cpu.primitives import (
-    DECLARATIONS,
-    LOCAL_ATOMIC,
-    lower_primitives,
-    place_statics,
-    refuse_foreign_code,
-)
 from anydev_clc.outputs.cpu.private import place_private_arrays
 from anydev_clc.outputs.cpu.regions import split_at_barriers
 from anydev_clc.outputs.cpu.sweeps import Plan
@@ -67,14 +55,14 @@ def _compile(
     module, others, effects = gather(program, symbols, inline_all=debug)
     ungrouped = {symbol for symbol in effects if Effect.READS_GROUP not in effects[symbol]}
     user = guard_divisions(_as_functions(module))
-    linked = backend.load([keep_arrays(user) if debug else user, *others], symbols.values())
+    linked = backend.load([checks.keep_arrays(user) if debug else user, *others], symbols.values())
     backend.inline(linked)
     if not debug:
         backend.simplify(linked)
     backend.run(linked, *_CANONICAL)
 
     text = backend.text(linked)
-    refuse_foreign_code(text)
+    primitives.refuse_foreign_code(text)
     emit = functools.partial(
         _emit, backend, machine, text, list(kernels.values()), ungrouped, debug
     )
@@ -101,11 +89,11 @@ def _emit(
 ) -> tuple[bytes, list[KernelInfo]]:
     """Turn inlined kernels into an object. Those in `ungrouped` never read their group's id."""
     module = Module(text)
-    module.header += DECLARATIONS
+    module.header += primitives.DECLARATIONS
     plans = [_plan(module, info, wide, debug) for info in kernels]
     names = [name[1:] for name in module.definitions]
     cut = backend.load([substitute(str(module), _ONE_ADDRESS_SPACE)], names)
-    backend.drop_atomicity(cut, LOCAL_ATOMIC)
+    backend.drop_atomicity(cut, primitives.LOCAL_ATOMIC)
     backend.run(cut, "sroa", "aggressive_dce", "simplify_cfg", *_CANONICAL)
 
     module = Module(backend.text(cut))
@@ -167,10 +155,11 @@ def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Pl
     storage = Storage()
     expand_expressions(module, kernel)
     if debug:
-        check_accesses(Reporter(module, info.name), kernel, info)
-        report_library_faults(Reporter(module, info.name), kernel)
-    lower_primitives(module, kernel)
-    place_statics(module, kernel, storage)
+        reporter = checks.Reporter(module, info.name)
+        checks.check_accesses(reporter, kernel, info)
+        checks.report_library_faults(reporter, kernel)
+    primitives.lower_primitives(module, kernel)
+    primitives.place_statics(module, kernel, storage)
     place_private_arrays(module, kernel, storage, lanes != 1)
     regions = split_at_barriers(module, kernel, storage, allow_early_return=not debug)
     parameters = [Value(POINTER, v.name) if v.type.space else v for v in kernel.parameters]

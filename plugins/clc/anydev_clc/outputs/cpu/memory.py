@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from anydev_clc.ir.builder import poison, zero
 from anydev_clc.ir.model import Instruction
-from anydev_clc.ir.types import I1, I64, VOID, Type, Value, integer, vector
+from anydev_clc.ir.types import I1, I64, TRUE, VOID, WORD_BITS, Type, Value, integer, vector
 from anydev_clc.outputs.cpu.context import MARGIN
-from anydev_clc.outputs.cpu.lanes import TRUE, VectorBuilder
+from anydev_clc.outputs.cpu.lanes import VectorBuilder
 
 _PAGE = 4096
 _WIDEST_GAP = 4
@@ -18,7 +18,7 @@ _WIDEST_GAP = 4
 
 def moved_type(access: Instruction) -> Type:
     """What a load or store moves. A short vector, such as a pixel, goes as one integer."""
-    kind = access.operands[0].type if access.op == "store" else access.type
+    kind = access.accessed
     packs = kind.kind == "vector" and kind.bits in (16, 32) and kind.element.bits in (8, 16)
     return integer(kind.bits) if packs else kind
 
@@ -34,10 +34,10 @@ def is_run(kind: Type, stride: int | None) -> bool:
 def access_memory(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
     """Write a plain load or store of which some operand varies. Returns what a load loaded."""
     kind, address = moved_type(instruction), instruction.operands[-1]
-    if kind.kind in ("array", "struct") or kind.element.bits not in (8, 16, 32, 64):
+    if kind.kind in ("array", "struct") or kind.element.bits not in WORD_BITS:
         return out.lane_by_lane(instruction)
     data = out.parts(instruction.operands[0]) if instruction.op == "store" else ()
-    if data and kind is not instruction.operands[0].type:
+    if data and kind is not instruction.accessed:
         data = out.reinterpret(data, kind)
     access = _Access(out, instruction, address, kind, data)
     stride, guard = out.shapes[address].stride, out.guard(address)
@@ -120,9 +120,8 @@ class _Access:
         return loaded
 
     def in_a_loop(self) -> Sequence[Value]:
-        return self.out.lane_by_lane(
-            replace(self.instruction, type=VOID if self.data else self.kind)
-        )
+        result = VOID if self.data else self.kind
+        return self.out.lane_by_lane(replace(self.instruction, type=result))
 
     def if_regular(self, guard: Value, regular: Callable[[], Sequence[Value]]) -> Sequence[Value]:
         return regular() if guard == TRUE else self.out.choose(guard, regular, self.anywhere)

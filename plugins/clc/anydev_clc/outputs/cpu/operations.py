@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from anydev_clc.ir.builder import constant, poison
 from anydev_clc.ir.model import DIVISIONS, LANEWISE, Instruction
-from anydev_clc.ir.types import I64, Value, integer
+from anydev_clc.ir.types import FALSE, I64, Value
 from anydev_clc.outputs.cpu.division import divide
 from anydev_clc.outputs.cpu.lanes import Lanes, VectorBuilder
 from anydev_clc.outputs.cpu.memory import access_memory
-from anydev_clc.outputs.cpu.shapes import HINT, is_plain_access, is_signed_widening
+from anydev_clc.outputs.cpu.shapes import HINT, is_signed_widening
 
 _FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
 _ENDING_IN_A_CONSTANT = frozenset({"abs", "ctlz", "cttz", "is.fpclass"})
@@ -26,7 +26,7 @@ LANEWISE_INTRINSICS = _ENDING_IN_A_CONSTANT | {
 def widen(out: VectorBuilder, instruction: Instruction) -> None:
     """Write any instruction but a phi or a terminator."""
     operands = instruction.operands
-    once = instruction.pure or is_plain_access(instruction) or instruction.op == "fence"
+    once = instruction.pure or instruction.plain_access or instruction.op == "fence"
     if once and all(map(out.is_uniform, operands)):
         out.values[instruction.name] = out.copy(instruction, [out.first(v) for v in operands])
         return
@@ -39,7 +39,7 @@ def widen(out: VectorBuilder, instruction: Instruction) -> None:
 
 def _parts(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
     op, operands = instruction.op, instruction.operands
-    if is_plain_access(instruction):
+    if instruction.plain_access:
         return access_memory(out, instruction)
     if instruction.callee.startswith(HINT):
         return out.parts(operands[0])
@@ -132,7 +132,7 @@ def _first_and_guard(
     count = int(operands[1].name) + 1 if op == "and" else 1 << operands[0].type.bits
     least, span = -count // 2 if signed else 0, stride * (out.width - 1)
     if abs(span) >= count:
-        return first, constant(integer(1), 0)
+        return first, FALSE
     height = out.binary("sub", first, least - min(span, 0))
     return first, out.both(out.guard(*operands), out.compare("ult", height, count - abs(span)))
 

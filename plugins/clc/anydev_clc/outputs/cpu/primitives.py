@@ -10,7 +10,7 @@ from anydev_clc.ir.builder import Builder, poison
 from anydev_clc.ir.editing import prepend, rewrite
 from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.primitives import HINTS
+from anydev_clc.ir.primitives import HINTS, PRINTF
 from anydev_clc.ir.types import LOCAL, VOID, Value
 from anydev_clc.outputs.cpu.context import PARAMETERS, STATICS, Storage
 from anydev_clc.outputs.printing import lower_printf
@@ -29,6 +29,8 @@ def lower_primitives(module: Module, kernel: Function) -> None:
         operands = instruction.operands
         if instruction.callee in _REGISTERS:
             return _REGISTERS[instruction.callee]
+        if instruction.callee == PRINTF:
+            return lower_printf(module, out, instruction, _print)
         if instruction.intrinsic in HINTS:
             return poison(VOID)
         if instruction.intrinsic == "expect":
@@ -43,7 +45,6 @@ def lower_primitives(module: Module, kernel: Function) -> None:
         return None
 
     rewrite(module, kernel, edit)
-    lower_printf(module, kernel, _print)
 
 
 def refuse_foreign_code(text: str) -> None:
@@ -61,8 +62,7 @@ def _local_atomic(module: Module, atomic: Instruction) -> str:
     out = Builder()
     flags = tuple(flag for flag in atomic.flags if flag != "volatile")
     out.do(f"ret {out.copy(replace(atomic, flags=flags), parameters)}")
-    head = f"internal {atomic.type} {name}({', '.join(map(str, parameters))}) alwaysinline"
-    module.definitions[name] = out.define(head)
+    module.definitions[name] = out.define(name, parameters, "alwaysinline", atomic.type)
     return name
 
 
@@ -73,10 +73,10 @@ def _print(out: Builder, format: Value, values: list[Value]) -> None:
 def place_statics(module: Module, kernel: Function, storage: Storage) -> None:
     """Move `local` variables, which arrive as globals, to the running thread's own memory."""
     out, places = Builder(kernel.fresh), {}
-    used = {value.name for instruction in kernel.instructions() for value in instruction.operands}
-    for name, variable in module.variables.items():
-        if name in used and variable.value.type.space == LOCAL:
-            start = storage.statics.reserve(variable.type.size, max(variable.alignment, 64))
+    for variable in module.variables_in(kernel):
+        kind, name = variable.value
+        if kind.space == LOCAL:
+            start = storage.statics.place(name, variable.type.size, max(variable.alignment, 64))
             places[name] = out.offset(STATICS, start).name
     kernel.rename(places)
     prepend(module, kernel, out)

@@ -8,9 +8,8 @@ from anydev_clc.ir.builder import Builder, constant, poison
 from anydev_clc.ir.editing import rewrite
 from anydev_clc.ir.model import Function, Instruction, address_terms
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import I8, I64, VOID, Value, integer, round_up
+from anydev_clc.ir.types import I8, I64, VOID, WORD_BITS, Value, integer, round_up
 from anydev_clc.outputs.cpu.context import SLOTS, Storage, item_address
-from anydev_clc.outputs.cpu.shapes import is_plain_access
 
 _MOST_UNROLLED_ELEMENTS = 128
 
@@ -29,7 +28,7 @@ def place_private_arrays(
         operands = instruction.operands
         if instruction.op == "alloca":
             size = round_up(instruction.source.size, instruction.alignment)
-            start = storage.per_item.reserve(size, instruction.alignment)
+            start = storage.per_item.place(instruction.name, size, instruction.alignment)
             return item_address(out, start, interleaved.get(instruction.name, size))
         element = next((interleaved[v.name] for v in operands if v.name in interleaved), 0)
         if not element:
@@ -44,9 +43,8 @@ def place_private_arrays(
             fixed, terms = address_terms(instruction)
             offset = constant(I64, fixed)
             for term, size in terms:
-                offset = out.binary(
-                    "add", out.binary("mul", out.cast("sext", term, I64), size), offset
-                )
+                step = out.binary("mul", out.cast("sext", term, I64), size)
+                offset = out.binary("add", step, offset)
             return moved(operands[0], offset)
         if instruction.op == "load":
             kinds = enumerate(instruction.type.scalars)
@@ -91,10 +89,9 @@ def _interleavable(kernel: Function) -> dict[str, int]:
 
 
 def _element_size(uses: list[Instruction], pointers: set[str]) -> int:
-    accesses = [use for use in uses if is_plain_access(use)]
-    kinds = [(use.type if use.op == "load" else use.operands[0].type) for use in accesses]
+    kinds = [use.accessed for use in uses if use.plain_access]
     bits = {kind.element.bits if kind.kind != "array" else 0 for kind in kinds}
-    if len(bits) != 1 or not bits <= {8, 16, 32, 64}:
+    if len(bits) != 1 or not bits <= WORD_BITS:
         return 0
     size = bits.pop() // 8
     for use in uses:
@@ -107,7 +104,7 @@ def _element_size(uses: list[Instruction], pointers: set[str]) -> int:
             fits = fits and (length or 0) <= size * _MOST_UNROLLED_ELEMENTS
         else:
             escapes = use.op == "store" and use.operands[0].name in pointers
-            fits = is_plain_access(use) and not escapes
+            fits = use.plain_access and not escapes
         if not fits:
             return 0
     return size

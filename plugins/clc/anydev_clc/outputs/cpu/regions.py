@@ -6,20 +6,12 @@ from dataclasses import dataclass
 
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.flow import Flow, reverse_postorder
-from anydev_clc.ir.model import DIVISIONS, Function, Instruction
+from anydev_clc.ir.model import DIVISIONS, Function, Instruction, renamed
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import BARRIER
 from anydev_clc.ir.types import I1, I8, I32, I64, Type, Value
-from anydev_clc.outputs.cpu.context import (
-    AFTER,
-    BEFORE,
-    LOCAL_ID,
-    NEXT,
-    PARAMETERS,
-    SLOT,
-    Storage,
-    item_address,
-)
+from anydev_clc.outputs.cpu import context
+from anydev_clc.outputs.cpu.context import LOCAL_ID, SLOT, Storage, item_address
 from anydev_clc.outputs.cpu.shapes import CONSECUTIVE, HINT, UNIFORM, VARYING, Shapes
 
 LANE_SEEDS = {LOCAL_ID[0].name: CONSECUTIVE, SLOT.name: CONSECUTIVE}
@@ -87,15 +79,14 @@ class _Cutter:
         allow_early_return: bool,
     ) -> None:
         self.module, self.flow, self.storage = module, flow, storage
-        self.blocks = flow.function.blocks
+        self.kernel = flow.function
         self.starts = [flow.order[0], *(flow.successors[label][0] for label in ends)]
         self.numbers = {label: number + 1 for number, label in enumerate(ends)}
-        self.places: dict[tuple[str, int], int] = {}
         self.carried: list[list[Instruction]] = [[]]
         self.tracks_returns = False
         if not ends:
             return
-        code = [i for label in flow.order for i in self.blocks[label].instructions if i.name]
+        code = [i for i in self.kernel.instructions(flow.order) if i.name]
         self.group = Shapes(flow, _GROUP_SEEDS) if flow.regular else None
         self.lanes = Shapes(flow, LANE_SEEDS) if flow.regular else None
         self.recomputed = self._cheap(code)
@@ -140,25 +131,24 @@ class _Cutter:
         """One region's text, and the regions that may follow it."""
         start = self.starts[number]
         labels = reverse_postorder(start, self._onward)
-        defined = {i.name for label in labels for i in self.blocks[label].instructions}
+        defined = {i.name for i in self.kernel.instructions(labels)}
         out = Builder()
         if self.tracks_returns:
             self._skip_if_returned(out, number)
         names: dict[str, str] = {}
         for instruction in self.carried[number]:
             if instruction.name in self.recomputed:
-                names[instruction.name] = out.copy(
-                    instruction, instruction.renamed(names).operands
-                ).name
+                value = out.copy(instruction, renamed(instruction.operands, names))
             else:
-                names[instruction.name] = self._restore(out, instruction.value).name
+                value = self._restore(out, instruction.value)
+            names[instruction.name] = value.name
         # A value that a loop computes again has two definitions here, so it needs a variable.
         variables = {}
         for kind, old in (i.value for i in self.carried[number] if i.name in defined):
             variables[old] = out.variable(kind)
             out.store(Value(kind, names.pop(old)), variables[old])
         out.jump(start)
-        body = _Body(out, self.flow.function, names, variables)
+        body = _Body(out, self.kernel, names, variables)
         inside = {label for label in labels if label not in self.numbers}
         for label in labels:
             body.copy_block(label, inside)
@@ -169,11 +159,11 @@ class _Cutter:
                     self._save(out, instruction.value, body.read(instruction.value))
             if self.tracks_returns:
                 out.store(constant(I32, 1), self._running(out))
-            out.store(constant(I32, self.numbers[label]), NEXT)
+            out.store(constant(I32, self.numbers[label]), context.NEXT)
             out.do("ret void")
-        parameters = ", ".join(map(str, (*self.flow.function.parameters, *PARAMETERS)))
+        parameters = (*self.kernel.parameters, *context.PARAMETERS)
         following = tuple(self.numbers[label] for label in labels if label not in inside)
-        return out.define(f"void {name}({parameters}) alwaysinline nounwind"), following
+        return out.define(name, parameters, "alwaysinline nounwind"), following
 
     def _onward(self, label: str) -> list[str]:
         return [] if label in self.numbers else self.flow.successors[label]
@@ -183,27 +173,23 @@ class _Cutter:
 
     def _skip_if_returned(self, out: Builder, number: int) -> None:
         if number:
-            go, stop = out.fresh(), out.fresh()
-            out.branch(out.compare("ne", out.load(I32, self._running(out)), 0), go, stop)
-            out.label(stop)
+            go = out.fresh()
+            out.branch(out.compare("ne", out.load(I32, self._running(out)), 0), taken=go)
             out.do("ret void")
             out.label(go)
         out.store(constant(I32, 0), self._running(out))
 
     def _item_place(self, out: Builder, name: str, index: int, kind: Type) -> Value:
-        if (name, index) not in self.places:
-            self.places[name, index] = self.storage.per_item.reserve(kind.size, kind.alignment)
-        return item_address(out, self.places[name, index], kind.size)
+        start = self.storage.per_item.place((name, index), kind.size, kind.alignment)
+        return item_address(out, start, kind.size)
 
     def _shared_place(self, out: Builder, area: Value, value: Value) -> Value:
-        if (value.name, 0) not in self.places:
-            kind = value.type
-            self.places[value.name, 0] = self.storage.shared.reserve(kind.size, kind.alignment)
-        return out.offset(area, self.places[value.name, 0])
+        kind, name = value
+        return out.offset(area, self.storage.shared.place(name, kind.size, kind.alignment))
 
     def _save(self, out: Builder, original: Value, current: Value) -> None:
         if self._shared(original):
-            out.store(current, self._shared_place(out, AFTER, original))
+            out.store(current, self._shared_place(out, context.AFTER, original))
             return
         for index, item in enumerate(out.scalars(current)):
             stored = out.cast("zext", item, I8) if item.type is I1 else item
@@ -211,7 +197,7 @@ class _Cutter:
 
     def _restore(self, out: Builder, value: Value) -> Value:
         if self._shared(value):
-            return out.load(value.type, self._shared_place(out, BEFORE, value))
+            return out.load(value.type, self._shared_place(out, context.BEFORE, value))
         items = []
         for index, kind in enumerate(value.type.scalars):
             stored = I8 if kind is I1 else kind
@@ -243,6 +229,9 @@ class _Body:
             return self.out.load(value.type, self.variables[value.name])
         return Value(value.type, self.names.get(value.name, value.name))
 
+    def _copy(self, instruction: Instruction) -> None:
+        self.out.copy(instruction, map(self.read, instruction.operands), name=instruction.name)
+
     def _leaving(self, value: Value, label: str) -> str:
         """The name under which a phi finds a value at the end of a block."""
         if value.name not in self.variables:
@@ -260,9 +249,7 @@ class _Body:
             out.do(f"{phi.name} = phi {phi.type} {inputs}")
         for instruction in block.instructions[:-1]:
             if instruction.op != "phi":
-                out.copy(
-                    instruction, list(map(self.read, instruction.operands)), name=instruction.name
-                )
+                self._copy(instruction)
             if instruction.name in self.variables:
                 out.store(instruction.value, self.variables[instruction.name])
         if label in inside:
@@ -271,4 +258,4 @@ class _Body:
                 if value.name in self.variables:
                     place = self.variables[value.name]
                     out.do(f"{self._leaving(value, label)} = load {value.type}, {place}")
-            out.copy(block.terminator, list(map(self.read, block.terminator.operands)))
+            self._copy(block.terminator)

@@ -78,9 +78,8 @@ class Schedule:
     def following(self, label: str, targets: Collection[str] = ()) -> str | None:
         """The block to visit once `label` has sent lanes to `targets`; None if none is left."""
         candidates = self._candidates(label, targets)
-        return (
-            self.layout.order[(candidates & -candidates).bit_length() - 1] if candidates else None
-        )
+        earliest = (candidates & -candidates).bit_length() - 1
+        return self.layout.order[earliest] if candidates else None
 
     def _candidates(self, label: str, targets: Collection[str]) -> int:
         candidates = self._waiting[label]

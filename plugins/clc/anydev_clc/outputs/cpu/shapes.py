@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from anydev_clc.ir.builder import wrap
 from anydev_clc.ir.flow import Flow
-from anydev_clc.ir.model import Instruction, address_terms
-from anydev_clc.ir.types import Value
+from anydev_clc.ir.model import DIVISIONS, Instruction, address_terms
+from anydev_clc.ir.types import WORD_BITS, Value
 from anydev_clc.outputs.cpu.schedule import Layout, Schedule
 
 HINT = "@anydev.stride."
@@ -45,7 +45,7 @@ class Shapes:
         layout = Layout(flow)
         blocks = [flow.function.blocks[label] for label in layout.order]
         self._shapes = dict(seeds)
-        self._unseen = {i.name for block in blocks for i in block.instructions}
+        self._unseen = {i.name for i in flow.function.instructions(layout.order)}
         self.schedule = Schedule(layout, set())
         changed = True
         while changed:
@@ -86,13 +86,8 @@ def _meet(shapes: list[Shape]) -> Shape:
 
 def _infer(instruction: Instruction, shapes: list[Shape]) -> Shape:
     if all(shape == UNIFORM for shape in shapes):
-        return UNIFORM if instruction.pure or is_plain_access(instruction) else VARYING
-    if instruction.type.kind not in ("int", "pointer") or instruction.type.bits not in (
-        8,
-        16,
-        32,
-        64,
-    ):
+        return UNIFORM if instruction.pure or instruction.plain_access else VARYING
+    if instruction.type.kind not in ("int", "pointer") or instruction.type.bits not in WORD_BITS:
         return VARYING
     if instruction.callee.startswith(HINT):
         return Shape(instruction.operands[1].integer, True, "lanes")
@@ -108,10 +103,6 @@ def _infer(instruction: Instruction, shapes: list[Shape]) -> Shape:
             return Shape(0, True, "lanes")  # A widened index may have wrapped after all.
         return Shape(stride, any(shape.guarded for shape in shapes))
     return _likely_shape(instruction, strides)
-
-
-def is_plain_access(instruction: Instruction) -> bool:
-    return instruction.op in ("load", "store") and not instruction.flags
 
 
 def _exact_stride(instruction: Instruction, strides: list[int]) -> int | None:
@@ -172,6 +163,6 @@ def _likely_shape(instruction: Instruction, strides: list[int]) -> Shape:
         if number is not None and stride % (1 << number % 64) == 0:
             return Shape(stride >> number % 64, True, "lanes")
         return Shape(0, True, "lanes") if number is None or number >= 3 else VARYING
-    if op in ("udiv", "sdiv", "urem", "srem") and strides[0] and (number is None or number >= 8):
+    if op in DIVISIONS and strides[0] and (number is None or number >= 8):
         return Shape(0 if op.endswith("div") else stride, True, "lanes")
     return VARYING

@@ -10,7 +10,7 @@ from anydev_clc.ir.builder import Builder, constant, constants
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import I32, I64, VOID, Value
 from anydev_clc.outputs.cpu import context
-from anydev_clc.outputs.cpu.checks import BarrierCheck, Reporter
+from anydev_clc.outputs.cpu.checks import Reporter, call_checked
 from anydev_clc.outputs.cpu.context import Storage
 from anydev_clc.outputs.cpu.regions import Region
 
@@ -72,19 +72,19 @@ def define_sweep(module: Module, plan: Plan, region: Region) -> str:
                 mask = out.compare("sgt", out.splat(left, width), constants(I32, range(width)))
                 passed += [mask, out.compare("sge", left, width)]
             if plan.debug:
-                check = BarrierCheck(Reporter(module, plan.info.name), plan.regions)
-                check.around(out, region, values, slot, passed)
+                reporter = Reporter(module, plan.info.name)
+                call_checked(out, reporter, plan.regions, region, values, slot, passed)
             else:
                 out.call(VOID, region.name, *passed)
         advance(out, counters, position, sides, constant(I32, 1))
     out.do("ret void")
-    parameters = ", ".join(
-        f"ptr noalias {value.name}" if value in _UNALIASED else str(value)
+    parameters = (
+        f"ptr noalias {value.name}" if value in _UNALIASED else value
         for value in (*plan.parameters, *SHARED_CONTEXT)
     )
     inlining = "alwaysinline" if len(plan.regions) <= _MOST_INLINED else "noinline"
     name = f"{region.name}.sweep"
-    module.definitions[name] = out.define(f"void {name}({parameters}) {inlining} nounwind")
+    module.definitions[name] = out.define(name, parameters, f"{inlining} nounwind")
     return name
 
 

@@ -7,10 +7,10 @@ from anydev_clc.ir.builder import poison, zero
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Block, Function, Instruction
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import I1, Type, Value
+from anydev_clc.ir.types import I1, TRUE, Type, Value
 from anydev_clc.outputs.cpu.context import ITEMS, STATICS
 from anydev_clc.outputs.cpu.edges import split_at_edges, split_lanes
-from anydev_clc.outputs.cpu.lanes import FULL, TRUE, Lanes, VectorBuilder
+from anydev_clc.outputs.cpu.lanes import FULL, Lanes, VectorBuilder
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.operations import widen
 from anydev_clc.outputs.cpu.shapes import HINT, UNIFORM, Shapes
@@ -63,7 +63,7 @@ class _Vectorizer:
 
     def write(self) -> str:
         out = self.out
-        parameters = ", ".join(map(str, [*self.region.parameters, out.mask, FULL]))
+        parameters = [*self.region.parameters, out.mask, FULL]
         for parameter in self.region.parameters:
             if stride := out.shapes[parameter].stride:
                 out.values[parameter.name] = Lanes([out.ramp(parameter, stride)], parameter)
@@ -75,7 +75,7 @@ class _Vectorizer:
             self._leave(block)
         out.label(_RETURN)
         out.do("ret void")
-        return out.define(f"void {self.region.name}({parameters}) alwaysinline nounwind")
+        return out.define(self.region.name, parameters, "alwaysinline nounwind")
 
     def _kinds(self, phi: Instruction) -> list[Type]:
         """The types of the variables that hold a phi."""
@@ -109,13 +109,10 @@ class _Vectorizer:
             elif shape.stride is None:
                 out.values[phi.name] = Lanes(held)
             else:
-                out.values[phi.name] = Lanes(
-                    held[:-2], held[-2], held[-1] if shape.guarded else TRUE
-                )
+                *parts, first, guard = held
+                out.values[phi.name] = Lanes(parts, first, guard if shape.guarded else TRUE)
         if label in self.waiting and label in self.schedule.uncertain:
-            body = out.fresh()
-            out.branch(out.any(out.mask), body, self._following(label))
-            out.label(body)
+            out.branch(out.any(out.mask), other=self._following(label))
 
     def _leave(self, block: Block) -> None:
         out, label = self.out, block.label

@@ -8,10 +8,10 @@ from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import LOCAL
 from anydev_clc.outputs.cpu.context import LOCAL_ID
-from anydev_clc.outputs.cpu.costs import best_width, is_streaming, operations
+from anydev_clc.outputs.cpu.costs import accesses, best_width, is_streaming, operations
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.regions import LANE_SEEDS
-from anydev_clc.outputs.cpu.shapes import Shapes, is_plain_access
+from anydev_clc.outputs.cpu.shapes import Shapes
 from anydev_clc.outputs.cpu.sweeps import Plan
 from anydev_clc.outputs.cpu.vectorizer import vectorize
 
@@ -29,7 +29,7 @@ _MOST_COPIED = 300
 def lanes_needed(flow: Flow) -> int | None:
     """The one width at which a whole kernel works; None if any will do."""
     code = list(flow.function.instructions())
-    looping = (i for label in flow.innermost for i in flow.function.blocks[label].instructions)
+    looping = flow.function.instructions(flow.innermost)
     # A work-item that spins on a lock would keep the lane that holds it from ever releasing it.
     if any(i.op == "cmpxchg" or (i.op == "atomicrmw" and "xchg" in i.flags) for i in looping):
         return 1
@@ -49,8 +49,7 @@ def widen_regions(
     flows = [Flow(module.function(region.name)) for region in plan.regions]
     shaped = {n: Shapes(flow, LANE_SEEDS) for n, flow in enumerate(flows) if flow.regular}
     # Half-empty vectors are slow, and a block of two or three dimensions is often only 8 wide.
-    used = {v.name for flow in flows for i in flow.function.instructions() for v in i.operands}
-    flat = LOCAL_ID[1].name not in used
+    flat = all(LOCAL_ID[1].name not in flow.function.used_names() for flow in flows)
     long_rows = mergeable or (plan.info.block[0] % 16 == 0 if plan.info.block else flat)
     small = sum(operations(flows[n], shapes) for n, shapes in shaped.items()) <= _MOST_DOUBLED
     scalar = [module.definitions[region.name] for region in plan.regions]
@@ -60,8 +59,7 @@ def widen_regions(
         width = lanes or best_width(flow, shapes, machine, may_double=long_rows and small)
         row = _LONGEST_ROW if is_streaming(flow, shapes) else width
         if width > 1:
-            accesses = sum(map(is_plain_access, flow.function.instructions()))
-            masks = machine.free_masks or accesses > _MOST_BRANCHED
+            masks = machine.free_masks or len(accesses(flow, shapes)) > _MOST_BRANCHED
             tuned = replace(machine, width=width, free_masks=masks)
             text = vectorize(module, flow, shapes, tuned, plan.info)
             module.definitions[flow.function.name] = text

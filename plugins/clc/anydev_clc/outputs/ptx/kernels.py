@@ -9,7 +9,7 @@ from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.editing import prepend, rewrite
 from anydev_clc.ir.model import NAME, Function, Instruction
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.primitives import BARRIER, DIMS
+from anydev_clc.ir.primitives import BARRIER, DIMS, PRINTF
 from anydev_clc.ir.types import FLOAT, I32, I64, LOCAL, POINTER, VOID, Value, pointer, struct
 from anydev_clc.outputs.printing import lower_printf
 from anydev_clc.outputs.ptx.unrolling import ask_for_unrolling
@@ -44,6 +44,8 @@ def lower_kernel(module: Module, info: KernelInfo) -> None:
             return out.cast("trunc", dims, I32)
         if instruction.callee == BARRIER:
             return out.call(VOID, "@llvm.nvvm.barrier.cta.sync.aligned.all", constant(I32, 0))
+        if instruction.callee == PRINTF:
+            return lower_printf(module, out, instruction, _print)
         if instruction.op == "fdiv" and "!fpmath" in instruction.metadata:
             top, bottom = instruction.operands
             if top.name == "1.000000e+00" and bottom.name in roots:
@@ -52,7 +54,6 @@ def lower_kernel(module: Module, info: KernelInfo) -> None:
         return None
 
     rewrite(module, kernel, edit)
-    lower_printf(module, kernel, _print)
     _lower_parameters(module, kernel, info)
     module.header += "".join(ask_for_unrolling(kernel, module.header.count("= distinct ")))
     if info.block:
@@ -63,15 +64,13 @@ def lower_kernel(module: Module, info: KernelInfo) -> None:
 def _lower_parameters(module: Module, kernel: Function, info: KernelInfo) -> None:
     out = Builder(kernel.fresh)
     for index, parameter in enumerate(info.parameters or ()):
-        if parameter.space == "local":
-            offset = Value(I64, kernel.fresh())
-            out.do(f"{kernel.parameters[index].name} = getelementptr i8, {_SHARED}, {offset}")
-            kernel.parameters[index], kernel.passing[index] = offset, ""
-        elif parameter.space == "sampler":
-            bits = Value(I64, kernel.fresh())
-            sampler = kernel.parameters[index]
-            out.do(f"{sampler.name} = inttoptr {bits} to {sampler.type}")
-            kernel.parameters[index], kernel.passing[index] = bits, ""
+        if parameter.space in ("local", "sampler"):  # These arrive as an offset, and as bits.
+            (kind, name), number = kernel.parameters[index], Value(I64, kernel.fresh())
+            if parameter.space == "local":
+                out.do(f"{name} = getelementptr i8, {_SHARED}, {number}")
+            else:
+                out.do(f"{name} = inttoptr {number} to {kind}")
+            kernel.parameters[index], kernel.passing[index] = number, ""
         elif parameter.space == "constant":
             # Nothing may write it during the launch, so loads can take the read-only cache.
             kernel.passing[index] += " noalias readonly"
@@ -85,9 +84,8 @@ def _divide(out: Builder, division: Instruction) -> Value | None:
     """Divide within 2 ulp, as clang's `!fpmath` allows. Exact rounding costs several times more."""
     if division.type.element is not FLOAT:
         return None
-    name = (
-        "@llvm.nvvm.div.approx.f" if {"fast", "afn"} & {*division.flags} else "@llvm.nvvm.div.full"
-    )
+    approximate = {"fast", "afn"} & {*division.flags}
+    name = "@llvm.nvvm.div.approx.f" if approximate else "@llvm.nvvm.div.full"
     pairs = zip(*map(out.scalars, division.operands), strict=True)
     return out.assemble(division.type, (out.call(FLOAT, name, *pair) for pair in pairs))
 

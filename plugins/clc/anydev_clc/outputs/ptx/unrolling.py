@@ -27,7 +27,7 @@ def ask_for_unrolling(kernel: Function, known: int) -> list[str]:
     flow = Flow(kernel)
     nodes: list[str] = []
     for header, body in flow.loops.items():
-        code = [each for label in body for each in kernel.blocks[label].instructions]
+        code = list(kernel.instructions(body))
         latches = [kernel.blocks[at].terminator for at in flow.predecessors[header] if at in body]
         if (
             len(code) <= _LONGEST_LOOP
