@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 
 from anydev_clc.errors import Refusal
-from anydev_clc.ir.calls import source_name
 from anydev_clc.ir.model import NAME
 from anydev_clc.ir.parser import Module
 
@@ -44,7 +43,7 @@ def check_translation(ir: str) -> None:
     check(ir.count("\n  "), MOST_LINES, "instructions")
 
 
-def check_expansion(module: Module, name: str, inlined: Mapping[str, int]) -> int:
+def check_expansion(module: Module, name: str, source_name: str, inlined: Mapping[str, int]) -> int:
     """Count a function's lines, given those of the callees to inline. Raise `Refusal` if too many.
 
     Clang writes a loop's blocks in one run, from its header to the jump that carries its pragma.
@@ -66,7 +65,7 @@ def check_expansion(module: Module, name: str, inlined: Mapping[str, int]) -> in
             total = before + (total - before) * _copies(module, loop, lines, start, index)
     if total > MOST_EXPANDED_LINES:
         raise Refusal(
-            f"With its calls inlined and its loops unrolled, {source_name(name)} has about "
+            f"With its calls inlined and its loops unrolled, {source_name} has about "
             f"{total:,} instructions, and the limit is {MOST_EXPANDED_LINES:,}. Unroll less, or "
             "turn repeated code into a loop."
         )

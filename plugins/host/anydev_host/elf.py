@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from anydev.plugin import ModuleError
 
-_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
-_SECTION = struct.Struct("<IIQQQQIIQQ")
-_SEGMENT = struct.Struct("<IIQQQQQQ")
-_SYMBOL = struct.Struct("<IBBHQQ")
+# Each layout skips the fields that are not read.
+_HEADER = struct.Struct("<4x2s10xHH12xQQ8xH2xHH")
+_SECTION = struct.Struct("<IIQ8xQQI20x")
+_SEGMENT = struct.Struct("<8xQ16xQ16x")
+_SYMBOL = struct.Struct("<IBBH8xQ")
 _DYNAMIC = struct.Struct("<qQ")
 _VERSION = struct.Struct("<H")
 
@@ -40,13 +41,9 @@ class _Section(NamedTuple):
     name: int
     kind: int
     flags: int
-    address: int
     offset: int
     size: int
     link: int
-    info: int
-    alignment: int
-    entry_size: int
 
 
 @dataclass
@@ -95,11 +92,10 @@ def _sections(data: bytes, kind: str, arch: str) -> list[_Section]:
         known = [name for magic, name in _OTHER_FILES.items() if data.startswith(magic)]
         actual = f"{known[0]}, not" if known else "not"
         raise ModuleError(f"it is {actual} an ELF object or shared library for {arch}")
-    ident, type_, cpu, _, _, segments_at, sections_at, _, _, _, segments, _, count, _ = (
-        _HEADER.unpack(_part(data, 0, _HEADER.size))
-    )
+    header = _HEADER.unpack(_part(data, 0, _HEADER.size))
+    encoding, type_, cpu, segments_at, sections_at, segments, count, _ = header
     built_for = _MACHINES.get(cpu, f"ELF machine {cpu}")
-    if built_for == arch and ident[4:6] != b"\2\1":
+    if built_for == arch and encoding != b"\2\1":
         built_for = "a 32-bit or big-endian machine"
     if built_for != arch:
         raise ModuleError(f"it was built for {built_for}, and this machine is {arch}")
@@ -107,8 +103,8 @@ def _sections(data: bytes, kind: str, arch: str) -> list[_Section]:
         if " " in actual:
             raise ModuleError(f"it is {actual}; the host loads objects and shared libraries")
         raise ModuleError(f"its format is {actual!r}, not {kind!r}")
-    for segment in _SEGMENT.iter_unpack(_part(data, segments_at, segments * _SEGMENT.size)):
-        _part(data, segment[2], segment[5])
+    for offset, size in _SEGMENT.iter_unpack(_part(data, segments_at, segments * _SEGMENT.size)):
+        _part(data, offset, size)
     if not sections_at:
         raise ModuleError("its section table has been removed, so its functions cannot be listed")
     # A count too large for the header is in the first section.
@@ -142,7 +138,7 @@ def _index(data: bytes, sections: list[_Section], kind: str) -> Contents:
     contents = Contents([], {}, [], [], [], [], stateful=bool(writable))
     versions = (version for (version,), _ in _entries(data, sections, _SHT_VERSIONS, _VERSION))
     table = _SHT_SYMTAB if kind == "cpu-object" else _SHT_DYNSYM
-    for (at, info, other, home, _, size), strings in _entries(data, sections, table, _SYMBOL):
+    for (at, info, other, home, size), strings in _entries(data, sections, table, _SYMBOL):
         binding, type_ = divmod(info, 16)
         versioned = next(versions, 0) > 1
         contents.stateful |= home == _SHN_COMMON

@@ -94,9 +94,8 @@ def anydev_launch(device: Device, launch: Launch, stream: Stream) -> bytes | Non
     if not device.debug:
         runtime.submit(*args, None)
         return None
-    report = streams.new_event(device)
+    report = streams.submit_with_event(device, *args)
     try:
-        runtime.submit(*args, report)
         streams.anydev_event_sync(device, report)
         if fault := device.runtime.event_fault(report):
             raise LaunchError(fault.decode(errors="replace"))

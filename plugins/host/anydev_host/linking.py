@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from anydev.plugin import ModuleError, Zig, cached
-from anydev_host import elf, libraries, machine, toolchain
+from anydev_host import libraries, machine, toolchain
 
 # Where undefined symbols are looked for. NumPy needs the first four; glibc 2.34 absorbed the rest.
 _SYSTEM = ("libc.so.6", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6", "libpthread.so.0",
@@ -22,15 +22,21 @@ def _version() -> str:
     return f"{files} {machine.architecture()} {libc}"
 
 
-def link_object(data: bytes, needs: Sequence[str], options: Sequence[str]) -> bytes:
-    """Link a module's object, with the support code that its undefined symbols `needs` require."""
+def link_object(
+    data: bytes, needs: Sequence[str], folders: Sequence[str], names: Sequence[str]
+) -> bytes:
+    """Link a module's object, with the support code that its undefined symbols `needs` require.
+
+    It also depends on the libraries with these `names`, which are looked for in `folders`.
+    """
+    options = _library_options(folders, names)
 
     def build() -> bytes:
         from anydev_host import cxx
 
         optional = cxx.library_objects(needs)
         if optional or _NEED_STARTUP.intersection(needs):
-            optional.append(_support_object("support/startup.c"))
+            optional.append(_startup_object())
         return _link([data], optional, options)
 
     return cached(["host", "module", _version(), data, *options], build)
@@ -41,9 +47,13 @@ def link_preloader(paths: Sequence[str]) -> bytes:
 
     Once it is loaded, other libraries find those by their bare names.
     """
-    options = [word for path in paths for word in ("-L", os.path.dirname(path))]
-    options += [f"-l:{os.path.basename(path)}" for path in paths]
-    return cached(["host", "needing", _version(), *options], lambda: _link([], [], options))
+    options = _library_options(map(os.path.dirname, paths), map(os.path.basename, paths))
+    return cached(["host", "preloader", _version(), *options], lambda: _link([], [], options))
+
+
+def _library_options(folders: Iterable[str], names: Iterable[str]) -> list[str]:
+    options = [word for folder in folders for word in ("-L", folder, f"--rpath={folder}")]
+    return options + [f"-l:{name}" for name in names]
 
 
 def support_library(pattern: str) -> libraries.Library:
@@ -64,22 +74,17 @@ def generated_library(text: str, *options: str) -> libraries.Library:
     return libraries.Library(data, "the host backend's own code")
 
 
-def index_library(data: bytes) -> elf.Contents:
-    return elf.read(data, "shared-library", machine.architecture())
-
-
-def _support_object(name: str) -> bytes:
-    key = ["host", name, _version()]
-    return cached(key, lambda: toolchain.build_support(toolchain.PACKAGE / name))
+def _startup_object() -> bytes:
+    source = toolchain.PACKAGE / "support/startup.c"
+    return cached(["host", "startup", _version()], lambda: toolchain.build_support(source))
 
 
 def _link(
     objects: Sequence[bytes], optional: Sequence[bytes] = (), options: Sequence[str] = ()
 ) -> bytes:
-    """Link a library whose own definitions win over the process's. `options` are -L and -l."""
+    """Link a library whose own definitions win over the process's."""
     # Naming the real libraries binds each symbol to its current version, not its oldest.
     system = [path for name in _SYSTEM if (path := libraries.locate(name))]
-    folders = [options[i + 1] for i, word in enumerate(options) if word == "-L"]
     usual = [*{os.path.dirname(path): None for path in system}, "/usr/local/lib", "/usr/lib"]
     zig = Zig()
     with zig.workspace() as folder:
@@ -90,7 +95,7 @@ def _link(
             "-shared", "-Bsymbolic", "--eh-frame-hdr", "--gc-sections", "-z", "noexecstack",
             "--threads=1",
             *names[: len(objects)], "--start-lib", *names[len(objects) :], "--end-lib",
-            *options, *(f"--rpath={path}" for path in folders), *(f"-L{path}" for path in usual),
+            *options, *(f"-L{path}" for path in usual),
             "--as-needed", *system,
         ]  # fmt: skip
         linked, said = zig.run("ld.lld", args, folder / "module.so", cwd=folder)

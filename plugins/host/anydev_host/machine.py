@@ -52,10 +52,10 @@ def architecture() -> str:
     """Return this machine's `Format.arch`."""
     cpu = os.uname().machine if sys.platform == "linux" else ""
     if cpu not in ARCHITECTURES or sys.maxsize < 2**32:
+        system = f"{sys.platform} {cpu}".rstrip()
         raise TargetError(
-            f"the host backend runs on 64-bit Linux (x86-64 and AArch64), not on {sys.platform} "
-            f"{cpu}".rstrip()
-            + "; use the opencl or wgpu backend here"
+            f"the host backend runs on 64-bit Linux (x86-64 and AArch64), not on {system}; "
+            "use the opencl or wgpu backend here"
         )
     return ARCHITECTURES[cpu]
 

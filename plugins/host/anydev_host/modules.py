@@ -71,8 +71,9 @@ def anydev_load_module(code: Code) -> Loaded:
     given = linked = elf.read(code.data, code.format, arch)
     data, neighbours = code.data, []
     if code.format == "cpu-object":
-        data = linking.link_object(data, given.undefined, _link_options(code))
-        linked = linking.index_library(data)
+        folders, names = code.extra.get("library_dirs", ()), code.extra.get("libraries", ())
+        data = linking.link_object(data, given.undefined, folders, names)
+        linked = elf.read(data, "shared-library", arch)
     elif code.path:
         neighbours = _neighbours(given, code.path)
     _check_symbols(linked)
@@ -111,11 +112,6 @@ def anydev_get_global(module: Module, variable: Variable) -> Region:
     if symbol not in module.variables:
         raise ModuleError(f"{variable.name} is read-only or not exported, so it has no buffer")
     return Region(module.address(symbol), 0, module.variables[symbol])
-
-
-def _link_options(code: Code) -> list[str]:
-    folders = [word for folder in code.extra.get("library_dirs", ()) for word in ("-L", folder)]
-    return [*folders, *(f"-l:{name}" for name in code.extra.get("libraries", ()))]
 
 
 def _neighbours(contents: elf.Contents, path: str) -> list[str]:

@@ -39,8 +39,15 @@ def _check_allocated(address: int | None) -> int:
     return address
 
 
-def new_event(device: Device) -> int:
-    return _check_allocated(device.runtime.event_create())
+def submit_with_event(device: Device, function: Any, *args: object) -> int:
+    """Queue work whose last argument is a new event, and return that event."""
+    event = _check_allocated(device.runtime.event_create())
+    try:
+        runtime.submit(function, *args, event)
+    except BaseException:
+        device.runtime.event_release(event)
+        raise
+    return event
 
 
 @hookimpl
@@ -76,13 +83,7 @@ def anydev_sync(device: Device, stream: Stream) -> None:
 
 @hookimpl
 def anydev_event_record(device: Device, stream: Stream) -> int:
-    event = new_event(device)
-    try:
-        runtime.submit(device.runtime.stream_record, stream.address, event)
-    except BaseException:
-        device.runtime.event_release(event)
-        raise
-    return event
+    return submit_with_event(device, device.runtime.stream_record, stream.address)
 
 
 @hookimpl

@@ -18,13 +18,12 @@ def kernels(contents: elf.Contents) -> tuple[KernelInfo, ...]:
     exported = dict.fromkeys(contents.functions)
     if portable := _portable_kernels(exported):
         return portable
-    found = [symbol for symbol in exported if _is_user_symbol(symbol)]
-    declarations = [_split(libraries.demangle(symbol)) for symbol in found]
-    overloads = Counter(name for name, _ in declarations)
-    names = [name + parameters * (overloads[name] > 1) for name, parameters in declarations]
+    found = filter(_is_user_symbol, exported)
+    declarations = {symbol: _split(libraries.demangle(symbol)) for symbol in found}
+    overloads = Counter(name for name, _ in declarations.values())
     return tuple(
-        KernelInfo(name=name, symbol=symbol, function=True)
-        for name, symbol in zip(names, found, strict=True)
+        KernelInfo(name=name + parameters * (overloads[name] > 1), symbol=symbol, function=True)
+        for symbol, (name, parameters) in declarations.items()
     )
 
 

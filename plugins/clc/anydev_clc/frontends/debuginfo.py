@@ -11,9 +11,7 @@ import numpy as np
 
 from anydev.plugin import Parameter
 from anydev_clc.ir.model import unquote
-from anydev_clc.ir.parser import Module
-
-Node = dict[str, str]
+from anydev_clc.ir.parser import Module, Node
 
 _QUALIFIERS = {
     "const_type": "const",
@@ -82,16 +80,15 @@ class DebugInfo:
         """Return the qualified name of a function, variable or type."""
         parts = []
         while node := self._node(reference):
-            inline = node.get("exportSymbols") == "true"
-            if "name" in node and not inline:
+            if "name" in node and node["exportSymbols"] != "true":  # Not an inline namespace.
                 parts.append(node["name"])
-            reference = node.get("scope", "")
+            reference = node["scope"]
         return "::".join(reversed(parts))
 
     def signature(self, reference: str) -> tuple[list[Typed], Typed | None] | None:
         """Return a function's parameters and result; None for a method, which needs an object."""
         result, *types = self._prototype(reference)
-        if types and "DIFlagObjectPointer" in self._node(types[0]).get("flags", ""):
+        if types and "DIFlagObjectPointer" in self._node(types[0])["flags"]:
             return None
         parameters = [
             self._typed(self._argument_names.get((reference, index), f"arg{index}"), type_)
@@ -103,17 +100,16 @@ class DebugInfo:
 
     def parameter_layout(self, function: str, index: int) -> tuple[np.dtype[Any] | None, int]:
         """Return the dtype of a parameter or of its pointee, and its `Parameter.lanes`."""
-        head = self.module.function(function, body=False).suffix
-        reference = self._prototype(self.module.attachment(head, "dbg"))[index + 1]
-        node, _ = self._strip(reference)
-        if node.get("tag") in _POINTERS:
-            reference, _ = self._element(node.get("baseType", ""))
-            node, _ = self._strip(reference)
-        elif not int(node.get("size", 0)):  # An empty struct, which GNU C allows.
+        node = self.module.attachment(self.module.head(function), "dbg")
+        reference = self._prototype(node)[index + 1]
+        type_, _ = self._strip(reference)
+        if type_["tag"] in _POINTERS:
+            reference, _ = self._element(type_["baseType"])
+            type_, _ = self._strip(reference)
+        elif not type_.bytes("size"):  # An empty struct, which GNU C allows.
             return np.dtype([]), 0
-        return self._layout(reference)[0], 3 if _is_vector(node) and self._counts(node) == [
-            "3"
-        ] else 0
+        padded = _is_vector(type_) and self._counts(type_) == ["3"]
+        return self._layout(reference)[0], 3 if padded else 0
 
     def variable(self, reference: str) -> tuple[str, np.dtype[Any] | None]:
         """Return the name and type of a global variable."""
@@ -123,20 +119,18 @@ class DebugInfo:
 
     def _node(self, reference: str) -> Node:
         if reference not in self._nodes:
-            node = self.module.fields(reference)
-            if "tag" in node:
-                node["tag"] = node["tag"].removeprefix("DW_TAG_")
-            self._nodes[reference] = node and {**node, "self": reference}
+            node = self._nodes[reference] = self.module.fields(reference)
+            if node:
+                node.update(tag=node["tag"].removeprefix("DW_TAG_"), self=reference)
         return self._nodes[reference]
 
     def _prototype(self, function: str) -> list[str]:
         """Return the types of a function's result and then of its parameters."""
-        return self.module.items(self._node(self._node(function)["type"]).get("types", "")) or [
-            "null"
-        ]
+        prototype = self._node(self._node(function)["type"])
+        return self.module.items(prototype["types"]) or ["null"]
 
     def _counts(self, array: Node) -> list[str]:
-        return [self._node(axis).get("count", "") for axis in self.module.items(array["elements"])]
+        return [self._node(axis)["count"] for axis in self.module.items(array["elements"])]
 
     def _element(self, reference: str) -> tuple[str, bool]:
         """Look through arrays, since a pointer to rows takes a buffer of their elements.
@@ -144,7 +138,7 @@ class DebugInfo:
         Also tell whether anything on the way was `const`.
         """
         node, const = self._strip(reference)
-        if node.get("tag") != "array_type" or _is_vector(node):
+        if node["tag"] != "array_type" or _is_vector(node):
             return reference, const
         element, const_element = self._element(node["baseType"])
         return element, const or const_element
@@ -152,26 +146,26 @@ class DebugInfo:
     def _strip(self, reference: str) -> tuple[Node, bool]:
         """Look through typedefs, qualifiers and enums. Also tell whether one was `const`."""
         const = False
-        while (node := self._node(reference)).get("tag") in _ALIASES:
+        while (node := self._node(reference))["tag"] in _ALIASES:
             const |= node["tag"] == "const_type"
-            reference = node.get("baseType", "")
+            reference = node["baseType"]
         return node, const
 
     def _typed(self, name: str, reference: str, references: bool = True) -> Typed:
         node, _ = self._strip(reference)
         parameter = Parameter(name=name, type_name=self._spell(reference))
-        if node.get("tag") not in _POINTERS:
+        if node["tag"] not in _POINTERS:
             dtype, alignment = self._layout(reference)
             trivial = dtype is not None and _is_trivial(node)
             return Typed(replace(parameter, dtype=dtype, alignment=alignment), trivial=trivial)
-        pointee = node.get("baseType", "")
+        pointee = node["baseType"]
         target, const = self._strip(pointee)
         dtype, alignment = self._layout(pointee)
         parameter = replace(parameter, dtype=dtype, alignment=alignment)
         if node["tag"] in _REFERENCES and references:
             if not _is_trivial(target):
                 return Typed(replace(parameter, pointer=True, space="global"), trivial=False)
-            if const and dtype is not None and target.get("tag") != "array_type":
+            if const and dtype is not None and target["tag"] != "array_type":
                 return Typed(parameter, by_address=True)
         element, const = self._element(pointee)
         dtype = self._layout(element)[0]
@@ -180,26 +174,22 @@ class DebugInfo:
     def _layout(self, reference: str) -> tuple[np.dtype[Any] | None, int]:
         """Return a type's dtype and alignment. Void, functions and incomplete types have none."""
         node, _ = self._strip(reference)
-        tag, size = node.get("tag", ""), int(node.get("size", 0)) // 8
+        tag, size = node["tag"], node.bytes("size")
         if tag in _POINTERS:
             return np.dtype("u8"), 8
         if tag == "array_type":
             return self._array(node, size)
-        if not size or "DIFlagFwdDecl" in node.get("flags", ""):
+        if not size or "DIFlagFwdDecl" in node["flags"]:
             return None, 0
         if tag in _RECORDS:
             if node["self"] not in self._records:  # Nested ones can repeat it exponentially often.
                 self._records[node["self"]] = self._record(node, size)
             return self._records[node["self"]]
-        kind = _KINDS.get(node.get("encoding", "").removeprefix("DW_ATE_"), "V")
+        kind = _KINDS.get(node["encoding"].removeprefix("DW_ATE_"), "V")
         alignment = size // 2 if kind == "c" else size
-        name = node.get("name", "")
         # NumPy has no 128-bit integers, and other formats share the sizes of its floats.
-        if (
-            (kind in "iu" and size > 8)
-            or name in ("__bf16", "__float128")
-            or (kind, size) == ("c", 4)
-        ):
+        other_float = node["name"] in ("__bf16", "__float128") or (kind, size) == ("c", 4)
+        if other_float or (kind in "iu" and size > 8):
             kind = "V"
         return np.dtype(f"{kind}{size}"), min(alignment, 16)
 
@@ -221,17 +211,15 @@ class DebugInfo:
             return None, 0
         fields: dict[str, tuple[np.dtype[Any], int]] = {}
         widest, opaque, packed = 1, node["tag"] == "union_type" and not self._overlapping, False
-        for index, member in enumerate(
-            map(self._node, self.module.items(node.get("elements", "")))
-        ):
-            flags = member.get("flags", "")
-            if member.get("tag") not in ("member", "inheritance") or "StaticMember" in flags:
+        for index, member in enumerate(map(self._node, self.module.items(node["elements"]))):
+            flags = member["flags"]
+            if member["tag"] not in ("member", "inheritance") or "StaticMember" in flags:
                 continue
             dtype, alignment = self._layout(member["baseType"])
             if dtype is None:
                 continue
-            offset = int(member.get("offset", 0)) // 8
-            widest = max(widest, alignment, int(member.get("align", 0)) // 8)
+            offset = member.bytes("offset")
+            widest = max(widest, alignment, member.bytes("align"))
             if "BitField" in flags or "Virtual" in flags:
                 opaque = True
                 continue
@@ -243,12 +231,12 @@ class DebugInfo:
                 added = {name: (f[0], offset + f[1]) for name, f in (dtype.fields or {}).items()}
             opaque |= not fields.keys().isdisjoint(added)
             fields |= added
-        alignment = int(node.get("align", 0)) // 8 or (1 if packed or size % widest else widest)
+        alignment = node.bytes("align") or (1 if packed or size % widest else widest)
         return np.dtype(f"V{size}") if opaque else struct_of(fields, size), alignment
 
     def _spell(self, reference: str) -> str:
         node = self._node(reference)
-        tag, base = node.get("tag", ""), node.get("baseType", "")
+        tag, base = node["tag"], node["baseType"]
         if not node:
             return "void"
         if tag in _POINTERS:
@@ -264,8 +252,8 @@ class DebugInfo:
 
 
 def _is_vector(node: Node) -> bool:
-    return "DIFlagVector" in node.get("flags", "")
+    return "DIFlagVector" in node["flags"]
 
 
 def _is_trivial(node: Node) -> bool:
-    return "DIFlagTypePassByReference" not in node.get("flags", "")
+    return "DIFlagTypePassByReference" not in node["flags"]

@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from anydev_clc.errors import Refusal
 from anydev_clc.ir.model import NAME, readable
 
 _GLOBAL = re.compile(f"@{NAME}")
-BODY_PREFIX = "__clang_ocl_kern_imp_"
-"""Clang puts a kernel's code in an ordinary function, so that other kernels can call it."""
-
 _MOST_NAMED = 8
 
 
-def source_name(function: str) -> str:
-    """A function's name as the source spells it."""
-    return readable(function).removeprefix(BODY_PREFIX)
-
-
 class CallGraph:
-    """The references among globals, given each function's text by name."""
+    """The references among globals, given each function's text by name.
 
-    def __init__(self, definitions: Mapping[str, str]) -> None:
+    An error about recursion shows each function as `source_name` spells it.
+    """
+
+    def __init__(
+        self, definitions: Mapping[str, str], source_name: Callable[[str], str] = readable
+    ) -> None:
+        self._source_name = source_name
         self.uses = {
             name: _GLOBAL.findall(text, text.index("\n")) for name, text in definitions.items()
         }
@@ -45,7 +43,7 @@ class CallGraph:
             if callee is None:
                 done[path.popitem()[0]] = None
             elif callee in path:
-                cycle = [*map(source_name, [*path][[*path].index(callee) :]), source_name(callee)]
+                cycle = [*map(self._source_name, [*path, callee][[*path].index(callee) :])]
                 cycle[_MOST_NAMED:-1] = ["others, one of which"] * (len(cycle) > _MOST_NAMED + 1)
                 chain = " calls ".join(cycle)
                 raise Refusal(f"OpenCL C does not allow recursion, but {chain}. Use a loop.")

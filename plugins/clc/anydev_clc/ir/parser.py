@@ -42,6 +42,17 @@ _EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "xor", "splat"}
 _LITERALS = {"true", "false", "null", "undef", "poison", "zeroinitializer"}
 
 
+class Node(dict[str, str]):
+    """The fields of a node of debug information. One that LLVM left out reads as empty."""
+
+    def __missing__(self, field: str) -> str:
+        return ""
+
+    def bytes(self, field: str) -> int:
+        """Read a size, offset or alignment, which LLVM gives in bits."""
+        return int(self[field] or 0) // 8
+
+
 class Module:
     """A module's text, whose parts are read when asked for.
 
@@ -131,24 +142,27 @@ class Module:
         found = re.findall(r'!"[^"]*"|!\d+|null|(?<= )-?\d+', self._metadata.get(node, ""))
         return [readable(i) if '"' in i else i for i in found]
 
-    def fields(self, node: str) -> dict[str, str]:
-        """The fields of a node of debug information."""
+    def fields(self, node: str) -> Node:
         found = re.findall(r'(\w+): ("[^"]*"|[^,)]*)', self._metadata.get(node, ""))
-        return {key: unquote(value).decode(errors="replace") for key, value in found}
+        return Node({key: unquote(value).decode(errors="replace") for key, value in found})
 
-    def place(self, instruction: Instruction) -> str:
+    def source_line(self, instruction: Instruction) -> str:
         """The file and line of an instruction, or of the nearest call around it that has one."""
         location = self.fields(self.attachment(instruction.metadata, "dbg"))
-        while location.get("line") == "0" and "inlinedAt" in location:
+        while location["line"] == "0" and "inlinedAt" in location:
             location = self.fields(location["inlinedAt"])
-        scope = self.fields(location.get("scope", ""))
-        name = self.fields(scope.get("file", "")).get("filename", "?")
+        scope = self.fields(location["scope"])
+        name = self.fields(scope["file"]).get("filename", "?")
         return f"{name[-300:]}:{location.get('line', '?')}"
 
     def head(self, function: str) -> str:
         """The first line of a function's definition."""
         text = self.definitions[function]
         return text[: text.index("\n")]
+
+    def prefix(self, function: str) -> str:
+        """What comes before a function's name: linkage, convention and return type."""
+        return self.head(function).removeprefix("define ").partition(function)[0]
 
     def set_head(self, function: str, head: str) -> None:
         self.definitions[function] = self.definitions[function].replace(
@@ -172,7 +186,7 @@ class Module:
 
     def result(self, function: str) -> tuple[str, Type]:
         """Read a function's return type, and the linkage, convention and attributes before it."""
-        cursor = _Cursor(self.head(function), self)
+        cursor = _Cursor(self.prefix(function), self)
         return " ".join(cursor.words()), cursor.type()
 
     def instruction(self, line: str) -> Instruction:

@@ -34,6 +34,7 @@ class Program:
         kernels: Its kernels or functions, by their names in `ir`.
         optimize: False if the source or one of its options asks for unoptimised code.
         builtins: The IR of the library's functions that `ir` calls.
+        source_names: What the source calls each function in `ir`. A kernel may have two there.
         options: The source's options for clang, for an output that runs it again.
     """
 
@@ -42,6 +43,7 @@ class Program:
     kernels: dict[str, KernelInfo]
     optimize: bool
     builtins: str = ""
+    source_names: Mapping[str, str] = field(default_factory=dict)
     options: tuple[str, ...] = ()
     variables: tuple[Variable, ...] = ()
     log: str = ""

@@ -39,16 +39,16 @@ class Bindings:
     rounding: str = "DEFAULT"
 
     def placeholders(self) -> dict[str, str]:
-        destination = _traits(self.destination)
+        element, destination = _traits(self.element), _traits(self.destination)
         return {
-            **_traits(self.element),
-            **{"D" + word.removeprefix("T"): destination[word] for word in _DESTINATION_TRAITS},
+            **element,
+            **{f"D{trait}": destination[f"T{trait}"] for trait in ("", "_BITS", "_MIN", "_MAX")},
             "D_U": destination["U"],
             "N": str(self.width),
             "V": vector_name(self.element, self.width),
             "T4": f"{self.element}4",
             "FLOATS": vector_name("float", self.width),
-            "MASK": vector_name(_traits(self.element)["I"], self.width),
+            "MASK": vector_name(element["I"], self.width),
             "SPACE": self.space,
             "OTHER_SPACE": "global" if self.space == "local" else "local",
             "IS_LOCAL": str(int(self.space == "local")),
@@ -56,9 +56,6 @@ class Bindings:
             # macros.h has one version of these for each type.
             **{macro: f"{macro}_{self.element}" for macro in ("PICK", "NV")},
         }
-
-
-_DESTINATION_TRAITS = ("T", "T_BITS", "T_MIN", "T_MAX")
 
 
 def _traits(name: str) -> dict[str, str]:

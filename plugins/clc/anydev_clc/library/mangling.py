@@ -17,6 +17,12 @@ _SCALARS = {
     "f": "float",
     "d": "double",
 }
+DTYPES = {
+    **{"char": "i1", "short": "i2", "int": "i4", "long": "i8"},
+    **{"uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8"},
+    **{"half": "f2", "float": "f4", "double": "f8"},
+}
+"""Each scalar type's kind and size in bytes, as NumPy spells them."""
 _SPACES = {"AS1": "global", "AS3": "local", "AS4": "constant"}
 _ACCESS = {"ro": "read_only", "wo": "write_only", "rw": "read_write"}
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from anydev.plugin import KernelInfo
 from anydev_clc import limits
-from anydev_clc.ir.calls import CallGraph, source_name
+from anydev_clc.ir.calls import CallGraph
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import PRIMITIVES, Effect, effects
 from anydev_clc.ir.program import Program
@@ -48,11 +48,11 @@ def gather(program: Program, symbols: Mapping[str, str], inline_all: bool = Fals
     constant = sum(tables[name].type.size for name in tables.keys() & used)
     limits.check(constant, limits.MOST_CONSTANT_BYTES, "bytes of constants")
     return_through_memory(module)
-    kept = _not_inlined(module, graph, used, inline_all)
+    kept = _not_inlined(program, module, graph, used, inline_all)
     kernels = {info.name: info for info in program.kernels.values()}
     for name in module.definitions:
         if Effect.SYNCHRONIZES in effects(graph.reached(name)):
-            _drop_restrict(module, name, kernels.get(source_name(name)))
+            _drop_restrict(module, name, kernels.get(program.source_names[name]))
         if name in symbols:
             _redefine(module, name, "", "", f"@{symbols[name]}")
         else:
@@ -85,7 +85,7 @@ def _marked_noinline(module: Module) -> set[str]:
 
 
 def _not_inlined(
-    module: Module, graph: CallGraph, order: Iterable[str], inline_all: bool
+    program: Program, module: Module, graph: CallGraph, order: Iterable[str], inline_all: bool
 ) -> set[str]:
     """Choose the functions not to inline: those marked `noinline`, and those too large to copy.
 
@@ -100,7 +100,7 @@ def _not_inlined(
     for name in filter(module.definitions.__contains__, order):
         inlined = (lines.get(used, 0) for used in graph.uses[name] if used not in kept)
         lines[name] = module.definitions[name].count("\n") + sum(inlined)
-        expanded[name] = limits.check_expansion(module, name, expanded)
+        expanded[name] = limits.check_expansion(module, name, program.source_names[name], expanded)
         costly = (calls[name] - 1) * lines[name] > _MOST_COPIED_LINES
         if (costly or name in marked) and not inline_all:
             family = {name, *graph.reached(name)}

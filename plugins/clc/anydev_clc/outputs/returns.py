@@ -15,7 +15,7 @@ _RESULT = Value(POINTER, "%-result")
 
 def return_through_memory(module: Module) -> None:
     """Give each function that returns a large struct a first parameter that points to it."""
-    kinds = {module.head(name).partition(name)[0].split()[-1] for name in module.definitions}
+    kinds = {module.prefix(name).split()[-1] for name in module.definitions}
     large = {kind for kind in kinds if kind[0] == "%" and module.struct(kind).size > _MOST_BYTES}
     for name, text in module.definitions.items():
         if any(kind in text for kind in large):

@@ -45,7 +45,7 @@ def _checksum(folder: str, skipped: tuple[str, ...] = (), checksum: int = 0) -> 
 
 @functools.cache
 def functions_version() -> str:
-    """`version`, less llvmlite and the folders that compiling a function never uses."""
+    """Like `version`, but quicker: it leaves out what only kernels need."""
     return f"clc {_checksum(str(PACKAGE), _ONLY_FOR_KERNELS):08x}, {Zig().version()}"
 
 
@@ -62,6 +62,6 @@ def version() -> str:
 
 
 def ptx_version() -> str:
-    """`version`, and libdevice's."""
+    """Text that changes with `version` or with libdevice."""
     path = libdevice()
     return f"{version()}, libdevice {path.stat().st_size if path else 'absent'}"

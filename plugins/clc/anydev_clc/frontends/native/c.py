@@ -10,12 +10,7 @@ from pathlib import Path
 
 from anydev.plugin import CompileError, Format, Source, Zig
 from anydev_clc.frontends.debuginfo import DebugInfo, Typed
-from anydev_clc.frontends.native.exports import (
-    Entry,
-    Exports,
-    exported_variables,
-    is_exported,
-)
+from anydev_clc.frontends.native.exports import Entry, Exports, export_variable, is_exported
 from anydev_clc.frontends.native.reading import read_program
 from anydev_clc.frontends.native.thunks import Place, stored_type
 from anydev_clc.ir.model import Function
@@ -55,8 +50,8 @@ def _pointers_to(requested: Mapping[str, str], cxx: bool) -> bytes:
 def _exports(module: Module, requested: Mapping[str, str]) -> Exports:
     """List the external functions and variables, and the functions that `requested` point to."""
     debug = DebugInfo(module)
-    found = (_entry(debug, name) for name in module.definitions if is_exported(module, name))
-    entries = {entry.function.name: entry for entry in found if entry}
+    exported = (name for name in module.definitions if is_exported(name, module.prefix(name)))
+    entries = {name: entry for name in exported if (entry := _entry(debug, name))}
     overloads = Counter(entry.name for entry in entries.values())
     for entry in entries.values():
         if overloads[entry.name] > 1:
@@ -68,9 +63,9 @@ def _exports(module: Module, requested: Mapping[str, str]) -> Exports:
             entries.pop(name, None)
             entries[name] = replace(asked, name=requested[pointer])
     described = [
-        (each, *debug.variable(node))
-        for each in exported_variables(variables)
-        if (node := module.attachment(each.metadata, "dbg"))
+        export_variable(each, *debug.variable(node))
+        for name, each in variables.items()
+        if is_exported(name, each.prefix) and (node := module.attachment(each.metadata, "dbg"))
     ]
     return entries.values(), described
 
@@ -90,10 +85,8 @@ def _entry(debug: DebugInfo, name: str) -> Entry | None:
         places = f"takes or returns {objects[0].type_name}, which is more than its bytes"
     else:
         places = _match(function, typed)
-    parameters = tuple(t.parameter for t in typed)
-    return Entry(
-        debug.name(node), function, places, parameters, result.parameter if result else None
-    )
+    parameters, returns = tuple(t.parameter for t in typed), result.parameter if result else None
+    return Entry(debug.name(node), function, places, parameters, returns)
 
 
 def _match(function: Function, typed: Sequence[Typed]) -> list[Place] | str:

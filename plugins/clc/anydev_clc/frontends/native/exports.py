@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,9 +30,7 @@ class Entry:
     returns: Parameter | None = None
 
 
-NamedVariable = tuple[Global, str, np.dtype[Any] | None]
-"""A variable to export, with its name in the source and its type."""
-Exports = tuple[Iterable[Entry], Iterable[NamedVariable]]
+Exports = tuple[Iterable[Entry], Iterable[Variable]]
 
 
 def symbol(name: str) -> str:
@@ -40,17 +38,8 @@ def symbol(name: str) -> str:
     return readable(name).removeprefix("\1")
 
 
-def is_exported(module: Module, function: str) -> bool:
-    """Tell whether a function has a name and external linkage."""
-    return _is_external(function, module.head(function).partition(function)[0])
-
-
-def exported_variables(variables: Mapping[str, Global]) -> list[Global]:
-    """Keep the variables that have a name and external linkage, and that all threads share."""
-    return [each for name, each in variables.items() if _is_external(name, each.prefix)]
-
-
-def _is_external(name: str, prefix: str) -> bool:
+def is_exported(name: str, prefix: str) -> bool:
+    """Tell whether a global has a name and external linkage, and is the same in every thread."""
     return not name[1:].isdigit() and _NOT_EXPORTED.isdisjoint(prefix.replace("(", " ").split())
 
 
@@ -64,7 +53,7 @@ def export_functions(module: Module, entries: Iterable[Entry]) -> tuple[dict[str
         else:
             extra["thunk"] = f"anydev.thunk.{index}"
             added.append(write_thunk(module, extra["thunk"], entry.function, entry.places))
-        if not is_exported(module, name):
+        if not is_exported(name, entry.function.prefix):
             extra["address"] = f"anydev.address.{index}"
             added.append(f"@{extra['address']} = alias void (), ptr {name}")
         kernels[name] = KernelInfo(

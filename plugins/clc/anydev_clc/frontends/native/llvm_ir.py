@@ -10,13 +10,7 @@ import numpy as np
 
 from anydev.plugin import Format, ModuleError, Parameter, Source
 from anydev_clc.frontends.debuginfo import array_of, struct_of
-from anydev_clc.frontends.native.exports import (
-    Entry,
-    Exports,
-    exported_variables,
-    is_exported,
-    symbol,
-)
+from anydev_clc.frontends.native.exports import Entry, Exports, export_variable, is_exported, symbol
 from anydev_clc.frontends.native.reading import read_program
 from anydev_clc.frontends.native.thunks import Place, stored_type
 from anydev_clc.ir.parser import Module
@@ -52,14 +46,15 @@ def _check_machine(source: Source, arch: str) -> None:
 
 
 def _exports(module: Module) -> Exports:
-    entries = [_entry(module, name) for name in module.definitions if is_exported(module, name)]
+    exported = (name for name in module.definitions if is_exported(name, module.prefix(name)))
     variables = []
-    for variable in exported_variables(module.read_variables("global")):
-        dtype = None
-        with suppress(LookupError, ValueError):
-            dtype = _dtype(variable.type)
-        variables.append((variable, symbol(variable.value.name), dtype))
-    return entries, variables
+    for name, variable in module.read_variables("global").items():
+        if is_exported(name, variable.prefix):
+            dtype = None
+            with suppress(LookupError, ValueError):
+                dtype = _dtype(variable.type)
+            variables.append(export_variable(variable, symbol(name), dtype))
+    return [_entry(module, name) for name in exported], variables
 
 
 def _entry(module: Module, name: str) -> Entry:
@@ -104,10 +99,8 @@ def _parameter(name: str, kind: Type, attributes: str = "") -> Parameter:
 def _dtype(kind: Type) -> np.dtype[Any]:
     """Return the dtype with a type's layout. Raise `LookupError` if NumPy has none."""
     if kind.kind == "struct":
-        members = enumerate(kind.members)
-        return struct_of(
-            {f"f{i}": (_dtype(each), kind.offsets[i]) for i, each in members}, kind.size
-        )
+        fields = {f"f{i}": (_dtype(each), kind.offsets[i]) for i, each in enumerate(kind.members)}
+        return struct_of(fields, kind.size)
     if kind.members and (kind.kind, kind.element) != ("vector", I1):
         element = _dtype(kind.element)
         slots = kind.size // element.itemsize if kind.kind == "vector" else kind.length

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from anydev.plugin import CompileError, Format, Source
-from anydev_clc.frontends.native.exports import Exports, export_functions, export_variable
+from anydev_clc.frontends.native.exports import Exports, export_functions
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.program import Program
 from anydev_clc.toolchain.clang import compile_natively
@@ -48,7 +48,7 @@ def read_program(
         kernels,
         source.optimize,
         options=tuple(options),
-        variables=tuple(export_variable(*each) for each in variables),
+        variables=tuple(variables),
         log=log,
         dependencies=dependencies,
         extra=linked,

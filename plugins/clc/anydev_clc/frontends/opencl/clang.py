@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from anydev.plugin import CompileError, Source, Zig
 from anydev_clc import library
 from anydev_clc.errors import Refusal
-from anydev_clc.ir.model import declared, substitute
+from anydev_clc.ir.model import declared, readable, substitute
 from anydev_clc.ir.primitives import BARRIER, PRINTF
 from anydev_clc.limits import CLANG_SECONDS, MOST_IR_BYTES
 from anydev_clc.toolchain import PACKAGE
@@ -55,17 +54,21 @@ _PRIMITIVES = {
 _INCLUDED = re.compile(rb"^\.+ (.*)\n", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Translation:
-    """Clang's output for one file."""
+def source_name(function: str) -> str:
+    """A function's name as the source spells it.
 
-    ir: str
-    log: str
-    dependencies: tuple[str, ...]
+    Clang puts a kernel's code in an ordinary function, so that other kernels can call it.
+    """
+    return readable(function).removeprefix("__clang_ocl_kern_imp_")
 
 
-def run_clang(source: Source, features: Collection[str], arguments: Sequence[str]) -> Translation:
-    """Translate a source for a device with `features`, or raise `CompileError`."""
+def run_clang(
+    source: Source, features: Collection[str], arguments: Sequence[str]
+) -> tuple[str, str, tuple[str, ...]]:
+    """Translate a source for a device with `features`, or raise `CompileError`.
+
+    Return the IR, what clang said, and the headers that it read.
+    """
     extensions = [*_EXTENSIONS, *(f"cl_khr_{f}" for f in ("fp64", "fp16") if f in features)]
     options = [*_ARGUMENTS, "-include", str(library.PRELUDE)]
     options.append("-cl-ext=-all" + "".join(f",+{extension}" for extension in extensions))
@@ -79,7 +82,7 @@ def run_clang(source: Source, features: Collection[str], arguments: Sequence[str
     included = dict.fromkeys(os.path.join(PACKAGE, os.fsdecode(path)) for path in paths)
     # Only declared functions are renamed, since a source may define one of these itself.
     names = {f"{name}(": f"{_PRIMITIVES[name]}(" for name in declared(ir) if name in _PRIMITIVES}
-    return Translation(substitute(ir, names), log, tuple(included))
+    return substitute(ir, names), log, tuple(included)
 
 
 def _run(options: list[str], source: Source) -> tuple[str | None, bytes]:

@@ -11,7 +11,7 @@ import numpy as np
 from anydev.plugin import CompileError, Format, KernelInfo, Parameter, Source
 from anydev_clc import limits
 from anydev_clc.frontends.debuginfo import DebugInfo
-from anydev_clc.frontends.opencl.clang import Translation, run_clang
+from anydev_clc.frontends.opencl.clang import run_clang, source_name
 from anydev_clc.frontends.opencl.options import Options
 from anydev_clc.frontends.opencl.uses import Uses
 from anydev_clc.ir.calls import CallGraph
@@ -19,12 +19,8 @@ from anydev_clc.ir.model import NAME, Function, Global, declared, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import PRIMITIVES, Effect, effects
 from anydev_clc.ir.types import CONSTANT, LOCAL, round_up
+from anydev_clc.library.mangling import DTYPES
 
-_SCALARS = {
-    **{"char": "i1", "short": "i2", "int": "i4", "long": "i8"},
-    **{"uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8"},
-    **{"half": "f2", "float": "f4", "double": "f8"},
-}
 _BUILTIN_TYPE = re.compile(r"(\w+)(?: __attribute__\(\(ext_vector_type\((\d+)\)\)\))?\*?")
 _SPACES: dict[int, Any] = {LOCAL: "local", CONSTANT: "constant"}
 
@@ -51,23 +47,24 @@ class Unit(NamedTuple):
 def read_source(source: Source, format: Format, options: Options, widest: int) -> Unit:
     """Translate a source, whose code will assume no more than `widest` of a pointer's alignment."""
 
-    def run(*extra: str) -> Translation:
+    def run(*extra: str) -> tuple[str, str, tuple[str, ...]]:
         return run_clang(source, format.features, (*options.arguments, *extra))
 
     @functools.cache
     def debug_info() -> DebugInfo:
         """Debug information slows every later stage, so only structs get it, by a second run."""
-        return DebugInfo(Module(run("-debug-info-kind=standalone").ir), overlapping=True)
+        ir, _, _ = run("-debug-info-kind=standalone")
+        return DebugInfo(Module(ir), overlapping=True)
 
     def layout(kernel: str, index: int, base_type: str) -> tuple[np.dtype[Any] | None, int]:
         match = _BUILTIN_TYPE.fullmatch(base_type)
         if base_type == "void*":
             return None, 0
-        if not match or match[1] not in _SCALARS:
+        if not match or match[1] not in DTYPES:
             return debug_info().parameter_layout(kernel, index)
         length = int(match[2] or 0)
         shape = (4,) if length == 3 else (length,) if length else ()
-        return np.dtype((_SCALARS[match[1]], shape)), 3 if length == 3 else 0
+        return np.dtype((DTYPES[match[1]], shape)), 3 if length == 3 else 0
 
     def parameter(kernel: Function, index: int) -> Parameter:
         name, spelling, base_type, qualifiers, access = (
@@ -85,34 +82,34 @@ def read_source(source: Source, format: Format, options: Options, widest: int) -
         aligned = re.search(r"align (\d+)", kernel.passing[index])
         kind = kernel.parameters[index].type
         alignment = int(aligned[1]) if aligned else 1 if kind.space else kind.alignment
+        typed = functools.partial(named, dtype=dtype, lanes=lanes, alignment=alignment)
         if not kind.space:
-            return named(dtype=dtype, lanes=lanes, alignment=alignment)
+            return typed()
         assumed = 0 if kind.space == LOCAL else min(uses.alignment(kernel.name, index), widest)
-        return named(
-            dtype=dtype,
-            lanes=lanes,
-            alignment=alignment,
+        return typed(
             cast_alignment=assumed if assumed > alignment else 0,
             pointer=True,
             const="const" in qualifiers,
             space=_SPACES.get(kind.space, "global"),
         )
 
-    translation = run("-debug-info-kind=line-tables-only") if "debug" in format.features else run()
-    limits.check_translation(translation.ir)
-    module = Module(translation.ir)
-    graph = CallGraph(module.definitions)
-    names = [name for name in module.definitions if "ptx_kernel" in module.head(name).split("@")[0]]
+    ir, log, dependencies = run(
+        *["-debug-info-kind=line-tables-only"] * ("debug" in format.features)
+    )
+    limits.check_translation(ir)
+    module = Module(ir)
+    graph = CallGraph(module.definitions, source_name)
+    names = [name for name in module.definitions if "ptx_kernel" in module.prefix(name)]
     order = [name for name in graph.callees_first(names) if name in module.definitions]
     for name in order:
-        limits.check_expansion(module, name, {})
+        limits.check_expansion(module, name, source_name(name), {})
     uses, statics, kernels = Uses(module, order), module.read_variables(f"addrspace({LOCAL})"), {}
     for name in names:
         kernel = module.function(name, body=False)
         limits.check(len(kernel.parameters), limits.MOST_PARAMETERS, "parameters", readable(name))
         parameters = tuple(parameter(kernel, i) for i in range(len(kernel.parameters)))
         kernels[name] = _kernel_info(module, kernel, parameters, graph.reached(name), statics)
-    return Unit(module, graph, kernels, translation.log, translation.dependencies)
+    return Unit(module, graph, kernels, log, dependencies)
 
 
 def _kernel_info(

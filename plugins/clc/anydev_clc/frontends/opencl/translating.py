@@ -7,11 +7,10 @@ from collections.abc import Sequence
 
 from anydev.plugin import CompileError, Format, Source
 from anydev_clc import library
-from anydev_clc.frontends.opencl.clang import run_clang
+from anydev_clc.frontends.opencl.clang import run_clang, source_name
 from anydev_clc.frontends.opencl.options import Options, read_options
 from anydev_clc.frontends.opencl.signatures import Unit, read_source
 from anydev_clc.ir.calls import CallGraph
-from anydev_clc.ir.model import readable
 from anydev_clc.ir.primitives import NO_EFFECTS
 from anydev_clc.ir.program import Program, Target
 
@@ -28,6 +27,7 @@ def translate(source: Source, format: Format, target: Target) -> Program:
         unit.kernels,
         options.optimize,
         builtins=_translate_builtins(wanted, target, options) if wanted else "",
+        source_names={name: source_name(name) for name in unit.module.definitions},
         log="\n".join(filter(None, (*options.notes, *notes, unit.log))),
         dependencies=unit.dependencies,
     )
@@ -49,7 +49,7 @@ def _empty_unlaunchable(unit: Unit) -> list[str]:
 
 def _translate_builtins(wanted: Sequence[str], target: Target, options: Options) -> str:
     text, missing = library.definitions(
-        map(readable, wanted), target.library, options.fast_math, options.exact_sqrt
+        map(source_name, wanted), target.library, options.fast_math, options.exact_sqrt
     )
     if missing:
         raise CompileError(
@@ -59,6 +59,6 @@ def _translate_builtins(wanted: Sequence[str], target: Target, options: Options)
     source = Source(language="opencl-c", data=text.encode(), name="<builtins>")
     arguments = [f"-D{macro}" for macro in target.macros]
     arguments += ["-cl-fp32-correctly-rounded-divide-sqrt", "-w"]
-    ir = run_clang(source, ("fp64", "fp16", "texture"), arguments).ir
+    ir, _, _ = run_clang(source, ("fp64", "fp16", "texture"), arguments)
     # Besides primitives and intrinsics, the library calls only the math in libm and libdevice.
     return re.sub(r"(?m)^declare [^@\n]*@(?!llvm\.|anydev\.).*", rf"\g<0> {NO_EFFECTS}", ir)

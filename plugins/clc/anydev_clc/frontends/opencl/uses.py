@@ -9,10 +9,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
 from anydev_clc.ir.model import NAME
 from anydev_clc.ir.parser import Module
-from anydev_clc.library.mangling import demangle
+from anydev_clc.library.mangling import DTYPES, demangle
 
 Use = int | str
 """An alignment that an access assumes, or a kind of number in an image: `f`, `i` or `u`."""
@@ -30,7 +31,6 @@ _CHOICE = re.compile(rf"(?:\[|{_POINTER}(?: [a-z_]+| \d+)*) ([%@]{NAME})[,)\s]")
 _CALL = re.compile(rf"^  (?:%{NAME} = )?call [^@\n]*(@{NAME})\(.*{_POINTER}.*", re.MULTILINE)
 _IMAGE_ACCESS = re.compile(r"@_Z\d+(?:read|write)_image(f|h|i|ui)\d+ocl_image")
 _UNALIGNED = re.compile(r"v(?:load|store)(?:\d|_half)|prefetch")
-_BYTES = {"char": 1, "short": 2, "half": 2, "long": 8, "double": 8}
 KINDS = {"f": "f", "h": "f", "i": "i", "ui": "u"}
 
 
@@ -62,9 +62,6 @@ class Uses:
         for value, base, choices in _DERIVED.findall(text):
             origins[value] += [base] if base else _CHOICE.findall(choices + " ")
         pending: list[tuple[str, Use]] = [(at, int(n)) for at, n in _ACCESS.findall(text)]
-        untraced: list[Use] = [
-            self._untraced.get(callee, 1) for callee in re.findall(f"@{NAME}", text)
-        ]
         for call in _CALL.finditer(text):
             pending += self._passed(module, call[1], call[0])
         uses: defaultdict[str, set[Use]] = defaultdict(set)
@@ -73,13 +70,11 @@ class Uses:
             if use not in uses[value]:
                 uses[value].add(use)
                 pending += ((origin, use) for origin in origins[value])
-        found = [
-            uses.pop(each.name, set()) for each in module.function(name, body=False).parameters
-        ]
-        untraced += (
-            use for value in uses if value[0] == "%" and not origins[value] for use in uses[value]
-        )
-        self._untraced[name] = _widest(untraced)
+        parameters = module.function(name, body=False).parameters
+        found = [uses.pop(each.name, set()) for each in parameters]
+        untraced = (value for value in uses if value[0] == "%" and not origins[value])
+        in_callees = (self._untraced.get(callee, 1) for callee in re.findall(f"@{NAME}", text))
+        self._untraced[name] = _widest(chain(in_callees, *(uses[value] for value in untraced)))
         return found
 
     def _passed(self, module: Module, callee: str, line: str) -> list[tuple[str, Use]]:
@@ -107,5 +102,5 @@ def _of_builtin(symbol: str) -> int:
     for pointee in builtin.parameters:
         if pointee.space in ("global", "constant"):
             lanes = int(halves[1]) if halves else pointee.width
-            return (4 if lanes == 3 else lanes) * _BYTES.get(pointee.element.removeprefix("u"), 4)
+            return (4 if lanes == 3 else lanes) * int(DTYPES.get(pointee.element, "i4")[1])
     return 1

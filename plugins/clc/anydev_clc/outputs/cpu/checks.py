@@ -68,12 +68,12 @@ def call_checked(
     slot: Value,
     arguments: Sequence[Value],
 ) -> None:
-    """Run one work-item through a region. Stop if it faults, or ends elsewhere than the last."""
+    """Run one work-item through a region. Stop if it faults or reaches another barrier."""
 
     def outcome(reached: Value) -> Value:
         text = reporter.string("returned")
         for number in region.following:
-            waits = reporter.string(f"waits at {regions[number].place}")
+            waits = reporter.string(f"waits at {regions[number].source_line}")
             text = out.select(out.compare("eq", reached, number), waits, text)
         return text
 
@@ -123,7 +123,7 @@ def check_accesses(reporter: Reporter, kernel: Function, info: KernelInfo) -> No
                 failed = kernel.fresh()
                 out.branch(out.both(out.compare("ule", offset, size), fits), rest.label, failed)
                 block.instructions[index:] = map(module.instruction, out.lines)
-                place, action = reporter.string(module.place(access)), reporter.string(verb)
+                place, action = reporter.string(module.source_line(access)), reporter.string(verb)
                 passed = [*_FAULT_CONTEXT, place, action, length, offset, description, size]
                 call = Instruction("call", operands=passed, callee=fault)
                 kernel.blocks[failed] = Block(failed, [call, Instruction("ret")])
@@ -135,7 +135,7 @@ def report_library_faults(reporter: Reporter, kernel: Function) -> None:
         for index, call in reversed(list(enumerate(block.instructions))):
             if call.callee == FAULT:
                 fault = _define_fault(reporter, f"{kernel.name}.misuse", "%s", POINTER)
-                passed = [*_FAULT_CONTEXT, reporter.string(reporter.module.place(call))]
+                passed = [*_FAULT_CONTEXT, reporter.string(reporter.module.source_line(call))]
                 message = Value(POINTER, call.operands[0].name)
                 rest, failed = kernel.split(block, index).label, kernel.fresh()
                 del kernel.blocks[rest].instructions[0]

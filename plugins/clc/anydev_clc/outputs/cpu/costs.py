@@ -8,7 +8,7 @@ from anydev_clc.ir.types import Type
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.memory import is_run, moved_type
 from anydev_clc.outputs.cpu.operations import LANEWISE_INTRINSICS
-from anydev_clc.outputs.cpu.shapes import HINT, UNIFORM, Shape, Shapes
+from anydev_clc.outputs.cpu.shapes import STRIDE_HINT, UNIFORM, Shape, Shapes
 
 _MOST_OPERATIONS = 12_000
 """Past this many vector operations in a region, LLVM takes too long to compile it."""
@@ -116,7 +116,7 @@ def _costs(
         return 1, width * (1.5 + count / 2) * (2 if idle and not machine.free_masks else 1)
     if op == "br":
         return 2, 4
-    if op == "phi" or instruction.callee.startswith(HINT):
+    if op == "phi" or instruction.callee.startswith(STRIDE_HINT):
         return 0, 0
     if op == "getelementptr" or (shapes[instruction.value].stride is not None and instruction.name):
         return 0.3, 0.5

@@ -44,7 +44,7 @@ def _rounded(out: Builder, number: Value, multiple: int) -> Value:
 
 
 def _scratch_layout(out: Builder, plan: Plan) -> tuple[Value, Value, Value]:
-    """The offsets of `STATICS` and `ITEMS`, and `SLOTS`."""
+    """Return where `STATICS` and `ITEMS` start in the scratch memory, and the number of slots."""
     statics = out.binary("add", _rounded(out, _shape(out, _SHARED), _ALIGNMENT), MARGIN)
     items = out.binary("add", statics, round_up(plan.storage.statics.size, _ALIGNMENT))
     if len(plan.regions) == 1:  # With no barrier, only the work-items now running need memory.
@@ -90,8 +90,6 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
         context.BEFORE: out.variable(shared, alignment=_ALIGNMENT),
         context.AFTER: out.variable(shared, alignment=_ALIGNMENT),
         context.NEXT: out.variable(I32),
-        context.FAULT: context.FAULT,
-        context.ARGUMENTS: context.ARGUMENTS,
     }
     counters, rest = [out.variable(I32) for _ in grid], _FIRST
     for axis, counter in enumerate(counters):
@@ -122,7 +120,7 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
         out.store(constant(I32, 0), values[context.NEXT])
         out.memcpy(values[context.BEFORE], values[context.AFTER], shared.size)
         sweep = define_sweep(module, plan, region)
-        out.call(VOID, sweep, *arguments, *(values[value] for value in SHARED_CONTEXT))
+        out.call(VOID, sweep, *arguments, *(values.get(value, value) for value in SHARED_CONTEXT))
         cases = [f"i32 {n}, label {labels[n]}" for n in region.following]
         cases += [f"i32 {context.FAULTED}, label {faulted}"] * plan.debug
         reached = out.load(I32, values[context.NEXT])

@@ -22,7 +22,7 @@ def split_at_edges(out: VectorBuilder, condition: Value) -> list[Value]:
     """As `split_lanes`, but with no vector work where the lanes plainly agree."""
     if out.machine.free_masks or not _is_bounds_test(out, condition, _DEEPEST):
         return split_lanes(out, condition)
-    holds, agree = map(out.freeze, _at_the_ends(out, condition))
+    holds, agree = map(out.freeze, _test_end_lanes(out, condition))
     every, none, word = out.splat(TRUE, out.width), zero(out.mask.type), integer(out.width)
 
     def all_or_none() -> list[Value]:
@@ -70,13 +70,15 @@ def _span(shapes: Shapes, comparison: Instruction, width: int) -> int | None:
     return span if 0 < span < 1 << kind.bits - 2 else None
 
 
-def _at_the_ends(out: VectorBuilder, condition: Value) -> tuple[Value, Value]:
+def _test_end_lanes(out: VectorBuilder, condition: Value) -> tuple[Value, Value]:
     """A condition for lane 0, and whether it is surely the same for all the others."""
     if out.is_uniform(condition):
         return out.first(condition), TRUE
     made = out.definitions[condition.name]
     if made.op != "icmp":
-        values, agreements = zip(*(_at_the_ends(out, each) for each in made.operands), strict=True)
+        values, agreements = zip(
+            *(_test_end_lanes(out, each) for each in made.operands), strict=True
+        )
         agree = TRUE
         for agreement in agreements:
             agree = out.binary("and", agree, agreement)

@@ -40,42 +40,36 @@ _LONGEST_BLOCK = 500
 
 def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
     machine, debug = machine_for(format), "debug" in format.features
-    with Backend(machine.triple, machine.cpu, machine.features, program.optimize) as backend:
-        return _compile(backend, machine, program, debug)
-
-
-def _compile(
-    backend: Backend, machine: Machine, program: Program, debug: bool
-) -> tuple[bytes, list[KernelInfo]]:
-    kernels = {
-        name: replace(info, symbol=f"anydev_{index}_{re.sub('[^A-Za-z0-9_]', '', info.name)}")
+    symbols = {
+        name: f"anydev_{index}_{re.sub('[^A-Za-z0-9_]', '', info.name)}"
         for index, (name, info) in enumerate(program.kernels.items())
     }
-    symbols = {name: info.symbol for name, info in kernels.items()}
+    kernels = [replace(info, symbol=symbols[name]) for name, info in program.kernels.items()]
     module, others, effects = gather(program, symbols, inline_all=debug)
-    ungrouped = {symbol for symbol in effects if Effect.READS_GROUP not in effects[symbol]}
-    user = guard_divisions(_as_functions(module))
-    linked = backend.load([checks.keep_arrays(user) if debug else user, *others], symbols.values())
-    backend.inline(linked)
-    if not debug:
-        backend.simplify(linked)
-    backend.run(linked, *_CANONICAL)
+    for name in program.kernels:
+        _make_ordinary(module, name)
+    user = guard_divisions(str(module))
+    if debug:
+        user = checks.keep_arrays(user)
+    with Backend(machine.triple, machine.cpu, machine.features, program.optimize) as backend:
+        linked = backend.load([user, *others], symbols.values())
+        backend.inline(linked)
+        if not debug:
+            backend.simplify(linked)
+        backend.run(linked, *_CANONICAL)
 
-    text = backend.text(linked)
-    primitives.refuse_foreign_code(text)
-    emit = functools.partial(
-        _emit, backend, machine, text, list(kernels.values()), ungrouped, debug
-    )
-    if debug or not backend.optimize:
-        return emit(wide=False)
-    try:
-        return emit(wide=True)
-    except Exception as error:  # A bug in the vectoriser should cost speed, not the program.
-        scalar = emit(wide=False)
-        warnings.warn(
-            f"anydev could not vectorise a kernel; please report this bug: {error!r}", stacklevel=1
-        )
-        return scalar
+        text = backend.text(linked)
+        primitives.refuse_foreign_code(text)
+        emit = functools.partial(_emit, backend, machine, text, kernels, effects, debug)
+        if debug or not program.optimize:
+            return emit(wide=False)
+        try:
+            return emit(wide=True)
+        except Exception as error:  # A bug in the vectoriser should cost speed, not the program.
+            scalar = emit(wide=False)
+            advice = f"anydev could not vectorise a kernel; please report this bug: {error!r}"
+            warnings.warn(advice, stacklevel=1)
+            return scalar
 
 
 def _emit(
@@ -83,11 +77,11 @@ def _emit(
     machine: Machine,
     text: str,
     kernels: list[KernelInfo],
-    ungrouped: set[str],
+    effects: dict[str, Effect],
     debug: bool,
     wide: bool,
 ) -> tuple[bytes, list[KernelInfo]]:
-    """Turn inlined kernels into an object. Those in `ungrouped` never read their group's id."""
+    """Turn inlined kernels into an object, with vector code if `wide`."""
     module = Module(text)
     module.header += primitives.DECLARATIONS
     plans = [_plan(module, info, wide, debug) for info in kernels]
@@ -99,8 +93,10 @@ def _emit(
     module = Module(backend.text(cut))
     exported = []
     for plan, lanes in plans:
-        mergeable = plan.info.symbol in ungrouped and not plan.info.cooperative
-        exported += _export(module, widen_regions(module, plan, machine, lanes, mergeable))
+        grouped = plan.info.cooperative or Effect.READS_GROUP in effects[plan.info.symbol]
+        exported += _export(
+            module, widen_regions(module, plan, machine, lanes, mergeable=not grouped)
+        )
     final = backend.load([forget_alignment(str(module))], exported)
     backend.inline(final)
     backend.run(final, "ipsccp", "dead_arg_elimination")
@@ -125,18 +121,19 @@ def _export(module: Module, plan: Plan) -> list[str]:
     return list(texts)
 
 
-def _as_functions(module: Module) -> str:
-    """Make kernels ordinary functions, which read their struct arguments in place."""
+def _make_ordinary(module: Module, kernel: str) -> None:
+    """Make a kernel an ordinary function, which reads its struct arguments in place."""
 
     def in_place(match: re.Match[str]) -> str:
         return f"noalias readonly dereferenceable({max(module.struct(match[1]).size, 1)})"
 
-    def ordinary(head: re.Match[str]) -> str:
-        plain = re.sub(rf"byval\((%{NAME})\)", in_place, head[0].replace("ptx_kernel", "", 1))
-        # A loop that became a call of memset could not be vectorised across work-items.
-        return plain.replace(" convergent nounwind", ' convergent nounwind "no-builtins"')
-
-    return re.sub(r"^define +ptx_kernel .*", ordinary, str(module), flags=re.MULTILINE)
+    head = re.sub(
+        rf"byval\((%{NAME})\)", in_place, module.head(kernel).replace("ptx_kernel", "", 1)
+    )
+    # A loop that became a call of memset could not be vectorised across work-items.
+    module.set_head(
+        kernel, head.replace(" convergent nounwind", ' convergent nounwind "no-builtins"')
+    )
 
 
 def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Plan, int | None]:

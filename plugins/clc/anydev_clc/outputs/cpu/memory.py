@@ -42,11 +42,11 @@ def access_memory(out: VectorBuilder, instruction: Instruction) -> Sequence[Valu
     access = _Access(out, instruction, address, kind, data)
     stride, guard = out.shapes[address].stride, out.guard(address)
     if not is_run(kind, stride):
-        loaded = access.apart()
+        loaded = access.far_apart()
     elif stride:
         loaded = access.in_a_run(stride // kind.element.size, guard)
     else:
-        loaded = access.if_regular(guard, access.at_one_place)
+        loaded = access.if_stride_holds(guard, access.at_one_address)
     if data or kind is instruction.type:
         return loaded
     return out.reinterpret(loaded, instruction.type.element)
@@ -73,7 +73,7 @@ class _Access:
         near = stride is not None and (abs(stride) + self.kind.size) * self.out.width <= MARGIN
         return near and self.address.name in self.out.scratch
 
-    def at_one_place(self) -> Sequence[Value]:
+    def at_one_address(self) -> Sequence[Value]:
         out, place = self.out, self.out.first(self.address)
         if not self.data:
             return out.spread(out.load(self.kind, place, self.alignment))
@@ -83,14 +83,14 @@ class _Access:
     def _item(self, lane: Value | int) -> Value:
         return self.out.assemble(self.kind, (self.out.extract(part, lane) for part in self.data))
 
-    def apart(self) -> Sequence[Value]:
+    def far_apart(self) -> Sequence[Value]:
         """Access lanes that lie far apart. Before AVX-512, gathers lose to single loads."""
         out = self.out
         if out.machine.scattered and not self.kind.members:
-            return self.anywhere()
+            return self.at_any_addresses()
         if self.in_scratch and not self.data and not out.shapes[self.address].guarded:
             return self._one_by_one()
-        return out.choose(out.all(out.mask), self._one_by_one, self.anywhere)
+        return out.choose(out.all(out.mask), self._one_by_one, self.at_any_addresses)
 
     def _one_by_one(self) -> Sequence[Value]:
         out, places = self.out, self.out.each_lane(self.address)
@@ -104,7 +104,7 @@ class _Access:
         whole, count = _concatenate(out, items), self.kind.length
         return [out.shuffle(whole, range(i, count * out.width, count)) for i in range(count)]
 
-    def anywhere(self) -> Sequence[Value]:
+    def at_any_addresses(self) -> Sequence[Value]:
         """Access any addresses under any mask, with as little code as possible."""
         out, element = self.out, self.kind.element
         if element.size not in (out.machine.scattered if self.data else out.machine.gathered):
@@ -123,25 +123,29 @@ class _Access:
         result = VOID if self.data else self.kind
         return self.out.lane_by_lane(replace(self.instruction, type=result))
 
-    def if_regular(self, guard: Value, regular: Callable[[], Sequence[Value]]) -> Sequence[Value]:
-        return regular() if guard == TRUE else self.out.choose(guard, regular, self.anywhere)
+    def if_stride_holds(
+        self, guard: Value, regular: Callable[[], Sequence[Value]]
+    ) -> Sequence[Value]:
+        return (
+            regular() if guard == TRUE else self.out.choose(guard, regular, self.at_any_addresses)
+        )
 
     def in_a_run(self, step: int, guard: Value) -> Sequence[Value]:
         """Access lanes that lie `step` elements apart as one long vector, if `guard` holds."""
         out, run = self.out, _Run(self, step)
         if self.in_scratch and not self.data:
-            return self.if_regular(guard, run.load_whole)
+            return self.if_stride_holds(guard, run.load_whole)
         maskable = self.kind.element.size in out.machine.masked
         if out.machine.free_masks and maskable:
-            return self.if_regular(guard, run.masked)
+            return self.if_stride_holds(guard, run.masked)
         # AVX2's masked accesses are very slow on AMD's cores.
         gaps = bool(self.data) and None in run.owners
         if self.in_scratch and (gaps or guard != TRUE):
-            return self.if_regular(guard, run.blend)
+            return self.if_stride_holds(guard, run.blend)
         if gaps:
-            return self.apart()
+            return self.far_apart()
         if guard != TRUE:
-            return self.if_regular(out.both(guard, out.all(out.mask)), run.plain)
+            return self.if_stride_holds(out.both(guard, out.all(out.mask)), run.plain)
         if self.in_scratch:
             partly = run.blend
         elif maskable:

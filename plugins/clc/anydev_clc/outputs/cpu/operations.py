@@ -10,7 +10,7 @@ from anydev_clc.ir.types import FALSE, I64, Value
 from anydev_clc.outputs.cpu.division import divide
 from anydev_clc.outputs.cpu.lanes import Lanes, VectorBuilder
 from anydev_clc.outputs.cpu.memory import access_memory
-from anydev_clc.outputs.cpu.shapes import HINT, is_signed_widening
+from anydev_clc.outputs.cpu.shapes import STRIDE_HINT, is_signed_widening
 
 _FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
 _ENDING_IN_A_CONSTANT = frozenset({"abs", "ctlz", "cttz", "is.fpclass"})
@@ -41,7 +41,7 @@ def _parts(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
     op, operands = instruction.op, instruction.operands
     if instruction.plain_access:
         return access_memory(out, instruction)
-    if instruction.callee.startswith(HINT):
+    if instruction.callee.startswith(STRIDE_HINT):
         return out.parts(operands[0])
     if op in LANEWISE or instruction.intrinsic in LANEWISE_INTRINSICS:
         return _lanewise(out, instruction)

@@ -12,7 +12,7 @@ from anydev_clc.ir.primitives import BARRIER
 from anydev_clc.ir.types import I1, I8, I32, I64, Type, Value
 from anydev_clc.outputs.cpu import context
 from anydev_clc.outputs.cpu.context import LOCAL_ID, SLOT, Storage, item_address
-from anydev_clc.outputs.cpu.shapes import CONSECUTIVE, HINT, UNIFORM, VARYING, Shapes
+from anydev_clc.outputs.cpu.shapes import CONSECUTIVE, STRIDE_HINT, UNIFORM, VARYING, Shapes
 
 LANE_SEEDS = {LOCAL_ID[0].name: CONSECUTIVE, SLOT.name: CONSECUTIVE}
 """The shapes of a region's parameters across one vector of work-items, which lie along x."""
@@ -26,13 +26,13 @@ class Region:
 
     Attributes:
         name: Its function.
-        place: The file and line of the barrier that it follows, in debug mode.
+        source_line: The file and line of the barrier that it follows, in debug mode.
         following: The numbers of the regions that may come next.
         width: How many work-items one call of its function runs.
     """
 
     name: str
-    place: str
+    source_line: str
     following: tuple[int, ...]
     width: int = 1
 
@@ -50,20 +50,20 @@ def split_at_barriers(
         for index, instruction in enumerate(block.instructions):
             if instruction.callee == BARRIER:
                 blocks.append(kernel.split(block, index + 1))
-                barriers[block.label] = module.place(block.instructions.pop(index))
+                barriers[block.label] = module.source_line(block.instructions.pop(index))
                 break
     flow = Flow(kernel)
     barriers = {label: barriers[label] for label in flow.order if label in barriers}
-    cutter = _Cutter(module, flow, storage, list(barriers), allow_early_return)
+    writer = _RegionWriter(module, flow, storage, list(barriers), allow_early_return)
     regions = []
-    for number, place in enumerate(["", *barriers.values()]):
+    for number, source_line in enumerate(["", *barriers.values()]):
         name = f"{kernel.name}.{number}"
-        module.definitions[name], following = cutter.write(number, name)
-        regions.append(Region(name, place, following))
+        module.definitions[name], following = writer.write(number, name)
+        regions.append(Region(name, source_line, following))
     return regions
 
 
-class _Cutter:
+class _RegionWriter:
     """Writes a kernel's regions, and carries values from one to the next.
 
     It recomputes what is cheap, keeps one copy of what the whole group shares, and keeps the rest
@@ -97,12 +97,13 @@ class _Cutter:
                 if instruction.name in needed and instruction.name in self.recomputed:
                     needed.update(value.name for value in instruction.operands)
             self.carried.append([i for i in code if i.name in needed])
-        self.tracks_returns = allow_early_return and self._may_return_apart(ends)
+        self.tracks_returns = allow_early_return and self._some_may_return(ends)
 
     def _shared(self, value: Value) -> bool:
         return self.group is not None and self.group[value] == UNIFORM
 
     def _cheap(self, code: list[Instruction]) -> set[str]:
+        """Find the values that cost less to compute again than to keep across a barrier."""
         cheap: set[str] = set()
         costs: dict[str, int] = {}
         for instruction in code:
@@ -118,7 +119,8 @@ class _Cutter:
             costs[instruction.name] = cost
         return cheap
 
-    def _may_return_apart(self, ends: list[str]) -> bool:
+    def _some_may_return(self, ends: list[str]) -> bool:
+        """Tell whether some work-items may return while others go on to a barrier."""
         waiting = set(ends)
         for end in ends:
             waiting.update(reverse_postorder(end, self.flow.predecessors.__getitem__))
@@ -148,15 +150,15 @@ class _Cutter:
             variables[old] = out.variable(kind)
             out.store(Value(kind, names.pop(old)), variables[old])
         out.jump(start)
-        body = _Body(out, self.kernel, names, variables)
+        copier = _BlockCopier(out, self.kernel, names, variables)
         inside = {label for label in labels if label not in self.numbers}
         for label in labels:
-            body.copy_block(label, inside)
+            copier.copy_block(label, inside)
             if label in inside:
                 continue
             for instruction in self.carried[self.numbers[label]]:
                 if instruction.name in defined and instruction.name not in self.recomputed:
-                    self._save(out, instruction.value, body.read(instruction.value))
+                    self._save(out, instruction.value, copier.read(instruction.value))
             if self.tracks_returns:
                 out.store(constant(I32, 1), self._running(out))
             out.store(constant(I32, self.numbers[label]), context.NEXT)
@@ -169,6 +171,7 @@ class _Cutter:
         return [] if label in self.numbers else self.flow.successors[label]
 
     def _running(self, out: Builder) -> Value:
+        """The address of the flag that says that this work-item has not returned."""
         return self._item_place(out, "running", 0, I32)
 
     def _skip_if_returned(self, out: Builder, number: int) -> None:
@@ -207,7 +210,7 @@ class _Cutter:
         stride = self.lanes[value].stride if self.lanes else None
         if stride is None or value.type.kind not in ("int", "pointer"):
             return restored
-        hint = HINT + value.type.text.split()[0]
+        hint = STRIDE_HINT + value.type.text.split()[0]
         self.module.definitions[hint] = (
             f"define {value.type} {hint}({value.type} %value, i64 %stride) "
             f"alwaysinline nounwind willreturn memory(none) {{\nret {value.type} %value\n}}"
@@ -216,7 +219,7 @@ class _Cutter:
 
 
 @dataclass
-class _Body:
+class _BlockCopier:
     """Copies blocks into a region, giving carried values their new `names` or `variables`."""
 
     out: Builder
@@ -232,7 +235,7 @@ class _Body:
     def _copy(self, instruction: Instruction) -> None:
         self.out.copy(instruction, map(self.read, instruction.operands), name=instruction.name)
 
-    def _leaving(self, value: Value, label: str) -> str:
+    def _name_at_end(self, value: Value, label: str) -> str:
         """The name under which a phi finds a value at the end of a block."""
         if value.name not in self.variables:
             return self.names.get(value.name, value.name)
@@ -245,7 +248,7 @@ class _Body:
         phis = block.phis
         for phi in phis:
             edges = [(v, p) for v, p in zip(phi.operands, phi.labels, strict=True) if p in inside]
-            inputs = ", ".join(f"[{self._leaving(value, p)}, {p}]" for value, p in edges)
+            inputs = ", ".join(f"[{self._name_at_end(value, p)}, {p}]" for value, p in edges)
             out.do(f"{phi.name} = phi {phi.type} {inputs}")
         for instruction in block.instructions[:-1]:
             if instruction.op != "phi":
@@ -257,5 +260,5 @@ class _Body:
             for value in dict.fromkeys(phi.operands[phi.labels.index(label)] for phi in onward):
                 if value.name in self.variables:
                     place = self.variables[value.name]
-                    out.do(f"{self._leaving(value, label)} = load {value.type}, {place}")
+                    out.do(f"{self._name_at_end(value, label)} = load {value.type}, {place}")
             self._copy(block.terminator)

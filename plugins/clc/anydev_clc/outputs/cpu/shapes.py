@@ -11,7 +11,7 @@ from anydev_clc.ir.model import DIVISIONS, Instruction, address_terms
 from anydev_clc.ir.types import WORD_BITS, Value
 from anydev_clc.outputs.cpu.schedule import Layout, Schedule
 
-HINT = "@anydev.stride."
+STRIDE_HINT = "@anydev.stride."
 """The prefix of functions that return their first argument. The second guesses its stride."""
 
 
@@ -89,7 +89,7 @@ def _infer(instruction: Instruction, shapes: list[Shape]) -> Shape:
         return UNIFORM if instruction.pure or instruction.plain_access else VARYING
     if instruction.type.kind not in ("int", "pointer") or instruction.type.bits not in WORD_BITS:
         return VARYING
-    if instruction.callee.startswith(HINT):
+    if instruction.callee.startswith(STRIDE_HINT):
         return Shape(instruction.operands[1].integer, True, "lanes")
     if instruction.op == "select" and shapes[0] == UNIFORM and _meet(shapes[1:]) != VARYING:
         return _meet(shapes[1:])

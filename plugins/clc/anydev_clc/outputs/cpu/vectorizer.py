@@ -13,7 +13,7 @@ from anydev_clc.outputs.cpu.edges import split_at_edges, split_lanes
 from anydev_clc.outputs.cpu.lanes import FULL, Lanes, VectorBuilder
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.operations import widen
-from anydev_clc.outputs.cpu.shapes import HINT, UNIFORM, Shapes
+from anydev_clc.outputs.cpu.shapes import STRIDE_HINT, UNIFORM, Shapes
 
 _RETURN = "%-return"
 
@@ -33,7 +33,7 @@ def _derived(region: Function, roots: list[Value]) -> set[str]:
     """The pointers that are sure to point into the same objects as `roots` do."""
     sources = {}
     for each in region.instructions():
-        if each.op in ("getelementptr", "phi", "select") or each.callee.startswith(HINT):
+        if each.op in ("getelementptr", "phi", "select") or each.callee.startswith(STRIDE_HINT):
             sources[each.name] = {v.name for v in each.operands if v.type.kind == "pointer"}
     found = {root.name for root in roots} | {name for name in sources if sources[name]}
     while strays := {name for name in found if not sources.get(name, found) <= found}:

@@ -42,36 +42,33 @@ _LOWERABLE = re.compile(
 
 
 def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
-    with Backend("nvptx64-nvidia-cuda", _card(format.arch), "+ptx80", program.optimize) as backend:
-        return _compile(backend, program)
-
-
-def _compile(backend: Backend, program: Program) -> tuple[bytes, list[KernelInfo]]:
+    card = _card(format.arch)
     symbols = {
         name: info.name if _SYMBOL.fullmatch(info.name) else f"anydev_{index}"
         for index, (name, info) in enumerate(program.kernels.items())
     }
+    kernels = [replace(info, symbol=symbols[name]) for name, info in program.kernels.items()]
     user, others, _ = gather(program, symbols)
     texts = [substitute(text, _SPELLINGS) for text in (str(user), *others)]
-    linked = backend.load(texts, symbols.values())
-    backend.inline(linked)
-    backend.simplify(linked)
+    with Backend("nvptx64-nvidia-cuda", card, "+ptx80", program.optimize) as backend:
+        linked = backend.load(texts, symbols.values())
+        backend.inline(linked)
+        backend.simplify(linked)
 
-    module = Module(backend.text(linked))
-    pad_constants(module)
-    drop_empty_copies(module)
-    module.header += DECLARATIONS
-    kernels = [replace(info, symbol=symbols[name]) for name, info in program.kernels.items()]
-    for info in kernels:
-        lower_kernel(module, info)
-    math = [name for name in undefined(linked) if name.startswith("__nv_")]
-    final = backend.load([str(module), *([_libdevice(math)] if math else [])], symbols.values())
-    backend.optimize_fully(final)
-    if refused := [name for name in undefined(final) if not _LOWERABLE.match(name)]:
-        raise CompileError(
-            f"NVIDIA GPUs have no {', '.join(refused)}. Call OpenCL's builtins instead of clang's."
-        )
-    assembly = backend.assembly(final)
+        module = Module(backend.text(linked))
+        pad_constants(module)
+        drop_empty_copies(module)
+        module.header += DECLARATIONS
+        for info in kernels:
+            lower_kernel(module, info)
+        math = [name for name in undefined(linked) if name.startswith("__nv_")]
+        final = backend.load([str(module), *([_libdevice(math)] if math else [])], symbols.values())
+        backend.optimize_fully(final)
+        if refused := ", ".join(name for name in undefined(final) if not _LOWERABLE.match(name)):
+            raise CompileError(
+                f"NVIDIA GPUs have no {refused}. Call OpenCL's builtins instead of clang's."
+            )
+        assembly = backend.assembly(final)
     _check_shared(assembly, kernels)
     return assembly.encode(), kernels
 
