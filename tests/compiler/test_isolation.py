@@ -71,6 +71,16 @@ def test_the_compiler_s_worker_starts_without_numpy(module):
     assert call("builtins", "eval", probe) is False
 
 
+def test_c_uses_no_folder_that_its_version_leaves_out():
+    script = """
+from anydev_clc.toolchain import _ONLY_FOR_KERNELS
+assert build(language="c") == 7
+parts = {part for name in sys.modules if name.startswith("anydev_clc.") for part in name.split(".")}
+print(parts.intersection(_ONLY_FOR_KERNELS), "llvmlite" in sys.modules)
+"""
+    assert run(PRELUDE + script).strip() == "set() False"
+
+
 @pytest.mark.parametrize("end", ["signal.raise_signal(signal.SIGINT)", "os._exit(0)"])
 def test_a_busy_worker_ends_on_ctrl_c_and_with_its_parent(end):
     script = f"""

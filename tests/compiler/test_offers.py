@@ -30,6 +30,15 @@ def test_the_version_covers_a_new_folder(tmp_path, monkeypatch):
     assert len(versions) == 5
 
 
+def test_an_llvmlite_older_than_clang_is_named_in_the_error(in_process, monkeypatch):
+    from anydev_clc.toolchain import llvm
+
+    llvm._initialize()
+    monkeypatch.setattr(llvm.binding, "llvm_version_info", (1, 0, 0))
+    with pytest.raises(anydev.CompileError, match=r"^ziglang holds clang .* --upgrade llvmlite"):
+        anydev.device("host").compile("kernel void never_compiled(void) {}", "opencl-c")
+
+
 def test_without_ziglang_there_is_a_version_and_advice(monkeypatch, tmp_path):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     assert Zig().version()

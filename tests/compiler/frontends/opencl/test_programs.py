@@ -43,6 +43,8 @@ def test_build_options(target, option, expression):
         ("", "", ["-D"], "-D needs a value"),
         ("int g(int); int f(int x) { return g(x); } int g(int x) { return f(x); }",
          "o[i] = f(i);", [], "recursion, but f calls g calls f"),
+        ("kernel void again(global int* o) { again(o); }", "", [], "but again calls again"),
+        ("kernel void absent(void);", "absent();", [], "No definition of absent:"),
         ("extern constant int far;", "o[i] = far;", [], "far is declared but never defined"),
         ("", '__asm__ volatile("exit;");', [], "Inline assembly"),
     ],
