@@ -1,1 +1,1 @@
-"""Kernels and their launches."""
+"""Checks launches, places their arrays, and records them for replay."""

@@ -110,12 +110,12 @@ HOST_MEMORY = (np.ndarray, Mirrored)
 
 
 def is_array(arg: object) -> bool:
-    """Tell whether an argument is memory to point at."""
+    """Tell whether an argument is an array, which a pointer parameter can take."""
     return hasattr(arg, "__dlpack__") or isinstance(arg, View | Mirrored)
 
 
 def spell(parameter: Parameter) -> str:
-    """Write a parameter as a declaration."""
+    """Write a parameter as it would be declared, such as `const float* x`."""
     kind, space = parameter.type_name, parameter.space
     if not kind:
         if space == "unknown":

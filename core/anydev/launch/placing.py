@@ -143,13 +143,13 @@ class Placement:
         return self._place_view(view)
 
     def launch(self, launch: Launch) -> bytes | None:
-        """Queue the kernel. Its mirrors are marked first, since Ctrl-C may follow at once."""
+        """Queue the kernel. Mirrors are marked dirty first, in case Ctrl-C comes just after."""
         were_clean = []
         for mirror in self._mirrors:
             were_clean += [mirror] if mirror.mark_written() else []
         try:
             result: bytes | None = self._context.hooks.launch(launch, self._work.queue.handle)
-        except ArgumentError:  # which promises that nothing was queued
+        except ArgumentError:  # this error means that nothing was queued
             for mirror in were_clean:
                 mirror.mark_clean()
             raise

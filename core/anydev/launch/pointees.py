@@ -1,4 +1,4 @@
-"""Which arrays a pointer parameter takes."""
+"""Decides which arrays a pointer parameter takes."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def granule(pointee: np.dtype[Any] | None, dtype: np.dtype[Any]) -> int:
     is_struct = pointee.base.type is np.void
     if is_struct and dtype.kind in "iu" and dtype.itemsize == 1:
         return 1
-    if is_struct and pointee.base.names is None:  # all that is known of it is its size
+    if is_struct and pointee.base.names is None:  # only the struct's size is known
         return int(dtype.kind in "Vc" and dtype.itemsize == pointee.itemsize)
     if dtype.kind == "c" and pointee.kind == "f":
         return int(dtype.itemsize == 2 * pointee.itemsize)

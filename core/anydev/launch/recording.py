@@ -119,7 +119,7 @@ class Recording(Capture):
                     changed[index] = replace(launch, args=args)
         if not changed:
             return
-        # In this order, Ctrl-C leaves no copy of a step with a value that the step has lost.
+        # In this order, Ctrl-C cannot leave a packed step or the driver's graph with an old value.
         packed, self._packed = self._packed, None
         self._updated.update(changed)
         steps = self.steps.copy()
@@ -156,6 +156,6 @@ class Recording(Capture):
         return result
 
     def _named(self, index: int, step: Launch) -> list[Param | None]:
-        """Give a step's Params again, so that they stay settable in a graph that captures it."""
+        """List a step's `Param` arguments, so that a graph that captures it can set them too."""
         names = (self._names.get((index, place)) for place in range(len(step.args)))
         return [None if name is None else Param(name, None) for name in names]

@@ -186,7 +186,7 @@ def as_shape(shape: Any, unknown: bool = False) -> Shape:
         raise ArgumentError(f"a shape is an integer or a tuple of them, not {shape!r}") from None
     if min(extents, default=0) < -unknown or len(extents) > _MOST_AXES:
         raise ArgumentError(f"a shape has at most {_MOST_AXES} extents from 0 up, unlike {shape!r}")
-    if 0 in extents and prod(filter(None, extents)) >> 56:  # no allocation would refuse it
+    if 0 in extents and prod(filter(None, extents)) >> 56:  # it allocates nothing to catch this
         raise ArgumentError(f"the shape {shape!r} is empty, but too large for NumPy to describe")
     return extents
 
@@ -217,7 +217,7 @@ def in_native_order(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def refuse_swapped(dtype: DTypeLike) -> None:
-    """Raise if bytes that exist already would have to be read in the other byte order."""
+    """Refuse a dtype in the other byte order, for a view of memory that cannot be converted."""
     element = as_array_type((), dtype)[1]
     if element != np.dtype(dtype).base:
         raise ArgumentError(

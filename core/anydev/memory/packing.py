@@ -1,4 +1,4 @@
-"""Turning a Python value into the exact bytes of a C type, or saying why it does not fit."""
+"""Turns a Python value into the exact bytes of a C type, or says why it does not fit."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def _integer(size: int, low: int, high: int, value: Any) -> bytes:
 
 
 def _single(dtype: np.dtype[Any], value: Any) -> bytes:
-    """Let the processor round where the result is normal and the thread rounds to nearest."""
+    """Pack a float32. The processor rounds it only where that is sure to give the right bits."""
     plain = type(value) in _PLAIN and (1e-37 < abs(value) < 1e38 or not value)
     return _SINGLE.pack(value) if plain and 1 + _NUDGE == 1 - _NUDGE else _float(dtype, value)
 
@@ -206,7 +206,7 @@ def same_layout(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
     if extra & used:
         return False
     covered = {byte for at, kind in have for byte in range(at, at + kind.itemsize)}
-    # A member of a union is covered by its twin.
+    # Members of a union share bytes, so giving one covers the others.
     return all(at in covered for at, _ in need - _fourth_slots(wanted))
 
 

@@ -80,7 +80,7 @@ def transfer(view: View, data: HostBytes, queue: Queue, upload: bool, held: list
     if not staging.lock.acquire(blocking=False):
         return False
     try:
-        # Nothing overlaps the first chunk, and each chunk has its cost: this balances the two.
+        # Large chunks delay the first transfer, and small ones add overhead. This balances them.
         step = 1 << isqrt(data.size * _STEP_COST_BYTES[upload]).bit_length() - 1
         step = min(CHUNK_BYTES, max(_SMALLEST_STEP_BYTES, step))
         try:
@@ -107,7 +107,7 @@ def _pipeline(
         chunk = memory[turn % 2 * step :][: part.size]
         piece = Region(region.handle, region.offset + start, part.size)
         if upload:
-            copy(chunk, part, threads, True)  # the bus reads a core's cache slowly
+            copy(chunk, part, threads, True)  # uncached: DMA from a CPU's cache is slow
             if turn:
                 queue.sync()
             queue.hooks.copy(piece, chunk, queue.handle, True)

@@ -47,7 +47,7 @@ class BoxCopy:
     def __init__(
         self, shape: Shape, itemsize: int, dst: tuple[int, Shape], src: tuple[int, Shape]
     ) -> None:
-        """Each side is its offset and its strides."""
+        """Merge the axes that are contiguous. `dst` and `src` are each an offset and strides."""
         self.dst_offset, self.src_offset = dst[0], src[0]
         found = []
         for extent, to, from_ in zip(shape, dst[1], src[1], strict=True):

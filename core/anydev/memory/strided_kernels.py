@@ -18,8 +18,8 @@ from anydev.runtime.context import Context
 from anydev.runtime.lifetime import Lease
 from anydev.runtime.submission import Work
 
-# A work-item may get its own copy of the plan, so the usual one is short. No memory holds an array
-# with more axes than the long one.
+# Each work-item may get its own copy of the table of axes, so the usual kernel has room for 8. An
+# array with over 40 axes longer than 1 fits in no memory.
 _AXES = (8, 40)
 _MOST_ITEMS = 1 << 22
 _WINDOW_BYTES = 64 << 20  # WGSL has no 64-bit offsets, and every device binds twice as much
@@ -34,7 +34,7 @@ class Axis(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """The units of a copy: each side's offset of the first, and the axes, fastest first."""
+    """The elements of a copy: where each side's first one is, and the axes, fastest first."""
 
     dst: int
     src: int
@@ -48,7 +48,7 @@ class Walk(NamedTuple):
             yield start + below, start + above
 
     def windows(self, unit: int) -> Iterator[Walk]:
-        """Cut it into walks that each stay within a window of either side."""
+        """Split the walk into parts that span at most `_WINDOW_BYTES` on both sides."""
         if all(high - low <= _WINDOW_BYTES for low, high in self.spans(unit)):
             yield self
             return
@@ -62,7 +62,7 @@ class Walk(NamedTuple):
 
 
 def available(context: Context) -> bool:
-    """Tell whether a device takes one of the two languages."""
+    """Tell whether a device can run these kernels."""
     return not context.adapter.languages.isdisjoint(("opencl-c", "wgsl"))
 
 

@@ -71,7 +71,7 @@ def image_shape(resource: Resource) -> tuple[int, int]:
 
 
 def rectangle(view: View) -> ImageRegion | None:
-    """Return the pixels that a view is, in their own order; None if it is no such rectangle."""
+    """Return the rectangle of pixels that a view covers row by row, or None if there is none."""
     layout = view.layout
     pixel = 4 * layout.dtype.itemsize
     y, start = divmod(layout.offset, layout.pitch)

@@ -116,7 +116,7 @@ def _dst_and_src(device: Any, host: Any, upload: bool) -> tuple[Any, Any]:
 
 
 def _wait(lease: Lease, queue: Queue) -> Resource:
-    """Wait here, where Ctrl-C works, for all that a driver's blocking copy would wait for."""
+    """Wait for earlier work now, since Ctrl-C cannot interrupt the driver's blocking copy."""
     resource = lease.prepare_for(queue)
     if queue.used > queue.done:
         queue.sync()
@@ -170,7 +170,7 @@ def _aliased(view: View, array: NDArray[Any]) -> bool:
 
 
 def _repack(view: View, array: NDArray[Any], queue: Queue, upload: bool) -> None:
-    """Let NumPy deal with the array's strides and byte order, a bounded piece at a time."""
+    """Copy a strided or byte-swapped array through packed pieces of bounded size."""
     layout = view.layout
     # If the two overlap, all must be read before any is written.
     whole = view.lease.resource.shared and _aliased(view, array)

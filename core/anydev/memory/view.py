@@ -26,7 +26,7 @@ class View:
         return Region(self.lease.resource.handle, self.layout.offset, self.layout.nbytes)
 
     def start(self) -> int:
-        """Return the first element's address or, without pointers, its offset: what must align."""
+        """Return the first element's address, or its offset on a device without pointers."""
         base = self.lease.resource.handle if self.layout.context.info.pointers else None
         return self.layout.offset + (base or 0)
 

@@ -52,9 +52,8 @@ class Binding:
         self.bind()
 
     def _open(self) -> None:
-        call = observers.Call(
-            "open", self._plugin.bind("open", self.probe.info), (self.probe.info,)
-        )
+        info = self.probe.info
+        call = observers.Call("open", self._plugin.bind("open", info), (info,))
         try:
             with process.preserving_settings():
                 self.device = call.observed()
@@ -77,8 +76,8 @@ class Binding:
             if hook in _CLEAN_UP or hook == "sync_foreign":
                 return lambda *args: None
             return getattr(_Defaults(self), hook, None)
-        # A backend that survives a fork has no driver: what it loads is the user's own, and unless
-        # it launches from C, it may well run that on the calling thread.
+        # A fork-safe backend has no driver to change the process's settings when it loads code.
+        # Unless it launches from C, it may run kernels on this thread, in this thread's mode.
         function = self._plugin.bind(hook, self.device, self.probe)
         driverless = self.probe.info.fork_safe
         if hook == "load_module" and not driverless:

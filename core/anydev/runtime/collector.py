@@ -16,7 +16,7 @@ _T = TypeVar("_T")
 
 
 def oldest(items: OrderedDict[_T, None]) -> _T | None:
-    """Return the first key. Unlike `next(iter(items))`, this lets no other code come between."""
+    """Return the first key. Unlike `next(iter(items))`, no other thread can interrupt this."""
     for item in items:
         return item
     return None

@@ -173,7 +173,7 @@ class Queue:
     def follow(self, event: Lease | None) -> None:
         """Make later work wait for an event."""
         if event is not None:
-            self.used = self.epoch  # before too, for Ctrl-C
+            self.used = self.epoch  # set first too, in case Ctrl-C comes during the call
             self.hooks.event_wait(self.handle, event.handle)
             self.used = self.epoch
 
@@ -244,7 +244,7 @@ class Resource:
             if self.others is None:
                 self.others = {}
             self.others[last] = self.epoch
-        self.epoch = 0  # so that one stream's epoch never stands for another's
+        self.epoch = 0  # so that the old epoch is never paired with the new stream
         self.queue = queue
         self.epoch = queue.used = queue.epoch
         if self.others and len(self.others) >= self.prune_at:
@@ -288,7 +288,7 @@ class Resource:
 
     def finished(self) -> bool:
         """Ask the device, without waiting, whether all work on this has ended."""
-        # Every stream is asked, since the asking records the event that will tell.
+        # No short circuit: asking a stream also records the fence that a later call polls.
         return False not in [queue.finished(epoch) for queue, epoch in self.uses()]
 
     def wait(self) -> None:
@@ -337,7 +337,7 @@ class Lease:
         self.resource = resource
         self.return_to = return_to
         self.exchange: Callable[[Lease, Queue], None] | None = None
-        if type(self) is Lease:  # the owner of a loan may well hold the buffer
+        if type(self) is Lease:  # a loan can be in a cycle, through its owner
             hide_from_collector(self)
 
     def __del__(self) -> None:

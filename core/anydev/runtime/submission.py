@@ -53,7 +53,7 @@ class Work:
             capture = context.guard.captures.get(threading.get_ident())
         self.capture = capture
         self.leases: list[Lease] = []
-        self.key = weakref.ref(self)  # a resource must not keep the block, which has its lease
+        self.key = weakref.ref(self)  # weak, or a resource would keep its own lease alive
 
     def __enter__(self) -> Work:
         return self

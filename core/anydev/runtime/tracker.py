@@ -58,8 +58,8 @@ class Tracker:
     def borrow(self, handle: Any, owner: object) -> Lease:
         """Lease a caller's object, to be kept alive while queued work uses it."""
         if self.dropped:
-            # Or a loop that never waits would keep all that it borrowed. The work may be queued
-            # already, so nothing may stop the loan.
+            # Otherwise a loop that never waits would keep all that it borrowed. Errors are ignored:
+            # the work may be queued already, so the loan must be made.
             with suppress(Exception):
                 self.collect()
         return Loan(Resource(handle, None, owner), self.dropped)

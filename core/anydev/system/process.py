@@ -114,7 +114,11 @@ def _restore_handlers(before: list[ctypes.Array[c_void_p]]) -> None:
     cleaner, pager = now[_signal.SIGTERM][0], now[_signal.SIGSEGV][0]
     spared = None if pager == cleaner else pager
     for number, (old, new) in enumerate(zip(before, now, strict=True)):
-        if new[0] not in (old[0], spared) and _is_a_drivers(new[0]) and not _is_lent(number, new):
+        if (
+            new[0] not in (old[0], spared)
+            and _belongs_to_a_driver(new[0])
+            and not _is_lent(number, new)
+        ):
             _libc.sigaction(number, old, None)
             if new[0] != cleaner:
                 _taken[number] = new
@@ -124,7 +128,7 @@ def _is_lent(number: int, action: ctypes.Array[c_void_p]) -> bool:
     return number in _lent and action[0] == _taken[number][0]
 
 
-def _is_a_drivers(handler: int | None) -> bool:
+def _belongs_to_a_driver(handler: int | None) -> bool:
     if handler in (None, _SIG_IGN):
         return False
     interpreter = ctypes.cast(ctypes.pythonapi.Py_IsInitialized, c_void_p).value

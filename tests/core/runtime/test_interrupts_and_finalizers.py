@@ -92,7 +92,7 @@ def test_the_pools_survive_an_intruder_at_every_step(dev, intruder):
 
 def test_a_finalizer_that_frees_memory_cannot_shrink_another_callers_block(dev):
     def intrude(frame, event, arg):
-        if frame.f_code.co_name == "_from" and event == "return" and small:
+        if frame.f_code.co_name == "_at_least" and event == "return" and small:
             small.clear()
             dev.memory_stats()
 

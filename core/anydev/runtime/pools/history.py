@@ -1,4 +1,4 @@
-"""Telling a loop's allocations from random ones."""
+"""Detects that a program's allocations repeat, as they do in a loop."""
 
 from __future__ import annotations
 

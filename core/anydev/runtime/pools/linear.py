@@ -65,7 +65,7 @@ class Pool(BasePool):
         return lease
 
     def _exchange(self, lease: Lease, queue: Queue) -> None:
-        """Swap an unused block that another stream still works on, rather than wait for that."""
+        """Swap a fresh lease's block for an idle one, rather than wait for another stream."""
         with self.tracker.lock:
             old = lease.resource
             assert isinstance(old, Block)
@@ -86,7 +86,7 @@ class Pool(BasePool):
             del spare
             self.collect()
 
-    def _from(self, size: int) -> Iterator[Block]:
+    def _at_least(self, size: int) -> Iterator[Block]:
         """Yield the free blocks of at least a size: smallest first, then most recently freed."""
         free, idle = self._free, self.ledger.idle
         at = bisect_left(free, (size,))
@@ -97,7 +97,7 @@ class Pool(BasePool):
             at += 1
 
     def _oldest(self, like: Block) -> Block:
-        """Return the free block of another's capacity that was freed first."""
+        """Return the oldest free block with the same capacity as `like`."""
         at = bisect_left(self._free, (like.capacity + 1,))
         last = (block for _, _, block in self._free[max(at - 1, 0) : at])
         return next(
@@ -106,9 +106,9 @@ class Pool(BasePool):
 
     def _best(self, size: int, queue: Queue | None) -> Block | None:
         if self.scope is not None and queue is None:
-            return next(self._from(size), None)
+            return next(self._at_least(size), None)
         # The host writes to pinned memory outside any stream, so for that `queue` is None.
-        for block in islice(self._from(size), _MOST_ASKED):
+        for block in islice(self._at_least(size), _MOST_ASKED):
             for choice in dict.fromkeys((block, self._oldest(block))):
                 if _ready_for(choice, queue if self.scope else None):
                     return choice
@@ -132,7 +132,7 @@ class Pool(BasePool):
                 return best
         if queue is not None:
             # A host that runs far ahead of its streams must not fill the device with spares.
-            close = takewhile(lambda b: b.capacity <= _CLOSE_FIT * size, self._from(size))
+            close = takewhile(lambda b: b.capacity <= _CLOSE_FIT * size, self._at_least(size))
             busy = list(islice(close, _MOST_IN_FLIGHT))
             if len(busy) == _MOST_IN_FLIGHT:
                 return min(map(self._oldest, busy), key=lambda block: block.age)
