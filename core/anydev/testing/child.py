@@ -196,7 +196,7 @@ def unusual_settings(setup: Setup) -> None:
     watch.note("first use")
     if not early:
         many = rig.dev.zeros(len(x), "float32")  # so that the driver has started its threads
-        rig.kernel("saxpy")(many, many, a, len(x), cover=len(x))
+        rig.saxpy(many, many, a, len(x))
         rig.dev.sync()
         with watch.accepting_changes():
             surroundings.make_unusual()

@@ -1,4 +1,4 @@
-"""Raising `KeyboardInterrupt` at a chosen instruction of a call, from a trace function."""
+"""Raises `KeyboardInterrupt` at a chosen instruction of a call, from a trace function."""
 
 from __future__ import annotations
 

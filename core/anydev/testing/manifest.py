@@ -92,7 +92,7 @@ def _failure(table: Any, path: Path) -> ExpectedFailure:
         raise anydev.ArgumentError(f"{where}: each needs a `test` and a `reason`")
     _check(table, _FAILURE, where)
     flags = tuple(map(str, table.get("flags", ())))
-    return ExpectedFailure(table["test"], table["reason"], flags, table.get("device", ""))
+    return ExpectedFailure(**{**table, "flags": flags})
 
 
 def _check(table: dict[str, Any], types: Mapping[str, type], where: str) -> None:

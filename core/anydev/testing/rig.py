@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -136,10 +135,18 @@ class Rig:
         array = self.data(shape, dtype)
         return array, self.dev.upload(array, scope=scope)
 
+    def ones(self, count: int) -> anydev.Buffer:
+        """Upload this many float32 ones."""
+        return self.dev.upload(np.ones(count, "float32"))
+
+    def saxpy(self, y: Any, x: Any, a: Any, n: int, **keywords: Any) -> None:
+        """Launch `y += a * x` over `n` elements."""
+        self.kernel("saxpy")(y, x, a, n, cover=n, **keywords)
+
     def confirm_usable(self, saxpy: anydev.Kernel | None = None) -> None:
         """Expect an upload, a launch and a download to work."""
-        x, y = self.data(100), self.data(100)
-        result = self.dev.upload(y)
+        x = self.data(100)
+        y, result = self.uploaded(100)
         (saxpy or self.kernel("saxpy"))(result, self.dev.upload(x), 2.0, 100, cover=100)
         same(result, y + 2 * x)
 
@@ -157,8 +164,7 @@ class Rig:
     def scribble(self, shape: int | Sequence[int], dtype: DTypeLike = "float32") -> None:
         """Overwrite free memory of this size, on the device and the host, to expose a stale use."""
         stream = self.dev.stream()
-        shape = (shape,) if isinstance(shape, int) else tuple(shape)
-        arrays = [np.full(math.prod(shape), 101, dtype) for _ in range(4)]
+        arrays = [np.full(shape, 101, dtype) for _ in range(4)]
         buffers = [self.dev.empty(shape, dtype) for _ in arrays]
         for buffer in buffers:
             buffer.fill(101, stream=stream)

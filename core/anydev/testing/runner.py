@@ -113,11 +113,7 @@ def run(
     for name, test in tests.items():
         if starting:
             starting(name)
-        result = _attempt(name, test, rig)
-        if result.outcome is Outcome.UNSUPPORTED and name in required:
-            result = replace(
-                result, outcome=Outcome.FAILED, reason=f"required, but {result.reason}"
-            )
+        result = _attempt(name, test, rig, name in required)
         results.append(_apply_expected_failures(result, rig))
     return Report(f"{dev.target}: {dev.name}", tuple(results))
 
@@ -127,7 +123,7 @@ def _as_list(words: Sequence[str]) -> Sequence[str]:
     return [words] if isinstance(words, str) else words
 
 
-def _attempt(name: str, test: Test, rig: Rig) -> Result:
+def _attempt(name: str, test: Test, rig: Rig, required: bool) -> Result:
     rig.rng = np.random.default_rng(zlib.crc32(name.encode()))
     start = time.perf_counter()
     result = Result(name, Outcome.PASSED)
@@ -137,7 +133,10 @@ def _attempt(name: str, test: Test, rig: Rig) -> Result:
         finally:
             rig.dev.sync()  # so that failed work is blamed on the test that queued it
     except Unsupported as missing:
-        result = Result(name, Outcome.UNSUPPORTED, str(missing))
+        if required:
+            result = Result(name, Outcome.FAILED, f"required, but {missing}")
+        else:
+            result = Result(name, Outcome.UNSUPPORTED, str(missing))
     except Exception as error:
         result = Result(name, Outcome.FAILED, _explain(error), traceback.format_exc())
     return replace(result, seconds=time.perf_counter() - start)

@@ -63,14 +63,14 @@ class Stall:
         self._launches = -(-rounds // pace.longest_loop)
         self._rounds = rounds // self._launches
         self._spin = spin
-        self._width = pace.width
         self.state = spin.device.zeros(pace.width, "uint32")
         self.expected = 0
 
     def start(self, stream: anydev.Stream | None = None) -> Stall:
         """Queue the work."""
+        width = self.state.size
         for _ in range(self._launches):
-            self._spin(self.state, self._rounds, self._width, cover=self._width, stream=stream)
+            self._spin(self.state, self._rounds, width, cover=width, stream=stream)
         self.expected = spun(self.expected, self._rounds * self._launches)
         return self
 

@@ -1,4 +1,4 @@
-"""Checking and passing arguments, with the five kernels that every backend has."""
+"""Checks how arguments are validated and passed, with the five kernels that every backend has."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def check_scalars_that_do_not_fit(rig: Rig) -> None:
 
 
 def _refuses_wrong_arguments(rig: Rig, saxpy: anydev.Kernel) -> None:
-    y, x = rig.dev.zeros(8, "float32"), rig.dev.upload(np.ones(8, "float32"))
+    y, x = rig.dev.zeros(8, "float32"), rig.ones(8)
     saxpy(y, x, 0.0, 8, cover=8)  # so that any fast path is primed
     with raises(anydev.ArgumentError, "saxpy", "n"):
         saxpy(y, x, 2.0, cover=8)
@@ -93,34 +93,33 @@ def check_by_name(rig: Rig) -> None:
 
 
 def check_views_at_an_offset(rig: Rig) -> None:
-    saxpy, aligned = rig.kernel("saxpy"), max(rig.dev.limits.offset_alignment // 4, 64)
+    aligned = max(rig.dev.limits.offset_alignment // 4, 64)
     for y_start, x_start in ((1, 0), (0, 1), (3, 5), (aligned, 2 * aligned)):
-        y, x = rig.data(2 * aligned + 60), rig.data(2 * aligned + 60)
-        result = rig.dev.upload(y)
-        saxpy(result[y_start:][:50], rig.dev.upload(x)[x_start:], 2.0, 50, cover=50)
+        y, result = rig.uploaded(2 * aligned + 60)
+        x, source = rig.uploaded(y.shape)
+        rig.saxpy(result[y_start:][:50], source[x_start:], 2.0, 50)
         y[y_start : y_start + 50] += 2 * x[x_start : x_start + 50]
         same(result, y, (y_start, x_start))
 
 
 def check_one_buffer_twice(rig: Rig) -> None:
-    saxpy, model = rig.kernel("saxpy"), rig.data((4, 256))
-    buffer = rig.dev.upload(model)
-    saxpy(buffer[0], buffer[2], 2.0, 256, cover=256)
+    model, buffer = rig.uploaded((4, 256))
+    rig.saxpy(buffer[0], buffer[2], 2.0, 256)
     model[0] += 2 * model[2]
-    saxpy(buffer[1, 1:], buffer[3, 2:], 2.0, 254, cover=254)
+    rig.saxpy(buffer[1, 1:], buffer[3, 2:], 2.0, 254)
     model[1, 1:255] += 2 * model[3, 2:]
-    saxpy(buffer, buffer, 1.0, 1024, cover=1024)
+    rig.saxpy(buffer, buffer, 1.0, 1024)
     same(buffer, 2 * model)
 
 
 def check_strided_or_misaligned_views_raise(rig: Rig) -> None:
-    saxpy, y = rig.kernel("saxpy"), rig.dev.zeros(8, "float32")
+    y = rig.dev.zeros(8, "float32")
     raw = rig.dev.zeros((8, 8), "float32")
     for view in (raw[:, 0], raw[0, ::-1], raw[:2, :4]):
         with raises(anydev.ArgumentError, "saxpy", "x"):
-            saxpy(y, view, 2.0, 8, cover=8)
+            rig.saxpy(y, view, 2.0, 8)
     with raises(anydev.ArgumentError):
-        saxpy(y, raw.view(dtype="uint8")[0:2].reshape(64)[1:33].view(dtype="f4"), 2.0, 8, cover=8)
+        rig.saxpy(y, raw.view(dtype="uint8")[0:2].reshape(64)[1:33].view(dtype="f4"), 2.0, 8)
 
 
 def check_numpy_arrays(rig: Rig) -> None:
@@ -128,14 +127,14 @@ def check_numpy_arrays(rig: Rig) -> None:
     expected = y + 2 * x
     x.flags.writeable = False
     rig.stall()
-    rig.kernel("saxpy")(y, x, 2.0, 100, cover=100)
+    rig.saxpy(y, x, 2.0, 100)
     same(y, expected)
 
 
 def check_numpy_array_is_free_on_return(rig: Rig) -> None:
     x, y, stream = np.ones(100, "float32"), rig.dev.zeros(100, "float32"), rig.dev.stream()
     rig.stall(stream)
-    rig.kernel("saxpy")(y, x, 2.0, 100, cover=100, stream=stream)
+    rig.saxpy(y, x, 2.0, 100, stream=stream)
     x[:] = 50
     same(y, 2)
 
@@ -145,16 +144,16 @@ def check_numpy_arrays_of_any_layout(rig: Rig) -> None:
     expected = y.copy()
     expected[::2] += 2 * x[::-1]
     swapped = x.astype(x.dtype.newbyteorder())
-    rig.kernel("saxpy")(y[::2], swapped[::-1], 2.0, 100, cover=100)
+    rig.saxpy(y[::2], swapped[::-1], 2.0, 100)
     same(y, expected)
 
 
 def check_unsafe_numpy_arrays_raise(rig: Rig) -> None:
-    saxpy, array = rig.kernel("saxpy"), np.ones(100, "float32")
+    array = np.ones(100, "float32")
     with raises(anydev.ArgumentError, "saxpy"):
-        saxpy(array[:60], array[40:], 2.0, 60, cover=60)
-    saxpy(array[:50], array[50:], 0.0, 50, cover=50)
+        rig.saxpy(array[:60], array[40:], 2.0, 60)
+    rig.saxpy(array[:50], array[50:], 0.0, 50)
     array.flags.writeable = False
     with raises(anydev.ArgumentError, "saxpy", "y"):
-        saxpy(array, np.ones(100, "float32"), 2.0, 100, cover=100)
+        rig.saxpy(array, np.ones(100, "float32"), 2.0, 100)
     same(array, 1)

@@ -1,4 +1,4 @@
-"""Allocating, uploading, filling and downloading."""
+"""Checks allocations, uploads, fills and downloads."""
 
 from __future__ import annotations
 
@@ -44,9 +44,8 @@ def check_every_bit_survives(rig: Rig) -> None:
 
 
 def check_downloads_are_copies(rig: Rig) -> None:
-    values = rig.data(10)
+    values, buffer = rig.uploaded(10)
     original = values.copy()
-    buffer = rig.dev.upload(values)
     values[:] = 0
     buffer.numpy()[:] = 0
     snapshot = np.asarray(buffer)
@@ -141,11 +140,10 @@ def check_bad_requests(rig: Rig) -> None:
 
 
 def check_scopes(rig: Rig) -> None:
-    values = rig.data(100)
     for scope in rig.info.scopes:
-        buffer = rig.dev.upload(values, scope=scope)
+        values, buffer = rig.uploaded(100, scope=scope)
         assert buffer.scope == scope
-        rig.kernel("saxpy")(buffer, rig.dev.upload(values), 2.0, 100, cover=100)
+        rig.saxpy(buffer, rig.dev.upload(values), 2.0, 100)
         same(buffer, 3 * values, scope)
 
 

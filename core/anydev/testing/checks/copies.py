@@ -1,4 +1,4 @@
-"""`anydev.copy` between arrays, buffers and devices, compared with NumPy."""
+"""Checks `anydev.copy` between arrays, buffers and devices against NumPy."""
 
 from __future__ import annotations
 
@@ -100,8 +100,8 @@ def check_long_overlap(rig: Rig) -> None:
 
 
 def check_any_byte_offset(rig: Rig) -> None:
-    model, values = rig.data(32, "uint8"), rig.data(32, "uint8")
-    buffer, source = rig.dev.upload(model), rig.dev.upload(values)
+    model, buffer = rig.uploaded(32, "uint8")
+    values, source = rig.uploaded(32, "uint8")
     for start in range(4):
         for length in (1, 2, 4, 7):
             dst, src = slice(start + 8, start + 8 + length), slice(length, 2 * length)
@@ -147,8 +147,8 @@ def check_mismatch_raises(rig: Rig) -> None:
 
 
 def check_contiguous_axes_merge(rig: Rig) -> None:
-    values = rig.data((3, 20, 10, 8))
-    dst, src = rig.dev.zeros(values.shape, "float32"), rig.dev.upload(values)
+    values, src = rig.uploaded((3, 20, 10, 8))
+    dst = rig.dev.zeros(values.shape, "float32")
     with Spy(rig.dev) as spy:
         anydev.copy(dst[1:], src[:2])
     assert spy.calls["copy"] + spy.calls["copy_rect"] == 1, spy.calls
@@ -156,8 +156,8 @@ def check_contiguous_axes_merge(rig: Rig) -> None:
 
 
 def check_rectangles_take_one_call(rig: Rig) -> None:
-    model = rig.data((5, 40, 30))
-    dst, src = rig.dev.zeros((4, 50, 20), "float32"), rig.dev.upload(model)
+    model, src = rig.uploaded((5, 40, 30))
+    dst = rig.dev.zeros((4, 50, 20), "float32")
     with Spy(rig.dev) as spy:
         anydev.copy(dst[1:, 5:35, 2:18], src[:3, :30, 7:23])
     same(dst[1:, 5:35, 2:18], model[:3, :30, 7:23])
@@ -177,8 +177,8 @@ def check_no_call_per_element(rig: Rig) -> None:
     ]
     for dtype in ("uint8", "int16", "float64", "u1,u2"):
         for shape, index in views:
-            model, values = rig.data(shape, dtype), rig.data(shape, dtype)
-            buffer, source = rig.dev.upload(model), rig.dev.upload(values)
+            model, buffer = rig.uploaded(shape, dtype)
+            values, source = rig.uploaded(shape, dtype)
             packed = rig.dev.empty(model[index].shape, dtype)
             with Spy(rig.dev) as spy:
                 same(buffer[index], model[index], index)

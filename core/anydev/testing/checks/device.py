@@ -1,4 +1,4 @@
-"""Opening, describing, pickling and releasing the device."""
+"""Checks that the device opens, describes itself, pickles and is released."""
 
 from __future__ import annotations
 
@@ -51,12 +51,12 @@ def check_native_handles(rig: Rig) -> None:
 
 
 def check_pickling(rig: Rig) -> None:
-    dev, values = rig.dev, rig.data((4, 6))
+    dev = rig.dev
     assert pickle.loads(pickle.dumps(dev)) is dev
     assert pickle.loads(pickle.dumps(dev.target)) == dev.target
     rig.confirm_usable(pickle.loads(pickle.dumps(rig.kernel("saxpy"))))
     rig.confirm_usable(pickle.loads(pickle.dumps(rig.module_of("saxpy")))["saxpy"])
-    buffer = dev.upload(values)
+    values, buffer = rig.uploaded((4, 6))
     pickled = pickle.dumps(buffer[1:, ::2])
     buffer.fill(0)
     loaded = pickle.loads(pickled)
@@ -94,7 +94,7 @@ def check_release(rig: Rig) -> None:
         lambda: buffer.fill(1),
         lambda: module["saxpy"],
         lambda: saxpy(fresh, fresh, 2.0, 100, cover=100),
-        lambda: rig.kernel("saxpy")(fresh, buffer, 2.0, 100, cover=100),
+        lambda: rig.saxpy(fresh, buffer, 2.0, 100),
         lambda: fresh.fill(1, stream=stream),
     ):
         with raises(anydev.ReleasedError):

@@ -1,4 +1,4 @@
-"""Sharing memory and streams with other libraries, without a copy."""
+"""Checks that memory and streams are shared with other libraries, without a copy."""
 
 from __future__ import annotations
 
@@ -128,8 +128,8 @@ def check_import_follows_pending_work(rig: Rig) -> None:
 
 def check_exports_keep_memory_until_dropped(rig: Rig) -> None:
     _need_dlpack(rig)
-    values, before = rig.data(_N), rig.idle_stats().in_use
-    buffer = rig.dev.upload(values)
+    before = rig.idle_stats().in_use
+    values, buffer = rig.uploaded(_N)
     imported = anydev.from_dlpack(DLPackOnly(buffer), device=rig.dev)
     capsules = [buffer.__dlpack__(), buffer.__dlpack__(max_version=(1, 0))]
     buffer.free()
@@ -144,13 +144,13 @@ def check_exports_keep_memory_until_dropped(rig: Rig) -> None:
 
 def check_dlpack_arguments(rig: Rig) -> None:
     _need_dlpack(rig)
-    saxpy, values = rig.kernel("saxpy"), rig.data(_N)
-    x, y = rig.dev.upload(values), rig.dev.zeros(_N, "float32")
-    saxpy(DLPackOnly(y[1:]), _Legacy(x[2:]), 2.0, _N - 2, cover=_N - 2)
+    values, x = rig.uploaded(_N)
+    y = rig.dev.zeros(_N, "float32")
+    rig.saxpy(DLPackOnly(y[1:]), _Legacy(x[2:]), 2.0, _N - 2)
     same(y[1:-1], 2 * values[2:])
     for wrong in (x[::2], x.view(dtype="int32")):
         with raises(anydev.ArgumentError, "saxpy", "x"):
-            saxpy(y, DLPackOnly(wrong), 2.0, 8, cover=8)
+            rig.saxpy(y, DLPackOnly(wrong), 2.0, 8)
 
 
 def check_imports_let_go_exactly_once(rig: Rig) -> None:
@@ -165,7 +165,7 @@ def check_imports_let_go_exactly_once(rig: Rig) -> None:
     rig.reclaim()
     assert alive() is not None
     rig.stall()
-    rig.kernel("saxpy")(y, second, 2.0, _N, cover=_N)
+    rig.saxpy(y, second, 2.0, _N)
     del second
     rig.scribble(_N)
     same(y, 2)
@@ -177,7 +177,7 @@ def check_failed_import_lets_go(rig: Rig) -> None:
     array = np.ones(8, "int64")
     alive, y = weakref.ref(array), rig.dev.zeros(8, "float32")
     with raises(anydev.ArgumentError):
-        rig.kernel("saxpy")(y, DLPackOnly(array), 2.0, 8, cover=8)
+        rig.saxpy(y, DLPackOnly(array), 2.0, 8)
     del array
     rig.reclaim()
     assert alive() is None
@@ -188,9 +188,9 @@ def check_read_only_imports(rig: Rig) -> None:
     array = np.ones(8, "float32")
     array.flags.writeable = False
     frozen, y = anydev.from_dlpack(array, device=rig.dev), rig.dev.zeros(8, "float32")
-    rig.kernel("saxpy")(y, frozen, 2.0, 8, cover=8)
+    rig.saxpy(y, frozen, 2.0, 8)
     with raises(anydev.ArgumentError):
-        rig.kernel("saxpy")(frozen, y, 2.0, 8, cover=8)
+        rig.saxpy(frozen, y, 2.0, 8)
     with raises(anydev.ArgumentError):
         frozen[1:].fill(0)
     with raises(anydev.ArgumentError):
@@ -226,7 +226,7 @@ def check_peer_arguments_are_ordered_both_ways(rig: Rig) -> None:
         rig.stall()
         for _ in range(20):
             theirs += 1
-        rig.kernel("saxpy")(DLPackOnly(theirs), DLPackOnly(theirs + 0), 2.0, count, cover=count)
+        rig.saxpy(DLPackOnly(theirs), DLPackOnly(theirs + 0), 2.0, count)
         theirs *= 2
         assert (float(theirs.min()), float(theirs.max())) == (120, 120), peer.__name__
 
@@ -243,7 +243,7 @@ def check_wrapped_pointers(rig: Rig) -> None:
     rig.dev.sync()
     wrapped = rig.dev.wrap(backing.native + 4, _N - 1, "float32", owner=owner)
     del owner
-    rig.kernel("saxpy")(wrapped, np.ones(_N, "float32"), 2.0, _N - 1, cover=_N - 1)
+    rig.saxpy(wrapped, np.ones(_N, "float32"), 2.0, _N - 1)
     gc.collect()
     assert alive() is not None
     wrapped.free()

@@ -1,4 +1,4 @@
-"""Capturing work and replaying it."""
+"""Checks that work is captured and replayed."""
 
 from __future__ import annotations
 
@@ -16,12 +16,8 @@ from anydev.testing.rig import Rig
 _N = 1000
 
 
-def _ones(rig: Rig) -> anydev.Buffer:
-    return rig.dev.upload(np.ones(_N, "float32"))
-
-
 def check_launches_fills_and_copies(rig: Rig) -> None:
-    saxpy, x, y, z = rig.kernel("saxpy"), _ones(rig), _ones(rig), _ones(rig)
+    saxpy, x, y, z = rig.kernel("saxpy"), rig.ones(_N), rig.ones(_N), rig.ones(_N)
     bound = saxpy.bind(y, x, 100.0, _N, cover=_N)
     with rig.dev.capture() as graph:
         x.fill(2)
@@ -39,7 +35,7 @@ def check_launches_fills_and_copies(rig: Rig) -> None:
 def check_views(rig: Rig) -> None:
     model, buffer = rig.uploaded((6, 50))
     with rig.dev.capture() as graph:
-        rig.kernel("saxpy")(buffer[1, 1:], buffer[2, 3:], 2.0, 40, cover=40)
+        rig.saxpy(buffer[1, 1:], buffer[2, 3:], 2.0, 40)
         anydev.copy(buffer[3:5, 5:25], buffer[:2, 10:30])
         anydev.copy(buffer[5, 1:], buffer[5, :-1])
         buffer[:2, 45:].fill(0)
@@ -53,7 +49,7 @@ def check_views(rig: Rig) -> None:
 
 
 def check_params(rig: Rig) -> None:
-    saxpy, x, y = rig.kernel("saxpy"), _ones(rig), rig.dev.zeros(_N, "float32")
+    saxpy, x, y = rig.kernel("saxpy"), rig.ones(_N), rig.dev.zeros(_N, "float32")
     with rig.dev.capture() as graph:
         saxpy(y, x, anydev.Param("a", 1.0), anydev.Param("n", _N), cover=_N)
         saxpy(y, x, anydev.Param("a", 1.0), _N, cover=_N)
@@ -70,7 +66,7 @@ def check_params(rig: Rig) -> None:
 
 
 def check_empty_graph(rig: Rig) -> None:
-    y = _ones(rig)
+    y = rig.ones(_N)
     with rig.dev.capture() as graph:
         y[:0].fill(0)
         rig.kernel("saxpy")(y, y, 1.0, _N, cover=0)
@@ -79,7 +75,7 @@ def check_empty_graph(rig: Rig) -> None:
 
 
 def check_graph_keeps_what_it_uses(rig: Rig) -> None:
-    y, x, saxpy = _ones(rig), _ones(rig), rig.recompile("saxpy")["saxpy"]
+    y, x, saxpy = rig.ones(_N), rig.ones(_N), rig.recompile("saxpy")["saxpy"]
     with rig.dev.capture() as graph:
         saxpy(y, x, 2.0, _N, cover=_N)
     del x, saxpy
@@ -95,11 +91,11 @@ def check_graph_keeps_what_it_uses(rig: Rig) -> None:
 
 
 def check_replay_after_free_harms_nothing(rig: Rig) -> None:
-    freed = _ones(rig)
+    freed = rig.ones(_N)
     with rig.dev.capture() as graph:
         freed.fill(13)
     freed.free()
-    newer = [_ones(rig) for _ in range(3)]
+    newer = [rig.ones(_N) for _ in range(3)]
     with contextlib.suppress(anydev.ReleasedError):  # refusing is as safe as keeping the memory
         graph.replay()
     rig.dev.sync()
@@ -108,7 +104,7 @@ def check_replay_after_free_harms_nothing(rig: Rig) -> None:
 
 
 def check_what_cannot_be_captured_raises(rig: Rig) -> None:
-    saxpy, y, array = rig.kernel("saxpy"), _ones(rig), np.ones(_N, "float32")
+    saxpy, y, array = rig.kernel("saxpy"), rig.ones(_N), np.ones(_N, "float32")
     away = rig.other.zeros(_N, "float32")
     attempts: list[Callable[[], object]] = [
         lambda: saxpy(y, array, 2.0, _N, cover=_N),
@@ -128,7 +124,7 @@ def check_what_cannot_be_captured_raises(rig: Rig) -> None:
 
 
 def check_other_threads_are_not_captured(rig: Rig) -> None:
-    saxpy, x, y = rig.kernel("saxpy"), _ones(rig), _ones(rig)
+    saxpy, x, y = rig.kernel("saxpy"), rig.ones(_N), rig.ones(_N)
     with rig.dev.capture() as graph, ThreadPoolExecutor(1) as thread:
         thread.submit(saxpy, y, x, 10.0, _N, cover=_N).result()
         same(thread.submit(y.numpy).result(), 11)

@@ -1,4 +1,4 @@
-"""Textures as `image2d_t`, with samplers, against the OpenCL specification's formulas."""
+"""Checks textures as `image2d_t`, with samplers, against the OpenCL specification's formulas."""
 
 from __future__ import annotations
 
@@ -63,9 +63,10 @@ def check_read_and_write(rig: Rig) -> None:
 
 def check_kernels_see_the_layout(rig: Rig) -> None:
     for scope, shape, (height, width) in LAYOUTS:
-        kernel, values = _kernel(rig, "sample"), rig.data(shape)
+        kernel = _kernel(rig, "sample")
+        values, texture = rig.uploaded(shape, scope=scope)
         points = np.stack([rig.rng.integers(0, side, 64) for side in (width, height)], -1)
-        out, texture = rig.dev.zeros((64, 4), "float32"), rig.dev.upload(values, scope=scope)
+        out = rig.dev.zeros((64, 4), "float32")
         kernel(out, texture, anydev.Sampler(), points.astype("float32") + 0.5, size=64)
         same(out, values.reshape(height, width, 4)[points[:, 1], points[:, 0]], scope)
 
@@ -132,15 +133,11 @@ def check_a_texture_of_the_wrong_channel_type_is_refused(rig: Rig) -> None:
         for value, dtype in ((3, "float16"), (-5, "int16"), (7, "uint8"))
     )
     out = rig.dev.zeros(4, "float32")
-    for kernel, args, dtype in (
-        (convert, (unsigned, signed), "int16"),
-        (convert, (signed, reals), "int16"),
-        (either, (out, unsigned), "uint8"),
-    ):
-        with raises(
-            anydev.ArgumentError, dtype, "read_imageui" if dtype == "uint8" else "read_imagei"
-        ):
-            kernel(*args, size=1)
+    for args in ((unsigned, signed), (signed, reals)):
+        with raises(anydev.ArgumentError, "int16", "read_imagei"):
+            convert(*args, size=1)
+    with raises(anydev.ArgumentError, "uint8", "read_imageui"):
+        either(out, unsigned, size=1)
     convert(unsigned, reals, size=1)
     same(unsigned, np.full((1, 1, 4), 3))
     for texture, value in ((reals, 3), (signed, -5)):

@@ -80,8 +80,8 @@ def check_tiled_transpose(rig: Rig) -> None:
 
 
 def check_local_parameters(rig: Rig) -> None:
-    kernel, values = rig.portable("language", "three_locals"), rig.data((5, 7))
-    data = rig.dev.upload(values)
+    kernel = rig.portable("language", "three_locals")
+    values, data = rig.uploaded((5, 7))
     small, wide = anydev.Local(7, "int8"), anydev.Local((7, 4), "float32")
     kernel(data, small, wide, grid=5, block=7)
     same(data, (2 * values + 1001 * np.arange(7))[:, ::-1])

@@ -1,4 +1,4 @@
-"""Buffers on both sides of 2 and 4 GiB, where 32-bit sizes and offsets wrap."""
+"""Checks buffers on both sides of 2 and 4 GiB, where 32-bit sizes and offsets wrap."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def _exercise(rig: Rig, nbytes: int, edge: int) -> None:
         model[4000:4200], model[5001:5201], model[6001:6100] = patch, patch, 9
         floats = near[7168:].view(dtype="float32")
         floats.fill(1)
-        rig.kernel("saxpy")(floats, np.ones(256, "float32"), 2.0, 256, cover=256)
+        rig.saxpy(floats, np.ones(256, "float32"), 2.0, 256)
         model[7168:].view("float32")[:] = 3
         same(near, model)
         rows = buffer[: edge + 4096].reshape((2, -1))[:, -4096:]

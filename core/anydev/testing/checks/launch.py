@@ -1,4 +1,4 @@
-"""Launch shapes, with the five kernels that every backend has."""
+"""Checks launch shapes, with the five kernels that every backend has."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ def _expect_ran(rig: Rig, ran: tuple[int, int, int], **shape: Any) -> None:
 
 def check_saxpy(rig: Rig) -> None:
     for n in (1, 1000, 300_007):
-        x, y = rig.data(n + 3), rig.data(n + 3)
-        result = rig.dev.upload(y)
-        rig.kernel("saxpy")(result, rig.dev.upload(x), 2.0, n, cover=n)
+        x, source = rig.uploaded(n + 3)
+        y, result = rig.uploaded(n + 3)
+        rig.saxpy(result, source, 2.0, n)
         y[:n] += 2 * x[:n]
         same(result, y, n)
 
@@ -56,9 +56,9 @@ def check_declared_block_binds(rig: Rig) -> None:
 
 
 def check_local_memory_and_barriers(rig: Rig) -> None:
-    values = rig.data((37, 64), "int32")
+    values, source = rig.uploaded((37, 64), "int32")
     sums = rig.dev.zeros(37, "int32")
-    rig.kernel("block_sum")(sums, rig.dev.upload(values), size=values.size)
+    rig.kernel("block_sum")(sums, source, size=values.size)
     same(sums, values.sum(axis=1))
 
 
@@ -76,7 +76,7 @@ def check_nothing_to_do(rig: Rig) -> None:
 
 def check_malformed_shapes(rig: Rig) -> None:
     y = rig.dev.zeros(64, "float32")
-    x = rig.dev.upload(np.ones(64, "float32"))
+    x = rig.ones(64)
     shapes: list[dict[str, Any]] = [
         {},
         {"size": 64, "cover": 64},
@@ -109,9 +109,9 @@ def check_oversized_grid(rig: Rig) -> None:
     out = rig.dev.zeros(16, "uint32")
     for axis, most in enumerate(rig.dev.limits.max_grid):
         for blocks in {most + 1, max(most + 1, 2**32 + 1), 2**64 + 1}:
-            grid = [blocks if each == axis else 1 for each in range(3)]
+            grid = tuple(blocks if each == axis else 1 for each in range(3))
             with raises(anydev.LaunchError):
-                rig.kernel("place")(out, 4, 2, 2, grid=tuple(grid), block=(4, 2, 2))
+                rig.kernel("place")(out, 4, 2, 2, grid=grid, block=(4, 2, 2))
     same(out, 0)
 
 
@@ -119,7 +119,7 @@ def check_oversized_shared_memory(rig: Rig) -> None:
     most = rig.dev.limits.max_shared
     y = rig.dev.zeros(64, "float32")
     with raises(anydev.LaunchError, most):
-        rig.kernel("saxpy")(y, y, 2.0, 64, cover=64, shared=most + 1)
+        rig.saxpy(y, y, 2.0, 64, shared=most + 1)
 
 
 def check_bind(rig: Rig) -> None:

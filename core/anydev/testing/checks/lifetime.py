@@ -15,9 +15,9 @@ _N = 5000
 
 
 def check_freeing_an_owner_ends_its_views(rig: Rig) -> None:
-    saxpy, buffer, live = rig.kernel("saxpy"), rig.dev.zeros(8, "f4"), rig.dev.zeros(8, "f4")
+    buffer, live = rig.dev.zeros(8, "f4"), rig.dev.zeros(8, "f4")
     view = buffer[:]
-    saxpy(live, view, 2.0, 8, cover=8)
+    rig.saxpy(live, view, 2.0, 8)
     buffer.free()
     buffer.free()
     for dead in (buffer, view):
@@ -28,7 +28,7 @@ def check_freeing_an_owner_ends_its_views(rig: Rig) -> None:
         with raises(anydev.ReleasedError):
             anydev.copy(live, dead)
         with raises(anydev.ReleasedError):
-            saxpy(live, dead, 2.0, 8, cover=8)
+            rig.saxpy(live, dead, 2.0, 8)
         assert repr(dead)
 
 
@@ -64,8 +64,8 @@ def check_launch_inputs_outlive_their_names(rig: Rig) -> None:
     saxpy, stream = rig.kernel("saxpy"), rig.dev.stream()
     for on in (stream, None):
         for free in (False, True):
-            values = rig.data(_N)
-            x, y = rig.dev.upload(values), rig.dev.zeros(_N, "float32")
+            values, x = rig.uploaded(_N)
+            y = rig.dev.zeros(_N, "float32")
             rig.stall(on)
             saxpy(y, x, 2.0, _N, cover=_N, stream=on)
             if free:
@@ -77,8 +77,8 @@ def check_launch_inputs_outlive_their_names(rig: Rig) -> None:
 
 
 def check_copy_source_outlives_another_threads_free(rig: Rig) -> None:
-    stream, values = rig.dev.stream(), rig.data(_N)
-    source, result = rig.dev.upload(values), rig.dev.zeros(_N, "float32")
+    values, source = rig.uploaded(_N)
+    stream, result = rig.dev.stream(), rig.dev.zeros(_N, "float32")
     rig.stall(stream)
     anydev.copy(result, source, stream=stream)
     with ThreadPoolExecutor(1) as thread:
@@ -94,7 +94,7 @@ def check_pending_writes_miss_the_next_owner(rig: Rig) -> None:
     rig.stall(stream)
     freed.fill(13, stream=stream)
     freed.free()
-    newer = [rig.dev.upload(np.ones(_N, "float32")) for _ in range(3)]
+    newer = [rig.ones(_N) for _ in range(3)]
     stream.sync()
     for each in newer:
         same(each, 1)
@@ -118,7 +118,7 @@ def check_host_arrays_outlive_their_names(rig: Rig) -> None:
 
 def check_module_outlives_unload(rig: Rig) -> None:
     module, stream = rig.recompile("saxpy"), rig.dev.stream()
-    x, y = rig.dev.upload(np.ones(_N, "float32")), rig.dev.zeros(_N, "float32")
+    x, y = rig.ones(_N), rig.dev.zeros(_N, "float32")
     saxpy = module["saxpy"]
     rig.stall(stream)
     saxpy(y, x, 2.0, _N, cover=_N, stream=stream)

@@ -1,4 +1,4 @@
-"""`anydev.Mirror`: a host array, its copy on a device, and their dirty flags."""
+"""Checks `anydev.Mirror`: a host array, its copy on a device, and their dirty flags."""
 
 from __future__ import annotations
 
@@ -14,21 +14,17 @@ def _ones() -> anydev.Mirror:
     return anydev.Mirror(np.ones(100, "float32"))
 
 
-def _add(rig: Rig, y: anydev.Mirror | anydev.Buffer, x: anydev.Mirror | anydev.Buffer) -> None:
-    rig.kernel("saxpy")(y, x, 1.0, 100, cover=100)
-
-
 def _changed_on_the_device(rig: Rig) -> anydev.Mirror:
     """Make a mirror that holds 1 on the host and 2 on the device."""
     mirror = _ones()
-    _add(rig, mirror, _ones())
+    rig.saxpy(mirror, _ones(), 1.0, 100)
     return mirror
 
 
 def _seen_by_a_kernel(rig: Rig, mirror: anydev.Mirror) -> anydev.Buffer:
     """Return what a kernel sees in a mirror."""
     seen = rig.dev.zeros(100, "float32")
-    _add(rig, seen, mirror)
+    rig.saxpy(seen, mirror, 1.0, 100)
     return seen
 
 
@@ -77,10 +73,10 @@ def check_both_sides_dirty_is_an_error(rig: Rig) -> None:
 
 
 def check_ten_kernels_cost_two_copies(rig: Rig) -> None:
-    y, x = _ones(), rig.dev.upload(np.ones(100, "float32"))
+    y, x = _ones(), rig.ones(100)
     with Spy(rig.dev) as spy:
         for _ in range(10):
-            _add(rig, y, x)
+            rig.saxpy(y, x, 1.0, 100)
         assert y.device_dirty and not y.host_dirty
         y.device_sync()
         y.copy_to_host()
@@ -126,6 +122,6 @@ def check_migration_takes_the_newest_data(rig: Rig) -> None:
 def check_strided_host_array(rig: Rig) -> None:
     array = np.ones(200, "float32")
     mirror = anydev.Mirror(array[::2])
-    _add(rig, mirror, _ones())
+    rig.saxpy(mirror, _ones(), 1.0, 100)
     mirror.copy_to_host()
     same(array, np.tile([2, 1], 100))

@@ -1,4 +1,4 @@
-"""Compiling, caching, inspecting and unloading modules."""
+"""Checks that modules are compiled, cached, inspected and unloaded."""
 
 from __future__ import annotations
 

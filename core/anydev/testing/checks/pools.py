@@ -1,8 +1,6 @@
-"""The memory pool, its statistics, and running out of memory."""
+"""Checks the memory pool, its statistics, and what happens when memory runs out."""
 
 from __future__ import annotations
-
-import numpy as np
 
 import anydev
 from anydev.testing.expect import raises, same
@@ -28,14 +26,14 @@ def check_statistics(rig: Rig) -> None:
 
 
 def check_steady_loop_allocates_nothing(rig: Rig) -> None:
-    dev, saxpy, values = rig.dev, rig.kernel("saxpy"), rig.data(3000)
+    dev, values = rig.dev, rig.data(3000)
 
     def steps(count: int) -> int:
         for _ in range(count):
             x, y = dev.upload(values), dev.zeros(3000, "float32")
             with dev.workspace(3000, "float32") as spare:
                 anydev.copy(spare, x)
-                saxpy(y, spare, 2.0, 3000, cover=3000)
+                rig.saxpy(y, spare, 2.0, 3000)
             same(y, 2 * values)
         return dev.memory_stats().driver_allocations
 
@@ -113,4 +111,4 @@ def check_pinned_memory_is_pooled(rig: Rig) -> None:
     tail[:] = 2
     rig.dev.trim()
     rig.dev.pinned(_MIB, "uint8")[:] = 3
-    same(tail, np.uint8(2), "a slice keeps its pinned memory")
+    same(tail, 2, "a slice keeps its pinned memory")

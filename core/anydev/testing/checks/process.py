@@ -1,4 +1,4 @@
-"""Exit, fork and Ctrl-C. Each check runs a scenario of `anydev.testing.child` in a new process."""
+"""Checks exit, fork and Ctrl-C, each with a scenario of `anydev.testing.child` in a new process."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ def _run_with_unusual_settings(rig: Rig, early: bool) -> None:
     x = np.tile(np.array([1e-40, 0, 1.1, -7.7, 0.3, 3e38, np.inf, 1e-30], "f4"), 2**14)
     y = np.tile(np.array([0, 1e-41, 1e-3, 1e-3, 100, 3e38, -np.inf, 1], "f4"), 2**14)
     a, result = np.float32(_SCALE), rig.dev.upload(y)
-    rig.kernel("saxpy")(result, rig.dev.upload(x), a, len(x), cover=len(x))
+    rig.saxpy(result, rig.dev.upload(x), a, len(x))
     given = early, x, y, a, result.numpy().view("uint32")
     shown = run_scenario(rig, "unusual_settings", given).stdout
     if "opencl_c" in rig.dev.features:  # the decimal point has a check of its own

@@ -1,4 +1,4 @@
-"""The order of work on streams, and events."""
+"""Checks events, and the order of work on streams."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def _expect_wait_ends_work(rig: Rig, wait: Callable[[anydev.Stream], object]) ->
 
 
 def check_stream_sync_waits(rig: Rig) -> None:
-    _expect_wait_ends_work(rig, lambda stream: stream.sync())
+    _expect_wait_ends_work(rig, anydev.Stream.sync)
 
 
 def check_device_sync_waits_for_every_stream(rig: Rig) -> None:
@@ -94,7 +94,7 @@ def check_new_buffers_are_ready_on_every_stream(rig: Rig) -> None:
         rig.scribble(5000)
         rig.stall()
         y = dev.zeros(5000, "float32")
-        rig.kernel("saxpy")(y, make(), 2.0, 5000, cover=5000, stream=stream)
+        rig.saxpy(y, make(), 2.0, 5000, stream=stream)
         same(y, 2, name)
 
 
@@ -105,7 +105,7 @@ def check_pinned_copies_follow_the_stream(rig: Rig) -> None:
     sent[:] = values
     rig.stall(stream)
     anydev.copy(x, sent, stream=stream)
-    rig.kernel("saxpy")(y, x, 2.0, 5000, cover=5000, stream=stream)
+    rig.saxpy(y, x, 2.0, 5000, stream=stream)
     anydev.copy(received, y, stream=stream)
     stream.sync()
     same(received, 2 * values)

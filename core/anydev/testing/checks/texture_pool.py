@@ -1,4 +1,4 @@
-"""How `dev.workspace` reuses and grows images."""
+"""Checks how `dev.workspace` reuses and grows images."""
 
 from __future__ import annotations
 

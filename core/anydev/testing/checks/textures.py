@@ -1,8 +1,10 @@
-"""Buffers laid out as RGBA images."""
+"""Checks buffers that are laid out as RGBA images."""
 
 from __future__ import annotations
 
 import pickle
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -65,8 +67,8 @@ def check_longest_sides(rig: Rig) -> None:
     rig.need("texture")
     width, height = rig.dev.limits.max_texture
     for shape in ((1, width, 4), (height, 1, 4), (0, 5, 4)):
-        values = rig.data(shape, "uint8")
-        same(rig.dev.upload(values, scope=SCOPE), values, shape)
+        values, texture = rig.uploaded(shape, "uint8", SCOPE)
+        same(texture, values, shape)
 
 
 def check_copies(rig: Rig) -> None:
@@ -74,24 +76,25 @@ def check_copies(rig: Rig) -> None:
     dev = rig.dev
     for dtype in ("uint8", "float32"):
         values = rig.data((2, 3, 5, 4), dtype)
-        size, shape = values.size, values.shape
+        shape = values.shape
+        zeros = partial(dev.zeros, shape, dtype)
         places: list[anydev.Buffer] = [
-            dev.zeros(shape, dtype, scope=SCOPE),
-            dev.zeros(shape, dtype, scope=SCOPE),
-            dev.zeros(shape, dtype, scope="global.texture-weight"),
-            dev.zeros(shape, dtype),
-            dev.zeros(shape, dtype, scope=SCOPE),
-            dev.zeros(size + 1, dtype)[1:].reshape(shape),
-            dev.zeros(shape, dtype, scope="global.texture-nhwc"),
+            zeros(scope=SCOPE),
+            zeros(scope=SCOPE),
+            zeros(scope="global.texture-weight"),
+            zeros(),
+            zeros(scope=SCOPE),
+            dev.zeros(values.size + 1, dtype)[1:].reshape(shape),
+            zeros(scope="global.texture-nhwc"),
             dev.zeros((2, 6, 5, 8), dtype)[:, ::2, :, 4:],
-            dev.zeros(shape, dtype, scope=SCOPE),
+            zeros(scope=SCOPE),
             rig.other.zeros(shape, dtype),
-            dev.zeros(shape, dtype, scope=SCOPE),
+            zeros(scope=SCOPE),
         ]
         anydev.copy(places[0], np.asfortranarray(values))
-        for step in range(1, len(places)):
-            anydev.copy(places[step], places[step - 1])
-            same(places[step], values, f"{dtype}, step {step}")
+        for step, (source, place) in enumerate(pairwise(places), 1):
+            anydev.copy(place, source)
+            same(place, values, f"{dtype}, step {step}")
         same(places[0].to(rig.other), values)
         same(pickle.loads(pickle.dumps(places[0])), values)
 
@@ -130,4 +133,4 @@ def check_not_a_pointer(rig: Rig) -> None:
     rig.need("texture")
     texture = rig.dev.zeros((2, 2, 4), "float32", scope=SCOPE)
     with raises(anydev.ArgumentError, "saxpy", "x"):
-        rig.kernel("saxpy")(rig.dev.zeros(16, "float32"), texture, 2.0, 16, cover=16)
+        rig.saxpy(rig.dev.zeros(16, "float32"), texture, 2.0, 16)

@@ -1,4 +1,4 @@
-"""OpenCL C's parameter types: integer widths, vectors, structs, pointees, doubles and halves."""
+"""Checks OpenCL C's parameter types: integers, vectors, structs, pointees, doubles and halves."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ def check_vector_pointers(rig: Rig) -> None:
 def check_complex_and_void_pointers(rig: Rig) -> None:
     numbers = rig.dev.upload(np.array([1 + 2j, 3 + 4j], "complex64"))
     _point_at(rig, pairs=numbers)
-    rig.kernel("saxpy")(numbers, np.ones(4, "float32"), 1.0, 4, cover=4)
+    rig.saxpy(numbers, np.ones(4, "float32"), 1.0, 4)
     same(numbers, [2 + 3j, 5 + 4j])
     with raises(anydev.ArgumentError, "pairs"):
         _point_at(rig, pairs=rig.dev.zeros(2, "complex128"))

@@ -1,4 +1,4 @@
-"""Indexing, reshaping and reinterpreting buffers."""
+"""Checks views that index, reshape and reinterpret a buffer."""
 
 from __future__ import annotations
 
