@@ -43,11 +43,10 @@ def build(
         unused.pop(path, None)
         builds = _builds(backend, wanted, content)
         _check_loadable(backend, wanted, builds, f"{alternative} could not load {path}")
-        parsed = signatures.parse(declared, inputs.format_of(content))
+        origin = inputs.format_of(content)
+        parsed = signatures.parse(declared, origin)
         signatures.apply(builds[0].code.kernels, parsed, path)  # refuse now what loading would
-        variants[api, flags] = Variant(
-            str(alternative), api, flags, inputs.format_of(content), dict(declared), builds
-        )
+        variants[api, flags] = Variant(str(alternative), api, flags, origin, dict(declared), builds)
     if unused:
         raise ArgumentError(f"no target uses {', '.join(unused)}; add a --target or leave it out")
     return list(variants.values())
@@ -79,12 +78,11 @@ def _choose(
     """Take the file written for this backend, else the portable one."""
     takes = compilers.accepted(backend, wanted)
     files = {path: inputs.for_load(path, None, settings, takes) for path in paths}
-    usable = [path for path, content in files.items() if inputs.format_of(content) in takes]
-    best = [path for path in usable if inputs.format_of(files[path]) != formats.PORTABLE] or usable
+    kinds = {path: inputs.format_of(content) for path, content in files.items()}
+    usable = [path for path in files if kinds[path] in takes]
+    best = [path for path in usable if kinds[path] != formats.PORTABLE] or usable
     if not best:
-        given = ", ".join(
-            f"{path} ({inputs.format_of(files[path]) or 'unknown'})" for path in files
-        )
+        given = ", ".join(f"{path} ({kinds[path] or 'unknown'})" for path in files)
         raise UnsupportedError(
             f"{target} cannot be built from {given}; {compilers.refusal(backend, wanted)}"
         )

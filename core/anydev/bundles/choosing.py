@@ -35,7 +35,7 @@ def load(context: Context, data: bytes, name: str) -> tuple[loading.LoadedModule
 
 
 def _best_first(variants: Sequence[Variant]) -> list[Variant]:
-    """Put a variant before those whose demands it includes, as `sm_90` includes `sm_80`."""
+    """Sort variants with the most demanding first, so that `sm_90` comes before `sm_80`."""
     demands = [v.flags.union(*(build.features for build in v.builds)) for v in variants]
     covered = {own: sum(not lacks(own, other) for other in set(demands)) for own in set(demands)}
     # A debugging device is chosen for its checks, so those matter more than speed.

@@ -11,7 +11,7 @@ from typing import Any
 
 from anydev.errors import ArgumentError, ModuleError
 from anydev.modules import formats, inputs, serialization
-from anydev.modules.serialization import typed
+from anydev.modules.serialization import read_fields, string, strings, typed
 from anydev.plugin.code import Code
 
 VERSION = 1
@@ -150,38 +150,33 @@ def _read_variant(record: Any, blobs: Sequence[bytes]) -> Variant:
         except ModuleError as error:
             unreadable.append(str(error))
     return Variant(
-        target=typed(str, record["target"]),
-        api=typed(str, record["api"]),
+        **read_fields(record, target=string, api=string, origin=string),
         flags=_flags(record, "flags"),
-        origin=typed(str, record["origin"]),
-        signatures={typed(str, k): typed(str, v) for k, v in signatures.items()},
+        signatures={string(k): string(v) for k, v in signatures.items()},
         builds=tuple(builds),
         unreadable=tuple(unreadable),
     )
 
 
 def _read_build(record: Any, blobs: Sequence[bytes]) -> Build:
-    code = serialization.read_code(
-        record, serialization.blob_at(blobs, typed(dict, record)["blob"])
-    )
+    blob = serialization.count(typed(dict, record)["blob"])
+    code = serialization.read_code(record, blobs[blob])
     if (stored := record["source"]) is not None:
         try:
             settings = inputs.settings(
                 defines=typed(dict, stored)["defines"],
-                options=serialization.strings(stored["options"]),
-                names=serialization.strings(stored["names"]),
-                optimize=bool(stored["optimize"]),
+                **read_fields(stored, options=strings, names=strings, optimize=bool),
             )
         except ArgumentError as error:
             raise ValueError(error) from error
-        name = typed(str, stored["name"])
+        name = string(stored["name"])
         source = replace(settings, language=code.format, data=code.data, name=name)
         code = replace(code, source=source)
     return Build(code, _flags(record, "features"))
 
 
 def _flags(record: dict[str, Any], field: str) -> frozenset[str]:
-    flags = serialization.strings(_list(record, field, 64))
+    flags = strings(_list(record, field, 64))
     if any(len(flag) > 64 for flag in flags):
         raise ValueError("a flag is too long")
     return frozenset(flags)

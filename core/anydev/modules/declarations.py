@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -42,7 +43,7 @@ _SCALARS = {
 _BFLOAT16 = ("bfloat16", "__nv_bfloat16", "nv_bfloat16", "__bf16")
 _VECTOR = r"(u?(?:char|short|int|long|longlong)|(?:__)?half|float|double)(1|2|3|4|8|16)"
 _C_WORDS = {"signed", "unsigned", "char", "short", "int", "long", "float", "double", "_Complex"}
-_SPACES: dict[str, Space] = {"global": "global", "constant": "constant", "local": "local"}
+_SPACES: tuple[Space, ...] = ("global", "constant", "local")
 _QUALIFIERS = {
     *_SPACES, "private", "const", "volatile", "restrict", "grid_constant", "read_only",
     "write_only", "read_write",
@@ -51,6 +52,8 @@ _ALLOWED = (
     "a C, OpenCL or CUDA number or vector, complex<T>, image2d_t, sampler_t, void*, "
     "`struct Name*` or `struct { fields }`"
 )
+
+_unnamed = partial(Parameter, name="")
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class _Parser:
             while self.take("extern", '"', "C", "kernel", "__kernel", "__global__"):
                 pass
             given = self.peek() != "("
-            returns = self.parameter("result", depth=0, void=True) if given else None
+            returns = self.parameter("result", void=True) if given else None
             self.expect("(")
             result = Declaration(self.parameters(end=")"), given, returns)
             self.expect(")")
@@ -103,7 +106,7 @@ class _Parser:
         if self.peek(1) == end:
             self.take("void")
         while self.peek() != end:
-            parameter = self.parameter(f"arg{len(found)}", depth=0)
+            parameter = self.parameter(f"arg{len(found)}")
             assert parameter is not None
             if found.setdefault(parameter.name, parameter) is not parameter:
                 self.fail(f"two parameters are named {parameter.name}")
@@ -111,10 +114,10 @@ class _Parser:
                 self.expect(",")
         return tuple(found.values())
 
-    def parameter(self, default_name: str, depth: int, void: bool = False) -> Parameter | None:
+    def parameter(self, default_name: str, void: bool = False) -> Parameter | None:
         start = self.at
         qualifiers = self.qualifiers()
-        base = self.base_type(depth)
+        base = self.base_type(depth=0)
         qualifiers |= self.qualifiers()
         stars = self.stars()
         spelling = " ".join(self.tokens[start : self.at]).replace(" *", "*")
@@ -130,7 +133,7 @@ class _Parser:
                 self.fail(f"{name} cannot be a pointer to an image or a sampler")
             writable = qualifiers & {"write_only", "read_write"}
             return replace(base, const=base.space == "image" and not writable)
-        space = next((_SPACES[word] for word in _SPACES if word in qualifiers), None)
+        space = next((word for word in _SPACES if word in qualifiers), None)
         if stars:
             if stars > 1:
                 base = Parameter(name=base.name, type_name=spelling)
@@ -149,7 +152,7 @@ class _Parser:
         while self.peek() in _C_WORDS or (words and self.peek() == "complex"):
             words.append(self.next())
         if words:
-            return Parameter(name="", dtype=self.c_type(words))
+            return _unnamed(dtype=self.c_type(words))
         word = self.next().rpartition("::")[2].removeprefix("cl_")
         if word in ("struct", "class", "union"):
             tag = self.name()
@@ -157,21 +160,21 @@ class _Parser:
                 return self.struct(depth + 1)
             if not tag:
                 self.fail(f"expected a name after `{word}`")
-            return Parameter(name="")
+            return _unnamed()
         if word == "complex" and self.take("<"):
             real = self.next()
             self.expect(">")
-            return Parameter(name="", dtype=self.c_type([real, "complex"]))
+            return _unnamed(dtype=self.c_type([real, "complex"]))
         if word in _SCALARS:
-            return Parameter(name="", dtype=np.dtype(_SCALARS[word]))
+            return _unnamed(dtype=np.dtype(_SCALARS[word]))
         if word in _BFLOAT16:
-            return Parameter(name="", dtype=extension_dtype("bfloat16"))
+            return _unnamed(dtype=extension_dtype("bfloat16"))
         if match := re.fullmatch(_VECTOR, word):
             return self.vector(np.dtype(_SCALARS[match[1]]), int(match[2]))
         opaque: dict[str, Space] = {"void": "private", "image2d_t": "image", "sampler_t": "sampler"}
         if word not in opaque:
             self.fail(f"expected a type, found {_quote(word)}; a type is {_ALLOWED}")
-        return Parameter(name="", space=opaque[word])
+        return _unnamed(space=opaque[word])
 
     def c_type(self, words: list[str]) -> np.dtype[Any]:
         spelling = " ".join(sorted(word.lstrip("_").lower() for word in words))
@@ -191,7 +194,7 @@ class _Parser:
         if self.packed_vectors:
             alignment = element.itemsize if lanes == 3 else min(alignment, 16)
         dtype = np.dtype((element, (slots,)))
-        return Parameter(name="", dtype=dtype, lanes=lanes * (slots > lanes), alignment=alignment)
+        return _unnamed(dtype=dtype, lanes=lanes * (slots > lanes), alignment=alignment)
 
     def struct(self, depth: int) -> Parameter:
         if depth > _MAX_DEPTH:
@@ -203,7 +206,7 @@ class _Parser:
             base = self.base_type(depth)
             while True:
                 self.qualifiers()
-                kind = Parameter(name="", dtype=np.dtype("u8")) if self.stars() else base
+                kind = _unnamed(dtype=np.dtype("u8")) if self.stars() else base
                 name = self.name() or f"f{len(fields)}"
                 shape = []
                 while self.take("["):
@@ -230,7 +233,7 @@ class _Parser:
             "offsets": [offset for _, offset in fields.values()],
             "itemsize": size + -size % widest,
         }
-        return Parameter(name="", dtype=np.dtype(layout), alignment=widest)
+        return _unnamed(dtype=np.dtype(layout), alignment=widest)
 
     def qualifiers(self) -> set[str]:
         found = set()

@@ -43,9 +43,10 @@ _SPELLINGS = {"opencl": "opencl-c", "llvm": "llvm-ir", "spir-v": "spirv", "cuda-
 # In these, `float3` is three floats. Everywhere else it takes four slots, as in OpenCL C.
 PACKED_VECTORS = frozenset({"cuda", "ptx", "cubin", "fatbin"})
 
-_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _MAGICS = {
     BUNDLE_MAGIC: BUNDLE,
+    b"BC\xc0\xde": "llvm-ir",
+    b"\xde\xc0\x17\x0b": "llvm-ir",
     b"\x50\xed\x55\xba": "fatbin",
     b"\x03\x02\x23\x07": "spirv",
     b"\x07\x23\x02\x03": "spirv",
@@ -55,7 +56,7 @@ _ELF_TYPES = {1: "cpu-object", 3: "shared-library"}
 _MACH_O_TYPES = {1: "cpu-object", 6: "shared-library", 8: "shared-library"}
 
 # In order: the first that matches wins.
-_SIGNS = {
+_KEYWORDS = {
     "ptx": r"^[ \t]*\.target[ \t]+sm_",
     "llvm-ir": r"^define [^\n@]{0,400}@",
     "wgsl": r"@compute\b",
@@ -73,20 +74,13 @@ def canonical(name: str) -> str:
 
 
 def suffix(path: str) -> str:
-    """A file's suffix without its dot: `so` for `libm.so.6`."""
+    """Return a file's suffix without its dot: `so` for `libm.so.6`."""
     name = re.sub(r"(?<=\.so)(\.\d+)+$", "", os.path.basename(path))
     return os.path.splitext(name)[1][1:].lower()
 
 
-def is_bitcode(data: bytes) -> bool:
-    """Tell whether `data` is LLVM IR in its binary form."""
-    return data.startswith(_BITCODE)
-
-
 def by_magic(data: bytes) -> str | None:
-    """Name the binary format that `data` announces in its first bytes."""
-    if is_bitcode(data):
-        return "llvm-ir"
+    """Identify a binary format by the magic number at the start of `data`."""
     if data.startswith(b"\x7fELF") and len(data) >= 20:
         order: Literal["big", "little"] = "big" if data[5] == 2 else "little"
         if int.from_bytes(data[18:20], order) == _ELF_CUDA:
@@ -98,6 +92,6 @@ def by_magic(data: bytes) -> str | None:
 
 
 def guess_language(text: str) -> str | None:
-    """Name the language that `text` gives away. Plain C and C++ have no such sign."""
+    """Guess the language of `text` from its keywords. Plain C and C++ cannot be recognised."""
     code = re.sub(r"(?s)//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text)
-    return next((name for name, sign in _SIGNS.items() if re.search(sign, code, re.M)), None)
+    return next((name for name, regex in _KEYWORDS.items() if re.search(regex, code, re.M)), None)

@@ -98,7 +98,7 @@ def read(path: str) -> bytes | None:
 
 
 def search_path(source: Source) -> list[str]:
-    """Every folder of the user's that a compiler may search. Some search the working directory."""
+    """List the user's folders that a compiler may search, the working directory included."""
     folders = [*source.include_dirs, *_option_values(source, _FOLDER_OPTION)]
     for variable in _PATH_VARIABLES:
         folders += filter(None, os.environ.get(variable, "").split(os.pathsep))

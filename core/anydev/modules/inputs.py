@@ -71,7 +71,7 @@ def for_compile(source: Any, language: Any, base: Source) -> Source:
 
 
 def for_load(item: Any, format: Any, base: Source, offered: Collection[str]) -> Source | Code:
-    """Make what `dev.load` was given. `offered` names the plugins' languages and formats."""
+    """Read the argument of `dev.load`. `offered` names the plugins' languages and formats."""
     name = None if format is None else _format_name("format", format)
     suffix = formats.suffix(os.fsdecode(item)) if isinstance(item, str | os.PathLike) else ""
     own = next((word for word in (suffix, f"{suffix}-binary") if word in offered), None)
@@ -86,9 +86,9 @@ def for_load(item: Any, format: Any, base: Source, offered: Collection[str]) -> 
             raise ModuleError(f"{given.name} was to be loaded as {name}, but it holds {magic}")
         hinted = magic
     elif name is None and hinted in (None, "c++") and len(given.data) <= MAX_SOURCE:
-        told = formats.guess_language(text.decode(given.data) or "")
-        if hinted is None or told == "sycl":  # SYCL has no suffix of its own in common use
-            hinted = told
+        guessed = formats.guess_language(text.decode(given.data) or "")
+        if hinted is None or guessed == "sycl":  # SYCL has no suffix of its own in common use
+            hinted = guessed
     if hinted is None or is_binary(hinted):
         return Code(format=hinted or UNKNOWN, data=given.data, path=given.path)
     return as_source(given, hinted, base)
@@ -128,7 +128,8 @@ def as_source(given: Input, language: str, base: Source) -> Source:
     """Tidy the text of `given`, and join it to the settings in `base`."""
     data = given.data
     _check_size(given.name, len(data), MAX_SOURCE)
-    if not (language == "llvm-ir" and formats.is_bitcode(data)):
+    is_bitcode = language == "llvm-ir" and formats.by_magic(data) == "llvm-ir"
+    if not is_bitcode:
         decoded = text.decode(data)
         if decoded is None:
             kind = formats.by_magic(data) or "binary data"
@@ -199,7 +200,7 @@ def _options(options: Any) -> tuple[str, ...]:
 
 
 def _strings(keyword: str, value: Any) -> tuple[str, ...]:
-    """Take nothing, one string or path, or several."""
+    """Turn None, one string or path, or several of them into a tuple of strings."""
     if value is None:
         return ()
     one = isinstance(value, str | bytes | os.PathLike) or not isinstance(value, Iterable)

@@ -90,25 +90,24 @@ def from_source(context: Context, source: Source) -> LoadedModule:
 
 
 def from_binary(context: Context, code: Code, name: str) -> LoadedModule:
-    """Load a binary as the format that it claims or, failing that, as one we cannot recognise."""
-    takes = [format.name for format in context.info.formats]
+    """Load a binary. One of unknown format is tried as each of the device's `-binary` formats."""
+    takes = dict.fromkeys(format.name for format in context.info.formats)
     if code.format in takes:
         try:
             return _load_binary(context, code)
         except ModuleError as error:
             raise ModuleError(f"cannot load {name}: {error}") from error
     reasons = []
-    for format in dict.fromkeys(takes):
+    for format in takes:
         if code.format == inputs.UNKNOWN and format.endswith("-binary"):
             try:
                 return _load_binary(context, replace(code, format=format))
             except (ModuleError, CompileError) as error:
                 reasons.append(f". As {format}: {error}")
-    target = context.target
     if code.format == inputs.UNKNOWN:
-        problem = f"cannot tell what {name} holds, so pass format=. As for {target},"
+        problem = f"cannot tell what {name} holds, so pass format=. As for {context.target},"
     else:
-        problem = f"{name} holds {code.format}, which {target} cannot load;"
+        problem = f"{name} holds {code.format}, which {context.target} cannot load;"
     refusal = compilers.refusal(context.plugin, context.info.formats)
     raise ModuleError(f"{problem} {refusal}{''.join(reasons)}")
 
@@ -127,8 +126,9 @@ def _build_text(
     code = Code(format=source.language, data=source.data, source=source)
     described = route.describe(source)
     if isinstance(described, Description):
-        kernels, dependencies, log = described.kernels, described.dependencies, described.log
-        code = replace(code, kernels=kernels, dependencies=dependencies, log=log)
+        code = replace(
+            code, kernels=described.kernels, dependencies=described.dependencies, log=described.log
+        )
     try:
         return code, *_load(context, code)
     except CompileError as error:
@@ -138,7 +138,7 @@ def _build_text(
 
 
 def _load_binary(context: Context, code: Code) -> LoadedModule:
-    """Load a binary. It enters the cache only if the driver builds something quicker from it."""
+    """Load a binary, and cache the driver's own form of it if there is one."""
     code = _with_source(code, None)
     key = _key(context, ascii(serialization.write_code(code)), code.data)
     module = chain.find(key, lambda payload: _reuse(context, payload, None), [])

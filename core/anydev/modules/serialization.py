@@ -10,7 +10,8 @@ import itertools
 import json
 import re
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +21,7 @@ from anydev.modules.dtypes import extension_dtype
 from anydev.plugin.code import Code, KernelInfo, Parameter, Space, Variable
 
 T = TypeVar("T")
+Reader = Callable[[Any], Any]
 
 MAX_MANIFEST = 32 * 2**20
 _SPACES = typing.get_args(Space)
@@ -40,7 +42,7 @@ def unpack(data: bytes) -> tuple[dict[str, Any], list[bytes]]:
     length = int.from_bytes(data[:4], "little")
     if length > MAX_MANIFEST:
         raise ValueError(f"its manifest is over the limit of {MAX_MANIFEST >> 20} MiB")
-    manifest = typed(dict, json.loads(data[4 : 4 + length]))
+    manifest = _object(json.loads(data[4 : 4 + length]))
     edges = list(itertools.accumulate(_counts(manifest["blobs"]), initial=4 + length))
     if edges[-1] != len(data):
         raise ValueError("its parts do not add up to its length")
@@ -68,14 +70,32 @@ def typed(kind: type[T], value: Any) -> T:
     return value
 
 
-def strings(value: Any) -> tuple[str, ...]:
-    """Return a JSON list of strings."""
-    return tuple(typed(str, item) for item in typed(list, value))
+def read_fields(record: Any, **readers: Reader) -> dict[str, Any]:
+    """Read the named fields of a JSON object, each with its own reader."""
+    record = _object(record)
+    return {name: read(record[name]) for name, read in readers.items()}
 
 
-def blob_at(blobs: Sequence[bytes], index: Any) -> bytes:
-    """Return the blob that a manifest refers to."""
-    return blobs[_count(index)]
+def _list_of(read: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
+    return lambda value: tuple(map(read, typed(list, value)))
+
+
+def _optional(read: Reader) -> Reader:
+    return lambda value: None if value is None else read(value)
+
+
+def count(value: Any) -> int:
+    """Read a size or an index."""
+    if not 0 <= typed(int, value) < 2**63:
+        raise ValueError("a size or an index is out of range")
+    return int(value)
+
+
+# Readers take a JSON value, and return it checked.
+string = partial(typed, str)
+strings = _list_of(string)
+_object = partial(typed, dict)
+_counts = _list_of(count)
 
 
 def write_code(code: Code) -> dict[str, Any]:
@@ -84,7 +104,7 @@ def write_code(code: Code) -> dict[str, Any]:
         "format": code.format,
         "arch": code.arch,
         "kernels": None if code.kernels is None else [_write_kernel(k) for k in code.kernels],
-        "variables": [{**vars(v), "dtype": _write_dtype(v.dtype)} for v in code.variables],
+        "variables": [_write_typed(v) for v in code.variables],
         "log": code.log.replace("\0", ""),
         "dependencies": code.dependencies,
         "extra": dict(code.extra),
@@ -93,81 +113,80 @@ def write_code(code: Code) -> dict[str, Any]:
 
 def read_code(record: Any, data: bytes) -> Code:
     """Undo `write_code`. Call it within `reading`."""
-    kernels = typed(dict, record)["kernels"]
-    return Code(
-        format=typed(str, record["format"]),
-        data=data,
-        arch=typed(str, record["arch"]),
-        kernels=None if kernels is None else tuple(map(_read_kernel, typed(list, kernels))),
-        variables=tuple(map(_read_variable, typed(list, record["variables"]))),
-        log=typed(str, record["log"]),
-        dependencies=strings(record["dependencies"]),
-        extra=typed(dict, record["extra"]),
+    fields = read_fields(
+        record,
+        kernels=_optional(_list_of(_read_kernel)),
+        format=string,
+        arch=string,
+        variables=_list_of(_read_variable),
+        log=string,
+        dependencies=strings,
+        extra=_object,
     )
+    return Code(data=data, **fields)
 
 
 def _write_kernel(info: KernelInfo) -> dict[str, Any]:
     parameters = info.parameters
     return {
         **vars(info),
-        "parameters": None if parameters is None else [_write_parameter(p) for p in parameters],
-        "returns": info.returns and _write_parameter(info.returns),
+        "parameters": None if parameters is None else [_write_typed(p) for p in parameters],
+        "returns": info.returns and _write_typed(info.returns),
         "extra": dict(info.extra),
     }
 
 
 def _read_kernel(record: Any) -> KernelInfo:
-    parameters = typed(dict, record)["parameters"]
-    block = None
-    if record["block"] is not None:
-        x, y, z = _counts(record["block"])
-        if not x * y * z:
-            raise ValueError("a kernel's block is empty")
-        block = (x, y, z)
-    return KernelInfo(
-        name=typed(str, record["name"]),
-        symbol=typed(str, record["symbol"]),
-        parameters=(
-            None if parameters is None else tuple(map(_read_parameter, typed(list, parameters)))
-        ),
-        block=block,
-        cooperative=bool(record["cooperative"]),
-        shared_bytes=None if record["shared_bytes"] is None else _count(record["shared_bytes"]),
-        function=bool(record["function"]),
-        returns=None if record["returns"] is None else _read_parameter(record["returns"]),
-        extra=typed(dict, record["extra"]),
+    fields = read_fields(
+        record,
+        parameters=_optional(_list_of(_read_parameter)),
+        block=_optional(_read_block),
+        name=string,
+        symbol=string,
+        cooperative=bool,
+        shared_bytes=_optional(count),
+        function=bool,
+        returns=_optional(_read_parameter),
+        extra=_object,
     )
+    return KernelInfo(**fields)
 
 
-def _write_parameter(parameter: Parameter) -> dict[str, Any]:
-    return {**vars(parameter), "dtype": _write_dtype(parameter.dtype)}
+def _read_block(value: Any) -> tuple[int, int, int]:
+    x, y, z = _counts(value)
+    if not x * y * z:
+        raise ValueError("a kernel's block is empty")
+    return x, y, z
+
+
+def _write_typed(item: Parameter | Variable) -> dict[str, Any]:
+    return {**vars(item), "dtype": _write_dtype(item.dtype)}
 
 
 def _read_parameter(record: Any) -> Parameter:
-    if typed(dict, record)["space"] not in _SPACES:
-        raise ValueError(f"{record['space']!r} is no address space")
+    if (space := _object(record)["space"]) not in _SPACES:
+        raise ValueError(f"{space!r} is no address space")
+    # Not through `read_fields`, which is slower, since a module may have thousands of parameters.
     return Parameter(
-        name=typed(str, record["name"]),
+        name=string(record["name"]),
         dtype=None if record["dtype"] is None else _read_dtype(record["dtype"]),
         pointer=bool(record["pointer"]),
         const=bool(record["const"]),
-        space=record["space"],
-        type_name=typed(str, record["type_name"]),
-        lanes=_count(record["lanes"]),
-        alignment=_count(record["alignment"]),
-        size=_count(record["size"]),
-        cast_alignment=_count(record.get("cast_alignment", 0)),
-        channels=typed(str, record.get("channels", "")),
+        space=space,
+        type_name=string(record["type_name"]),
+        lanes=count(record["lanes"]),
+        alignment=count(record["alignment"]),
+        size=count(record["size"]),
+        cast_alignment=count(record.get("cast_alignment", 0)),
+        channels=string(record.get("channels", "")),
     )
 
 
 def _read_variable(record: Any) -> Variable:
-    return Variable(
-        name=typed(str, typed(dict, record)["name"]),
-        symbol=typed(str, record["symbol"]),
-        dtype=None if record["dtype"] is None else _read_dtype(record["dtype"]),
-        shape=None if record["shape"] is None else _counts(record["shape"]),
+    fields = read_fields(
+        record, name=string, symbol=string, dtype=_optional(_read_dtype), shape=_optional(_counts)
     )
+    return Variable(**fields)
 
 
 def _write_dtype(dtype: np.dtype[Any] | None) -> Any:
@@ -185,23 +204,13 @@ def _read_dtype(record: Any) -> np.dtype[Any]:
     if isinstance(record, str):
         plain = re.fullmatch(r"[<>|][biufcSV][0-9]{1,9}", record)
         return np.dtype(record) if plain else extension_dtype(record)
-    if "of" in typed(dict, record):
+    if "of" in _object(record):
         return np.dtype((_read_dtype(record["of"]), _counts(record["shape"])))
     fields = [typed(list, field) for field in typed(list, record["fields"])]
     layout: Any = {
-        "names": [typed(str, name) for name, _, _ in fields],
+        "names": [string(name) for name, _, _ in fields],
         "formats": [_read_dtype(kind) for _, kind, _ in fields],
-        "offsets": [_count(at) for _, _, at in fields],
-        "itemsize": _count(record["size"]),
+        "offsets": [count(at) for _, _, at in fields],
+        "itemsize": count(record["size"]),
     }
     return np.dtype(layout, align=bool(record["aligned"]))  # type: ignore[no-any-return]
-
-
-def _count(value: Any) -> int:
-    if not 0 <= typed(int, value) < 2**63:
-        raise ValueError("a size or an index is out of range")
-    return int(value)
-
-
-def _counts(value: Any) -> tuple[int, ...]:
-    return tuple(map(_count, typed(list, value)))

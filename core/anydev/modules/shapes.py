@@ -1,9 +1,9 @@
-"""From `size=`, `cover=`, `grid=` and `block=` to a grid of blocks that the device allows."""
+"""Turns `size=`, `cover=`, `grid=` and `block=` into a grid of blocks that the device allows."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import prod
 from typing import Any, NamedTuple
 
@@ -126,7 +126,7 @@ class Shapes:
                 f"the block {block} does not divide size={given}. Use cover= if the kernel checks "
                 "its bounds."
             )
-        grid = extents if mode == "grid" else _triple(tuple(map(_blocks, extents, block)))
+        grid = extents if mode == "grid" else _triple(map(_blocks, extents, block))
         if 0 not in grid and any(map(operator.gt, grid, self._limits.max_grid)):
             raise self._error(
                 f"{mode}={given} needs a grid of {grid} blocks of {block}, but the device allows "
@@ -160,7 +160,11 @@ class Shapes:
         return self._threads
 
     def _choose(self, extents: Triple, exact: bool) -> Triple:
-        """Give each axis what keeps the grid within limits, then the other threads, x first."""
+        """Choose a block for a launch that names none.
+
+        Each axis first gets enough threads to keep the grid within its limits. The remaining
+        threads go to the axes in order, x first.
+        """
 
         def first_fitting(axis: int, lengths: range) -> int | None:
             return next((n for n in lengths if not exact or extents[axis] % n == 0), None)
@@ -176,13 +180,13 @@ class Shapes:
         for axis, extent in enumerate(extents):
             room = min(self.best_threads() * block[axis] // prod(block), longest[axis], extent)
             block[axis] = first_fitting(axis, range(room, block[axis], -1)) or block[axis]
-        return _triple(tuple(block))
+        return _triple(block)
 
 
 def _blocks(extent: int, length: int) -> int:
     return -(-extent // length)
 
 
-def _triple(extents: tuple[int, ...]) -> Triple:
+def _triple(extents: Iterable[int]) -> Triple:
     x, y, z = (*extents, 1, 1)[:3]
     return x, y, z

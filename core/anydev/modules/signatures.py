@@ -68,7 +68,7 @@ def find(items: Sequence[Named], name: str, kind: str, owner: str) -> Named:
 def apply(
     kernels: Sequence[KernelInfo] | None, declared: Mapping[str, Declaration], owner: str
 ) -> tuple[KernelInfo, ...]:
-    """Give kernels their declared signatures. Where a loader cannot list them, these name them."""
+    """Give kernels their declared signatures. If `kernels` is None, list the declared ones."""
     if kernels is None:
         kernels = [KernelInfo(name=name, function=d.result_given) for name, d in declared.items()]
     result = list(kernels)
@@ -101,7 +101,7 @@ def _declare(info: KernelInfo, declaration: Declaration) -> KernelInfo:
 def _merge(kernel: str, declared: Parameter, known: Parameter | None) -> Parameter:
     """Check a declared parameter against what the module knows, and fill in what it left out."""
     if declared.space == "unknown":
-        inherits = known is not None and known.pointer and known.space != "unknown"
+        inherits = known and known.pointer and known.space != "unknown"
         declared = replace(declared, space=known.space if known and inherits else "global")
     if known is None:
         return declared

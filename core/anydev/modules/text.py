@@ -1,4 +1,4 @@
-"""Source text as editors save it, brought to one form: UTF-8, LF line ends, a final newline."""
+"""Decodes source text and normalises it: no byte-order mark, LF line ends, a final newline."""
 
 from __future__ import annotations
 
