@@ -10,7 +10,6 @@ from anydev.errors import TargetError
 from anydev.messages import render_table
 from anydev.registry import discovery, shipped
 from anydev.targets import routing
-from anydev.targets.adapter import Adapter
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,11 +30,6 @@ def _problems(known: dict[str, str]) -> list[tuple[list[str], str]]:
         short = reason.removeprefix(f"the {name} backend ").removeprefix("is not usable: ")
         grouped.setdefault(short.removeprefix("is "), []).append(name)
     return [(names, reason) for reason, names in grouped.items()]
-
-
-def _row(adapter: Adapter, fault: str | None) -> tuple[object, str, str]:
-    flags = " ".join(sorted(adapter.features - {adapter.backend}))
-    return adapter.target, adapter.info.name, "unusable: see below" if fault else flags
 
 
 def run(args: argparse.Namespace) -> int:
@@ -61,7 +55,10 @@ def run(args: argparse.Namespace) -> int:
         unusable = {name: reason for names, reason in problems for name in names}
         print(json.dumps({"devices": devices, "unusable": unusable}, indent=2))
         return 0
-    rows = [_row(adapter, fault) for adapter, fault in faults.items()]
+    rows = []
+    for adapter, fault in faults.items():
+        flags = " ".join(sorted(adapter.features - {adapter.backend}))
+        rows.append((adapter.target, adapter.info.name, "unusable: see below" if fault else flags))
     print(render_table(("target", "device", "flags"), rows))
     for adapter, fault in faults.items():
         if adapter.info.warning and not fault:

@@ -58,9 +58,7 @@ def _list_variants(path: str) -> None:
 
 def _declaration(info: KernelInfo) -> str:
     result = spell(replace(info.returns, name="")).strip() if info.returns else "void"
-    parameters = "?"
-    if info.parameters is not None:
-        parameters = ", ".join(map(spell, info.parameters))
+    parameters = "?" if info.parameters is None else ", ".join(map(spell, info.parameters))
     block = f"  // block {info.block}" if info.block else ""
     return f"{result if info.function else 'kernel'} {info.name}({parameters}){block}"
 

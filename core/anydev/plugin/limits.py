@@ -1,4 +1,4 @@
-"""The time and memory that a compiler's process gets."""
+"""Limits the time and memory of a compiler's process."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Running a compiler as another process, which cannot crash, hang or outgrow the user's own.
+"""Runs a compiler as another process, which cannot crash, hang or outgrow the user's own.
 
 Success is judged by the output file. The exit status is lost if the user's program ignores SIGCHLD
 or reaps its own children.

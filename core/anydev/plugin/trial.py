@@ -1,4 +1,4 @@
-"""Loading a user's binary in a child process first, where a driver that crashes does no harm."""
+"""Loads a user's binary in a child process first, where a driver that crashes does no harm."""
 
 from __future__ import annotations
 

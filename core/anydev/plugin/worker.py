@@ -1,4 +1,4 @@
-"""Running a compiler's Python code, and the libraries that it calls, in another interpreter."""
+"""Runs a compiler's Python code, and the libraries that it calls, in another interpreter."""
 
 from __future__ import annotations
 

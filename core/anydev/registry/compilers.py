@@ -1,4 +1,4 @@
-"""Joins languages to formats through the compilers that plugins offer."""
+"""Finds the compiler that turns a language into a format which a device loads."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Route:
     """How one language becomes one format.
 
     Attributes:
-        format: Where it ends.
+        format: The format that it produces.
         plugin: Who compiles the source or, if the format is its own language, describes it. None
             where nobody describes it.
         offer: That plugin's offer.
@@ -33,7 +33,7 @@ class Route:
         return self.offer is not None and bool(self.offer.format)
 
     def identity(self) -> list[str]:
-        """All about this route that its output depends on."""
+        """List what this route's output depends on, for the cache's key."""
         tool = [self.plugin.name, self.offer.version()] if self.plugin and self.offer else ["", ""]
         return [*tool, self.format.name, self.format.arch, " ".join(sorted(self.format.features))]
 
@@ -48,8 +48,8 @@ class Route:
     def describe(self, source: Source) -> Description | CompileError | None:
         """Run the describer, if there is one.
 
-        Its error is returned, since a driver may know extensions that it does not. What no driver
-        may be given raises.
+        Its `CompileError` is returned, since a driver may know extensions that it does not. A
+        source that it refuses as unsafe for any driver raises one.
         """
         if self.plugin is None:
             return None

@@ -1,4 +1,7 @@
-"""Finds plugins. A backend is imported only when a target needs it, and fails alone."""
+"""Finds plugins. A backend is imported only when a target needs it.
+
+A plugin that fails to import does not affect the others.
+"""
 
 from __future__ import annotations
 

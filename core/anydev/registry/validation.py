@@ -1,4 +1,4 @@
-"""Reading a plugin's hook implementations, and checking them against the specs."""
+"""Reads a plugin's hook implementations, and checks them against the specs."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ _listed: WeakKeyDictionary[Plugin, list[Adapter] | BaseException] = WeakKeyDicti
 
 
 class _NoDevice(Exception):
-    """An alternative found nothing, for a reason that a comma may skip."""
+    """An alternative found no device, so the next one may be tried."""
 
 
 class _UnknownFirstFlag(_NoDevice):
@@ -44,7 +44,7 @@ class _UnknownFirstFlag(_NoDevice):
 
 
 class _Ambiguous(_NoDevice):
-    """An alternative may well have a device, so opening a later one would hide a mistake."""
+    """Two packages claim an alternative's API flag. Trying the next one would hide that."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def survey() -> Survey:
 
 
 def _preference(adapter: Adapter) -> tuple[bool, int, str, int]:
-    """GPUs first, then by the backend's rank, then in the backend's own order."""
+    """Return the sort key: GPUs first, then by the backend's rank, then in its own order."""
     listed = _listed[adapter.plugin]
     assert isinstance(listed, list)
     return (
@@ -197,7 +197,7 @@ def diagnose(adapter: Adapter) -> str:
             except Exception as error:
                 adapter.diagnosis = f"{type(error).__name__}: {error}"
             if adapter.diagnosis and not _has_index(adapter):
-                adapter.target = Target(f"{adapter.target}:0")  # which alone reopens it now
+                adapter.target = Target(f"{adapter.target}:0")  # only an index selects it now
         return adapter.diagnosis or ""
 
 

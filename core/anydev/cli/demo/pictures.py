@@ -1,4 +1,4 @@
-"""Read the user's picture as a viewer would show it."""
+"""Reads the user's picture as a viewer would show it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Run the filters on one device, time them and check them."""
+"""Runs the filters on one device, times them and checks them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Lay the picture and the filters' results out on one sheet."""
+"""Lays the picture and the filters' results out on one sheet."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writing a new backend's package from the templates in this folder."""
+"""Writes a new backend's package from the templates in this folder."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def _check(name: str) -> None:
             "name: use up to 32 lower-case letters, digits and inner underscores, with a letter "
             "first, such as 'my_fpga'."
         )
-    api, requirements = flags.split(Alternative((name,), None))
+    api, requirements = flags.split(Alternative((name,)))
     if flags.is_reserved(name) or api or name not in requirements:
         raise ArgumentError(f"{name!r} already means something in a target. Choose another name.")
     if importlib.util.find_spec(f"anydev_{name}"):

@@ -1,4 +1,4 @@
-"""What backends that hand OpenCL C to a driver have in common."""
+"""Helpers for backends that hand OpenCL C to a driver."""
 
 from __future__ import annotations
 

@@ -1,10 +1,11 @@
-"""Reading the kernels out of a SPIR-V module, for backends whose drivers load one."""
+"""Reads the kernels out of a SPIR-V module, for backends whose drivers load one."""
 
 from __future__ import annotations
 
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -54,9 +55,9 @@ def describe_spirv(data: bytes) -> tuple[KernelInfo, ...]:
     """
     try:
         return _Module(data).kernels()
+    except ModuleError:
+        raise
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
-        if isinstance(error, ModuleError):
-            raise
         raise ModuleError("this SPIR-V module is truncated or damaged") from error
 
 
@@ -87,7 +88,7 @@ class _Module:
         self.blocks: dict[int, tuple[int, int, int]] = {}
         self.decorations: dict[int, set[_Words]] = defaultdict(set)
         self.types: dict[int, tuple[int, _Words]] = {}
-        self.layouts: dict[int, tuple[np.dtype[Any], int]] = {}
+        self._layout = cache(self._lay_out)  # nested structs may share a type many times over
         self.constants: dict[int, int] = {}
         self.local_arrays: set[int] = set()
         self.functions: dict[int, _Function] = {}
@@ -166,23 +167,23 @@ class _Module:
         )
 
     def _parameter(self, index: int, type_: int, id_: int, spelling: str, const: bool) -> Parameter:
-        common: dict[str, Any] = {"name": self.names.get(id_) or f"arg{index}"}
-        common["type_name"] = spelling
+        name = self.names.get(id_) or f"arg{index}"
+        parameter = partial(Parameter, name=name, type_name=spelling)
         marks = self.decorations[id_]
         opcode, operands = self.types[type_]
         if opcode == _SAMPLER:
-            return Parameter(space="sampler", **common)
+            return parameter(space="sampler")
         if opcode == _IMAGE:
             axes = {0: "1d", 2: "3d", 5: "1d_buffer"}.get(operands[1], "2d")
             extras = "_array" * bool(operands[3]) + "_depth" * (operands[2] == 1)
-            common["type_name"] = f"image{axes}{extras}_t"
-            return Parameter(space="image", const=operands[7] == _READ_ONLY, **common)
+            const = operands[7] == _READ_ONLY
+            return parameter(space="image", const=const, type_name=f"image{axes}{extras}_t")
         if opcode == _POINTER and _BY_VALUE not in marks:
             space = _SPACES[operands[0]]
-            common.update(pointer=True, space=space)
-            common["const"] = const or space == "constant" or _NO_WRITE in marks
+            const = const or space == "constant" or _NO_WRITE in marks
+            parameter = partial(parameter, pointer=True, space=space, const=const)
             if not self._is_declared_pointee(operands[1], spelling):
-                return Parameter(**common)
+                return parameter()
         if opcode == _POINTER:
             type_ = operands[1]
             opcode, operands = self.types[type_]
@@ -190,10 +191,10 @@ class _Module:
         if dtype.base.kind == "i" and (spelling.startswith("u") or _UNSIGNED in marks):
             dtype = np.dtype((f"u{dtype.base.itemsize}", dtype.shape))
         lanes = 3 if opcode == _VECTOR and operands[1] == 3 else 0
-        return Parameter(dtype=dtype, alignment=alignment, lanes=lanes, **common)
+        return parameter(dtype=dtype, alignment=alignment, lanes=lanes)
 
     def _is_declared_pointee(self, pointee: int, spelling: str) -> bool:
-        """Tell whether a pointee is the source's. Translators guess one from its uses."""
+        """Tell whether a pointee is the type in the source, and not a translator's guess."""
         opcode, operands = self.types.get(pointee, (0, ()))
         if opcode == _VECTOR:
             opcode, operands = self.types[operands[0]]
@@ -202,13 +203,8 @@ class _Module:
         integer = {8: "char", 16: "short", 32: "int", 64: "long"}[operands[0]]
         return spelling.removeprefix("u").rstrip("*0123456789") == integer
 
-    def _layout(self, type_: int) -> tuple[np.dtype[Any], int]:
-        """Return a type's dtype and alignment by OpenCL's rules. A struct is opaque bytes."""
-        if type_ not in self.layouts:
-            self.layouts[type_] = self._lay_out(type_)
-        return self.layouts[type_]
-
     def _lay_out(self, type_: int) -> tuple[np.dtype[Any], int]:
+        """Return a type's dtype and alignment by OpenCL's rules. A struct is opaque bytes."""
         opcode, operands = self.types[type_]
         if opcode == _ARRAY:
             element, alignment = self._layout(operands[0])
