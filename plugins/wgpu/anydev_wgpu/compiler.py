@@ -18,7 +18,7 @@ _LANGUAGES = {"wgsl": (wgsl.prepare, wgsl.read), "glsl": (glsl.prepare, glsl.rea
 # The readers expect valid code, and leave it to wgpu to say what is wrong with the rest.
 _READER_ERRORS = (
     UnreadableError, LookupError, ValueError, TypeError, ArithmeticError, AssertionError,
-    RecursionError, MemoryError,
+    MemoryError,
 )  # fmt: skip
 # No device allows more.
 _ANY_DEVICE = {
@@ -86,9 +86,9 @@ def _read_and_try(
                 entries = tuple(entry for entry in shader.entries if only in ("", entry.name))
                 for entry in entries:
                     check_entry(entry)
+        except RecursionError:
+            raise _error(code, f"{_name(code)}: error: it is nested too deeply") from None
         except _READER_ERRORS as error:
-            if isinstance(error, RecursionError):
-                raise _error(code, f"{_name(code)}: error: it is nested too deeply") from None
             raise _explain_reader_error(attempt, code, written, error) from error
         return _run_trial(attempt, replace(shader, entries=entries), written)
     except trial.RefusedError as error:
@@ -119,8 +119,8 @@ def _explain_reader_error(attempt: _Trial, code: Code, shader: Shader, error: Ex
     known = isinstance(error, UnreadableError)
     if code.format not in _LANGUAGES:
         return _error(code, str(error) if known else "it is damaged")
-    if not isinstance(error, UnreadableError) or not error.certain:
-        attempt(shader)
+    if not getattr(error, "certain", False):
+        attempt(shader)  # for wgpu's own message, if it refuses the code too
     line = errors.users_line(shader, getattr(error, "line", 0))
     text = str(error) if known else f"cannot read its declarations ({error!r})"
     return _error(code, f"{_name(code)}{f':{line}' if line else ''}: error: {text}")

@@ -69,8 +69,8 @@ def anydev_native(device: Device, kind: str, item: Any) -> Any:
     """Return wgpu's `GPUDevice`, `GPUQueue`, `GPUBuffer` or `GPUComputePipeline`."""
     if kind == "memory":
         return item.handle.buffer
-    if kind == "kernel":
-        return item.native
+    if kind == "kernel":  # its newest pipeline, if it has one yet
+        return next((pipeline.native for pipeline in reversed(item.pipelines.values())), None)
     return device.gpu.queue if kind == "stream" else device.gpu
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from anydev.plugin import Argument, ArgumentError, Launch, Region, Resources, hookimpl
@@ -24,39 +24,31 @@ class _Temporary:
     source: Region | None = None
 
 
-@dataclass
-class _Arguments:
-    """What to bind. A region with no handle lies in the launch's `uniforms`."""
-
-    ranges: list[Region | _Temporary] = field(default_factory=list)
-    uniforms: bytearray = field(default_factory=bytearray)
-    immediates: bytes = b""
-
-
 @hookimpl
 def anydev_launch(device: Device, launch: Launch) -> None:
     """Check what WebGPU asks beyond the core's checks, and queue the launch."""
     entry = launch.kernel.prepare(device, launch.block)
-    arguments, given = _Arguments(), iter(launch.args)
-    written = set()
+    ranges: list[Region | _Temporary] = []  # a region with no handle lies in `uniforms`
+    uniforms = immediates = b""
+    given, written = iter(launch.args), set()
     for binding in entry.bindings:
         if binding.kind == "immediate":
-            arguments.immediates = _values(binding, given, 4)
+            immediates = _values(binding, given, 4)
         elif binding.kind == "uniform":
             data = _values(binding, given, device.limits["min-uniform-buffer-offset-alignment"])
-            arguments.ranges.append(Region(None, len(arguments.uniforms), len(data)))
-            arguments.uniforms += data
+            ranges.append(Region(None, len(uniforms), len(data)))
+            uniforms += data
         else:
             storage = _storage(device, launch, binding, next(given))
-            arguments.ranges.append(storage)
+            ranges.append(storage)
             if binding.kind == "storage" and isinstance(storage, Region):
                 written.add(storage.handle)
     # WebGPU refuses one buffer bound both read-only and writable, even in disjoint ranges.
-    for index, (binding, item) in enumerate(zip(entry.bindings, arguments.ranges, strict=False)):
+    for index, (binding, item) in enumerate(zip(entry.bindings, ranges, strict=False)):
         if binding.kind != "storage" and isinstance(item, Region) and item.handle in written:
-            arguments.ranges[index] = _Temporary(item.nbytes, item)
-    run = partial(_dispatch, device, launch, arguments)
-    if any(isinstance(item, _Temporary) for item in arguments.ranges):
+            ranges[index] = _Temporary(item.nbytes, item)
+    run = partial(_dispatch, device, launch, ranges, uniforms, immediates)
+    if any(isinstance(item, _Temporary) for item in ranges):
         device.call(run)  # so that running out of memory is this call's error
     else:
         device.post(run)
@@ -95,25 +87,31 @@ def _storage(
     return Region(given.handle, given.offset, round_up(given.nbytes, 4))
 
 
-def _dispatch(device: Device, launch: Launch, arguments: _Arguments) -> None:
+def _dispatch(
+    device: Device,
+    launch: Launch,
+    ranges: list[Region | _Temporary],
+    uniforms: bytes,
+    immediates: bytes,
+) -> None:
     kernel = launch.kernel
     pipeline = kernel.pipelines[launch.block]
     with ExitStack() as cleanup:
-        ranges = []
-        for item in arguments.ranges:
+        bound = []
+        for item in ranges:
             if isinstance(item, Region):
                 buffer = item.handle.buffer if item.handle else device.uniforms
-                ranges.append((buffer, item.offset, item.nbytes))
+                bound.append((buffer, item.offset, item.nbytes))
                 continue
             memory = device.allocate(item.nbytes)
             cleanup.callback(device.free, memory)
             if item.source:
                 source = Place(item.source.handle.buffer, item.source.offset)
                 boxes.copy(device, Place(memory.buffer, 0), source, (item.nbytes, 1, 1))
-            ranges.append((memory.buffer, 0, item.nbytes))
-        if kernel.last_bound[0] != (pipeline, ranges):
-            kernel.last_bound = (pipeline, ranges), pipeline.bind(device.gpu, ranges)
-        if arguments.uniforms:
-            device.gpu.queue.write_buffer(device.uniforms, 0, arguments.uniforms)
+            bound.append((memory.buffer, 0, item.nbytes))
+        if kernel.last_bound[0] != (pipeline, bound):
+            kernel.last_bound = (pipeline, bound), pipeline.bind(device.gpu, bound)
+        if uniforms:
+            device.gpu.queue.write_buffer(device.uniforms, 0, uniforms)
         with device.commands() as encoder:
-            pipeline.dispatch(encoder, kernel.last_bound[1], launch.grid, arguments.immediates)
+            pipeline.dispatch(encoder, kernel.last_bound[1], launch.grid, immediates)

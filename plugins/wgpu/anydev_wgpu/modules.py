@@ -23,11 +23,6 @@ class Kernel:
         self.pipelines: dict[Block, Pipeline] = {}
         self.last_bound: tuple[object, list[Any]] = (None, [])
 
-    @property
-    def native(self) -> Any:
-        """The newest `GPUComputePipeline`, if there is one yet."""
-        return next((pipeline.native for pipeline in reversed(self.pipelines.values())), None)
-
     def prepare(self, device: Device, block: tuple[int, int, int]) -> Entry:
         """Build a block's pipeline if there is none, and return the entry point that it runs."""
         if block not in self.pipelines:

@@ -18,7 +18,7 @@ import tempfile
 import threading
 import time
 import warnings
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from anydev.plugin import cached, python_command
@@ -178,19 +178,18 @@ def serve() -> None:
         finally:
             os._exit(0)  # the parent has gone, so even a compiler that hangs must stop
 
-    devices: dict[int, Any] = {}
+    @cache
+    def open_device(index: int) -> Any:
+        return discovery.request_device(discovery.find()[index])
 
-    def answer(index: int, shader: Shader) -> str | None:
+    def answer(gpu: Any, shader: Shader) -> str | None:
         try:
-            pipelines.build(devices[index], shader)
+            pipelines.build(gpu, shader)
         except Exception as error:
             return errors.reason(error)[:_MOST_MESSAGE]
         return None
 
-    def open_device(index: int) -> None:
-        devices[index] = devices.get(index) or discovery.request_device(discovery.find()[index])
-
-    worker = Worker(STACK_BYTES // 2)  # so that what passes here has room to spare there
+    worker = Worker(STACK_BYTES // 2)  # so a shader that passes has stack to spare later
     discovery.find()
     threading.Thread(target=listen, daemon=True).start()
     while True:
@@ -198,9 +197,9 @@ def serve() -> None:
             index, shader, seconds, memory = requests.get(timeout=_IDLE_SECONDS)
         except queue.Empty:
             os._exit(0)
-        worker.post(partial(open_device, index)).result()
+        gpu = worker.post(partial(open_device, index)).result()
         answers.write(b"\n" + _READY + b"\n")
-        job = worker.post(partial(answer, index, shader))
+        job = worker.post(partial(answer, gpu, shader))
         excess = _wait_within_limits(job, seconds, memory)
         answers.write(json.dumps([excess or job.result(), bool(excess)]).encode() + b"\n")
         if excess:

@@ -28,7 +28,7 @@ class Job(Generic[_T]):
 
     def __init__(self, work: Callable[[], _T]) -> None:
         self.done = False
-        self._work: Callable[[], _T] | None = work
+        self._work = work
         self._outcome: Any = None
         self._failed = False
         self._running = threading.Lock()
@@ -36,13 +36,13 @@ class Job(Generic[_T]):
 
     def run(self) -> None:
         """Make the call, and drop its references before waking those who wait for it."""
-        assert self._work
         try:
             self._outcome = self._work()
         except Exception as error:
             # The frames in a traceback hold wgpu's objects, which this thread must finalize.
             self._outcome, self._failed = translate(error.with_traceback(None)), True
-        self._work, self.done = None, True
+        del self._work
+        self.done = True
         self._running.release()
 
     def wait(self) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from anydev_wgpu.formats import limits, model
@@ -17,7 +18,7 @@ from anydev_wgpu.formats.tokens import Reader, Token, evaluate, split, without_c
 _SCALARS = {
     "float": "f4", "double": "f8", "float16_t": "f2", "int": "i4", "uint": "u4", "bool": "u4",
 }  # fmt: skip
-_PREFIXES = {"": "float", "d": "double", "f16": "float16_t", "i": "int", "u": "uint", "b": "bool"}
+_LANE_CODES = {"": "f4", "d": "f8", "f16": "f2", "i": "i4", "u": "u4", "b": "u4"}
 _SHAPED = re.compile(r"(|d|f16|i|u|b)(?:vec([234])|mat([234])(?:x([234]))?)")
 _QUALIFIERS = {
     "in", "buffer", "uniform", "shared", "const", "readonly", "writeonly", "restrict", "coherent",
@@ -79,8 +80,8 @@ class _Module:
         self.shared_bytes = 0
         self.private: list[Type] = []
         self.functions: dict[str, tuple[int, Counter[str]]] = {}
-        self._values: dict[str, Any] = {}
-        self._laid_out: dict[tuple[str, int], Type] = {}
+        self._value_of = cache(self._evaluate)
+        self._type = cache(self._lay_out)
         self._constants: dict[str, list[Token]] = {}
         self._structs: dict[str, list[Token]] = {}
 
@@ -99,7 +100,7 @@ class _Module:
                 for axis, side in zip("xyz", self.block, strict=True)
             )
             self.block = x, y, z
-            self._values.clear()  # they may depend on it
+            self._value_of.cache_clear()  # constants may depend on it
         elif "const" in layout:
             self._constants.update({item[0]: item[2:] for item in split(head[1:])})
         elif "shared" in layout:
@@ -113,7 +114,7 @@ class _Module:
     def _code(self, head: list[Token], body: list[Token]) -> None:
         """Note the size of a function or of global variables, and the calls that it makes."""
         if body and "(" in head[2:]:
-            name = head[[*map(str, head)].index("(") - 1]
+            name = head[head.index(Token("(")) - 1]
             size, named = self.functions.get(name, (0, Counter()))
             # A function that names itself calls an overload, and all of those count as one.
             named.update(word for word in body if word != name)
@@ -122,20 +123,15 @@ class _Module:
         for at, word in enumerate(tokens):
             starts = not at or tokens[at - 1] in (";", "{", "}")
             if starts and (word in self._structs or word in _SCALARS or _SHAPED.fullmatch(word)):
-                self._private(tokens[at : at + _DECLARATION_TOKENS])
+                with limits.skip_if_unknown():
+                    declaration = Reader(tokens[at : at + _DECLARATION_TOKENS]).until(";")
+                    self.private += [kind for _, kind in self._variables(declaration, 1)]
 
-    def _private(self, tokens: Sequence[Token]) -> None:
-        """Note the variables that tokens begin with, unless only wgpu can work out their sizes."""
-        with limits.skip_if_unknown():
-            self.private += [kind for _, kind in self._variables(Reader(tokens).until(";"), 1)]
-
-    def _value_of(self, name: str) -> Any:
+    def _evaluate(self, name: str) -> Any:
         if name == "gl_WorkGroupSize":
             return list(self.block)
-        if name not in self._values:
-            with limits.nested_lookup():
-                self._values[name] = evaluate(self._constants[name], self._value_of)
-        return self._values[name]
+        with limits.nested_lookup():
+            return evaluate(self._constants[name], self._value_of)
 
     def _integer(self, layout: Mapping[str, list[Token]], name: str, default: int = 0) -> int:
         return int(evaluate(layout[name], self._value_of)) if name in layout else default
@@ -156,9 +152,9 @@ class _Module:
         else:
             kind = "immediate" if "push_constant" in layout else "uniform"
         std140 = "std140" in layout or (kind == "uniform" and "std430" not in layout)
-        whole = self._struct(head[0], body, 16 if std140 else 1)
+        whole = self._struct(str(head[0]), body, 16 if std140 else 1)
         group, number = self._integer(layout, "set"), self._integer(layout, "binding")
-        self.bindings.append(Binding(str(head[0]), kind, whole, group, number))
+        self.bindings.append(Binding(whole.name, kind, whole, group, number))
 
     def _struct(self, name: str, body: Sequence[Token], least: int) -> Type:
         """Lay out a struct. Arrays, matrices and structs align to `least`: 16 under std140."""
@@ -168,7 +164,7 @@ class _Module:
             for member, kind in self._variables(reader.until(), least):
                 members.append(Member(member, kind, model.round_up(end, kind.alignment)))
                 end = members[-1].offset + kind.size
-        return model.struct(str(name), members, least)
+        return model.struct(name, members, least)
 
     def _variables(self, tokens: Sequence[Token], least: int) -> Iterator[tuple[str, Type]]:
         reader = Reader(tokens)
@@ -185,18 +181,16 @@ class _Module:
             element = self._arrays(reader, element, least)
         return model.array(f"{element.name}[{count or ''}]", element, count, alignment=least)
 
-    def _type(self, word: Token, least: int) -> Type:
+    def _lay_out(self, word: Token, least: int) -> Type:
         name = str(word)
         if name in self._structs:
-            if (name, least) not in self._laid_out:
-                with limits.nested_lookup():
-                    self._laid_out[name, least] = self._struct(name, self._structs[name], least)
-            return self._laid_out[name, least]
+            with limits.nested_lookup():
+                return self._struct(name, self._structs[name], least)
         if name in _SCALARS:
             return model.scalar(name, _SCALARS[name])
         if shaped := _SHAPED.fullmatch(name):
             prefix, lanes, columns, rows = shaped.groups()
-            component = model.scalar(_PREFIXES[prefix], _SCALARS[_PREFIXES[prefix]])
+            component = model.scalar(name, _LANE_CODES[prefix])
             column = model.vector(name, component, int(lanes or rows or columns))
             return model.matrix(name, column, int(columns), alignment=least) if columns else column
         raise UnreadableError(f"a kernel cannot take a {name}", word.line)

@@ -36,7 +36,7 @@ class Type:
     column: Type | None = None  # of a matrix
     stride: int = 0
     members: tuple[Member, ...] = ()
-    fields: int = 1  # itself, and those of its members and its element: what a walk of it visits
+    fields: int = 1  # counts itself and every type nested in it
     depth: int = 1
 
     def __post_init__(self) -> None:
@@ -121,7 +121,9 @@ def array(name: str, element: Type, count: int | None, stride: int = 0, alignmen
     size, fields, depth = stride * (count or 1), element.fields + 1, element.depth + 1
     limits.check(size, limits.TYPE_BYTES, "bytes in a type")
     dtype = None if count is None else np.dtype((padded(element, stride), (count,)))
-    return Type(name, size, alignment, dtype, 0, element, None, stride, (), fields, depth)
+    return Type(
+        name, size, alignment, dtype, element=element, stride=stride, fields=fields, depth=depth
+    )
 
 
 def matrix(name: str, column: Type, columns: int, stride: int = 0, alignment: int = 0) -> Type:

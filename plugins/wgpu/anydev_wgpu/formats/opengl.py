@@ -10,13 +10,11 @@ from anydev_wgpu.formats import limits
 from anydev_wgpu.formats.limits import UnreadableError
 from anydev_wgpu.formats.model import Binding, Type, round_up
 
-_LEAST_ALIGNMENT = {"storage": 1, "read-only-storage": 1, "uniform": 16}
-
 
 def check(binding: Binding) -> None:
     """Refuse a binding whose bytes OpenGL would look for in the wrong place."""
-    if binding.kind in _LEAST_ALIGNMENT:  # immediates are set one by one
-        _layout(binding.name, binding.type, _LEAST_ALIGNMENT[binding.kind])
+    if binding.kind != "immediate":  # immediates are set one by one
+        _layout(binding.name, binding.type, least=16 if binding.kind == "uniform" else 1)
 
 
 def _layout(path: str, kind: Type, least: int) -> tuple[int, int]:

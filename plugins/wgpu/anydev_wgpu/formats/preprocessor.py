@@ -66,7 +66,7 @@ class Preprocessed:
             name, *body = tokenize(rest, line)
             parameters = None
             if re.match(r"\s*\w+\(", rest):
-                end = [*map(str, body)].index(")")
+                end = body.index(Token(")"))
                 parameters, body = body[1:end:2], body[end + 1 :]
             self._macros[name] = _Macro(parameters, body)
         elif word == "undef":

@@ -6,6 +6,7 @@ import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from functools import cache
 
 from anydev_wgpu.formats import limits, model
 from anydev_wgpu.formats.limits import UnreadableError
@@ -16,8 +17,8 @@ _HEADER_WORDS = 5
 _GL_COMPUTE, _KERNEL = 5, 6  # execution models
 _LOCAL_SIZE = 17  # an execution mode
 _WORKGROUP_SIZE = 25  # a built-in
-_OPAQUE, _UNIFORM, _WORKGROUP, _PUSH_CONSTANT, _STORAGE = 0, 2, 4, 9, 12  # storage classes
-_PRIVATE = 6
+# Storage classes
+_OPAQUE, _UNIFORM, _WORKGROUP, _PRIVATE, _PUSH_CONSTANT, _STORAGE = 0, 2, 4, 6, 9, 12
 
 
 class _Op(IntEnum):
@@ -121,7 +122,7 @@ class _Module:
         self._sizes: dict[int, Sequence[int]] = {}
         self.bodies: dict[int, tuple[int, Counter[int]]] = {}  # words, and what they name
         self._locals: defaultdict[int, list[int]] = defaultdict(list)  # each function's types
-        self._laid_out: dict[tuple[int, int], Type] = {}
+        self._type = cache(self._lay_out)
         self._barriers: set[int] = set()
         function, size = None, 0
         named: Counter[int] = Counter()
@@ -187,7 +188,11 @@ class _Module:
                 variable in reached or len(self.entry_points) == 1
             ):
                 bindings.append(self._binding(variable, kind, storage))
-        model.check_private(filter(None, map(self._type_if_known, private)))
+        known = []
+        for kind in private:
+            with limits.skip_if_unknown():
+                known.append(self._type(kind))
+        model.check_private(known)
         cooperative = bool(shared or reached & self._barriers)
         block = self._block(function)
         return Entry(_string(text), model.in_order(bindings), block, cooperative, shared)
@@ -220,25 +225,12 @@ class _Module:
                 self.read_only_by_members.add(variable)
                 read_only = True
             kind = "read-only-storage" if read_only else "storage"
-        group, number = (
-            marks.get(_Decoration.DESCRIPTOR_SET, 0),
-            marks.get(_Decoration.BINDING, 0),
-        )
+        group = marks.get(_Decoration.DESCRIPTOR_SET, 0)
+        number = marks.get(_Decoration.BINDING, 0)
         return Binding(self._names.get(variable) or whole.name, kind, whole, group, number)
 
-    def _type_if_known(self, target: int) -> Type | None:
-        """Lay out a variable's type, or return None for one that only wgpu can work out."""
-        with limits.skip_if_unknown():
-            return self._type(target)
-        return None
-
-    def _type(self, target: int, matrix_stride: int = 0) -> Type:
-        if (target, matrix_stride) not in self._laid_out:
-            with limits.nested_lookup():
-                self._laid_out[target, matrix_stride] = self._lay_out(target, matrix_stride)
-        return self._laid_out[target, matrix_stride]
-
-    def _lay_out(self, target: int, matrix_stride: int) -> Type:
+    @limits.nested_lookup()
+    def _lay_out(self, target: int, matrix_stride: int = 0) -> Type:
         stride = self._decorations[target].get(_Decoration.ARRAY_STRIDE, 0)
         match self._types[target]:
             case _Op.BOOL, _:

@@ -75,10 +75,9 @@ class Reader:
     def __bool__(self) -> bool:
         return self._next < len(self._tokens)
 
-    def peek(self, ahead: int = 0) -> str:
-        """Look at a coming token."""
-        index = self._next + ahead
-        return self._tokens[index] if index < len(self._tokens) else ""
+    def peek(self) -> str:
+        """Look at the next token."""
+        return self._tokens[self._next] if self._next < len(self._tokens) else ""
 
     def take(self) -> Token:
         """Consume one token."""

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from anydev_wgpu.formats import limits, model, zeroing
@@ -23,7 +24,7 @@ _SHAPED = re.compile(r"(?:vec|mat([234])x)([234])([fhiu]?)")
 _BARRIERS = {"workgroupBarrier", "storageBarrier"}
 
 
-@dataclass
+@dataclass(eq=False)
 class _Declaration:
     keyword: str
     name: Token
@@ -76,7 +77,7 @@ def read(prepared: Shader, defines: Mapping[str, str]) -> Shader:
     functions = [d for d in declared.values() if "compute" in d.attributes]
     limits.check(len(functions), limits.ENTRIES, "kernels")
     entries = tuple(map(module.entry, functions))
-    module.check_inlined(functions)
+    limits.check_inlined(module.bodies, [entry.name for entry in entries])
     code = prepared.code
     for entry in reversed(entries):  # so that each edit leaves the earlier offsets as they are
         code = module.with_zeroing(code, entry)
@@ -159,23 +160,21 @@ def _free_names(function: _Declaration) -> Iterator[str]:
 class _Module:
     def __init__(self, declared: dict[str, _Declaration]) -> None:
         self._declared = declared
-        self._values: dict[str, Any] = {}
-        self._types: dict[str, Type] = {}
-        self._names: dict[str, Counter[str]] = {}
-        self._locals: dict[str, list[Type]] = {}
+        self.bodies: dict[str, tuple[int, Counter[str]]] = {}  # tokens, and what they name
+        self.value_of = cache(self._evaluate)
+        self._declared_type = cache(self._lay_out)
+        self._local_types = cache(self._find_local_types)
 
-    def value_of(self, name: str) -> Any:
-        if name not in self._values:
-            item = self._declared[name]
-            if not item.body:
-                raise UnreadableError(
-                    f"override {name} has no value: give it one, as in defines={{'{name}': 1}}",
-                    item.name.line,
-                )
-            with limits.nested_lookup():
-                value = evaluate(item.body, self.value_of)
-            self._values[name] = float(value) if item.type in (["f32"], ["f16"]) else value
-        return self._values[name]
+    def _evaluate(self, name: str) -> Any:
+        item = self._declared[name]
+        if not item.body:
+            raise UnreadableError(
+                f"override {name} has no value: give it one, as in defines={{'{name}': 1}}",
+                item.name.line,
+            )
+        with limits.nested_lookup():
+            value = evaluate(item.body, self.value_of)
+        return float(value) if item.type in (["f32"], ["f16"]) else value
 
     def attribute(self, attributes: Mapping[str, list[Token]], name: str) -> int:
         return self._integer(split(attributes[name])[0]) if name in attributes else 0
@@ -186,7 +185,8 @@ class _Module:
         private = [d.type or d.body for d in variables if d.space[:1] == ["private"]]
         functions = [function, *self._declarations_among(names, "fn")]
         local = [kind for each in functions for kind in self._local_types(each)]
-        model.check_private([*local, *filter(None, map(self._leading_type, private))])
+        limits.spend(5 * len(functions) + len(local))
+        model.check_private([*local, *self._leading_types(private)])
         block = tuple(map(self._block_side, split(function.attributes["workgroup_size"])))
         shared = self._shared(function)
         others = [d for d in variables if d.space[:1] not in (["workgroup"], ["private"])]
@@ -201,34 +201,29 @@ class _Module:
             shared_bytes,
         )
 
-    def check_inlined(self, entries: Sequence[_Declaration]) -> None:
-        sizes = {name: (len(self._declared[name].body), n) for name, n in self._names.items()}
-        limits.check_inlined(sizes, [str(entry.name) for entry in entries])
-
     def _declarations_among(self, names: set[str], keyword: str) -> list[_Declaration]:
         found = (d for d in map(self._declared.get, names) if d and d.keyword == keyword)
         return sorted(found, key=lambda d: d.name.offset)
 
-    def _local_types(self, function: _Declaration) -> list[Type]:
+    def _find_local_types(self, function: _Declaration) -> list[Type]:
         """List the types of a function's variables, where they are spelt or constructed."""
-        if function.name not in self._locals:
-            reader, found = Reader(function.body), []
-            while reader:
-                if reader.take() in ("var", "let"):
-                    reader.enclosed("<")
-                    found.append(self._leading_type(reader.until(";")[2:]))
-            self._locals[function.name] = list(filter(None, found))
-        limits.spend(5 + len(self._locals[function.name]))
-        return self._locals[function.name]
+        reader, declarations = Reader(function.body), []
+        while reader:
+            if reader.take() in ("var", "let"):
+                reader.enclosed("<")
+                declarations.append(reader.until(";")[2:])
+        return self._leading_types(declarations)
 
-    def _leading_type(self, tokens: Sequence[Token]) -> Type | None:
-        """Read the array or struct that tokens begin with, unless only wgpu can work it out."""
-        named = self._declared.get(tokens[0]) if tokens else None
-        if not (named.keyword in ("struct", "alias") if named else tokens[:2] == ["array", "<"]):
-            return None
-        with limits.skip_if_unknown():
-            return self._type(Reader(tokens).until("(", "="))
-        return None
+    def _leading_types(self, declarations: list[list[Token]]) -> list[Type]:
+        """List the array or struct type that each begins with, unless only wgpu can read it."""
+        found = []
+        for tokens in filter(None, declarations):
+            item = self._declared.get(tokens[0])
+            is_type = item.keyword in ("struct", "alias") if item else tokens[:2] == ["array", "<"]
+            if is_type:
+                with limits.skip_if_unknown():
+                    found.append(self._type(Reader(tokens).until("(", "=")))
+        return found
 
     def with_zeroing(self, code: str, entry: Entry) -> str:
         """Make an entry point zero its workgroup memory first. No line moves."""
@@ -274,12 +269,13 @@ class _Module:
         waiting = [entry]
         while waiting:
             function = waiting.pop()
-            if function.name not in self._names:
-                self._names[function.name] = Counter(_free_names(function))
-            limits.spend(50 + len(self._names[function.name]))
-            fresh = {name for name in self._names[function.name] if name not in names}
+            if function.name not in self.bodies:
+                self.bodies[function.name] = len(function.body), Counter(_free_names(function))
+            _, named = self.bodies[function.name]
+            limits.spend(50 + len(named))
+            fresh = {name for name in named if name not in names}
             names |= fresh
-            waiting += [d for d in map(self._declared.get, fresh) if d and d.keyword == "fn"]
+            waiting += self._declarations_among(fresh, "fn")
         return names
 
     def _binding(self, variable: _Declaration) -> Binding:
@@ -306,11 +302,7 @@ class _Module:
         head = reader.take()
         args = split(tokens[2:-1])
         if head in self._declared:
-            if head not in self._types:
-                item = self._declared[head]
-                alias = item.keyword == "alias"
-                self._types[head] = self._type(item.body) if alias else self._struct(item)
-            return self._types[head]
+            return self._declared_type(self._declared[head])
         if head in _SCALARS:
             return model.scalar(name, _SCALARS[head])
         if head == "atomic":
@@ -325,7 +317,9 @@ class _Module:
             return model.matrix(name, column, int(columns)) if columns else column
         raise UnreadableError(f"a kernel cannot take a {name}", head.line)
 
-    def _struct(self, item: _Declaration) -> Type:
+    def _lay_out(self, item: _Declaration) -> Type:
+        if item.keyword == "alias":
+            return self._type(item.body)
         members, end, strictest = [], 0, 1
         for reader in map(Reader, split(item.body)):
             attributes, name = _attributes(reader), reader.take()
