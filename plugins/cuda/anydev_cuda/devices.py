@@ -93,7 +93,8 @@ def _start_driver() -> None:
     try:
         call(cu.cuInit, 0, error=TargetError)
     except TargetError as error:
-        raise TargetError(f"{error}: {_advice(errors.status_of(error))}") from error.__cause__
+        status = getattr(error.__cause__, "code", None)
+        raise TargetError(f"{error}: {_advice(status)}") from error.__cause__
 
 
 def _advice(status: int | None) -> str:

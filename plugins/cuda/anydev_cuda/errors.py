@@ -69,8 +69,3 @@ def translate(status: Any, function: str, otherwise: type[Error]) -> Error:
         error = kind(f"{_EXPLANATIONS[code]} ({report})" if code in _EXPLANATIONS else report)
     error.__cause__ = DriverError(report, code)
     return error
-
-
-def status_of(error: Error) -> int | None:
-    """Return the `CUresult` behind an error that `translate` made."""
-    return error.__cause__.code if isinstance(error.__cause__, DriverError) else None

@@ -10,7 +10,7 @@ from typing import Any
 from anydev.plugin import Copy, Fill, Launch, Pitched, Region, UnsupportedError, hookimpl
 from anydev_cuda.driver import Device, call, cu
 from anydev_cuda.launch import argument_pointers
-from anydev_cuda.memory import Memset, fill_steps, new_copy_params, set_linear_side
+from anydev_cuda.memory import Memset, copy_params, fill_steps
 from anydev_cuda.streams import Stream
 
 # A copy node is a box with one row, and a row's pitch must stay under 2 GiB.
@@ -64,9 +64,8 @@ def _add_node(device: Device, graph: Any, after: list[Any], part: Launch | Copy 
         return call(cu.cuGraphAddKernelNode, *position, _kernel_node(part, pointers))
     if isinstance(part, Copy):
         length = part.dst.nbytes
-        box = new_copy_params(length, 1, 1)
-        set_linear_side(box, "dst", Pitched(part.dst, length, length))
-        set_linear_side(box, "src", Pitched(part.src, length, length))
+        dst, src = Pitched(part.dst, length, length), Pitched(part.src, length, length)
+        box = copy_params(dst, src, (length, 1, 1))
         return call(cu.cuGraphAddMemcpyNode, *position, box, device.context)
     node = cu.CUDA_MEMSET_NODE_PARAMS()
     node.dst, node.value, node.elementSize, node.width, node.height, node.pitch = part

@@ -11,7 +11,7 @@ import numpy as np
 
 from anydev.plugin import HostBytes, ImageRegion, Pitched, Region, hookimpl
 from anydev_cuda.driver import Device, call, cu
-from anydev_cuda.memory import new_copy_params, set_linear_side, wait_if_pageable
+from anydev_cuda.memory import copy_params, wait_if_pageable
 from anydev_cuda.streams import Stream, drain
 
 # What a kernel's `image2d_t` points at: texture, surface, width, height, pitch and channel type.
@@ -100,17 +100,12 @@ def anydev_image_copy(
     stream: Stream,
 ) -> None:
     pixels = next(side for side in (dst, src) if isinstance(side, ImageRegion))
-    pixel_bytes = 4 * pixels.dtype.itemsize
-    row = pixels.width * pixel_bytes
-    box = new_copy_params(row, pixels.height, 1)
-    for name, side in (("dst", dst), ("src", src)):
-        if isinstance(side, ImageRegion):
-            setattr(box, f"{name}MemoryType", cu.CUmemorytype.CU_MEMORYTYPE_ARRAY)
-            setattr(box, f"{name}Array", side.handle.native)
-            setattr(box, f"{name}XInBytes", side.x * pixel_bytes)
-            setattr(box, f"{name}Y", side.y)
-        else:
-            set_linear_side(box, name, Pitched(side, row, row * pixels.height))
+    row = pixels.width * 4 * pixels.dtype.itemsize
+    target, source = (
+        side if isinstance(side, ImageRegion) else Pitched(side, row, row * pixels.height)
+        for side in (dst, src)
+    )
+    box = copy_params(target, source, (row, pixels.height, 1))
     with device:
         wait_if_pageable(stream, dst, src)
         call(cu.cuMemcpy3DAsync, box, stream.native)

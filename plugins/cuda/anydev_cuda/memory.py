@@ -13,6 +13,7 @@ from anydev.plugin import (
     ArrayLayout,
     Copy,
     HostBytes,
+    ImageRegion,
     LaunchError,
     Pitched,
     Region,
@@ -100,31 +101,34 @@ with suppress(ImportError):  # without the C extension, the core copies and then
 def anydev_copy_rect(
     device: Device, dst: Pitched, src: Pitched, extent: tuple[int, int, int], stream: Stream
 ) -> None:
-    box = new_copy_params(*extent)
-    set_linear_side(box, "dst", dst)
-    set_linear_side(box, "src", src)
+    box = copy_params(dst, src, extent)
     with device:
         wait_if_pageable(stream, dst.memory, src.memory)
         call(cu.cuMemcpy3DAsync, box, stream.native, error=UnsupportedError)
 
 
-def new_copy_params(width: int, height: int, depth: int) -> Any:
-    """Make a `CUDA_MEMCPY3D` whose rows have `width` bytes. Its two sides are still to be set."""
+def copy_params(
+    dst: Pitched | ImageRegion, src: Pitched | ImageRegion, extent: tuple[int, int, int]
+) -> Any:
+    """Make a `CUDA_MEMCPY3D`. `extent` is the bytes in a row, the rows and the slices."""
     box = cu.CUDA_MEMCPY3D()
-    box.WidthInBytes, box.Height, box.Depth = width, height, depth
+    box.WidthInBytes, box.Height, box.Depth = extent
+    for name, side in (("dst", dst), ("src", src)):
+        if isinstance(side, ImageRegion):
+            setattr(box, f"{name}MemoryType", cu.CUmemorytype.CU_MEMORYTYPE_ARRAY)
+            setattr(box, f"{name}Array", side.handle.native)
+            setattr(box, f"{name}XInBytes", side.x * 4 * side.dtype.itemsize)
+            setattr(box, f"{name}Y", side.y)
+            continue
+        if isinstance(side.memory, Region):
+            setattr(box, f"{name}MemoryType", cu.CUmemorytype.CU_MEMORYTYPE_DEVICE)
+            setattr(box, f"{name}Device", side.memory.address)
+        else:
+            setattr(box, f"{name}MemoryType", cu.CUmemorytype.CU_MEMORYTYPE_HOST)
+            setattr(box, f"{name}Host", side.memory.ctypes.data)
+        setattr(box, f"{name}Pitch", side.row_pitch)
+        setattr(box, f"{name}Height", side.slice_pitch // side.row_pitch)
     return box
-
-
-def set_linear_side(box: Any, side: str, where: Pitched) -> None:
-    """Point the `src` or `dst` side of a `CUDA_MEMCPY3D` at linear memory."""
-    if isinstance(where.memory, Region):
-        setattr(box, f"{side}MemoryType", cu.CUmemorytype.CU_MEMORYTYPE_DEVICE)
-        setattr(box, f"{side}Device", where.memory.address)
-    else:
-        setattr(box, f"{side}MemoryType", cu.CUmemorytype.CU_MEMORYTYPE_HOST)
-        setattr(box, f"{side}Host", where.memory.ctypes.data)
-    setattr(box, f"{side}Pitch", where.row_pitch)
-    setattr(box, f"{side}Height", where.slice_pitch // where.row_pitch)
 
 
 def wait_if_pageable(stream: Stream, *sides: object) -> None:

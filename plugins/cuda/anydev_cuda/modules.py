@@ -14,45 +14,38 @@ from anydev_cuda.formats.cubin import Cubin, runs_on
 
 @hookimpl
 def anydev_load_module(device: Device, code: Code) -> Loaded:
-    image = code.data
     if code.format == "ptx":
-        code = _with_ptx_description(code)
-        image = linker.assemble(device, code)
-        cubin, built = Cubin(image), True
+        cubin = Cubin(linker.assemble(device, code))
     elif code.format == "fatbin":
-        image, cubin = _unpack(device, image)
-        built = True
+        cubin = _unpack(device, code.data)
     else:
-        cubin, built = Cubin(image), False
+        cubin = Cubin(code.data)
         if not runs_on(cubin.sm, device.sm):
             raise _wrong_gpu(f"the cubin is for sm_{cubin.sm}", device)
-        if cubin.relocatable:
-            image, built = linker.link(device, "CUBIN", image), True
+    image = cubin.data
+    if code.format == "cubin" and cubin.relocatable:
+        image = linker.link(device, "CUBIN", image)
     device.prints |= b"vprintf" in image
     if code.kernels is None:
-        kernels, variables = cubin.describe()
+        if code.format == "ptx":
+            from anydev_cuda.formats import ptx
+
+            kernels, variables = ptx.describe(code.data.decode("ascii", "replace"))
+        else:
+            kernels, variables = cubin.describe()
         code = replace(code, kernels=kernels, variables=variables)
     binary = replace(code, format="cubin", data=image, arch=f"sm_{device.sm}", source=None)
     return Loaded(
         handle=_load(device, image),
         kernels=code.kernels,
         variables=code.variables,
-        binary=binary if built else None,
+        binary=None if image is code.data else binary,
         prints=device.prints,
     )
 
 
-def _with_ptx_description(code: Code) -> Code:
-    if code.kernels is not None:
-        return code
-    from anydev_cuda.formats import ptx
-
-    kernels, variables = ptx.describe(code.data.decode("ascii", "replace"))
-    return replace(code, kernels=kernels, variables=variables)
-
-
-def _unpack(device: Device, data: bytes) -> tuple[bytes, Cubin]:
-    """Return the cubin to load for a fatbin, as bytes and as read."""
+def _unpack(device: Device, data: bytes) -> Cubin:
+    """Return the cubin to load for a fatbin."""
     members = fatbin.members(data)
     fitting = [
         member
@@ -63,11 +56,10 @@ def _unpack(device: Device, data: bytes) -> tuple[bytes, Cubin]:
         held = ", ".join(f"{member.kind} for sm_{member.sm}" for member in members)
         raise _wrong_gpu(f"the fatbin holds {held or 'nothing'}", device)
     if cubins := [member for member in fitting if member.kind == "cubin"]:
-        image = max(cubins, key=lambda member: member.sm).unpack()
-        if not (cubin := Cubin(image)).relocatable:
-            return image, cubin
-    image = linker.link(device, "FATBINARY", data)
-    return image, Cubin(image)
+        cubin = Cubin(max(cubins, key=lambda member: member.sm).unpack())
+        if not cubin.relocatable:
+            return cubin
+    return Cubin(linker.link(device, "FATBINARY", data))
 
 
 def _load(device: Device, image: bytes) -> Any:

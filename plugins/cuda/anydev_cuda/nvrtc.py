@@ -20,7 +20,6 @@ import numpy as np
 from anydev.plugin import Code, CompileError, Format, KernelInfo, Source, Variable
 from anydev_cuda import headers
 from anydev_cuda.formats import ptx
-from anydev_cuda.formats.contents import retyped
 from anydev_cuda.formats.dwarf import Declarations
 
 _ARCH_OPTION = re.compile(r"(?:-arch|--gpu-architecture)=(?:sm|compute)_(\w+)")
@@ -66,8 +65,8 @@ def compile_source(source: Source, format: Format) -> Code:
     kernels, variables = ptx.describe(output.ptx.decode("ascii", "replace"))
     try:
         declarations = Declarations(debug.ptx.decode("ascii", "replace"))
-        kernels = tuple(retyped(it, declarations.parameters(it.symbol)) for it in kernels)
-        variables = tuple(_with_declared_type(it, declarations) for it in variables)
+        kernels = tuple(map(declarations.typed_kernel, kernels))
+        variables = tuple(map(declarations.typed_variable, variables))
     except (ValueError, LookupError, TypeError):
         _logger.debug("%s: no debug information, so types come from symbols alone", source.name)
     return Code(
@@ -95,11 +94,6 @@ def _run_with_debug_pass(source: Source, sm: str, format: str) -> tuple[_Output,
     finally:
         helper.join()
     return output, outputs[-1]
-
-
-def _with_declared_type(variable: Variable, declarations: Declarations) -> Variable:
-    dtype = declarations.dtype(variable.symbol)
-    return variable if dtype is None else replace(variable, dtype=dtype.base, shape=dtype.shape)
 
 
 def _with_requested_names(items: Sequence[_Named], symbols: dict[str, str]) -> Iterator[_Named]:

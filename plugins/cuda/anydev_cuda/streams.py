@@ -137,7 +137,7 @@ def anydev_stream_destroy(device: Device, stream: Stream) -> None:
 def anydev_sync(device: Device, stream: Stream) -> None:
     with device:
         if device.prints and not is_captured(stream):
-            _wait_and_destroy(_record(stream, timed=False), flush=True)
+            _wait_for_new_event(stream, flush=True)
         elif stream.exposed or cu.cuStreamQuery(stream.native)[0]:  # it is often idle
             drain(stream)
 
@@ -150,7 +150,7 @@ def drain(stream: Stream) -> None:
         if _is_done(cu.cuStreamQuery, stream.native):
             return
     # A stream that other threads keep feeding may never be idle, so mark its present end.
-    _wait_and_destroy(_record(stream, timed=False))
+    _wait_for_new_event(stream)
 
 
 @hookimpl
@@ -172,7 +172,8 @@ def _wait(event: Any, flush: bool) -> None:
         ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
 
 
-def _wait_and_destroy(event: Any, flush: bool = False) -> None:
+def _wait_for_new_event(stream: Stream, flush: bool = False) -> None:
+    event = _record(stream, timed=False)
     try:
         _wait(event, flush)
     finally:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from anydev.plugin import KernelInfo, Parameter, Variable
@@ -16,9 +16,9 @@ _COMPILER_GENERATED = re.compile(
 )
 
 
-def untyped(index: int, size: int, name: str = "") -> Parameter:
+def untyped(name: str, size: int) -> Parameter:
     """Make a parameter of which only the size is known."""
-    return Parameter(name=name or f"arg{index}", space="unknown", size=size)
+    return Parameter(name=name, space="unknown", size=size)
 
 
 def size_of(parameter: Parameter) -> int:
@@ -28,9 +28,9 @@ def size_of(parameter: Parameter) -> int:
     return parameter.size if parameter.dtype is None else parameter.dtype.itemsize
 
 
-def retyped(kernel: KernelInfo, declared: Sequence[Parameter] | None) -> KernelInfo:
+def retyped(kernel: KernelInfo, declared: Sequence[Parameter]) -> KernelInfo:
     """Give each parameter its declared type, where that has the size which the code expects."""
-    if declared is None or kernel.parameters is None or len(declared) != len(kernel.parameters):
+    if kernel.parameters is None or len(declared) != len(kernel.parameters):
         return kernel
     parameters = tuple(
         new if size_of(new) == size_of(old) else replace(old, name=new.name)
@@ -58,7 +58,7 @@ def name_kernels(kernels: Sequence[KernelInfo]) -> tuple[KernelInfo, ...]:
     return tuple(named.values())
 
 
-def name_variables(variables: Sequence[Variable]) -> tuple[Variable, ...]:
+def name_variables(variables: Iterable[Variable]) -> tuple[Variable, ...]:
     """Give variables that are named by symbol their source names, and drop the compiler's own."""
     named = (replace(it, name=demangle(it.name).name, symbol=it.name) for it in variables)
     return tuple(it for it in named if not _COMPILER_GENERATED.match(it.name))

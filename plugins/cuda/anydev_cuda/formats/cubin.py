@@ -48,7 +48,7 @@ class Cubin:
         if not data.startswith(b"\x7fELF"):
             problem = "it does not start like an ELF file" if data else "it is empty"
             raise ModuleError(f"this is not a cubin: {problem}. Build one with nvcc -cubin.")
-        self._data = data
+        self.data = data
         header = _HEADER.unpack(self._slice(0, _HEADER.size))
         _, word_size, order, abi, kind, machine, segments_at, sections_at, flags = header[:9]
         segment_size, segments, section_size, sections, names_index = header[9:]
@@ -115,7 +115,7 @@ class Cubin:
         reserved = 1024 if self.sm >= 90 else 0
         return KernelInfo(
             name=symbol,
-            parameters=tuple(untyped(index, sizes[index]) for index in range(len(sizes))),
+            parameters=tuple(untyped(f"arg{index}", sizes[index]) for index in range(len(sizes))),
             block=block,
             cooperative=bool(barriers or (shared and shared.size > reserved)),
         )
@@ -133,18 +133,18 @@ class Cubin:
         if table >= len(self._sections):
             raise _damaged("its table of names is missing")
         section = self._sections[table]
-        end = self._data.find(0, section.offset + offset, section.offset + section.size)
+        end = self.data.find(0, section.offset + offset, section.offset + section.size)
         if end < 0:
             raise _damaged("a name lies outside its table")
-        return self._data[section.offset + offset : end].decode(errors="replace")
+        return self.data[section.offset + offset : end].decode(errors="replace")
 
     def _slice(self, offset: int, size: int) -> bytes:
         self._require(offset, size)
-        return self._data[offset : offset + size]
+        return self.data[offset : offset + size]
 
     def _require(self, offset: int, size: int) -> None:
-        if size and offset + size > len(self._data):
-            raise _damaged(f"it has {len(self._data)} bytes and needs at least {offset + size}")
+        if size and offset + size > len(self.data):
+            raise _damaged(f"it has {len(self.data)} bytes and needs at least {offset + size}")
 
 
 def _holds_variables(section: str) -> bool:

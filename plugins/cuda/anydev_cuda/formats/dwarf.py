@@ -6,6 +6,7 @@ spelt as data directives.
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from anydev.plugin import Parameter
+from anydev.plugin import KernelInfo, Variable
+from anydev_cuda.formats.contents import retyped
 from anydev_cuda.formats.cxx import Type, library_type, scalar
 
 # Tags
@@ -54,19 +56,25 @@ class Declarations:
             if node.tag in (_FUNCTION, _VARIABLE) and _SYMBOL in node.attributes
         }
 
-    def parameters(self, symbol: str) -> list[Parameter] | None:
-        if symbol not in self._by_symbol:
-            return None
-        nodes = [node for node in self._by_symbol[symbol].children if node.tag == _PARAMETER]
+    def typed_kernel(self, kernel: KernelInfo) -> KernelInfo:
+        """Give a kernel's parameters their declared names and types."""
+        if kernel.symbol not in self._by_symbol:
+            return kernel
+        nodes = [node for node in self._by_symbol[kernel.symbol].children if node.tag == _PARAMETER]
         names = [node.attributes.get(_NAME) for node in nodes]
-        return [
+        declared = [
             # The members of a parameter pack all have the pack's name.
             self._type_of(node).parameter(name if name and names.count(name) == 1 else f"arg{at}")
             for at, (node, name) in enumerate(zip(nodes, names, strict=True))
         ]
+        return retyped(kernel, declared)
 
-    def dtype(self, symbol: str) -> np.dtype[Any] | None:
-        return self._type_of(self._by_symbol[symbol]).dtype if symbol in self._by_symbol else None
+    def typed_variable(self, variable: Variable) -> Variable:
+        """Give a variable its declared dtype and shape."""
+        node = self._by_symbol.get(variable.symbol)
+        if node is None or (dtype := self._type_of(node).dtype) is None:
+            return variable
+        return replace(variable, dtype=dtype.base, shape=dtype.shape)
 
     def _type_of(self, owner: _Node, inside: bool = False) -> Type:
         """Read an entry's type. `inside` a struct a pointer is a word, which ends any cycle."""
@@ -112,7 +120,7 @@ class Declarations:
                 continue
             kind = self._type_of(member, inside=True)
             # The location is the operation "add a constant", then that constant.
-            offset = _Cursor(member.attributes[_OFFSET], 1).leb128()
+            offset = _Cursor(member.attributes[_OFFSET][1:]).leb128()
             alignment = max(alignment, kind.alignment)
             if kind.dtype is None or _BIT_SIZE in member.attributes:
                 plain = False
@@ -126,7 +134,7 @@ class Declarations:
         alignment = min(alignment, size & -size)  # A packed struct is less aligned than its fields.
         if not plain or len({each[0] for each in fields}) < max(len(fields), 1):
             return Type(name, np.dtype(f"V{size}"), alignment)
-        names, formats, offsets = map(list, zip(*fields, strict=True))
+        names, formats, offsets = zip(*fields, strict=True)
         layout: Any = {"names": names, "formats": formats, "offsets": offsets, "itemsize": size}
         return Type(name, np.dtype(layout), alignment)
 
@@ -140,20 +148,13 @@ def _array(element: Type, node: _Node) -> Type:
     return Type(name, dtype, element.alignment, element.const)
 
 
-class _Cursor:
-    def __init__(self, data: bytes, at: int = 0) -> None:
-        self.data = data
-        self.at = at
-
-    def take(self, length: int) -> bytes:
-        self.at += length
-        return self.data[self.at - length : self.at]
+class _Cursor(io.BytesIO):
+    """Reads DWARF's numbers, strings and blocks."""
 
     def leb128(self, signed: bool = False) -> int:
         value = shift = 0
         while True:
-            byte = self.data[self.at]
-            self.at += 1
+            byte = self.read(1)[0]
             value |= (byte & 0x7F) << shift
             shift += 7
             if byte < 0x80:
@@ -161,14 +162,13 @@ class _Cursor:
 
     def value(self, form: int) -> Any:
         if form == _STRING:
-            return self.take(self.data.index(0, self.at) - self.at + 1)[:-1].decode(
-                errors="replace"
-            )
+            length = self.getvalue().index(0, self.tell()) - self.tell()
+            return self.read(length + 1)[:-1].decode(errors="replace")
         if form in (_SIGNED, _UNSIGNED):
             return self.leb128(signed=form == _SIGNED)
         if form in _BLOCK_FORMS:
-            return self.take(int.from_bytes(self.take(_BLOCK_FORMS[form]), "little"))
-        return int.from_bytes(self.take(_FIXED_FORMS[form]), "little")
+            return self.read(int.from_bytes(self.read(_BLOCK_FORMS[form]), "little"))
+        return int.from_bytes(self.read(_FIXED_FORMS[form]), "little")
 
 
 def _section(ptx: str, name: str) -> bytes:
@@ -191,10 +191,12 @@ def _read_nodes(ptx: str) -> Iterator[tuple[int, _Node]]:
         pairs = list(iter(lambda: (cursor.leb128(), cursor.leb128()), (0, 0)))
         layouts[code] = tag, has_children, pairs
 
-    entries = _Cursor(_section(ptx, "debug_info"), 11)  # past the unit's header
+    info = _section(ptx, "debug_info")
+    entries = _Cursor(info)
+    entries.seek(11)  # past the unit's header
     parents = [_Node(0, {})]
-    while entries.at < len(entries.data):
-        offset, code = entries.at, entries.leb128()
+    while (offset := entries.tell()) < len(info):
+        code = entries.leb128()
         if not code:
             parents.pop()
             continue

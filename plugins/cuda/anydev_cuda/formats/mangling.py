@@ -94,16 +94,16 @@ class _Reader:
         if code in _NUMBERS or code in _OTHERS:
             self._at += 1
             return scalar(*_NUMBERS[code]) if code in _NUMBERS else Type(_OTHERS[code])
-        if match := self._match(r"S([0-9A-Z]*)_(?!I)"):
-            return self._seen[int(match[1], 36) + 1 if match[1] else 0]
+        if self._take(r"S(?=[0-9A-Z]*_(?!I))"):
+            return self._seen[self._index(36)]
         return self._remember(self._compound())
 
     def _compound(self) -> Type:
-        if match := self._match(r"(?=[rVK])r?V?(K?)"):
+        if match := self._take(r"(?=[rVK])r?V?(K?)"):
             return self._type().constant() if match[1] else self._type()
-        if match := self._match(r"[PR]"):
+        if match := self._take(r"[PR]"):
             return self._type().pointer("*" if match[0] == "P" else "&")
-        if match := self._match(r"A(\d+)_"):
+        if match := self._take(r"A(\d+)_"):
             element = self._type()
             return Type(f"{element.name}[{match[1]}]", const=element.const)
         if self._take("F"):
@@ -153,18 +153,14 @@ class _Reader:
         self._seen.append(found)
         return found
 
-    def _take(self, prefix: str) -> bool:
-        found = self._text.startswith(prefix, self._at)
-        self._at += len(prefix) * found
-        return found
-
-    def _match(self, pattern: str) -> re.Match[str] | None:
+    def _take(self, pattern: str) -> re.Match[str] | None:
+        """Consume the text that comes next, if it matches."""
         match = re.compile(pattern).match(self._text, self._at)
         if match:
             self._at = match.end()
         return match
 
     def _expect(self, pattern: str) -> re.Match[str]:
-        if match := self._match(pattern):
+        if match := self._take(pattern):
             return match
         raise ValueError(f"unknown mangling at {self._at}")

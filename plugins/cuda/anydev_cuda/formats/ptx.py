@@ -42,7 +42,7 @@ def describe(text: str) -> tuple[tuple[KernelInfo, ...], tuple[Variable, ...]]:
     """List a module's kernels and variables."""
     functions, outside = _split(_COMMENT_OR_STRING.sub(" ", text))
     kernels = [_kernel(name, functions) for name, each in functions.items() if each.is_kernel]
-    return name_kernels(kernels), name_variables(list(_variables(outside)))
+    return name_kernels(kernels), name_variables(_variables(outside))
 
 
 def _split(text: str) -> tuple[dict[str, _Function], str]:
@@ -112,7 +112,7 @@ def _parameters(symbol: str, text: str) -> tuple[Parameter, ...] | None:
             parameters.append(Parameter(name=name, pointer=True, space="global", type_name="void*"))
         # Compilers write every pointer as .u64, so that may be no number.
         elif dtype is None or kind + bits == "u64" or lanes or dimensions:
-            parameters.append(untyped(index, size, name))
+            parameters.append(untyped(name, size))
         else:
             parameters.append(Parameter(name=name, dtype=dtype, type_name=f".{kind}{bits}"))
     return tuple(parameters)
