@@ -11,13 +11,15 @@ import pyopencl as cl
 from anydev.plugin import intel_cpu_runtime
 from anydev_opencl import environment, pocl
 
+# The start of a vendor's name, and its flag.
 _VENDORS = {
-    "nvidia": ("nvidia",),
-    "amd": ("advanced micro devices", "amd"),
-    "intel": ("intel",),
-    "apple": ("apple",),
-    "arm": ("arm",),
-    "qualcomm": ("qualcomm",),
+    "nvidia": "nvidia",
+    "advanced micro devices": "amd",
+    "amd": "amd",
+    "intel": "intel",
+    "apple": "apple",
+    "arm": "arm",
+    "qualcomm": "qualcomm",
 }
 
 
@@ -25,7 +27,7 @@ def vendor_flags(device: Any) -> set[str]:
     """Name who makes the device. On a CPU that is the driver's maker, as all drivers share it."""
     flags = {"pocl"} if pocl.is_pocl(device.platform) else set()
     maker = (device.platform.vendor if is_cpu(device) else device.vendor).lower()
-    return flags | {flag for flag, names in _VENDORS.items() if maker.startswith(names)}
+    return flags | {flag for name, flag in _VENDORS.items() if maker.startswith(name)}
 
 
 def is_cpu(device: Any) -> bool:

@@ -52,22 +52,27 @@ def anydev_image_copy(
 ) -> None:
     queue = stream.native
     match dst, src:
-        case ImageRegion() as to, ImageRegion() as of:
+        case ImageRegion(), ImageRegion():
             _enqueue_copy_image(
-                queue, of.handle.native, to.handle.native, _origin(of), _origin(to), _extent(of)
+                queue,
+                src.handle.native,
+                dst.handle.native,
+                _origin(src),
+                _origin(dst),
+                _extent(src),
             )
-        case ImageRegion() as to, Region() as rows:
+        case ImageRegion(), Region():
             _enqueue_copy_buffer_to_image(
-                queue, rows.handle.native, to.handle.native, rows.offset, _origin(to), _extent(to)
+                queue, src.handle.native, dst.handle.native, src.offset, _origin(dst), _extent(dst)
             )
-        case Region() as rows, ImageRegion() as of:
+        case Region(), ImageRegion():
             _enqueue_copy_image_to_buffer(
-                queue, of.handle.native, rows.handle.native, _origin(of), _extent(of), rows.offset
+                queue, src.handle.native, dst.handle.native, _origin(src), _extent(src), dst.offset
             )
-        case ImageRegion() as to, np.ndarray() as host:
-            _transfer(driver.write_image, to, host, stream)
-        case np.ndarray() as host, ImageRegion() as of:
-            _transfer(driver.read_image, of, host, stream)
+        case ImageRegion(), np.ndarray():
+            _transfer(driver.write_image, dst, src, stream)
+        case np.ndarray(), ImageRegion():
+            _transfer(driver.read_image, src, dst, stream)
 
 
 def _transfer(command: Any, pixels: ImageRegion, host: HostBytes, stream: Handle) -> None:
@@ -92,6 +97,5 @@ def sampler_for(device: Device, wanted: Sampler) -> Any:
         addressing = getattr(cl.addressing_mode, wanted.addressing.upper())
         mode = getattr(cl.filter_mode, wanted.filter.upper())
         made = Handle(cl.Sampler(device.context.native, wanted.normalized, addressing, mode))
-        if device.samplers.setdefault(wanted, made) is not made:
-            made.close()
+        device.samplers.setdefault(wanted, made)  # another thread may have made one meanwhile
     return device.samplers[wanted].native

@@ -38,19 +38,14 @@ _LOCAL = ctypes.c_size_t(-1).value
 class Kernel(Handle):
     """A kernel. OpenCL keeps its arguments in it, so one thread at a time may launch it."""
 
-    __slots__ = ("copies", "info", "lock", "program")
+    __slots__ = ("info", "lock", "program")
 
     def __init__(self, program: Module, info: KernelInfo) -> None:
         super().__init__(cl.Kernel(program.native, info.symbol or info.name))
         self.program = program
         self.info = info
         self.lock = threading.Lock()
-        self.copies: list[Kernel] = []  # for C launchers, each of which has its own lock
-
-    def close(self) -> None:
-        for copy in self.copies:
-            copy.close()
-        super().close()
+        program.kernels.append(self)
 
 
 @hookimpl
@@ -61,7 +56,6 @@ def anydev_get_kernel(module: Module, info: KernelInfo) -> Kernel:
         raise ModuleError(
             f"the OpenCL driver could not make the kernel {info.name}: {status_name(error.code)}"
         ) from error
-    module.kernels.append(kernel)
     if info.parameters is not None and len(info.parameters) != kernel.native.num_args:
         raise ModuleError(
             f"the kernel {info.name} has {kernel.native.num_args} parameters, and the signature "
@@ -124,8 +118,7 @@ with suppress(ImportError):  # without the C extension, the core calls `anydev_l
         sizes = tuple(size for size in map(_argument_size, parameters) if size is not None)
         if len(sizes) < len(parameters) or (0 in sizes and "pocl" in device.info.features):
             return None
-        copy = Kernel(kernel.program, kernel.info)
-        kernel.copies.append(copy)
+        copy = Kernel(kernel.program, kernel.info)  # since the C launcher has its own lock
         calls = driver.address("clSetKernelArg"), driver.address("clEnqueueNDRangeKernel")
         owner, function, context = make_plan(*calls, copy.address, sizes)
         return NativeLaunch(function=function, context=context, owner=owner)

@@ -48,7 +48,7 @@ class Program(ABC):
                 f"the signature of {info.name} has {len(info.parameters)} parameters, but the "
                 f"driver built it with {count}"
             )
-        return Kernel(ref, info, count, info.shared_bytes if shared_bytes is None else shared_bytes)
+        return Kernel(ref, info, count, shared_bytes)
 
     def close(self) -> None:
         for ref in self._kernels:

@@ -108,12 +108,9 @@ def anydev_event_done(event: int) -> bool:
 
 @hookimpl
 def anydev_event_sync(event: int) -> None:
-    def block() -> None:
-        driver.event_wait(copy.ref)
-
     # After Ctrl-C the wait may outlast the event, so it has a copy that lives as long as it does.
     copy = _EventCopy(event)
-    wait_blocking(lambda: anydev_event_done(event), block)
+    wait_blocking(lambda: anydev_event_done(event), lambda: driver.event_wait(copy.ref))
     anydev_event_done(event)  # dpctl's wait hides failures
 
 
