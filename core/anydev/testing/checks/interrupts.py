@@ -39,6 +39,7 @@ def _sweep(rig: Rig, *actions: _Action) -> None:
         target, stream = rig.dev.zeros(_N, "float32"), rig.dev.stream()
         action(target, stream)
         found = interrupting.moments(lambda: action(target, stream), wanted)
+        rig.dev.sync()  # or those two runs could write the target after the first fill
         for turn, index in enumerate(rig.rng.permutation(len(found))[:_MOST_MOMENTS]):
             target.fill(0)
             rig.dev.sync()
