@@ -1,4 +1,4 @@
-"""Adding and removing plugins by hand."""
+"""Adds and removes plugins that are not installed as packages."""
 
 from __future__ import annotations
 

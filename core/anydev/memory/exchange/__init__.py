@@ -1,1 +1,1 @@
-"""Sharing memory with other libraries, through DLPack and the array interfaces."""
+"""Shares memory with other libraries, through DLPack and the array interfaces."""
