@@ -99,13 +99,13 @@ def _pipeline(
     view: View, data: HostBytes, queue: Queue, upload: bool, memory: HostBytes, step: int
 ) -> None:
     # Guarded like a hook, so that `release` waits before it frees the chunks.
-    copy, region = view.layout.context.guard.protect(_copier()), view.region()
+    copy = view.layout.context.guard.protect(_copier())
     threads = max(1, min(MOST_THREADS, _cores(), min(step, data.size) // _BYTES_PER_THREAD))
     landed: tuple[HostBytes, HostBytes] | None = None
     for turn, start in enumerate(range(0, data.size, step)):
         part = data[start : start + step]
         chunk = memory[turn % 2 * step :][: part.size]
-        piece = Region(region.handle, region.offset + start, part.size)
+        piece = Region(view.lease.handle, view.layout.offset + start, part.size)
         if upload:
             copy(chunk, part, threads, True)  # uncached: DMA from a CPU's cache is slow
             if turn:

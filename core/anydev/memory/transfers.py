@@ -14,7 +14,7 @@ from anydev.memory.layout import STAGING_BYTES, c_strides, pieces
 from anydev.memory.view import View
 from anydev.plugin.commands import HostBytes
 from anydev.registry import observers
-from anydev.runtime.lifetime import Lease, Queue, Resource
+from anydev.runtime.lifetime import Queue
 from anydev.runtime.submission import Work
 
 _DIRECT_BYTES = 1 << 30
@@ -66,64 +66,63 @@ def _transfer(view: View, array: NDArray[Any], given: Queue | None, upload: bool
     if not layout.nbytes:
         return
     packed = array.flags.c_contiguous and array.dtype == layout.dtype
+    direct = packed and not (lease.resource.shared and _aliased(view, array))
     pinned = None if array.base is None else allocation.pinned_lease(array, context)
-    if not packed or (lease.resource.shared and _aliased(view, array)):
-        _wait(lease, queue)
-        _repack(view, array, queue, upload)
-    elif pinned is not None and given is not None:
+    if pinned is not None and given is not None and direct:
         with Work(context, queue) as work:
             work.use(pinned)
             _enqueue(work, view, array.reshape(-1).view(_BYTE), upload, True)
-    else:
-        resource = _wait(lease, queue)
-        if pinned is not None:
-            pinned.resource.wait()
-        key = object()
-        staged = (
-            layout.nbytes >= staging.SMALLEST_BYTES and context.info.staged_transfers and not pinned
-        )
-        try:
-            if (
-                layout.dense
-                and not staged
-                and layout.nbytes <= _DIRECT_BYTES
-                and queue.lender is None
-                and "transfer" in context.plugin.functions
-                and not observers.wrapped
-            ):
-                resource.unmarked[key] = queue, owner, array
-                context.hooks.transfer(resource.handle, layout.offset, array, upload, queue.handle)
-            else:
-                held: list[object] = [array]
-                resource.unmarked[key] = queue, owner, held
-                data = array.reshape(-1).view(_BYTE)
-                if not layout.dense:
-                    with Work(context, queue) as work:
-                        _enqueue(work, view, data, upload, pinned is not None)
-                    queue.sync()
-                elif not staged or not staging.transfer(view, data, queue, upload, held):
-                    dst, src = _dst_and_src(view.region(), data, upload)
-                    context.hooks.copy(dst, src, queue.handle, pinned is not None)
-                    queue.sync()
-        except BaseException:
-            resource.mark_abandoned(key)  # the copy may still be running
-            raise
-        del resource.unmarked[key]
+        return
 
-
-def _dst_and_src(device: Any, host: Any, upload: bool) -> tuple[Any, Any]:
-    return (device, host) if upload else (host, device)
-
-
-def _wait(lease: Lease, queue: Queue) -> Resource:
-    """Wait for earlier work now, since Ctrl-C cannot interrupt the driver's blocking copy."""
-    resource = lease.prepare_for(queue)
+    # Wait for earlier work now, since Ctrl-C cannot interrupt the driver's blocking copy.
+    resource = lease.resource
+    if resource.ready or lease.exchange is not None:
+        resource = lease.prepare_for(queue)
     if queue.used > queue.done:
         queue.sync()
     moved = resource.queue is not queue and resource.queue is not None
     if moved or resource.others or resource.alias or resource.unmarked:
         resource.wait()
-    return resource
+    if not direct:
+        return _repack(view, array, queue, upload)
+    if pinned is not None:
+        pinned.resource.wait()
+
+    key = object()
+    staged = (
+        layout.nbytes >= staging.SMALLEST_BYTES and context.info.staged_transfers and not pinned
+    )
+    try:
+        if (
+            layout.dense
+            and not staged
+            and layout.nbytes <= _DIRECT_BYTES
+            and queue.lender is None
+            and "transfer" in context.plugin.functions
+            and not observers.wrapped
+        ):
+            resource.unmarked[key] = queue, owner, array
+            context.hooks.transfer(resource.handle, layout.offset, array, upload, queue.handle)
+        else:
+            held: list[object] = [array]
+            resource.unmarked[key] = queue, owner, held
+            data = array.reshape(-1).view(_BYTE)
+            if not layout.dense:
+                with Work(context, queue) as work:
+                    _enqueue(work, view, data, upload, pinned is not None)
+                queue.sync()
+            elif not staged or not staging.transfer(view, data, queue, upload, held):
+                dst, src = _dst_and_src(view.region(), data, upload)
+                context.hooks.copy(dst, src, queue.handle, pinned is not None)
+                queue.sync()
+    except BaseException:
+        resource.mark_abandoned(key)  # the copy may still be running
+        raise
+    del resource.unmarked[key]
+
+
+def _dst_and_src(device: Any, host: Any, upload: bool) -> tuple[Any, Any]:
+    return (device, host) if upload else (host, device)
 
 
 def _enqueue(work: Work, view: View, data: HostBytes, upload: bool, pinned: bool) -> None:
