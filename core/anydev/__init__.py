@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from anydev import cache, plugin
     from anydev._version import __version__ as __version__
     from anydev.api.buffer import Buffer, copy
-    from anydev.api.device import Device, device, devices, from_dlpack
+    from anydev.api.device import Device
+    from anydev.api.finding import device, devices, from_dlpack
     from anydev.api.graph import BoundLaunch, Graph
     from anydev.api.kernel import Kernel
     from anydev.api.mirror import Mirror
@@ -48,7 +49,8 @@ __all__ = [
 _HOMES = {
     "_version": ("__version__",),
     "api.buffer": ("Buffer", "copy"),
-    "api.device": ("Device", "device", "devices", "from_dlpack"),
+    "api.device": ("Device",),
+    "api.finding": ("device", "devices", "from_dlpack"),
     "api.graph": ("BoundLaunch", "Graph"),
     "api.kernel": ("Kernel",),
     "api.mirror": ("Mirror",),
