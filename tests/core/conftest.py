@@ -20,8 +20,11 @@ def register():
     """Register plugins for the length of a test. It returns the name."""
     names = []
 
-    def register(plugin, name=None):
+    def register(plugin, name=None, replace=False):
         name = name or f"fake{next(_numbers)}"
+        if replace and name in names:
+            anydev.unregister(name)
+            names.remove(name)
         anydev.register(plugin, name)
         names.append(name)
         return name
@@ -100,20 +103,14 @@ def forget():
 
 
 @pytest.fixture
-def plug(cache_dir):
-    """Register a plugin, in place of any earlier one of that name, until the test ends."""
-    names = set()
+def plug(cache_dir, register):
+    """Register a plugin, in place of any earlier one of that name, and return it."""
 
-    def register(plugin, name):
-        if name in names:
-            anydev.unregister(name)
-        anydev.register(plugin, name)
-        names.add(name)
+    def plug(plugin, name):
+        register(plugin, name, replace=True)
         return plugin
 
-    yield register
-    for name in names:
-        anydev.unregister(name)
+    return plug
 
 
 @pytest.fixture

@@ -474,7 +474,7 @@ def copy(dst: Any, src: Any, stream: Stream | None = None) -> None:
         src = transfers.host_array(src)
     to, from_ = dst._layout if to_buffer else dst, src._layout if from_buffer else src
     if to.shape != from_.shape or (
-        to.dtype is not from_.dtype and in_native_order(to.dtype) != in_native_order(from_.dtype)
+        to.dtype != from_.dtype and in_native_order(to.dtype) != in_native_order(from_.dtype)
     ):
         raise ArgumentError(
             f"copy needs one shape and dtype, but the destination is {to.dtype} {to.shape} and "

@@ -120,7 +120,7 @@ class Placement:
         if layout.pitch:
             height, width = textures.image_shape(resource)
             return ImageRegion(resource.handle, 0, 0, width, height, layout.dtype)
-        return Region(resource.handle, layout.offset, layout.nbytes)
+        return view.region()
 
     def _place_array(self, parameter: Parameter, array: NDArray[Any]) -> Argument:
         context = self._context

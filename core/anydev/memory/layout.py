@@ -186,7 +186,7 @@ def as_shape(shape: Any, unknown: bool = False) -> Shape:
         raise ArgumentError(f"a shape is an integer or a tuple of them, not {shape!r}") from None
     if min(extents, default=0) < -unknown or len(extents) > _MOST_AXES:
         raise ArgumentError(f"a shape has at most {_MOST_AXES} extents from 0 up, unlike {shape!r}")
-    if 0 in extents and prod(filter(None, extents)) >> 56:  # it allocates nothing to catch this
+    if 0 in extents and prod(filter(None, extents)) >> 56:  # no allocation will refuse it
         raise ArgumentError(f"the shape {shape!r} is empty, but too large for NumPy to describe")
     return extents
 

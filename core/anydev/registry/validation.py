@@ -46,6 +46,7 @@ class Plugin:
         self.functions: dict[str, Callable[..., Any]] = {}
         self.wrappers: dict[str, Callable[..., Any]] = {}
         self._parameters: dict[str, Mapping[str, inspect.Parameter]] = {}
+        self._deviceless: dict[str, Callable[..., Any]] = {}
         version = getattr(source, "anydev_api_version", 1)
         if not isinstance(version, int) or version > API_VERSION:
             raise self.fault(
@@ -91,6 +92,8 @@ class Plugin:
         else:
             self.functions[hook] = implementation.function
             self._parameters[hook] = parameters
+            if "device" not in PARAMETERS[hook]:
+                self._deviceless[hook] = self.bind(hook)
 
     def check_backend(self) -> None:
         """Raise unless the plugin has every hook that a backend needs."""
@@ -129,7 +132,7 @@ class Plugin:
         """Call a hook that belongs to no open device."""
         # Listing compilers starts none, and must be quick.
         with nullcontext() if hook == "compilers" else process.preserving_settings():
-            return observers.Call(hook, partial(self.bind(hook), *args), args).observed()
+            return observers.Call(hook, partial(self._deviceless[hook], *args), args).observed()
 
     def bind(self, hook: str, *leading: Any) -> Callable[..., Any]:
         """Fix a hook's first arguments, and return a function that takes all the rest in order.
