@@ -12,7 +12,7 @@ import anydev
 
 @dataclass(frozen=True)
 class Row:
-    """One comparison. Times are in seconds, and the goal is on `ours / theirs`."""
+    """One comparison. The goal is on `ours / theirs`."""
 
     work: str
     target: str
@@ -20,6 +20,7 @@ class Row:
     ours: float
     theirs: float
     goal: float | None = None
+    unit: str = "seconds"  # or "bytes"
 
     @property
     def ratio(self) -> float:

@@ -30,6 +30,7 @@ class Saxpy:
     read: Callable[[], np.ndarray]
     launches: int = BATCH
     prepare: Callable[[], object] = lambda: None
+    expected: float | None = None  # what `read` gives, where the calls add nothing
 
 
 def race(contenders: dict[str, Saxpy], with_wait: bool = False) -> dict[str, float]:
@@ -49,7 +50,8 @@ def race(contenders: dict[str, Saxpy], with_wait: bool = False) -> dict[str, flo
     times = medians({name: timer(saxpy) for name, saxpy in contenders.items()}, ROUNDS)
     for name, saxpy in contenders.items():
         saxpy.prepare()
-        np.testing.assert_array_equal(saxpy.read(), 2 * saxpy.launches * (ROUNDS + 1), name)
+        expected = 2 * saxpy.launches * (ROUNDS + 1) if saxpy.expected is None else saxpy.expected
+        np.testing.assert_array_equal(saxpy.read(), expected, name)
     return times
 
 

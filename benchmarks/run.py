@@ -20,7 +20,7 @@ from harness import Row
 
 import anydev
 
-BENCHMARKS = ("launches", "memory", "startup", "wave_solver", "portable")
+BENCHMARKS = ("launches", "calls", "frameworks", "memory", "startup", "wave_solver", "portable")
 
 
 def seconds(value: float) -> str:
@@ -30,11 +30,16 @@ def seconds(value: float) -> str:
     return f"{value * 1e6:.3g} µs"
 
 
+def mebibytes(value: float) -> str:
+    return f"{value / 2**20:.4g} MiB"
+
+
 def line(row: Row) -> str:
+    shown = {"seconds": seconds, "bytes": mebibytes}[row.unit]
     goal = "" if row.goal is None else f"goal {row.goal:.3g}: {'met' if row.met else 'MISSED'}"
     return (
-        f"{row.work:42} {row.target:14} {seconds(row.ours):>9}  {row.peer:24}"
-        f"{seconds(row.theirs):>9}  {row.ratio:6.2f}x  {goal}"
+        f"{row.work:42} {row.target:14} {shown(row.ours):>9}  {row.peer:24}"
+        f"{shown(row.theirs):>9}  {row.ratio:6.2f}x  {goal}"
     )
 
 
