@@ -35,6 +35,7 @@ nav:
       - Memory: memory.md
       - Kernels and modules: kernels.md
       - Streams and graphs: streams.md
+      - PyTorch, CuPy and JAX: frameworks.md
       - Clusters: clusters.md
       - Tracing: tracing.md
       - Errors: errors.md

@@ -7,10 +7,12 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["support.needs"]
+pytest_plugins = ["support.needs", "support.libraries"]
 
 # Wheels put their programs, such as ptxas, beside the interpreter.
 os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+# Else JAX takes most of the GPU's memory from the other tests.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 settings.register_profile(
     "seeded",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from core.api.documented import public
+from support.libraries import path_with
 from support.scripts import python
 
 import anydev
@@ -39,8 +40,10 @@ def script(text, runs):
 def run(page, runs, folder, target):
     # In a process of its own, since pages register plugins and release devices.
     path = folder / f"page_{page.stem}.py"
-    path.write_text(script(page.read_text(encoding="utf-8"), runs), encoding="utf-8")
-    python(path, cwd=folder, ANYDEV_TARGET=target)
+    code = script(page.read_text(encoding="utf-8"), runs)
+    path.write_text(code, encoding="utf-8")
+    libraries = path_with(*re.findall("^import (torch|jax)$", code, re.MULTILINE))
+    python(path, cwd=folder, ANYDEV_TARGET=target, PYTHONPATH=libraries or None)
 
 
 def pages_with(wanted):

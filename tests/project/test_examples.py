@@ -1,16 +1,15 @@
 """Each example, on every backend that can run it."""
 
-import os
 import runpy
 import sysconfig
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
+from support.libraries import path_with
 from support.scripts import python
 
 import anydev
@@ -86,20 +85,22 @@ def test_expression_compiler_refuses_other_python(formula, capsys):
     assert "cannot compile" in error or "invalid syntax" in error
 
 
-def test_torch_on_the_cpu():
-    """PyTorch is too large for `make setup`. CI puts it in the folder TEST_TORCH_PATH."""
-    folder = os.environ.get("TEST_TORCH_PATH")
-    if not folder and not find_spec("torch"):
-        pytest.skip("needs PyTorch: install it, or set TEST_TORCH_PATH to a folder that has it")
-    env = {"PYTHONPATH": folder} if folder else {}
-    assert "match PyTorch's" in run("torch_and_cupy", "torch", **env)
+@pytest.mark.parametrize("target", ["host", CUDA])
+def test_with_torch(target):
+    output = run("with_torch", f"--target={target}", PYTHONPATH=path_with("torch"))
+    assert f"gradcheck passes on {target}" in output and "match PyTorch's" in output
+
+
+@pytest.mark.parametrize("target", ["host", CUDA])
+def test_with_jax(target):
+    output = run("with_jax", f"--target={target}", PYTHONPATH=path_with("jax"))
+    assert f"on {target}" in output and "match JAX's" in output
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("library", ["torch", "cupy"])
-def test_torch_and_cupy_on_a_gpu(library):
-    pytest.importorskip(library)
-    assert "on cuda" in run("torch_and_cupy", library, "--target=cuda")
+def test_with_cupy():
+    pytest.importorskip("cupy")
+    assert "matches CuPy's" in run("with_cupy")
 
 
 @pytest.fixture

@@ -1,76 +1,14 @@
 """Sharing memory, streams and the context with the real PyTorch and CuPy."""
 
 import importlib.util
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
 from backends.cuda.samples import run_python
+from support.libraries import LATE, N
 
 import anydev
 
 pytestmark = pytest.mark.gpu
-
-N = 1000
-LATE = 50_000_000  # nanoseconds: long enough that work which does not wait sees old data
-
-
-def torch_library():
-    torch = pytest.importorskip("torch")
-
-    def fill_late(array, value):
-        torch.cuda._sleep(2 * LATE)
-        array.fill_(value)
-
-    return SimpleNamespace(
-        zeros=lambda: torch.zeros(N, device="cuda"),
-        fill_late=fill_late,
-        stream=torch.cuda.Stream,
-        using=torch.cuda.stream,
-        current=torch.cuda.current_stream,
-        from_dlpack=torch.from_dlpack,
-        from_interface=lambda array: torch.as_tensor(array, device="cuda"),
-        address=lambda array: array.data_ptr(),
-    )
-
-
-def cupy_library():
-    cupy = pytest.importorskip("cupy")
-    sleep = cupy.RawKernel(
-        'extern "C" __global__ void k(long long n) { n += clock64(); while (clock64() < n); }', "k"
-    )
-
-    def fill_late(array, value):
-        sleep((1,), (1,), (np.int64(2 * LATE),))
-        array.fill(value)
-
-    return SimpleNamespace(
-        zeros=lambda: cupy.zeros(N, "f4"),
-        fill_late=fill_late,
-        stream=lambda: cupy.cuda.Stream(non_blocking=True),
-        using=lambda stream: stream,
-        current=cupy.cuda.get_current_stream,
-        from_dlpack=cupy.from_dlpack,
-        from_interface=cupy.asarray,
-        address=lambda array: array.data.ptr,
-    )
-
-
-@pytest.fixture(scope="module", params=[torch_library, cupy_library], ids=["torch", "cupy"])
-def library(request):
-    library = request.param()
-    # A library's first use of an operation waits for the GPU, which would hide a missing wait.
-    array = library.zeros()
-    library.fill_late(array, 1)
-    assert float((array + 1).sum()) == 2 * N
-    return library
-
-
-@pytest.fixture(params=["default stream", "side stream"])
-def their_stream(request, library):
-    stream = library.stream() if request.param == "side stream" else library.current()
-    with library.using(stream):
-        yield stream
 
 
 def test_a_launch_follows_their_earlier_work(module, library, their_stream):
