@@ -23,7 +23,8 @@ def rerun(files, marks, launcher):
 
 @pytest.mark.parametrize("launcher", ["python"] if find_spec("torch") else [None, "python"])
 def test_on_the_cpu(launcher):
-    assert "PASSED tests/frameworks/test_torch_" in rerun(FILES, "not gpu", launcher)
+    files = [file for file in FILES if launcher or file.name.startswith("test_torch_")]
+    assert "PASSED tests/frameworks/test_torch_" in rerun(files, "not gpu", launcher)
 
 
 @pytest.mark.gpu
