@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from anydev import names as _names  # noqa: F401  (it lets older pickles load)
+from anydev.system import dynamo as _dynamo
 
 if TYPE_CHECKING:
     from anydev import cache, plugin
@@ -77,3 +78,6 @@ if not TYPE_CHECKING:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+_dynamo.watch()  # last, so that it finds the functions above

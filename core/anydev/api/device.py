@@ -562,4 +562,5 @@ class Device:
 
 if _extension := speedups.prepare("_recycling"):  # it reuses a dropped block from C
     _doc = f"empty($self, shape, dtype, scope='global')\n--\n\n{Device.empty.__doc__}"
-    Device.empty = _extension.install(Device, Device.empty, _doc)  # type: ignore[method-assign]
+    _empty = Device.empty  # C falls back to it, and `system/dynamo.py` finds it by this name
+    Device.empty = _extension.install(Device, _empty, _doc)  # type: ignore[method-assign]

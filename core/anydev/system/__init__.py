@@ -1,1 +1,1 @@
-"""Protects the process from what drivers do to signals, settings and forks."""
+"""Protects the process from what drivers do to it, and anydev from PyTorch's tracer."""
