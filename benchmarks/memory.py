@@ -1,4 +1,4 @@
-"""Allocation and transfers, beside CuPy, the CUDA driver and PyOpenCL."""
+"""Allocation, strided copies and transfers, beside CuPy, the CUDA driver and PyOpenCL."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from harness import Row, find, medians
+from harness import Row, find, medians, timed
 from peers import PyOpenCL, cuda, optional
 
 import anydev
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-SIZES = (64, 4 * KIB, 64 * KIB, 256 * KIB, 768 * KIB, MIB, 4 * MIB, 16 * MIB, 128 * MIB, GIB)
+SIZES = (64, *(n * KIB for n in (4, 64, 256, 768)), *(n * MIB for n in (1, 2, 4, 8, 16, 128)), GIB)
+SIDE = 8192
 
 
 def size_name(nbytes: int) -> str:
@@ -75,6 +76,43 @@ def ordinary(dev: anydev.Device, cp: Any, nbytes: int) -> Iterator[Row]:
         check(result, data)
 
 
+def strided(dev: anydev.Device, cp: Any) -> Iterator[Row]:
+    """Copy views of one square of floats. Each call makes its view, and each batch waits."""
+    square = pattern(4 * SIDE * SIDE).view(np.float32).reshape(SIDE, SIDE)
+    buffer, array = dev.upload(square), cp.asarray(square)
+    wait = cp.cuda.Stream.null.synchronize
+
+    def race(work: str, ours: Any, theirs: Any, model: np.ndarray, index: Any, goal: float) -> Row:
+        expected = model[index]
+        dst, their_dst = dev.zeros(expected.shape, "float32"), cp.zeros(expected.shape, "float32")
+        batch = range(10 if expected.nbytes > MIB else 200)
+
+        def our_batch() -> None:
+            for _ in batch:
+                anydev.copy(dst, ours[index])
+            dev.sync()
+
+        def their_batch() -> None:
+            for _ in batch:
+                cp.copyto(their_dst, theirs[index])
+            wait()
+
+        times = medians({"ours": timed(our_batch), "theirs": timed(their_batch)}, 21).values()
+        for result in (dst.numpy(), their_dst.get()):
+            check(result.view(np.uint32), expected.view(np.uint32))
+        return Row(work, str(dev.target), "CuPy", *(each / len(batch) for each in times), goal)
+
+    views = {
+        "copy b[:, ::2] of 8192² floats": (np.s_[:, ::2], 1.1),
+        "copy b[:, ::-1]": (np.s_[:, ::-1], 1.1),
+        "copy b[1:-1, 1:-1]": (np.s_[1:-1, 1:-1], 1.1),
+        "copy one column, b[:, 3]": (np.s_[:, 3], 0.8),
+    }
+    for work, (index, goal) in views.items():
+        yield race(work, buffer, array, square, index, goal)
+    yield race("copy a transposed array", anydev.from_dlpack(array.T), array.T, square.T, ..., 1.1)
+
+
 def pinned(dev: anydev.Device, nbytes: int) -> Iterator[Row]:
     from cuda.bindings import driver
 
@@ -118,6 +156,7 @@ def run() -> Iterator[Row]:
     if dev := find("cuda"):
         if cp := optional("cupy"):
             yield from allocation(dev, cp)
+            yield from strided(dev, cp)
             for nbytes in SIZES:
                 yield from ordinary(dev, cp, nbytes)
         for nbytes in (16 * MIB, GIB):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from functools import cache
 from math import isqrt
 from typing import Any
@@ -26,15 +27,22 @@ from anydev.runtime.tracker import Export
 SMALLEST_BYTES = 640 << 10
 """Below this the driver is as fast."""
 
+_WAKING_BYTES = {True: 2 << 20, False: 1 << 20}
+"""Below this the driver has done an upload or a download before sleeping threads could help."""
+
+_BURST_SECONDS = 500e-6
+"""How long the threads stay awake after a copy."""
+
 CHUNK_BYTES = 32 << 20
 MOST_THREADS = 12
 _SMALLEST_STEP_BYTES = 1 << 20
 _BYTES_PER_THREAD = 128 << 10
-_UNCACHED_BYTES = 256 << 20
-"""No cache holds a download of this size."""
 
 _STEP_COST_BYTES = {True: 1 << 20, False: 4 << 20}
 """What the bus could have moved in the time that one more step of an upload or download costs."""
+
+_last_small = 0.0
+"""When the last transfer under `_WAKING_BYTES` began."""
 
 
 class _Staging:
@@ -60,21 +68,38 @@ class _Staging:
 
 @cache
 def _copier() -> Any:
-    """Return the C extension's `copy(dst, src, threads, uncached)`, or None if it is not built."""
-    return getattr(speedups.load("_copier"), "copy", None)
+    """Return the C extension, or None if it is not built."""
+    return speedups.load("_copier")
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _threads(nbytes: int) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(MOST_THREADS, cores or 1, nbytes // _BYTES_PER_THREAD))
 
 
-def transfer(view: View, data: HostBytes, queue: Queue, upload: bool, held: list[object]) -> bool:
+def pays(nbytes: int, upload: bool) -> bool:
+    """Tell whether to stage a transfer of `SMALLEST_BYTES` or more.
+
+    A small one pays only if the threads are awake. One that closely follows another wakes them.
+    """
+    global _last_small
+    small = nbytes < _WAKING_BYTES[upload]
+    if small:
+        before, _last_small = _last_small, time.perf_counter()
+        if _last_small - before > _BURST_SECONDS:
+            return False
+    threads = _threads(nbytes)  # one alone is slower than the driver
+    return threads > 1 and _copier() is not None and (not small or _copier().rouse(threads))
+
+
+def transfer(
+    view: View, data: HostBytes, queue: Queue, upload: bool, held: list[object], short_cut: bool
+) -> bool:
     """Copy on an idle stream and return True, or False where the driver should do it after all.
 
-    The caller keeps what is added to `held` alive until the work has ended.
+    The caller keeps what is added to `held` alive until the work has ended. `short_cut` allows
+    `anydev_transfer`.
     """
-    if _copier() is None:
-        return False
     context = view.layout.context
     staging = context.helpers.get("staging") or context.helpers.setdefault("staging", _Staging())
     if not staging.lock.acquire(blocking=False):
@@ -88,7 +113,7 @@ def transfer(view: View, data: HostBytes, queue: Queue, upload: bool, held: list
         except OutOfMemoryError:
             return False
         held.append(memory)
-        _pipeline(view, data, queue, upload, memory, step)
+        _pipeline(view, data, queue, upload, memory, step, short_cut)
         staging.memory = memory
         return True
     finally:
@@ -96,28 +121,38 @@ def transfer(view: View, data: HostBytes, queue: Queue, upload: bool, held: list
 
 
 def _pipeline(
-    view: View, data: HostBytes, queue: Queue, upload: bool, memory: HostBytes, step: int
+    view: View,
+    data: HostBytes,
+    queue: Queue,
+    upload: bool,
+    memory: HostBytes,
+    step: int,
+    short_cut: bool,
 ) -> None:
     # Guarded like a hook, so that `release` waits before it frees the chunks.
-    copy = view.layout.context.guard.protect(_copier())
-    threads = max(1, min(MOST_THREADS, _cores(), min(step, data.size) // _BYTES_PER_THREAD))
+    copy = view.layout.context.guard.protect(_copier().copy)
+    threads, handle = _threads(min(step, data.size)), view.lease.handle
+    if not upload:
+        _copier().rouse(threads)  # they wake while the first chunk is in flight
     landed: tuple[HostBytes, HostBytes] | None = None
     for turn, start in enumerate(range(0, data.size, step)):
-        part = data[start : start + step]
+        part, offset = data[start : start + step], view.layout.offset + start
         chunk = memory[turn % 2 * step :][: part.size]
-        piece = Region(view.lease.handle, view.layout.offset + start, part.size)
         if upload:
-            copy(chunk, part, threads, True)  # uncached: DMA from a CPU's cache is slow
+            copy(chunk, part, threads, False)
             if turn:
                 queue.sync()
-            queue.hooks.copy(piece, chunk, queue.handle, True)
+        # Nothing overlaps an upload's last chunk, or a download's first.
+        alone = start + step >= data.size if upload else not turn
+        if alone and short_cut:
+            queue.hooks.transfer(handle, offset, chunk, upload, queue.handle)
         else:
-            queue.hooks.copy(chunk, piece, queue.handle, True)
+            piece = Region(handle, offset, part.size)
+            queue.hooks.copy(*((piece, chunk) if upload else (chunk, piece)), queue.handle, True)
             if landed:
-                copy(*landed, threads, data.size >= _UNCACHED_BYTES)
-            queue.sync()
-            landed = part, chunk
+                copy(*landed, threads, True)
+            if alone or landed:
+                queue.sync()
+        landed = None if upload else (part, chunk)
     if landed:
-        copy(*landed, threads, data.size >= _UNCACHED_BYTES)
-    else:
-        queue.sync()
+        copy(*landed, threads, True)

@@ -1,22 +1,41 @@
-// Copies between two strided arrays of up to AXES axes, one unit of 1, 2, 4 or 8 bytes an item.
-// Offsets and strides are in bytes, and the fastest axis comes first.
+// Copies between two strided arrays of up to AXES axes, in units of the type UNIT. A work-item copies
+// up to SHARE units, which all lie along one axis. Offsets and strides are in bytes, and the fastest
+// axis comes first.
 typedef struct {
-    long dst_offset, src_offset, count, unit, axes;
-    long extent[AXES], dst_stride[AXES], src_stride[AXES];
+    long dst_offset, src_offset;
+    long dst_step, src_step;  // from one of a work-item's units to its next
+    uint items, axes;
+    uint shared_axis, length;  // work-item n along that axis copies the units n * apart + k * step
+    uint apart, step;
+    long dst_stride[AXES], src_stride[AXES];
+    uint extent[AXES], factor[AXES], shift[AXES];  // n / extent is n * factor >> shift
 } plan;
 
 kernel void strided_copy(global uchar* dst, global const uchar* src, plan p) {
-    for (long i = get_global_id(0); i < p.count; i += get_global_size(0)) {
-        long rest = i, to = p.dst_offset, from = p.src_offset;
-        for (int axis = 0; axis < p.axes; axis++) {
-            long next = rest / p.extent[axis], at = rest - next * p.extent[axis];
+    uint rest = get_global_id(0), first = 0;
+    if (rest >= p.items) return;
+    long to = p.dst_offset, from = p.src_offset;
+    // Unrolled, since a variable index would make each work-item copy the plan.
+#pragma unroll
+    for (uint axis = 0; axis < AXES; axis++) {
+        if (axis < p.axes) {
+            uint next = (ulong)rest * p.factor[axis] >> p.shift[axis];
+            uint at = rest - next * p.extent[axis];
             to += at * p.dst_stride[axis];
             from += at * p.src_stride[axis];
+            if (axis == p.shared_axis) first = at * p.apart;
             rest = next;
         }
-        if (p.unit == 8) *(global ulong*)(dst + to) = *(global const ulong*)(src + from);
-        else if (p.unit == 4) *(global uint*)(dst + to) = *(global const uint*)(src + from);
-        else if (p.unit == 2) *(global ushort*)(dst + to) = *(global const ushort*)(src + from);
-        else dst[to] = src[from];
+    }
+    if (first + (SHARE - 1) * (ulong)p.step < p.length) {
+        // All the loads come first, so that they are in flight together.
+        UNIT held[SHARE];
+#pragma unroll
+        for (int k = 0; k < SHARE; k++) held[k] = *(global const UNIT*)(src + from + k * p.src_step);
+#pragma unroll
+        for (int k = 0; k < SHARE; k++) *(global UNIT*)(dst + to + k * p.dst_step) = held[k];
+    } else {
+        for (; first < p.length; first += p.step, to += p.dst_step, from += p.src_step)
+            *(global UNIT*)(dst + to) = *(global const UNIT*)(src + from);
     }
 }

@@ -1,4 +1,4 @@
-// Copies between two strided arrays, one unit of 1, 2 or 4 bytes a work-item, as strided.cl does.
+// Copies between two strided arrays, one unit of 1, 2 or 4 bytes a work-item.
 // Offsets and strides are in bytes, and the fastest axis comes first.
 struct Plan {
     dst_offset: i32, src_offset: i32, count: i32, unit: i32,

@@ -90,17 +90,17 @@ def _transfer(view: View, array: NDArray[Any], given: Queue | None, upload: bool
 
     key = object()
     staged = (
-        layout.nbytes >= staging.SMALLEST_BYTES and context.info.staged_transfers and not pinned
+        layout.nbytes >= staging.SMALLEST_BYTES
+        and context.info.staged_transfers
+        and not pinned
+        and layout.dense
+        and staging.pays(layout.nbytes, upload)
+    )
+    short_cut = (
+        queue.lender is None and "transfer" in context.plugin.functions and not observers.wrapped
     )
     try:
-        if (
-            layout.dense
-            and not staged
-            and layout.nbytes <= _DIRECT_BYTES
-            and queue.lender is None
-            and "transfer" in context.plugin.functions
-            and not observers.wrapped
-        ):
+        if short_cut and layout.dense and not staged and layout.nbytes <= _DIRECT_BYTES:
             resource.unmarked[key] = queue, owner, array
             context.hooks.transfer(resource.handle, layout.offset, array, upload, queue.handle)
         else:
@@ -111,7 +111,7 @@ def _transfer(view: View, array: NDArray[Any], given: Queue | None, upload: bool
                 with Work(context, queue) as work:
                     _enqueue(work, view, data, upload, pinned is not None)
                 queue.sync()
-            elif not staged or not staging.transfer(view, data, queue, upload, held):
+            elif not staged or not staging.transfer(view, data, queue, upload, held, short_cut):
                 dst, src = _dst_and_src(view.region(), data, upload)
                 context.hooks.copy(dst, src, queue.handle, pinned is not None)
                 queue.sync()
@@ -140,8 +140,8 @@ def _enqueue(work: Work, view: View, data: HostBytes, upload: bool, pinned: bool
         itemsize = layout.dtype.itemsize
         host = strided.Side(None, 0, c_strides(layout.shape, itemsize), data)
         dst, src = _dst_and_src(strided.Side.of(view), host, upload)
-        plan = strided.BoxCopy(layout.shape, itemsize, (0, dst.strides), (0, src.strides))
-        if not plan.wants_kernel(work.context):
+        plan = strided.boxes(layout.shape, itemsize, dst.strides, src.strides)
+        if not plan.wants_kernel(work.context, on_device=False):
             with suppress(UnsupportedError):
                 return strided.copy(work, layout.shape, itemsize, dst, src, pinned)
     array = data.view(layout.dtype).reshape(layout.shape)

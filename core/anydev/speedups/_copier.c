@@ -13,23 +13,28 @@
 #include <emmintrin.h>
 #endif
 
-enum { PIECE_BYTES = 64 << 10, LINE_BYTES = 64, SPIN_NANOSECONDS = 500000 };
+enum { PIECE_BYTES = 64 << 10, LINE_BYTES = 64, LAG_BYTES = 256, SPIN_NANOSECONDS = 500000 };
 
 /* Pieces are numbered for ever. The job cannot change while a thread holds one of its numbers. */
 static _Atomic uint64_t next, end, done;
-static struct { char *dst; const char *src; size_t nbytes, piece; uint64_t first; int uncached; } job;
+static struct { char *dst; const char *src; size_t nbytes, piece; uint64_t first; int demote; } job;
 
 static pthread_mutex_t caller = PTHREAD_MUTEX_INITIALIZER, sleeping = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
 static _Atomic int awake, wanted;
 static int helpers;
 
-/* Stores that bypass the cache save reading each line before it is overwritten. */
-static void copy_uncached(char *dst, const char *src, size_t nbytes) {
+/* Stores that bypass the cache save reading each line before it is overwritten, and leave nothing in
+ * this core's cache for the device or the caller to fetch from there.
+ *
+ * `demote` moves the source out of this core's cache too, with CLDEMOTE, which a processor that lacks
+ * it ignores. A device takes up to four times as long to overwrite lines that idle cores hold. */
+static void copy_uncached(char *dst, const char *src, size_t nbytes, int demote) {
     size_t at = 0;
 #ifdef __SSE2__
     if (nbytes >= LINE_BYTES) memcpy(dst, src, at = -(uintptr_t)dst % LINE_BYTES);
     for (; at + LINE_BYTES <= nbytes; at += LINE_BYTES) {
+        if (demote && at >= LAG_BYTES) __asm__ volatile(".byte 0x0f, 0x1c, 0x07" : : "D"(src + at - LAG_BYTES));
         for (size_t i = at; i < at + LINE_BYTES; i += sizeof(__m128i))
             _mm_stream_si128((__m128i *)(dst + i), _mm_loadu_si128((const __m128i *)(src + i)));
     }
@@ -43,8 +48,7 @@ static int copy_a_piece(void) {
     if (number >= end) return 0;
     if (!atomic_compare_exchange_weak(&next, &number, number + 1)) return 1;
     size_t at = (number - job.first) * job.piece, nbytes = Py_MIN(job.piece, job.nbytes - at);
-    if (job.uncached) copy_uncached(job.dst + at, job.src + at, nbytes);
-    else memcpy(job.dst + at, job.src + at, nbytes);
+    copy_uncached(job.dst + at, job.src + at, nbytes, job.demote);
     done++;
     return 1;
 }
@@ -81,25 +85,26 @@ static void *help(void *unused) {
 }
 
 /* A thread that cannot start only makes copies slower. */
-static void start_helpers(int count) {
+static void enlist(int threads) {
+    wanted = threads - 1;
+    if (helpers >= wanted) return;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (pthread_t thread; helpers < count && pthread_create(&thread, NULL, help, NULL) == 0; helpers++)
+    for (pthread_t thread; helpers < wanted && pthread_create(&thread, NULL, help, NULL) == 0; helpers++)
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static void run(char *dst, const char *src, size_t nbytes, int threads, int uncached) {
+static void run(char *dst, const char *src, size_t nbytes, int threads, int demote) {
     if (pthread_mutex_trylock(&caller) != 0) { /* another device's transfer has the helpers */
         memcpy(dst, src, nbytes);
         return;
     }
-    wanted = threads - 1;
-    if (helpers < wanted) start_helpers(wanted);
+    enlist(threads);
     /* Long pieces keep threads from faulting in the same huge page. */
     job.piece = Py_MAX(nbytes / (2 * threads) / PIECE_BYTES, 1) * PIECE_BYTES;
-    job.dst = dst, job.src = src, job.nbytes = nbytes, job.uncached = uncached, job.first = end;
+    job.dst = dst, job.src = src, job.nbytes = nbytes, job.demote = demote, job.first = end;
     end += (nbytes + job.piece - 1) / job.piece;
     wake_another();
     while (copy_a_piece()) {}
@@ -116,12 +121,12 @@ static void forget_helpers(void) {
 
 static PyObject *copy(PyObject *module, PyObject *args) {
     Py_buffer dst, src;
-    int threads, uncached;
-    if (!PyArg_ParseTuple(args, "w*y*ip", &dst, &src, &threads, &uncached)) return NULL;
+    int threads, demote;
+    if (!PyArg_ParseTuple(args, "w*y*ip", &dst, &src, &threads, &demote)) return NULL;
     int valid = dst.len == src.len && threads > 0;
     if (valid) {
         Py_BEGIN_ALLOW_THREADS
-        run(dst.buf, src.buf, dst.len, threads, uncached);
+        run(dst.buf, src.buf, dst.len, threads, demote);
         Py_END_ALLOW_THREADS
     }
     PyBuffer_Release(&dst);
@@ -129,8 +134,20 @@ static PyObject *copy(PyObject *module, PyObject *args) {
     return valid ? Py_NewRef(Py_None) : PyErr_Format(PyExc_ValueError, "unequal lengths, or no threads");
 }
 
+static PyObject *rouse(PyObject *module, PyObject *arg) {
+    int threads = PyLong_AsLong(arg);
+    if (threads < 1) return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "no threads");
+    if (pthread_mutex_trylock(&caller) != 0) Py_RETURN_FALSE;
+    int ready = 2 * (awake + 1) > threads;
+    enlist(threads);
+    wake_another();
+    pthread_mutex_unlock(&caller);
+    return PyBool_FromLong(ready);
+}
+
 static PyMethodDef functions[] = {
-    {"copy", copy, METH_VARARGS, "copy(dst, src, threads, uncached)"},
+    {"rouse", rouse, METH_O, "rouse(threads): wake them for a copy, and tell whether most were awake"},
+    {"copy", copy, METH_VARARGS, "copy(dst, src, threads, demote)"},
     {NULL},
 };
 

@@ -4,6 +4,9 @@ import dataclasses
 import importlib
 import os
 import threading
+import time
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from support.needs import need
 
 import anydev
 from anydev.memory import staging
+from anydev.testing.spy import Spy
 
 need("anydev.speedups._copier")
 _copier = importlib.import_module("anydev.speedups._copier")
@@ -23,7 +27,8 @@ def dev(monkeypatch):
     dev = anydev.device("opencl-pocl")
     info = dataclasses.replace(dev._context.info, staged_transfers=True)
     monkeypatch.setattr(dev._context, "info", info)
-    monkeypatch.setattr(staging, "_copier", lambda: _copier.copy)
+    monkeypatch.setattr(staging, "_copier", lambda: _copier)
+    monkeypatch.setattr(staging, "_threads", lambda nbytes: 3)
     yield dev
     dev.trim()
 
@@ -32,15 +37,29 @@ def noise(nbytes, seed=0):
     return np.random.default_rng(seed).integers(0, 256, nbytes, np.uint8)
 
 
+@pytest.mark.parametrize("observed", [False, True])  # which rules out `anydev_transfer`
 @pytest.mark.parametrize("nbytes", [MIB, MIB + 1, 5 * MIB - 3, 19 * MIB + 77])
-def test_unaligned_round_trip_touches_nothing_else(dev, nbytes):
+def test_unaligned_round_trip_touches_nothing_else(dev, monkeypatch, nbytes, observed):
+    monkeypatch.setattr(staging, "_WAKING_BYTES", {True: 0, False: 0})
     data, back = noise(nbytes + 1)[1:], np.zeros(nbytes + 8, np.uint8)
     buffer = dev.zeros(nbytes + 8, "uint8")
-    anydev.copy(buffer[3:-5], data)
-    anydev.copy(back[5:-3], buffer[3:-5])
+    with Spy(dev) if observed else nullcontext():
+        anydev.copy(buffer[3:-5], data)
+        anydev.copy(back[5:-3], buffer[3:-5])
     assert np.array_equal(back, np.pad(data, (5, 3)))
     assert np.array_equal(buffer.numpy(), np.pad(data, (3, 5)))
     assert dev._context.helpers["staging"].memory.size <= 2 * staging.CHUNK_BYTES
+
+
+@pytest.mark.parametrize(
+    ("burst", "awake", "staged"), [(-1, True, False), (60, False, False), (60, True, True)]
+)
+def test_a_small_transfer_never_waits_for_threads_to_wake(dev, monkeypatch, burst, awake, staged):
+    copier = SimpleNamespace(copy=_copier.copy, rouse=lambda threads: awake)
+    monkeypatch.setattr(staging, "_copier", lambda: copier)
+    monkeypatch.setattr(staging, "_BURST_SECONDS", burst)
+    assert np.array_equal(dev.upload(data := noise(staging.SMALLEST_BYTES)).numpy(), data)
+    assert ("staging" in dev._context.helpers) == staged
 
 
 def test_without_the_extension_the_driver_copies(dev, monkeypatch):
@@ -62,6 +81,12 @@ def test_threads_share_the_chunks(dev):
     for thread in threads:
         thread.join()
     assert right == [True] * 12
+
+
+def test_roused_threads_are_soon_awake():
+    deadline = time.monotonic() + 30
+    while not _copier.rouse(2):
+        assert time.monotonic() < deadline
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -94,7 +119,8 @@ def test_release_leaves_a_chunk_alone_while_it_is_being_filled(monkeypatch):
         releaser.join(0.3)
         order.append("filled" if releaser.is_alive() else "freed while filling")
 
-    monkeypatch.setattr(staging, "_copier", lambda: copy)
+    monkeypatch.setattr(staging, "_copier", lambda: SimpleNamespace(copy=copy))
+    monkeypatch.setattr(staging, "pays", lambda nbytes, upload: True)
     with pytest.raises(anydev.ReleasedError):
         dev.upload(noise(MIB))
     releaser.join()

@@ -161,7 +161,7 @@ def check_rectangles_take_one_call(rig: Rig) -> None:
     with Spy(rig.dev) as spy:
         anydev.copy(dst[1:, 5:35, 2:18], src[:3, :30, 7:23])
     same(dst[1:, 5:35, 2:18], model[:3, :30, 7:23])
-    boxes = spy.calls["copy_rect"]
+    boxes = spy.calls["copy_rect"] + spy.calls["launch"]  # on a GPU, the core's own kernel
     assume(boxes, "the backend has no rectangular copy, so the core copies row by row")
     assert spy.calls["copy"] + boxes == 1, spy.calls
 

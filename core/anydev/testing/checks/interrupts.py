@@ -19,7 +19,7 @@ from anydev.testing.rig import DLPackOnly, Rig
 
 _Action = Callable[[anydev.Buffer, anydev.Stream], object]
 
-_N = 170_000  # enough for a transfer to be staged, and to outlast its call
+_N = 544_000  # enough for a transfer to be staged, and to outlast its call
 _MOST_MOMENTS = 16
 
 
