@@ -204,6 +204,9 @@ def run() -> Iterator[Row]:
     for dev in anydev.devices("opencl"):
         times = race({"anydev": ours(dev), "PyOpenCL": pyopencl(dev)})
         yield from rows("queue a launch", dev, times, {"PyOpenCL": 1.0})
+        times = race({"anydev": ours(dev, True), "PyOpenCL": pyopencl(dev, True)})
+        goal = 1.1 if "nvidia" in dev.features else None
+        yield Row("launch and wait", str(dev.target), "PyOpenCL", *times.values(), goal)
     if dev := find("sycl"):
         times = race({"anydev": ours(dev), "dpctl": dpctl(dev)})
         yield from rows("queue a launch", dev, times, {"dpctl": 1.0})

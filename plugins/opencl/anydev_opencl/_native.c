@@ -1,10 +1,11 @@
-/* The function that anydev's C launcher calls to start an OpenCL kernel.
+/* The function that anydev's C launcher calls to start an OpenCL kernel, and a short wait.
  *
- * Python hands over the two entry points, so this builds with no OpenCL headers or library.
+ * Python hands over the entry points, so this builds with no OpenCL headers or library.
  */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdint.h>
+#include <time.h>
 
 typedef int32_t (*SetKernelArg)(void *kernel, uint32_t index, size_t size, const void *value);
 typedef int32_t (*EnqueueNDRangeKernel)(void *queue, void *kernel, uint32_t dims,
@@ -87,7 +88,53 @@ static PyObject *make_plan(PyObject *Py_UNUSED(module), PyObject *args) {
                          (unsigned long long)(uintptr_t)plan);
 }
 
+/* Filled in by `_POLLING` in streams.py. */
+typedef struct {
+    int32_t (*barrier)(void *queue, uint32_t n_events, const void *events, void **event);
+    int32_t (*flush)(void *queue);
+    int32_t (*event_info)(void *event, uint32_t name, size_t size, void *value, size_t *written);
+    int32_t (*release_event)(void *event);
+} Polling;
+
+enum { EXECUTION_STATUS = 0x11D3, QUEUED = 3 };
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+/* A barrier, since NVIDIA's driver takes longer over a marker on a queue with profiling. */
+static int32_t poll_for(const Polling *cl, void *queue, double seconds, int32_t *state) {
+    void *event;
+    int32_t status = cl->barrier(queue, 0, NULL, &event);
+    if (status != 0)
+        return status;
+    status = cl->flush(queue);
+    for (double end = now() + seconds; status == 0 && *state > 0 && now() < end;)
+        status = cl->event_info(event, EXECUTION_STATUS, sizeof *state, state, NULL);
+    cl->release_event(event);
+    return status;
+}
+
+static PyObject *poll_queue(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    if (count != 3 || !PyBytes_Check(args[0]) || PyBytes_GET_SIZE(args[0]) != sizeof(Polling))
+        return PyErr_Format(PyExc_TypeError, "poll_queue(entry_points, queue, seconds)");
+    const Polling *cl = (const Polling *)PyBytes_AS_STRING(args[0]);
+    void *queue = PyLong_AsVoidPtr(args[1]);
+    double seconds = PyFloat_AsDouble(args[2]);
+    if (PyErr_Occurred())
+        return NULL;
+    int32_t status, state = QUEUED;
+    Py_BEGIN_ALLOW_THREADS
+    status = poll_for(cl, queue, seconds, &state);
+    Py_END_ALLOW_THREADS
+    return Py_BuildValue("ii", status, state);
+}
+
 static PyMethodDef methods[] = {
+    {"poll_queue", (PyCFunction)(void (*)(void))poll_queue, METH_FASTCALL,
+     "poll_queue(entry_points, queue, seconds) -> (the calls' status, the work's status)"},
     {"make_plan", make_plan, METH_VARARGS,
      "make_plan(set_arg, enqueue, kernel, sizes) -> (owner, function, context)"},
     {NULL, NULL, 0, NULL},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import struct
 from typing import Any
 
 import pyopencl as cl
@@ -11,11 +12,20 @@ from pyopencl._cl import _enqueue_barrier_with_wait_list, _enqueue_marker_with_w
 from anydev.plugin import ArgumentError, hookimpl, wait_blocking
 from anydev_opencl import driver
 from anydev_opencl.devices import Device
-from anydev_opencl.errors import lost_error, translate_errors
+from anydev_opencl.errors import call_error, lost_error, translate_errors
 from anydev_opencl.handles import Handle
+
+try:
+    from anydev_opencl._native import poll_queue
+except ImportError:
+    poll_queue = None  # type: ignore[assignment]
 
 _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
+_CALLS = ("clEnqueueBarrierWithWaitList", "clFlush", "clGetEventInfo", "clReleaseEvent")
+_POLLING = struct.pack("4P", *map(driver.address, _CALLS))
+_POLL_SECONDS = 2e-3
+"""Ctrl-C waits this long. Beside a longer wait, handing it to another thread costs little."""
 
 
 class Stream(Handle):
@@ -68,8 +78,19 @@ def anydev_stream_destroy(stream: Handle) -> None:
 
 
 @hookimpl
+def anydev_sync(device: Device, stream: Handle) -> None:
+    # A CPU driver needs the core that polling would take.
+    if poll_queue is not None and "gpu" in device.info.features:
+        status, state = poll_queue(_POLLING, stream.address, _POLL_SECONDS)
+        if status:
+            raise call_error(status, "wait for a queue")
+        if _has_ended(state):
+            return
+    _wait_for_marker(stream)
+
+
 @translate_errors("wait for a queue")
-def anydev_sync(stream: Handle) -> None:
+def _wait_for_marker(stream: Handle) -> None:
     _wait(_enqueue_marker(stream.native))
 
 
@@ -121,7 +142,10 @@ def _enqueue_marker(queue: Any) -> Any:
 
 
 def _done(event: Any) -> bool:
-    status: int = event.get_info(_STATUS)
+    return _has_ended(event.get_info(_STATUS))
+
+
+def _has_ended(status: int) -> bool:
     if status < 0:
         raise lost_error(status)
     return status == 0

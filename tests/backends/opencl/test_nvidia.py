@@ -42,3 +42,16 @@ def test_a_full_device_refuses_at_allocation_and_recovers():
     held.clear()
     dev.trim()
     assert dev.zeros(4, "int32").numpy().tolist() == [0] * 4
+
+
+def test_a_wait_covers_transfers_and_the_streams_that_were_followed():
+    dev = anydev.device("opencl-nvidia")
+    buffer, array = dev.empty(4 << 20, "int32"), dev.pinned(4 << 20, "int32")
+    first, second = dev.stream(), dev.stream()
+    for turn in range(200):
+        buffer.fill(turn, first)
+        anydev.copy(array, buffer, first)
+        if turn % 2:
+            second.wait(first.record())
+        (second if turn % 2 else first).sync()
+        assert array[-1] == turn

@@ -1,9 +1,14 @@
+import dataclasses
 import os
 import signal
 import threading
 
+import pyopencl as cl
 import pytest
+from backends.opencl.drivers import TARGETS
+from support.needs import need
 
+import anydev
 from anydev.plugin import wait_blocking
 
 
@@ -40,3 +45,23 @@ def test_an_interrupted_wait_holds_up_no_later_one():
     finally:
         release.set()
         signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize("rounds", [1, 30_000, 30_000_000])
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_gpus_wait_ends_after_the_work(target, rounds):
+    """The first two end while the wait polls, and the last one after. A CPU stands in for a GPU."""
+    need("anydev_opencl._native")
+    from anydev_opencl import streams
+
+    dev = anydev.device(target)
+    device = dev._context.guard.binding.device
+    gpu = dataclasses.replace(device, info=dataclasses.replace(device.info, features={"gpu"}))
+    source = "kernel void k(global uint* p, int n) { while (n--) *p = *p * *p + 1; }"
+    spin, state = dev.compile(source)["k"].native, dev.zeros(1, "uint32")
+    stream = dev.default_stream
+    spin.set_args(state.native, rounds.to_bytes(4, "little"))
+    for _ in range(3):
+        event = cl.enqueue_nd_range_kernel(stream.native, spin, (1,), None)
+        streams.anydev_sync(gpu, stream._queue.handle)
+        assert event.command_execution_status == cl.command_execution_status.COMPLETE
