@@ -10,14 +10,15 @@ from numpy.typing import DTypeLike, NDArray
 
 import anydev
 from anydev.api.opening import Opening
-from anydev.api.stream import Stream, checked, resolve
-from anydev.errors import ArgumentError, ReleasedError
+from anydev.api.stream import StreamArgument, checked, is_current, resolve
+from anydev.errors import ArgumentError, ReleasedError, UnsupportedError
 from anydev.memory import copying, packing, textures, transfers
-from anydev.memory.exchange import dlpack, exporting
+from anydev.memory.exchange import current, dlpack, exporting, importing
 from anydev.memory.layout import Layout, Shape, as_array_type, in_native_order, refuse_swapped
 from anydev.memory.view import View
 from anydev.names import publish
 from anydev.plugin.commands import Region
+from anydev.runtime import guests
 from anydev.runtime.lifetime import Lease
 from anydev.runtime.submission import Work
 from anydev.runtime.tracker import Export
@@ -64,10 +65,11 @@ class Buffer:
         return cast(Opening, self._layout.context)
 
     def _view(self, layout: Layout) -> Buffer:
-        self._live()
+        root = self if self._root is None else self._root
+        if root._lease is None or layout.context.guard.raise_if_closed is not None:
+            self._live()
         view = object.__new__(Buffer)
-        view._layout, view._lease = layout, None
-        view._root = self if self._root is None else self._root
+        view._layout, view._lease, view._root = layout, None, root
         return view
 
     @property
@@ -262,7 +264,7 @@ class Buffer:
             raise ArgumentError("a Buffer becomes a NumPy array only by a copy; see np.from_dlpack")
         return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
 
-    def fill(self, value: Any, stream: Stream | None = None) -> None:
+    def fill(self, value: Any, stream: StreamArgument = None) -> None:
         """Set every element to one value. The work is queued, and the call does not wait for it.
 
         Args:
@@ -275,6 +277,8 @@ class Buffer:
             ReleasedError: The buffer was freed.
         """
         layout = self._layout
+        if layout.context.planner.fills[layout.dtype](stream, self, value):  # type: ignore[attr-defined]
+            return
         if layout.readonly:
             raise ArgumentError("cannot fill a read-only buffer")
         try:
@@ -284,7 +288,7 @@ class Buffer:
         with Work(layout.context, resolve(layout.context, stream)) as work:
             copying.fill(work, self._live(), element)
 
-    def to(self, device: anydev.Device | Target | str, stream: Stream | None = None) -> Buffer:
+    def to(self, device: anydev.Device | Target | str, stream: StreamArgument = None) -> Buffer:
         """Copy the buffer to a new, contiguous one on any device, its own included.
 
         Args:
@@ -438,7 +442,7 @@ def owner(view: View) -> Buffer:
     return buffer
 
 
-def copy(dst: Any, src: Any, stream: Stream | None = None) -> None:
+def copy(dst: Any, src: Any, stream: StreamArgument = None) -> None:
     """Copy between any two of NumPy array, buffer, view and texture, of one shape and dtype.
 
     They may overlap, or be on different devices or backends. A copy within one device is only
@@ -450,7 +454,8 @@ def copy(dst: Any, src: Any, stream: Stream | None = None) -> None:
         dst: The buffer or NumPy array to write.
         src: The buffer to read, or anything that `Device.upload` takes.
         stream: The stream for the copy, of either buffer's device. Within one device, the default
-            is its default stream.
+            is its default stream. With `"current"`, either side may be another library's GPU
+            array, and the copy runs on that library's current stream, as a launch does.
 
     Raises:
         ArgumentError: The shapes or dtypes differ, `dst` is read-only or not an array, or the
@@ -468,20 +473,22 @@ def copy(dst: Any, src: Any, stream: Stream | None = None) -> None:
         [[1, 2, 3], [3, 2, 1]]
     """
     to_buffer, from_buffer = isinstance(dst, Buffer), isinstance(src, Buffer)
+    if stream is not None and is_current(stream):
+        return _copy_on_current_stream(dst, src)
     if not to_buffer and not isinstance(dst, np.ndarray):
-        raise ArgumentError(f"copy writes to a Buffer or a NumPy array, not {type(dst).__name__}")
+        raise ArgumentError(
+            f"copy writes to a Buffer or a NumPy array, not {type(dst).__name__}. It takes another "
+            'library\'s GPU array with stream="current".'
+        )
     if not from_buffer and type(src) is not np.ndarray:
         src = transfers.host_array(src)
     to, from_ = dst._layout if to_buffer else dst, src._layout if from_buffer else src
-    if to.shape != from_.shape or (
-        to.dtype != from_.dtype and in_native_order(to.dtype) != in_native_order(from_.dtype)
+    if (
+        to.shape != from_.shape
+        or to.dtype != from_.dtype
+        or (to.readonly if to_buffer else not dst.flags.writeable)
     ):
-        raise ArgumentError(
-            f"copy needs one shape and dtype, but the destination is {to.dtype} {to.shape} and "
-            f"the source is {from_.dtype} {from_.shape}"
-        )
-    if to.readonly if to_buffer else not dst.flags.writeable:
-        raise ArgumentError("cannot copy into a read-only array")
+        _check_copy(to, from_)
     if not to_buffer and not from_buffer:
         if stream is not None:
             checked(stream).sync()
@@ -492,13 +499,47 @@ def copy(dst: Any, src: Any, stream: Stream | None = None) -> None:
         queue = None if stream is None else resolve(from_.context, stream)
         transfers.download(np.asarray(dst), src._live(), queue)
     elif to.context is from_.context:
-        with Work(to.context, resolve(to.context, stream)) as work:
-            copying.within(work, dst._live(), src._live())
+        if not to.context.planner.copy(stream, dst, src):
+            with Work(to.context, resolve(to.context, stream)) as work:
+                copying.within(work, dst._live(), src._live())
     elif stream is not None and checked(stream)._context is from_.context:
-        transfers.across(dst._live(), src._live(), None, stream._queue)
+        transfers.across(dst._live(), src._live(), None, checked(stream)._queue)
     else:
         queue = None if stream is None else resolve(to.context, stream)
         transfers.across(dst._live(), src._live(), queue, None)
+
+
+def _check_copy(to: Layout | NDArray[Any], from_: Layout | NDArray[Any]) -> None:
+    if to.shape != from_.shape or in_native_order(to.dtype) != in_native_order(from_.dtype):
+        raise ArgumentError(
+            f"copy needs one shape and dtype, but the destination is {to.dtype} {to.shape} and "
+            f"the source is {from_.dtype} {from_.shape}"
+        )
+    if to.readonly if isinstance(to, Layout) else not to.flags.writeable:
+        raise ArgumentError("cannot copy into a read-only array")
+
+
+def _copy_on_current_stream(dst: Any, src: Any) -> None:
+    """Do a `copy` in which either side may be another library's GPU array."""
+    foreign = [s for s in (dst, src) if not isinstance(s, Buffer) and importing.is_on_gpu(s)]
+    if not foreign:
+        return copy(dst, src)
+    own = (side._context for side in (dst, src) if isinstance(side, Buffer))
+    context = next((each for each in own if importing.is_at(foreign[0], each.info.dlpack)), None)
+    context = context or anydev.device(importing.adapter_of(foreign[0]).target)._context
+    queue = current.queue_of(context, foreign)
+    assert queue is not None
+    lent = {id(array): owner(importing.borrow(array, context, queue)) for array in foreign}
+    dst, src = lent.get(id(dst), dst), lent.get(id(src), src)
+    with guests.GuestWork(context, queue) as work:
+        if all(isinstance(side, Buffer) and side._context is context for side in (dst, src)):
+            _check_copy(dst._layout, src._layout)
+            return copying.within(work, dst._live(), src._live())
+        if work.joins_graph:
+            raise UnsupportedError("a copy that leaves the device cannot join a captured graph")
+        for buffer in lent.values():
+            work.use(buffer._live().lease)  # so that the copy follows their stream's work
+    copy(dst, src)
 
 
 publish("anydev", copy)

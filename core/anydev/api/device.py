@@ -23,6 +23,7 @@ from anydev.api.graph import Graph
 from anydev.api.opening import Opening
 from anydev.api.stream import Stream
 from anydev.errors import ArgumentError, DeviceLostError, ReleasedError
+from anydev.launch.plans import Planner
 from anydev.memory import allocation, copying, recycling, transfers
 from anydev.memory.layout import Shape
 from anydev.plugin.devices import Limits
@@ -71,6 +72,7 @@ class Device:
         context = Opening(self._adapter, self._requests, self._pool_limit)
         shutdown.run_first_at_exit()
         context.device, context.mirrors = self, WeakSet()
+        context.planner = Planner(context)
         context.default_stream = streams.wrap(context, context.default_owner)
         return context
 
@@ -166,7 +168,8 @@ class Device:
             UnsupportedError: The scope is a texture scope, and the device has no textures.
         """
         buffer = self.empty(shape, dtype, scope)
-        copying.zero(buffer._live())
+        if not buffer._layout.context.planner.zero(None, buffer):  # type: ignore[attr-defined]
+            copying.zero(buffer._live())
         return buffer
 
     def upload(self, array: Any, scope: str = "global") -> Buffer:
@@ -560,6 +563,7 @@ class Device:
         return f"<anydev Device {self.target}: {self.name}>"
 
 
+speedups.prepare("_launcher")
 if _extension := speedups.prepare("_recycling"):  # it reuses a dropped block from C
     _doc = f"empty($self, shape, dtype, scope='global')\n--\n\n{Device.empty.__doc__}"
     _empty = Device.empty  # C falls back to it, and `system/dynamo.py` finds it by this name

@@ -11,8 +11,9 @@ from typing import Any, NoReturn
 
 import anydev
 from anydev.api.opening import Opening
-from anydev.api.stream import Stream, resolve
+from anydev.api.stream import StreamArgument, is_current, resolve
 from anydev.errors import ArgumentError
+from anydev.launch import submitting
 from anydev.launch.recording import Recording
 
 
@@ -21,7 +22,7 @@ class _Replayable:
 
     def __init__(self, context: Opening) -> None:
         self._context = context
-        self._recording = Recording(context)
+        self._recording = Recording(context, context.planner)
 
     @property
     def device(self) -> anydev.Device:
@@ -38,15 +39,15 @@ class BoundLaunch(_Replayable):
     It keeps its kernel and buffers alive, even past `free`. It cannot be pickled.
     """
 
-    def __init__(self, context: Opening, stream: Stream | None, name: str) -> None:
+    def __init__(self, context: Opening, stream: StreamArgument, name: str) -> None:
         super().__init__(context)
         self._queue = resolve(context, stream)
         self._stream = stream  # keeps the queue open
         self._name = name
-        self._foreign = False
+        self._foreign: list[Any] = []
 
     def __call__(
-        self, params: Mapping[str, Any] | None = None, stream: Stream | None = None
+        self, params: Mapping[str, Any] | None = None, stream: StreamArgument = None
     ) -> Any:
         """Queue the launch.
 
@@ -67,16 +68,19 @@ class BoundLaunch(_Replayable):
         queue = self._queue if stream is None else resolve(self._context, stream)
         if params is None and not recording.params and not self._foreign:
             return recording.run(queue)
-        # With no stream named, only waiting orders a launch against an array's own library.
-        waits = self._foreign and stream is None
-        if waits:
-            self._context.guard.refuse_capture("a launch on another library's array")
-            self._context.hooks.sync_foreign()
+        context, stream, waits = self._context, stream or self._stream, False
+        if self._foreign and (stream is None or is_current(stream)):
+            context.guard.refuse_capture("a launch on another library's array")
+            work, waits = submitting.begin(context, queue, stream, self._foreign)
+            if work.joins_graph or not waits:
+                queue, waits = work.queue, False
+            else:  # only waiting orders the default stream against the arrays' own library
+                context.hooks.sync_foreign()
         with recording.lock:
             recording.set_params({} if params is None else params)
             result = recording.run(queue)
         if waits:
-            self._context.default_stream.sync()
+            context.wait(queue)
         return result
 
     def __repr__(self) -> str:
@@ -155,7 +159,9 @@ class Graph(_Replayable):
         self._recording.build_graph()
         self._state = "ready"
 
-    def replay(self, params: Mapping[str, Any] | None = None, stream: Stream | None = None) -> None:
+    def replay(
+        self, params: Mapping[str, Any] | None = None, stream: StreamArgument = None
+    ) -> None:
         """Queue all the recorded work. The call does not wait for it.
 
         Args:

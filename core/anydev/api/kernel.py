@@ -9,24 +9,23 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import anydev
-from anydev.api import speedups
 from anydev.api.buffer import Buffer
 from anydev.api.graph import BoundLaunch
 from anydev.api.mirror import Mirror, MirrorArgument
-from anydev.api.stream import Stream, resolve
+from anydev.api.stream import StreamArgument, resolve
 from anydev.errors import ArgumentError, ReleasedError, UnsupportedError
-from anydev.launch import arguments, native, submitting
-from anydev.launch.placing import Placement
+from anydev.launch import arguments, plans, submitting
 from anydev.launch.signature import python_signature
 from anydev.memory.view import View
 from anydev.modules.kernels import LoadedKernel
 from anydev.plugin.code import KernelInfo, Occupancy, Parameter, Resources
-from anydev.runtime.lifetime import Lease
 from anydev.runtime.submission import Work
 
 
 class _PythonLauncher:
-    """Stands in for the C extension's `Launcher`, whose call tries C before `_launch`."""
+    """Stands in for the C extension's `Launcher`, whose call tries `_plan` before `_launch`."""
+
+    _plan: plans.Plan | None = None
 
     def __init_subclass__(cls) -> None:
         cls.__call__ = cls._launch  # type: ignore[attr-defined, method-assign]
@@ -39,21 +38,22 @@ class _PythonLauncher:
         grid: Any = None,
         block: Any = None,
         shared: int = 0,
-        stream: Stream | None = None,
+        stream: StreamArgument = None,
     ) -> Any:
         """Check the arguments and queue a launch, as the docstring of `Kernel` describes."""
 
-    def _arm(self, *plan: Any) -> None:
-        """Give the launcher a kernel's C function and its rules."""
 
-    def _disarm(self) -> None:
-        """Leave every call to Python from now on."""
-
-
-if TYPE_CHECKING or native.extension is None:
+if TYPE_CHECKING or plans.extension is None:
     _Launcher = _PythonLauncher
 else:
-    _Launcher = speedups.prepare("_launcher").Launcher
+    _Launcher = plans.extension.Launcher
+
+
+def _let_go(args: list[Any]) -> None:
+    """Drop the leases of a failed call, or its traceback would keep memory past `Buffer.free`."""
+    for arg in args:
+        if isinstance(arg, View):
+            del arg.lease
 
 
 class _Signature:
@@ -89,14 +89,17 @@ class Kernel(_Launcher):
             declares, or else a good size. A kernel that uses local memory or barriers and declares
             no block needs this.
         shared: Bytes of CUDA's dynamic shared memory for each block.
-        stream: The stream to queue it on. Default: the device's default stream.
+        stream: The stream to queue it on. Default: the device's default stream. `"current"` is the
+            current stream of the library that owns the GPU arrays among the arguments, such as
+            PyTorch or CuPy, and the call then waits for nothing. With no such array it is the
+            default.
 
     Returns:
         A host function's result, or None for a kernel.
 
     Raises:
-        ArgumentError: An argument is missing, has the wrong type, or is on another device.
-            Nothing was queued.
+        ArgumentError: An argument is missing, has the wrong type, or is on another device; or
+            `"current"` names no one stream. Nothing was queued.
         LaunchError: The launch's shape is not allowed, or the driver refused or failed the launch.
         UnsupportedError: A host function is called while this thread is capturing a graph.
         ReleasedError: The module was unloaded, or a buffer was freed.
@@ -124,21 +127,15 @@ class Kernel(_Launcher):
         self._module = module
         self._info = info
         self._loaded = LoadedKernel(context, lease.handle, info)
-        if native.extension is not None and not info.function:
+        self._planned = not info.function  # that waits for a first call, which may compile a thunk
+        if plans.extension is not None and not info.function:
             self._loaded.offer = context.hooks.native_launch(self._loaded.handle)
-            self._arm_launcher(lease)
+            self._plan = context.planner.launch(self._loaded, lease)
         self._log()
 
-    def _arm_launcher(self, lease: Lease) -> None:
-        offer, context = self._loaded.offer, self._context
-        if offer is not None and self._info.parameters is not None:
-            rules = tuple(map(native.rule, self._info.parameters))
-            if None not in rules:
-                self._arm(
-                    offer.function, offer.context, context.guard.fast_path_state, context,
-                    context.default_queue, lease, context.info.pointers,
-                    self._loaded.shapes.resolve, rules,
-                )  # fmt: skip
+    def _disarm(self) -> None:
+        """Leave every call to Python from now on."""
+        self._plan = None
 
     def _log(self) -> None:
         # Nobody can have turned the logger on without importing `logging`, which is slow to load.
@@ -233,7 +230,7 @@ class Kernel(_Launcher):
         grid: Any = None,
         block: Any = None,
         shared: int = 0,
-        stream: Stream | None = None,
+        stream: StreamArgument = None,
     ) -> BoundLaunch:
         """Check a launch once, without running it, so that it can be queued many times.
 
@@ -268,8 +265,16 @@ class Kernel(_Launcher):
         """
         bound = BoundLaunch(self._context, stream, self.name)
         work = Work(self._context, bound._queue, bound._recording)
-        _, placement = self._submit(work, args, (size, cover, grid, block, shared))
-        bound._foreign = placement is not None and placement.borrowed and stream is None
+        lease = self._module._live()
+        unwrapped: list[Any] = []
+        try:
+            self._unwrap(args, unwrapped)
+            shape = size, cover, grid, block, shared
+            submitting.submit(work, self._loaded, lease, unwrapped, shape)
+        except Exception:
+            _let_go(unwrapped)
+            raise
+        bound._foreign = [arg for arg in unwrapped if arguments.is_foreign(arg)]
         bound._recording.seal()
         return bound
 
@@ -281,7 +286,7 @@ class Kernel(_Launcher):
         grid: Any = None,
         block: Any = None,
         shared: int = 0,
-        stream: Stream | None = None,
+        stream: StreamArgument = None,
         **unknown: Any,
     ) -> Any:
         """Check the arguments and queue a launch, as the docstring of `Kernel` describes."""
@@ -291,38 +296,40 @@ class Kernel(_Launcher):
                 "size, cover, grid, block, shared and stream; pass arguments by name as one dict."
             )
         context = self._context
-        work = Work(context, resolve(context, stream))
-        if work.capture is not None and self._info.function:
+        queue = resolve(context, stream)
+        if self._info.function:
             context.guard.refuse_capture(f"the host function {self.name}")
-        result, placement = self._submit(work, args, (size, cover, grid, block, shared))
-        if placement is not None:
-            placement.finish(wait_for_foreign=stream is None)
-        return result
-
-    def _submit(
-        self, work: Work, args: Sequence[Any], shape: tuple[Any, ...]
-    ) -> tuple[Any, Placement | None]:
-        """Unwrap the buffers and mirrors among the arguments, and queue or record the launch."""
         lease = self._module._live()
         unwrapped: list[Any] = []
         try:
-            for index, arg in enumerate(arguments.in_order(self._info, args)):
-                if isinstance(arg, Buffer):
-                    try:
-                        arg = arg._live()
-                    except ReleasedError as error:
-                        known = self._info.parameters
-                        name = known[index].name if known else f"arg{index}"
-                        raise ReleasedError(f"{self.name}: argument {name!r}: {error}") from None
-                elif isinstance(arg, Mirror):
-                    arg = MirrorArgument(arg, self.device)
-                unwrapped.append(arg)
-            return submitting.submit(work, self._loaded, lease, unwrapped, shape)
+            self._unwrap(args, unwrapped)
+            work, waits = submitting.begin(context, queue, stream, unwrapped)
+            shape = size, cover, grid, block, shared
+            result, placement = submitting.submit(work, self._loaded, lease, unwrapped, shape)
         except Exception:
-            for arg in unwrapped:
-                if isinstance(arg, View):
-                    del arg.lease  # or the traceback would keep the memory past `Buffer.free`
+            _let_go(unwrapped)
             raise
+        if placement is not None:
+            placement.finish(waits)
+        if not self._planned:
+            self._planned, self._plan = True, context.planner.launch(self._loaded, lease)
+            if self._module._lease is None:  # another thread unloaded it meanwhile
+                self._disarm()
+        return result
+
+    def _unwrap(self, args: Sequence[Any], unwrapped: list[Any]) -> None:
+        """Put the arguments in order into a list, with their buffers and mirrors unwrapped."""
+        for index, arg in enumerate(arguments.in_order(self._info, args)):
+            if isinstance(arg, Buffer):
+                try:
+                    arg = arg._live()
+                except ReleasedError as error:
+                    known = self._info.parameters
+                    name = known[index].name if known else f"arg{index}"
+                    raise ReleasedError(f"{self.name}: argument {name!r}: {error}") from None
+            elif isinstance(arg, Mirror):
+                arg = MirrorArgument(arg, self.device)
+            unwrapped.append(arg)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return operator.getitem, (self._module, self.name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from weakref import WeakSet
 
 import anydev
+from anydev.launch.plans import Planner
 from anydev.runtime.context import Context
 
 
@@ -16,5 +17,6 @@ class Opening(Context):
     """
 
     device: anydev.Device
+    planner: Planner
     default_stream: anydev.Stream
     mirrors: WeakSet[anydev.Mirror]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import anydev
 from anydev.api.opening import Opening
@@ -68,10 +68,8 @@ class Stream:
             UnsupportedError: This thread is capturing a graph.
             ReleasedError: The device was released.
         """
-        self._context.guard.refuse_capture("an event")
-        self._context.tracker.collect()
-        event = object.__new__(Event)
-        event._context, event._lease = self._context, self._queue.record(True)
+        context, event = self._context, object.__new__(Event)
+        event._context, event._lease = context, context.tracker.record(self._queue, True)
         return event
 
     def wait(self, event: Event) -> None:
@@ -177,6 +175,9 @@ class Event:
         return f"<anydev Event on {self._context.target}>"
 
 
+StreamArgument = Stream | Literal["current"] | None
+
+
 def wrap(context: Opening, owner: QueueOwner) -> Stream:
     """Make the `Stream` for a queue."""
     stream = object.__new__(Stream)
@@ -187,16 +188,22 @@ def wrap(context: Opening, owner: QueueOwner) -> Stream:
 def checked(stream: object) -> Stream:
     """Check the type of a `stream=` argument."""
     if not isinstance(stream, Stream):
+        given = repr(stream) if isinstance(stream, str) else type(stream).__name__
         raise ArgumentError(
-            f"stream= takes an anydev Stream, not {type(stream).__name__}. Borrow a foreign one "
-            "with dev.stream(native=...)."
+            f'stream= takes an anydev Stream or "current", not {given}. Borrow a foreign one with '
+            "dev.stream(native=...)."
         )
     return stream
 
 
-def resolve(context: Context, stream: Stream | None) -> Queue:
-    """Check a `stream=` argument for work on a device, and return its queue."""
-    if stream is None:
+def is_current(stream: object) -> bool:
+    """Tell whether a `stream=` argument is `"current"`."""
+    return isinstance(stream, str) and stream == "current"
+
+
+def resolve(context: Context, stream: StreamArgument) -> Queue:
+    """Check a `stream=` argument for work on a device that has no foreign array."""
+    if stream is None or is_current(stream):
         return context.default_queue
     if not isinstance(stream, Stream) or stream._context is not context:
         other = checked(stream)._context

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -16,20 +18,36 @@ from anydev.errors import ArgumentError, ExchangeError
 from anydev.launch import pointees
 from anydev.memory import packing, textures
 from anydev.memory.exchange import importing
-from anydev.memory.layout import as_array_type, in_native_order
+from anydev.memory.layout import (
+    HASHABLE_DTYPES,
+    Shape,
+    as_array_type,
+    in_native_order,
+    is_exact_shape,
+)
 from anydev.memory.view import View
 from anydev.names import publish
 from anydev.plugin.code import KernelInfo, Parameter
 from anydev.plugin.commands import Sampler
 from anydev.runtime.submission import Work
 
-_POINTER_BYTES = 8
+POINTER_BYTES = 8
 _OTHER_IMAGE = re.compile(r"\bimage(1d|2d_\w+(?=_t)|3d)\w*_t\b")
 _CHANNELS = {
     "f": "floats (read_imagef, write_imagef)",
     "i": "signed integers (read_imagei, write_imagei)",
     "u": "unsigned integers (read_imageui, write_imageui)",
 }
+
+
+def _local(shape: Any, dtype: Any) -> tuple[Shape, np.dtype[Any], int]:
+    shape, dtype = as_array_type(shape, dtype)
+    return shape, dtype, prod(shape) * dtype.itemsize
+
+
+_known_local: Callable[[Any, Any], tuple[Shape, np.dtype[Any], int]] = lru_cache(maxsize=256)(
+    _local
+)
 
 
 class Local:
@@ -51,8 +69,8 @@ class Local:
     __slots__ = ("dtype", "nbytes", "shape")
 
     def __init__(self, shape: int | Sequence[int], dtype: DTypeLike) -> None:
-        self.shape, self.dtype = as_array_type(shape, dtype)
-        self.nbytes = prod(self.shape) * self.dtype.itemsize
+        known = is_exact_shape(shape) and isinstance(dtype, HASHABLE_DTYPES)
+        self.shape, self.dtype, self.nbytes = (_known_local if known else _local)(shape, dtype)
 
     def __repr__(self) -> str:
         return f"Local({self.shape}, {str(self.dtype)!r})"
@@ -112,6 +130,11 @@ HOST_MEMORY = (np.ndarray, Mirrored)
 def is_array(arg: object) -> bool:
     """Tell whether an argument is an array, which a pointer parameter can take."""
     return hasattr(arg, "__dlpack__") or isinstance(arg, View | Mirrored)
+
+
+def is_foreign(arg: object) -> bool:
+    """Tell whether an argument is an array of another library than NumPy."""
+    return hasattr(arg, "__dlpack__") and not isinstance(arg, np.ndarray)
 
 
 def spell(parameter: Parameter) -> str:
@@ -222,8 +245,8 @@ def _check(parameter: Parameter, arg: Any, work: Work) -> Any:
     if space == "unknown":
         if arg is not None and not is_array(arg):
             return packer(parameter)(arg.value if isinstance(arg, Param) else arg)
-        if parameter.size != _POINTER_BYTES:
-            raise ValueError(f"a pointer has {_POINTER_BYTES} bytes, not {parameter.size}")
+        if parameter.size != POINTER_BYTES:
+            raise ValueError(f"a pointer has {POINTER_BYTES} bytes, not {parameter.size}")
     elif space == "local":
         if not isinstance(arg, Local):
             raise ValueError(f"it takes anydev.Local(shape, dtype), not {_kind(arg)}")
@@ -242,7 +265,7 @@ def _check(parameter: Parameter, arg: Any, work: Work) -> Any:
     if not isinstance(arg, HOST_MEMORY):
         view = importing.borrow(arg, work.context, work.queue)
         return _check_view(parameter, Foreign(view.layout, view.lease), work)
-    if work.capture is not None:
+    if work.capture is not None or work.joins_graph:
         raise ValueError(
             f"{_kind(arg)} must be copied at each launch, so it cannot be bound or captured. "
             "Upload it first"
@@ -316,15 +339,31 @@ def _check_sampler(arg: Any) -> Sampler:
     return arg
 
 
+def result_reader(result: Parameter | None) -> tuple[int, Callable[[bytes], Any] | None]:
+    """Return the size of a host function's result and what reads it; None if it has no type.
+
+    A number or an address becomes Python's, and a struct NumPy's.
+    """
+    dtype = None if result is None else np.dtype(np.uintp) if result.pointer else result.dtype
+    if dtype is None:
+        return 0, None
+    if dtype.char in "?bBhHiIlLqQfd":
+        unpack = struct.Struct(dtype.char).unpack_from
+        return dtype.itemsize, lambda data: unpack(data)[0]
+
+    def read(data: bytes) -> Any:
+        value = np.frombuffer(bytearray(data), dtype, 1)[0]
+        return value if dtype.kind == "V" else value.item()
+
+    return dtype.itemsize, read
+
+
 def returned(info: KernelInfo, data: bytes | None) -> Any:
-    """Read a host function's result: a number or an address as Python's, a struct as NumPy's."""
+    """Read a host function's result."""
     if info.returns is None or data is None:
         return None
-    dtype = np.dtype(np.uintp) if info.returns.pointer else info.returns.dtype
-    if dtype is None:
-        return data
-    value = np.frombuffer(bytearray(data), dtype, 1)[0]
-    return value if dtype.kind == "V" else value.item()
+    read = result_reader(info.returns)[1]
+    return data if read is None else read(data)
 
 
 publish("anydev", Local, Param)

@@ -21,11 +21,16 @@ _LOCAL_ALIGNMENT = 16
 _OVERLAP_EFFORT = 100_000
 
 
+def local_alignment(parameter: Parameter) -> int:
+    """Return what the offset of a `local` pointer's memory is a multiple of."""
+    return max(_LOCAL_ALIGNMENT, pointees.alignment(parameter))
+
+
 def local_memory(info: KernelInfo, checked: list[Any], shared: int) -> int:
     """Give each `Local` its place after the user's `shared` bytes, and return the new total."""
     for index, arg in enumerate(checked):
         if isinstance(arg, Local):
-            alignment = max(_LOCAL_ALIGNMENT, pointees.alignment((info.parameters or ())[index]))
+            alignment = local_alignment((info.parameters or ())[index])
             checked[index] = place = LocalMemory(shared + -shared % alignment, arg.nbytes or 1)
             shared = place.offset + place.nbytes
     return shared
@@ -94,11 +99,7 @@ class Placement:
         twin = mirror.upload()
         # A mirror orders its own uses, whichever streams they are on.
         resource = twin.lease.resource
-        earlier = [use for use in resource.uses() if use[0] is not self._work.queue]
-        for queue, epoch in earlier:
-            self._work.queue.follow(queue.fence(epoch))
-            queue.prune()
-        if earlier:
+        if earlier := resource.lead(self._work.queue):
             self._work.use(twin.lease)
             resource.forget(earlier)  # so that the next stream follows only this one
         if not parameter.const:
@@ -107,7 +108,7 @@ class Placement:
 
     def _stage(self, parameter: Parameter, view: View) -> View:
         """Copy a view that the device cannot take where it lies."""
-        copy = allocation.temporary(view)
+        copy = copying.temporary_for(self._work, view)
         copying.within(self._work, copy, view)
         if not parameter.const:
             self._staged.append((view, copy))
@@ -167,9 +168,8 @@ class Placement:
         for array, view in self._downloads:
             transfers.download(array, view, self._work.queue)
         # DLPack offers no way to order the producer's later work.
-        if self._in_place or (self.borrowed and wait_for_foreign):
-            self._work.queue.sync()
-            self._context.collect_if_needed()
+        if self._in_place or (self.borrowed and wait_for_foreign and not self._work.joins_graph):
+            self._context.wait(self._work.queue)
 
 
 def _overlap(a: Any, b: Any) -> bool:

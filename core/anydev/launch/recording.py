@@ -9,11 +9,13 @@ from dataclasses import replace
 from typing import Any
 
 from anydev.errors import ArgumentError, UnsupportedError
-from anydev.launch import arguments, native
+from anydev.launch import arguments
 from anydev.launch.arguments import Param
+from anydev.launch.plans import Planner
 from anydev.messages import suggest
 from anydev.plugin.commands import Copy, Fill, Launch, NativeLaunch
 from anydev.registry import observers
+from anydev.runtime import guests
 from anydev.runtime.context import Context
 from anydev.runtime.lifetime import Lease, Queue, Resource
 from anydev.runtime.submission import Capture, Work
@@ -29,8 +31,9 @@ class Recording(Capture):
         lock: Held from setting the params to the end of the replay that uses them.
     """
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, planner: Planner) -> None:
         super().__init__()
+        self._planner = planner
         self.params: dict[str, list[tuple[int, int]]] = {}
         self.lock = threading.RLock()
         self._context = context
@@ -61,7 +64,7 @@ class Recording(Capture):
         step = self.steps[index]
         if not isinstance(step, Launch):
             return None
-        return native.pack(self._context, step, self._offers.get(index))
+        return self._planner.pack(step, self._offers.get(index))
 
     def seal(self) -> None:
         """End the recording, and prepare it for the C launcher if it is all launches."""
@@ -134,13 +137,11 @@ class Recording(Capture):
         """Queue the steps one by one, and return what a host function among them returned."""
         first, result = 0, None
         if (packed := self._packed) is not None:
-            first = native.extension.replay(
-                packed, self._resources, self._context.guard.fast_path_state, queue
-            )
+            first = self._planner.runner.replay(packed, self._resources, queue)
             if first == len(packed):
                 return None
         self._context.guard.check()
-        with Work(self._context, queue) as work:
+        with guests.work_on(self._context, queue) as work:
             for lease in self.leases:
                 work.use(lease)
             for index, step in enumerate(self.steps[first:], first):

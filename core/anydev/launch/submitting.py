@@ -7,10 +7,30 @@ from typing import Any
 
 from anydev.launch import arguments, placing
 from anydev.launch.recording import Recording
+from anydev.memory.exchange import current
 from anydev.modules.kernels import LoadedKernel
 from anydev.plugin.commands import Launch
-from anydev.runtime.lifetime import Lease
+from anydev.runtime import guests
+from anydev.runtime.context import Context
+from anydev.runtime.lifetime import Lease, Queue
 from anydev.runtime.submission import Work
+
+
+def begin(context: Context, queue: Queue, stream: object, args: Sequence[Any]) -> tuple[Work, bool]:
+    """Begin work with some arguments, and tell whether to wait for it if any is a foreign array.
+
+    Args:
+        context: The device.
+        queue: What `stream` means if no argument is another library's GPU array.
+        stream: The `stream=` argument, which was checked.
+        args: The arguments.
+    """
+    if stream is None:
+        return guests.work_on(context, current.queue_to_wait_on(context, args)), True
+    if not isinstance(stream, str):
+        return Work(context, queue), False
+    guest = current.queue_of(context, args)
+    return guests.work_on(context, guest or queue), guest is None
 
 
 def submit(

@@ -52,8 +52,16 @@ def overlap(first: View, second: View) -> bool:
     return bool(a_low < b_high + shift and b_low + shift < a_high)
 
 
+def temporary_for(work: Work, like: View) -> View:
+    """Allocate a contiguous array of another's shape and dtype, for some work alone."""
+    between = temporary(like)
+    if work.joins_graph:  # nobody can tell when that graph ends
+        work.context.addressed.add(between.lease)
+    return between
+
+
 def _through_temporary(work: Work, dst: View, src: View) -> None:
-    between = temporary(src)
+    between = temporary_for(work, src)
     within(work, between, src)
     within(work, dst, between)
 
@@ -90,7 +98,7 @@ def _unpacked(work: Work, view: View, write_back: bool) -> Iterator[View]:
     start, itemsize = low - low % layout.pitch, layout.dtype.itemsize
     shape = (-((start - high) // layout.pitch), layout.pitch // itemsize)
     rows = View(layout.derive(shape, None, start), view.lease)
-    linear = temporary(rows)
+    linear = temporary_for(work, rows)
     within(work, linear, rows)
     same = linear.layout.derive(layout.shape, layout.strides, layout.offset - start)
     yield View(same, linear.lease)

@@ -18,6 +18,9 @@ Shape = tuple[int, ...]
 STAGING_BYTES = 32 << 20
 """The most memory that one step of a copy or a fill borrows."""
 
+HASHABLE_DTYPES = (str, type, np.dtype)
+"""The ways to write a dtype that can be a key."""
+
 _MOST_AXES = 32
 
 
@@ -82,6 +85,8 @@ class Layout:
 
     def index(self, key: Any) -> Layout:
         """Apply integers, slices, `...` and None, as NumPy does."""
+        if type(key) is slice and key.step is None and self.dense and self.shape and self.nbytes:
+            return self._rows(key)
         items = list(key) if isinstance(key, tuple) else [key]
         dots = [place for place, item in enumerate(items) if item is Ellipsis]
         spare = len(self.shape) - sum(item is not None for item in items) + len(dots)
@@ -101,6 +106,19 @@ class Layout:
             else:
                 offset += stride * _position(item, length)
         return self.derive(tuple(shape), tuple(strides), offset)
+
+    def _rows(self, key: slice) -> Layout:
+        """Take a run of the first axis of a dense layout, which leaves most of it as it is."""
+        length = self.shape[0]
+        rows = _slice(key, length)
+        count, part = len(rows), object.__new__(Layout)
+        part.context, part.dtype, part.scope = self.context, self.dtype, self.scope
+        part.strides, part.readonly, part.dense, part.pitch = self.strides, self.readonly, True, 0
+        part.launchable_dtype = self.launchable_dtype
+        part.shape = (count, *self.shape[1:])
+        part.nbytes = self.nbytes // length * count
+        part.offset = self.offset + self.strides[0] * rows.start if count else self.offset
+        return part
 
     def reshape(self, shape: Any) -> Layout:
         """Give the same elements another shape, in which one extent may be -1."""
@@ -176,6 +194,16 @@ def reach(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
         return 0, 0
     steps = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
     return sum(s for s in steps if s < 0), sum(s for s in steps if s > 0) + itemsize
+
+
+def is_exact_shape(shape: Any) -> bool:
+    """Tell whether a shape is all integers, and so can be a key. Otherwise 8.0 would find 8."""
+    if type(shape) is not tuple:
+        return type(shape) is int
+    for extent in shape:  # a generator would cost more than the look-up
+        if type(extent) is not int and not isinstance(extent, np.integer):
+            return False
+    return True
 
 
 def as_shape(shape: Any, unknown: bool = False) -> Shape:

@@ -44,6 +44,16 @@ def packer(dtype: np.dtype[Any], lanes: int = 0) -> Callable[[Any], bytes]:
     return partial(_by_numpy, dtype)
 
 
+@lru_cache(maxsize=1024)
+def is_verbatim(wanted: np.dtype[Any], given: np.dtype[Any]) -> bool:
+    """Tell whether one NumPy value of a dtype packs as its own bytes."""
+    if given.hasobject or given.newbyteorder("=") != given:
+        return False
+    if wanted.names is not None:
+        return given.kind == "V" and same_layout(given, wanted)
+    return given == wanted and given.kind in "iufcV" and given.char not in "gG"
+
+
 def _show(value: Any) -> str:
     if isinstance(value, int) and value.bit_length() > 128:
         return f"an integer of {value.bit_length()} bits"
@@ -141,7 +151,11 @@ def _struct(dtype: np.dtype[Any], value: Any) -> bytes:
     if isinstance(value, np.void | np.ndarray) and value.dtype.kind == "V" and value.size == 1:
         if not same_layout(value.dtype, dtype):
             raise ValueError(f"its layout is {describe(value.dtype)}, not {describe(dtype)}")
-        return bytes(np.asarray(value, value.dtype.newbyteorder("=")).tobytes())
+        array = np.asarray(value)
+        if not is_verbatim(dtype, value.dtype):
+            array = np.zeros((), value.dtype.newbyteorder("="))
+            array[...] = value.reshape(())
+        return bytes(array.reshape(1).view(np.uint8))  # `tobytes` may leave the padding unset
     fields = [dtype.fields[name] for name in dtype.names]  # type: ignore[index, union-attr]
     parts = _parts(value)
     if parts is None or len(parts) != len(fields):
@@ -190,6 +204,7 @@ def leaves(dtype: np.dtype[Any], offset: int = 0) -> list[tuple[int, np.dtype[An
     return [(offset, dtype.newbyteorder("="))]
 
 
+@lru_cache(maxsize=1024)
 def same_layout(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
     """Tell whether two dtypes hold the same numbers in the same places, whatever their names.
 

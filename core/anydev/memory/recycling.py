@@ -9,10 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from anydev.memory import allocation
-from anydev.memory.layout import Layout
+from anydev.memory.layout import HASHABLE_DTYPES, Layout, is_exact_shape
 from anydev.runtime.context import Context
 from anydev.runtime.lifetime import Lease, Queue
 from anydev.runtime.pools.accounts import Block
@@ -35,21 +33,11 @@ Requests = dict[Any, dict[Any, CachedRequest]]
 """By shape and then dtype, as the user wrote them. Two look-ups cost less than making one key."""
 
 
-def _is_key(shape: Any) -> bool:
-    """Tell whether a shape is all integers. Otherwise 8.0 would find the request for 8."""
-    if type(shape) is not tuple:
-        return type(shape) is int
-    for extent in shape:  # a generator would cost more than the look-up
-        if type(extent) is not int and not isinstance(extent, np.integer):
-            return False
-    return True
-
-
 def allocate(context: Context, shape: Any, dtype: Any) -> tuple[Layout, Lease]:
     """Check a new request, allocate for it, and remember it for `recycle`."""
     view, requests = allocation.allocate(context, shape, dtype), context.requests
     layout = view.layout
-    if layout.nbytes and _is_key(shape) and isinstance(dtype, str | type | np.dtype):
+    if layout.nbytes and is_exact_shape(shape) and isinstance(dtype, HASHABLE_DTYPES):
         with context.tracker.lock:
             if max(len(requests), len(requests.get(shape, ()))) >= _MOST_REQUESTS:
                 requests.clear()
@@ -62,7 +50,7 @@ def allocate(context: Context, shape: Any, dtype: Any) -> tuple[Layout, Lease]:
 
 def recycle(requests: Requests, shape: Any, dtype: Any) -> tuple[Layout, Lease] | None:
     """Allocate with no checks, or return None if the request is new."""
-    if type(shape) is not int and not _is_key(shape):
+    if type(shape) is not int and not is_exact_shape(shape):
         return None
     try:
         layout, nbytes, returned, exchange, pool = requests[shape][dtype]

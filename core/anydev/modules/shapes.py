@@ -26,6 +26,30 @@ class LaunchShape(NamedTuple):
     shared: int
 
 
+class ShapePlan(NamedTuple):
+    """The shapes for a range of extents, so that C needs no check for each new one.
+
+    Along each axis in turn, the block gets its greatest length from `shortest` to `longest` that
+    is within the extent and the `threads` that are left, and that divides the extent if `exact`.
+
+    Attributes:
+        least: The smallest extents that it holds for.
+        most: The largest.
+        counts_blocks: The extents are the grid.
+        most_shared: The dynamic shared bytes that a launch may have.
+    """
+
+    least: Triple
+    most: Triple
+    shortest: Triple
+    longest: Triple
+    threads: int
+    exact: bool
+    counts_blocks: bool
+    dims: int
+    most_shared: int
+
+
 class Shapes:
     """The launch shapes of one kernel."""
 
@@ -72,6 +96,29 @@ class Shapes:
                 self._known.clear()
             shape = self._known[key] = self._resolve(*key)
         return shape
+
+    def plan(self, size: Any, cover: Any, grid: Any, block: Any) -> ShapePlan | None:
+        """Check a launch's keywords, and widen the result to all extents that are treated alike."""
+        blocks, shortest, dims, _ = self.resolve(size, cover, grid, block, 0)
+        if 0 in blocks:
+            return None
+        limits, longest, threads, least = self._limits, shortest, prod(shortest), (1, 1, 1)
+        extents = _triple(
+            self.extents("", next(n for n in (size, cover, grid) if n is not None), 1)
+        )
+        if grid is not None:
+            most = limits.max_grid
+        elif block is not None or self._info.block is not None:
+            most = _triple(min(a * b, 2**63) for a, b in zip(limits.max_grid, longest, strict=True))
+        elif any(map(operator.gt, extents, limits.max_grid)):  # the grid's limit shapes the block
+            least = most = extents
+        else:
+            most, shortest, longest = limits.max_grid, (1, 1, 1), self._longest()
+            threads = self.best_threads()
+        exact, room = size is not None, limits.max_shared - self._static_shared
+        return ShapePlan(
+            least, most, shortest, longest, threads, exact, grid is not None, dims, room
+        )
 
     def extents(self, keyword: str, value: Any, least: int) -> tuple[int, ...]:
         """Read an integer, or one to three of them."""
@@ -159,6 +206,9 @@ class Shapes:
             self._threads = threads
         return self._threads
 
+    def _longest(self) -> Triple:
+        return _triple(min(side, self.max_threads) for side in self._limits.max_block)
+
     def _choose(self, extents: Triple, exact: bool) -> Triple:
         """Choose a block for a launch that names none.
 
@@ -169,8 +219,7 @@ class Shapes:
         def first_fitting(axis: int, lengths: range) -> int | None:
             return next((n for n in lengths if not exact or extents[axis] % n == 0), None)
 
-        limits = self._limits
-        longest = [min(side, self.max_threads) for side in limits.max_block]
+        limits, longest = self._limits, self._longest()
         block = [
             first_fitting(axis, range(_blocks(n, limits.max_grid[axis]), longest[axis] + 1)) or 1
             for axis, n in enumerate(extents)

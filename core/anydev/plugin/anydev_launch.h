@@ -32,4 +32,20 @@ typedef uint64_t anydev_word;
 typedef int anydev_launch_function(void *context, void *stream, const uint64_t shape[8],
                                    void **args);
 
+/* `anydev_native_call` offers such a function for a host function. One more item follows the last,
+ * for the result; it has room for that and for ANYDEV_MESSAGE_BYTES. Return ANYDEV_FAILED if the host
+ * function ran and failed, with the error there: text that can follow its name, and then a zero. */
+enum { ANYDEV_FAILED = -1, ANYDEV_MESSAGE_BYTES = 1024 };
+
+/* `anydev_native_command` offers such a function for each of these. They get no `shape`.
+ *
+ * "copy"    As `anydev_copy` within the device. The items are the destination and the source.
+ * "fill"    As `anydev_fill`. The items are the destination, the pattern, and its length as a word.
+ * "poll"    No items. Return 0 if the stream is idle and `anydev_sync` would do nothing. It is called
+ *           with the GIL, so it must not wait.
+ * "record"  Record an event again, as `anydev_event_record` first did; a stream that already waits for
+ *           it is not affected. The item is the word `int(event)`, where 0 rules an event out. Fail
+ *           while another library is capturing the stream.
+ */
+
 #endif

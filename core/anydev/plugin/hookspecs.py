@@ -437,6 +437,18 @@ def anydev_stream_destroy(device: Any, probe: Probe, stream: Any) -> None:
 
 
 @_spec
+def anydev_stream_captured(device: Any, probe: Probe, stream: Any) -> bool:
+    """Tell whether another library is capturing a graph on a stream that was borrowed from it.
+
+    Args:
+        stream: What `anydev_stream_create` returned.
+
+    Returns:
+        True if work queued there now would join that graph, and not run. Default: False.
+    """
+
+
+@_spec
 def anydev_event_record(device: Any, probe: Probe, stream: Any, timed: bool) -> Any:
     """Make an event that happens when the work now queued on a stream ends.
 
@@ -601,6 +613,38 @@ def anydev_native_launch(device: Any, probe: Probe, kernel: Any) -> NativeLaunch
 
     Returns:
         The function, or None (the default) to have every launch go through `anydev_launch`.
+    """
+
+
+@_spec
+def anydev_native_call(device: Any, probe: Probe, kernel: Any) -> NativeLaunch | None:
+    """Offer a C function that calls a host function, as `anydev_native_launch` does for a kernel.
+
+    The core asks after the first call. `anydev_launch.h` says where the result goes. A backend that
+    has this hook must have `anydev_native_launch` too.
+
+    Args:
+        kernel: The host function's handle.
+
+    Returns:
+        The function, or None (the default) to have every call go through `anydev_launch`.
+    """
+
+
+@_spec
+def anydev_native_command(
+    device: Any, probe: Probe, kind: Literal["copy", "fill", "poll", "record"]
+) -> NativeLaunch | None:
+    """Offer a C function for a frequent command, as `anydev_native_launch` does for a kernel.
+
+    `anydev_launch.h` lists each command's items. If the function fails, the core calls the usual
+    hook. A backend that has this hook must have `anydev_native_launch` too.
+
+    Args:
+        kind: The command. A later core may ask for others.
+
+    Returns:
+        The function, or None (the default) to have the command go through its usual hook.
     """
 
 

@@ -25,6 +25,8 @@ _COMPANIONS = {
     "image_alloc": ("image_free", "image_copy"),
     "pinned_alloc": ("pinned_free",),
     "graph_create": ("graph_launch",),
+    "native_call": ("native_launch",),
+    "native_command": ("native_launch",),
 }
 
 

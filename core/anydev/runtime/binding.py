@@ -160,5 +160,10 @@ class _Defaults:
     def resources(self, kernel: Any) -> Resources:
         return Resources()
 
+    def stream_captured(self, stream: Any) -> bool:
+        return False
+
     def native_launch(self, kernel: Any) -> None:
         return None
+
+    native_call = native_command = native_launch

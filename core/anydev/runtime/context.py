@@ -9,6 +9,7 @@ from anydev.errors import Error
 from anydev.plugin.services import wait_until
 from anydev.registry import observers
 from anydev.runtime.guard import Guard
+from anydev.runtime.lifetime import Queue
 from anydev.runtime.pools.accounts import Accounts
 from anydev.runtime.pools.images import ImagePool
 from anydev.runtime.pools.linear import Pool
@@ -26,7 +27,7 @@ class Context:
 
     Attributes:
         requests: The allocation requests that were checked before. Closing the device clears them.
-        addressed: Modules that stay loaded since C code may hold their functions' addresses.
+        addressed: What must stay, since C code or another library's graph may hold its address.
         helpers: The core's own kernels and staging buffers on this device, made on first use.
         default_queue: The stream that `stream=None` means.
     """
@@ -70,6 +71,11 @@ class Context:
         tracker = self.tracker
         if tracker.dropped or tracker.collector.waiting or self.accounts.limit is not None:
             tracker.collect()
+
+    def wait(self, queue: Queue) -> None:
+        """Wait for a stream, and then collect."""
+        queue.sync()
+        self.collect_if_needed()
 
     def destroy_all(self) -> bool:
         """Once the guard is closed, destroy all that is not exported. Tell whether that was all.

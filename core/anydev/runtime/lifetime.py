@@ -60,9 +60,8 @@ class QueueTracker(Protocol):
     hooks: SimpleNamespace
     dropped: list[Resource]
     watched: OrderedDict[Queue, None]
-    several_streams: bool
 
-    def hold(self, handle: Any, destroy: str) -> Lease: ...
+    def record(self, queue: Queue, timed: bool) -> Lease: ...
 
     def collect(self) -> None: ...
 
@@ -75,6 +74,8 @@ class Queue:
         used: The last epoch in which anything was queued.
         done: The last epoch known to have ended.
         fences: The events that closed epochs and are not known to have happened, oldest first.
+        fences_early: Other streams exist that may have to follow its work; see
+            `Resource.order_all_streams_after`.
         raw_handle: The handle as the C launcher passes it.
         owner: Returns the `QueueOwner`, while anybody holds it.
         lender: The foreign stream that this borrows, kept alive.
@@ -82,8 +83,8 @@ class Queue:
     """
 
     __slots__ = (
-        "done", "epoch", "fences", "handle", "hooks", "lender", "lock", "owner", "raw_handle",
-        "tracker", "used", "waiting",
+        "done", "epoch", "fences", "fences_early", "handle", "hooks", "lender", "lock", "owner",
+        "raw_handle", "tracker", "used", "waiting",
     )  # fmt: skip
 
     def __init__(
@@ -103,19 +104,12 @@ class Queue:
         self.epoch = 1
         self.used = self.done = 0
         self.fences: deque[tuple[int, Lease]] = deque()
+        self.fences_early = False
         self.waiting: list[tuple[int, int, Resource]] = []
         self.lock = threading.RLock()
 
-    def record(self, timed: bool) -> Lease:
-        """Close the open epoch with an event."""
-        with self.lock:
-            epoch = self.epoch
-            self.epoch = epoch + 1
-            handle = self.hooks.event_record(self.handle, timed)
-            event = self.tracker.hold(handle, "event_destroy")
-            self.fences.append((epoch, event))
-            self.tracker.watched[self] = None
-            return event
+    def _closing_event(self) -> Lease:
+        return self.tracker.record(self, False)
 
     def fence(self, epoch: int) -> Lease | None:
         """Return the earliest event that follows an epoch's work, or None if that has ended."""
@@ -123,7 +117,12 @@ class Queue:
             if epoch <= self.done:
                 return None
             if not self.fences or self.fences[-1][0] < epoch:
-                return self.record(False)
+                closed = self.epoch
+                self.epoch = closed + 1
+                event = self._closing_event()
+                self.fences.append((closed, event))
+                self.tracker.watched[self] = None
+                return event
             return self.fences[bisect_left(self.fences, epoch, key=_closed_epoch)][1]
 
     def poll(self) -> None:
@@ -177,11 +176,48 @@ class Queue:
             self.hooks.event_wait(self.handle, event.handle)
             self.used = self.epoch
 
+    def last_wait(self) -> tuple[str, Any]:
+        """Name the hook, and its argument, that waits for all work without queueing anything."""
+        return "sync", self.handle
+
     def close(self) -> None:
         """Note that the stream is idle for good."""
         with self.lock:
             self.done = sys.maxsize
             self.fences.clear()
+
+
+class GuestQueue(Queue):
+    """The current stream of another library, which may destroy it at any time between our calls.
+
+    So each call that queues work there records an event, and all that comes later asks the event.
+
+    Attributes:
+        durable: It is the device's default stream, which is never destroyed and needs no event.
+        last_event: An event that follows all work so far, until it becomes a fence. The C launcher
+            records it again after each launch.
+    """
+
+    __slots__ = ("durable", "last_event")
+
+    durable: bool
+    last_event: Lease | None
+
+    def note_work(self) -> None:
+        """Record an event after work that was just queued. Mark the work afterwards."""
+        if not self.durable:
+            with self.lock:
+                self.last_event = None
+                self.last_event = self.tracker.record(self, False)
+
+    def _closing_event(self) -> Lease:
+        event, self.last_event = self.last_event, None
+        return event or super()._closing_event()
+
+    def last_wait(self) -> tuple[str, Any]:
+        fenced = self.fences and self.fences[-1][0] >= self.used
+        event = self.fences[-1][1] if fenced else self.last_event
+        return super().last_wait() if event is None else ("event_sync", event.handle)
 
 
 class QueueOwner:
@@ -248,18 +284,24 @@ class Resource:
         self.queue = queue
         self.epoch = queue.used = queue.epoch
         if self.others and len(self.others) >= self.prune_at:
-            self._forget_ended()
+            self.forget()
 
-    def forget(self, uses: Iterable[Use]) -> None:
-        """Drop uses from `others`, since they have ended or a later use follows them."""
+    def lead(self, queue: Queue) -> list[Use]:
+        """Make a stream follow the work of all others on this, and list that work."""
+        earlier = [use for use in self.uses() if use[0] is not queue]
+        for other, epoch in earlier:
+            queue.follow(other.fence(epoch))
+            other.prune()
+        return earlier
+
+    def forget(self, uses: Iterable[Use] = ()) -> None:
+        """Drop from `others` the work that has ended, and some uses that a later one follows."""
         others = self.others or {}
-        for other, epoch in uses:
+        ended = [use for use in list(others.items()) if use[1] <= use[0].done]
+        for other, epoch in (*uses, *ended):
             if other in others and others[other] == epoch:
                 del others[other]
         self.prune_at = 2 * len(others)
-
-    def _forget_ended(self) -> None:
-        self.forget(use for use in list((self.others or {}).items()) if use[1] <= use[0].done)
 
     def mark_abandoned(self, key: object) -> None:
         """Mark work that its caller has given up, and keep what it needs until it ends."""
@@ -300,13 +342,13 @@ class Resource:
         for queue, epoch in self.uses():
             queue.wait(epoch)
         if self.others:
-            self._forget_ended()
+            self.forget()
 
     def order_all_streams_after(self) -> None:
         """Make any stream that uses this later wait for the work on it so far."""
         self.ready = tuple(self.uses())
         for queue, epoch in self.ready:
-            if queue.tracker.several_streams:
+            if queue.fences_early:
                 queue.fence(epoch)  # now, or the event would follow later work too
                 queue.prune()
 

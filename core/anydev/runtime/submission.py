@@ -35,9 +35,12 @@ class Work:
         capture: Where the steps are recorded, or None if they are queued. Unless it is given, it is
             the graph that this thread is capturing, provided that the work is `capturable`.
         owner: Keeps the stream open.
+        joins_graph: The steps go to a graph that another library is capturing.
     """
 
     __slots__ = ("__weakref__", "capture", "context", "key", "leases", "owner", "queue")
+
+    joins_graph = False
 
     def __init__(
         self,

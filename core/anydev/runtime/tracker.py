@@ -11,9 +11,18 @@ from typing import Any
 from anydev.errors import Error, UnsupportedError
 from anydev.runtime.collector import Collector
 from anydev.runtime.guard import Guard
-from anydev.runtime.lifetime import Lease, Loan, Queue, QueueOwner, Resource, hide_from_collector
+from anydev.runtime.lifetime import (
+    GuestQueue,
+    Lease,
+    Loan,
+    Queue,
+    QueueOwner,
+    Resource,
+    hide_from_collector,
+)
 
 _DESTROYED_FIRST = ("graph_destroy", "event_destroy", "unload_module", "image_free")
+_MOST_SPARE_EVENTS = 64
 
 
 class Tracker:
@@ -22,6 +31,8 @@ class Tracker:
     Attributes:
         live: The resources that are ours to destroy, oldest first.
         dropped: Resources that nobody holds any more.
+        guests: The current streams of other libraries that were used lately, by their numbers.
+        record_again: Records the last of some spare events from C, and returns it or None.
         on_collect: Runs at the start of each `collect`, under the lock.
     """
 
@@ -33,7 +44,9 @@ class Tracker:
         self.dropped: list[Resource] = []
         self.exports: weakref.WeakSet[Export] = weakref.WeakSet()
         self.queues: dict[Queue, None] = {}
-        self.several_streams = False
+        self.guests: dict[Any, QueueOwner] = {}
+        self.record_again: Callable[[list[Resource], Queue], Lease | None] | None = None
+        self._spare_events: tuple[list[Resource], list[Resource]] = [], []  # untimed, timed
         self.collector = Collector(self.dropped, self.destroy)
         self.watched = self.collector.watched
         self.on_collect: Callable[[], None] = lambda: None
@@ -64,19 +77,43 @@ class Tracker:
                 self.collect()
         return Loan(Resource(handle, None, owner), self.dropped)
 
+    def record(self, queue: Queue, timed: bool) -> Lease:
+        """Record an event on a stream: a dropped one again, if the backend can do that."""
+        spare = self._spare_events[timed]
+        if spare and self.record_again and (event := self.record_again(spare, queue)):
+            return event
+        if timed:  # a user's. A fence is made under its queue's lock, and `prune` collects those.
+            self.guard.refuse_capture("an event")
+            self.collect()
+        event = self.hold(self.hooks.event_record(queue.handle, timed), "event_destroy")
+        if self.record_again and (raw_handle := int(event.handle)):
+            event.resource.raw_handle, event.return_to = raw_handle, spare
+        return event
+
     def open_queue(self, native: Any = None) -> QueueOwner:
         """Make a stream, or borrow the vendor's stream `native`."""
         self.collect()
-        if not self.several_streams:
-            for queue in list(self.queues):
+        for queue in list(self.queues):
+            if not queue.fences_early:
                 queue.fence(queue.used)  # see `Resource.order_all_streams_after`
         owner, handle = QueueOwner(), self.hooks.stream_create(native)
-        owner.queue = Queue(self, handle, self.raw_handle(handle), weakref.ref(owner), native)
-        owner.resource = Resource(handle, "stream_destroy", owner.queue)
+        queue = Queue(self, handle, self.raw_handle(handle), weakref.ref(owner), native)
+        return self._own(owner, queue)
+
+    def open_guest(self, stream: int, durable: bool) -> QueueOwner:
+        """Borrow the current stream of another library. No public object stands for it."""
+        handle = self.hooks.stream_create(stream)
+        queue = GuestQueue(self, handle, self.raw_handle(handle), lambda: None, stream)
+        queue.durable, queue.last_event = durable, None
+        return self._own(QueueOwner(), queue)
+
+    def _own(self, owner: QueueOwner, queue: Queue) -> QueueOwner:
+        owner.queue = queue
+        owner.resource = Resource(queue.handle, "stream_destroy", queue)
         self.live[owner.resource] = None
         if self.queues:  # the default stream, which comes first, is in a cycle with its context
             hide_from_collector(owner)
-        self._list_queue(owner.queue, True)
+        self._list_queue(queue, True)
         return owner
 
     def _list_queue(self, queue: Queue, present: bool) -> None:
@@ -85,7 +122,10 @@ class Tracker:
                 self.queues[queue] = None
             else:
                 self.queues.pop(queue, None)
-            self.several_streams = len(self.queues) > 1
+            # Work on a guest queue follows whole streams anyway, so it needs no early fences.
+            ours = [each for each in self.queues if not isinstance(each, GuestQueue)]
+            for each in ours:
+                each.fences_early = len(ours) > 1
 
     def destroy(self, resource: Resource) -> None:
         """Destroy an idle resource now."""
@@ -103,6 +143,9 @@ class Tracker:
             try:
                 self._collecting = True
                 self.on_collect()
+                for spare in self._spare_events:
+                    while len(spare) > _MOST_SPARE_EVENTS:
+                        self.dropped.append(spare.pop())
                 if self.dropped or self.watched:
                     self.collector.run(thorough)
                 self._collecting = False  # Ctrl-C could come before a `finally` had done it
@@ -135,12 +178,13 @@ class Tracker:
         for queue in list(self.queues):
             if queue.used > queue.done:
                 with suppress(Error):
-                    self.guard.binding.direct("sync", queue.handle)
+                    self.guard.binding.direct(*queue.last_wait())
             queue.close()
 
     def destroy_all(self) -> bool:
         """After `close_queues`, destroy all that is not exported. Tell whether nothing is left."""
         self.collector.clear()
+        self.guests.clear()
         kept = {export.lease.resource for export in list(self.exports)}
         unwanted = [resource for resource in reversed(self.live) if resource not in kept]
         if any(resource.shared for resource in unwanted):

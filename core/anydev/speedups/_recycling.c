@@ -1,8 +1,7 @@
 /* A `Device.empty` that does `recycle` of recycling.py itself, and the finalizer of a Lease. */
-#include "slots.h"
+#include "lifetime.h"
 
-static PyObject *name_hand_over, *name_several_streams, *name_requests, *name_dtype, *global_scope;
-static PyObject *nothing, *python_empty;
+static PyObject *python_empty;
 
 enum { REQUEST_LAYOUT, REQUEST_NBYTES, REQUEST_RETURNED, REQUEST_EXCHANGE };
 
@@ -17,39 +16,16 @@ static int is_key(PyObject *shape) {
     if (!PyTuple_CheckExact(shape)) return PyLong_CheckExact(shape);
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(shape); i++) {
         PyObject *extent = PyTuple_GET_ITEM(shape, i);
-        if (!PyLong_CheckExact(extent) && !PyObject_TypeCheck(extent, numpy_integer)) return 0;
+        if (!PyLong_CheckExact(extent) && !PyObject_TypeCheck(extent, integer_type)) return 0;
     }
     return 1;
 }
 
 static PyObject *find_request(PyObject *device, PyObject *shape, PyObject *dtype) {
     if (!is_key(shape)) return NULL;
-    PyObject *request = pick(pick(PyObject_GetAttr(device, name_requests), shape), dtype);
+    PyObject *request = pick(pick(PyObject_GetAttr(device, name__requests), shape), dtype);
     if (!request && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_TypeError)) PyErr_Clear();
     return request;
-}
-
-/* Resource.hand_over, which is only needed itself where several streams or unmarked work are involved. */
-static int hand_over(PyObject *block) {
-    PyObject *queue = SLOT(block, resource_queue);
-    if (SLOT(block, resource_others) == Py_None && !PyDict_GET_SIZE(SLOT(block, resource_unmarked))) {
-        if (queue == Py_None || WORD(block, resource_epoch) <= WORD(queue, queue_done)) {
-            SET_SLOT(block, resource_ready, nothing);
-            return 0;
-        }
-        PyObject *several = PyObject_GetAttr(SLOT(queue, queue_tracker), name_several_streams);
-        if (!several) return -1;
-        int alone = several == Py_False;
-        Py_DECREF(several);
-        if (alone) {
-            PyObject *ready = Py_BuildValue("((OO))", queue, SLOT(block, resource_epoch));
-            if (ready) Py_SETREF(SLOT(block, resource_ready), ready);
-            return ready ? 0 : -1;
-        }
-    }
-    PyObject *result = PyObject_CallMethodNoArgs(block, name_hand_over);
-    Py_XDECREF(result);
-    return result ? 0 : -1;
 }
 
 /* Gives the buffer the last block that was returned, if that fits. No Python code runs meanwhile. */
@@ -61,10 +37,7 @@ static PyObject *take(PyObject *request, PyObject *buffer, PyObject *lease) {
     if (WORD(block, block_nbytes) != PyLong_AsUnsignedLongLongMask(PyTuple_GET_ITEM(request, REQUEST_NBYTES)) ||
         SLOT(block, resource_shared) != Py_False)
         return NULL;
-    Py_SET_SIZE(returned, last);
-    SLOT(lease, lease_resource) = block; /* the list's reference */
-    SET_SLOT(lease, lease_return_to, returned);
-    SET_SLOT(lease, lease_exchange, PyTuple_GET_ITEM(request, REQUEST_EXCHANGE));
+    lease_last(lease, returned, PyTuple_GET_ITEM(request, REQUEST_EXCHANGE));
     SET_SLOT(buffer, buffer__layout, PyTuple_GET_ITEM(request, REQUEST_LAYOUT));
     SET_SLOT(buffer, buffer__root, Py_None);
     SET_SLOT(buffer, buffer__lease, lease);
@@ -75,10 +48,9 @@ static PyObject *take(PyObject *request, PyObject *buffer, PyObject *lease) {
 static PyObject *recycle(PyObject *device, PyObject *shape, PyObject *dtype) {
     PyObject *request = find_request(device, shape, dtype);
     PyObject *buffer = request ? buffer_type->tp_alloc(buffer_type, 0) : NULL;
-    PyObject *lease = buffer ? lease_type->tp_alloc(lease_type, 0) : NULL;
-    if (lease) PyObject_GC_UnTrack(lease); /* the collector must not finalize it while it is held */
+    PyObject *lease = buffer ? new_lease() : NULL;
     PyObject *block = lease ? take(request, buffer, lease) : NULL;
-    if (!block || hand_over(block) < 0) Py_CLEAR(buffer);
+    if (!block || order_all_streams_after(block, name_hand_over) < 0) Py_CLEAR(buffer);
     Py_XDECREF(lease);
     Py_XDECREF(request);
     return buffer;
@@ -86,7 +58,7 @@ static PyObject *recycle(PyObject *device, PyObject *shape, PyObject *dtype) {
 
 static PyObject *empty(PyObject *device, PyObject *const *args, Py_ssize_t count, PyObject *names) {
     int usual = names ? count == 1 && PyTuple_GET_SIZE(names) == 1 && PyTuple_GET_ITEM(names, 0) == name_dtype
-                      : count == 2 || (count == 3 && args[2] == global_scope);
+                      : count == 2 || (count == 3 && args[2] == name_global);
     if (usual) {
         PyObject *buffer = recycle(device, args[0], args[1]);
         if (buffer || PyErr_Occurred()) return buffer;
@@ -127,12 +99,4 @@ static PyMethodDef functions[] = {
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "anydev.speedups._recycling", NULL, -1, functions};
 
-PyMODINIT_FUNC PyInit__recycling(void) {
-    name_hand_over = PyUnicode_InternFromString("hand_over");
-    name_several_streams = PyUnicode_InternFromString("several_streams");
-    name_requests = PyUnicode_InternFromString("_requests");
-    name_dtype = PyUnicode_InternFromString("dtype");
-    global_scope = PyUnicode_InternFromString("global");
-    nothing = PyTuple_New(0);
-    return PyErr_Occurred() ? NULL : PyModule_Create(&definition);
-}
+PyMODINIT_FUNC PyInit__recycling(void) { return PyModule_Create(&definition); }

@@ -1,10 +1,11 @@
-/* Launches and short copies, the two calls whose overhead shows, and `with device:`.
+/* The calls whose overhead shows, and `with device:`.
  *
  * The driver's entry points arrive as addresses, so building this needs no CUDA header or library.
  */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdint.h>
+#include <string.h>
 
 #define PER_THREAD_STREAM ((void *)2) /* the legacy stream is 1 */
 enum { RELAXED_CAPTURE = 2 };
@@ -20,6 +21,12 @@ struct driver {
     int (*push_context)(void *context);
     int (*pop_context)(void **context);
     int (*exchange_capture_mode)(int *mode);
+    int (*copy)(uint64_t dst, uint64_t src, size_t nbytes, void *stream);
+    int (*set_8)(uint64_t dst, uint8_t value, size_t count, void *stream);
+    int (*set_16)(uint64_t dst, uint16_t value, size_t count, void *stream);
+    int (*set_32)(uint64_t dst, uint32_t value, size_t count, void *stream);
+    int (*record)(void *event, void *stream);
+    int (*is_capturing)(void *stream, int *state);
     void *context;
     void *function;
 };
@@ -54,9 +61,53 @@ static int launch(const struct driver *d, void *stream, const uint64_t shape[8],
     return status;
 }
 
-static PyObject *launch_address(PyObject *module, PyObject *unused)
+/* The commands of anydev_launch.h. A buffer's item is its address and its length. */
+
+static int copy(const struct driver *d, void *stream, const void *unused, uint64_t **items)
 {
-    return PyLong_FromUnsignedLongLong((uintptr_t)launch);
+    int pushed = 0, status = enter(d, stream, &pushed);
+    if (status == 0)
+        status = d->copy(items[0][0], items[1][0], items[0][1], stream);
+    leave(d, pushed);
+    return status;
+}
+
+static int fill(const struct driver *d, void *stream, const void *unused, uint64_t **items)
+{
+    const char *pattern = (const char *)items[1];
+    uint64_t address = items[0][0], nbytes = items[0][1], length = *items[2];
+    uint32_t value = 0;
+    if (length > 4 && memcmp(pattern, pattern + 4, length - 4) != 0)
+        return 1; /* the driver's widest memset has four bytes */
+    memcpy(&value, pattern, Py_MIN(length, 4));
+    int pushed = 0, status = enter(d, stream, &pushed);
+    if (status == 0)
+        status = length == 1   ? d->set_8(address, (uint8_t)value, nbytes, stream)
+                 : length == 2 ? d->set_16(address, (uint16_t)value, nbytes / 2, stream)
+                               : d->set_32(address, value, nbytes / 4, stream);
+    leave(d, pushed);
+    return status;
+}
+
+static int is_captured(const struct driver *d, void *stream)
+{
+    int state = 0;
+    return d->is_capturing(stream, &state) || state;
+}
+
+static int record(const struct driver *d, void *stream, const void *unused, void ***items)
+{
+    int pushed = 0, status = enter(d, stream, &pushed);
+    /* Another thread may begin a capture meanwhile. */
+    status = status || is_captured(d, stream) || d->record(*items[0], stream) || is_captured(d, stream);
+    leave(d, pushed);
+    return status;
+}
+
+static PyObject *addresses(PyObject *module, PyObject *unused)
+{
+#define ENTRY(name) #name, (unsigned long long)(uintptr_t)name
+    return Py_BuildValue("{sKsKsKsK}", ENTRY(launch), ENTRY(copy), ENTRY(fill), ENTRY(record));
 }
 
 static PyObject *transfer(PyObject *module, PyObject *const *args, Py_ssize_t count)
@@ -140,7 +191,7 @@ static PyTypeObject scope_type = {
 };
 
 static PyMethodDef methods[] = {
-    {"launch_address", launch_address, METH_NOARGS, "Return the launch function's address."},
+    {"addresses", addresses, METH_NOARGS, "Return the addresses of the functions for anydev's C launcher."},
     {"transfer", (PyCFunction)(void (*)(void))transfer, METH_FASTCALL, "Copy, wait, return a CUresult."},
     {NULL},
 };

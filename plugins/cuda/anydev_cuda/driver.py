@@ -19,7 +19,8 @@ from anydev_cuda.errors import translate
 _ENTRY_POINTS = (
     "cuLaunchKernel", "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuStreamSynchronize",
     "cuCtxGetCurrent", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2",
-    "cuThreadExchangeStreamCaptureMode",
+    "cuThreadExchangeStreamCaptureMode", "cuMemcpyDtoDAsync_v2", "cuMemsetD8Async",
+    "cuMemsetD16Async", "cuMemsetD32Async", "cuEventRecord", "cuStreamIsCapturing",
 )  # fmt: skip
 
 

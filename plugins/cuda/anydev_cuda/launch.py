@@ -71,16 +71,23 @@ def anydev_launch(device: Device, launch: Launch, stream: Stream) -> None:
 
 
 with suppress(ImportError):  # without the C extension, the core calls `anydev_launch`
-    from anydev_cuda._native import launch_address
+    from anydev_cuda._native import addresses
+
+    _FUNCTIONS = addresses()
+
+    def _offer(device: Device, name: str, kernel: Any = 0) -> NativeLaunch:
+        table = device.entry_points
+        words = (ctypes.c_void_p * (len(table) // 8)).from_buffer_copy(table)
+        words[-1] = int(kernel)
+        return NativeLaunch(function=_FUNCTIONS[name], context=ctypes.addressof(words), owner=words)
 
     @hookimpl
     def anydev_native_launch(device: Device, kernel: Kernel) -> NativeLaunch | None:
-        if kernel.grid_sync:
-            return None
-        table = device.entry_points
-        words = (ctypes.c_void_p * (len(table) // 8)).from_buffer_copy(table)
-        words[-1] = int(kernel.native)
-        return NativeLaunch(function=launch_address(), context=ctypes.addressof(words), owner=words)
+        return None if kernel.grid_sync else _offer(device, "launch", kernel.native)
+
+    @hookimpl
+    def anydev_native_command(device: Device, kind: str) -> NativeLaunch | None:
+        return _offer(device, kind) if kind in _FUNCTIONS else None
 
 
 @hookimpl

@@ -71,6 +71,9 @@ class DeferredEvent:
     in_capture: Any
     native: Any = None
 
+    def __int__(self) -> int:
+        return 0  # so that the C launcher never records it again
+
 
 def is_captured(stream: Stream) -> bool:
     """Tell, in the current context, whether work queued on a stream would reach a capture."""
@@ -113,7 +116,7 @@ def foreign_handle(native: Any) -> int:
     handle = int(handle)
     if handle == _PER_THREAD_STREAM:
         if isinstance(native, int):
-            return handle  # from a DLPack consumer, for one wait on its own thread
+            return handle  # from the core, which uses it on that one thread
         raise ArgumentError(
             "CUDA's per-thread default stream cannot be borrowed, since it is another stream on "
             "each thread. Create a stream and pass that."
@@ -131,6 +134,12 @@ def anydev_stream_destroy(device: Device, stream: Stream) -> None:
     if stream.owner is None:
         device.call(cu.cuStreamDestroy, stream.native)
     stream.owner = None
+
+
+@hookimpl
+def anydev_stream_captured(device: Device, stream: Stream) -> bool:
+    with device:
+        return is_captured(stream)
 
 
 @hookimpl

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from ctypes import c_bool, c_char_p, c_size_t, c_void_p
-from typing import Any
+from ctypes import c_char_p, c_int, c_size_t, c_void_p
 
 from anydev.plugin import (
     ArgumentError,
     KernelInfo,
     Launch,
     LaunchError,
+    NativeLaunch,
     Parameter,
     UnsupportedError,
     Zig,
@@ -26,14 +26,21 @@ from anydev_host.modules import Module
 
 _POINTER = Parameter(name="", pointer=True, space="global")
 _MESSAGE_BYTES = 1024
+_CALLER = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_void_p)
+
+
+class _Plan(ctypes.Structure):
+    _fields_ = (
+        ("thunk", c_void_p),
+        ("function", c_void_p),
+        ("count", c_size_t),
+        ("sizes", ctypes.POINTER(c_size_t)),
+    )
 
 
 @functools.cache
-def _caller() -> Any:
-    prototype = ctypes.CFUNCTYPE(
-        c_bool, c_void_p, c_void_p, c_size_t, c_void_p, c_char_p, c_char_p, c_size_t
-    )
-    return prototype(linking.support_library("support/call.cpp").address("host_call"))
+def _caller() -> int:
+    return linking.support_library("support/call.cpp").address("host_call")
 
 
 @functools.cache
@@ -54,7 +61,7 @@ class Function:
         self.info = info
         self.address = module.address(info.extra.get("address") or info.symbol or info.name)
         self._own_thunk = module.address(info.extra["thunk"]) if "thunk" in info.extra else None
-        self._plan: tuple[object, int, Any] | None = None
+        self._plan: tuple[object, _Plan] | None = None
 
     def __int__(self) -> int:
         return self.address
@@ -67,28 +74,33 @@ class Function:
                 "function that takes numbers, plain structs and pointers, or use its .address"
             )
         parameters = _assume_pointers(launch) if info.parameters is None else info.parameters
-        plan = self._plan
-        if plan is None or plan[0] is not parameters:
-            plan = self._plan = (parameters, *self._prepare(parameters, info.returns))
-        _, thunk, sizes = plan
-        block = b"".join(
-            item[:size] for item, size in zip(launch.packed()[:-1], sizes, strict=False)
-        )
-        output = ctypes.create_string_buffer(max(sizes[-1], _MESSAGE_BYTES))
-        if not _caller()(thunk, self.address, len(parameters), sizes, block, output, len(output)):
-            text = output.value.decode(errors="replace")
-            raise LaunchError(f"{info.name} threw a C++ exception: {text}")
-        return None if info.returns is None else output.raw[: sizes[-1]]
+        plan = self._plan_for(parameters, info.returns)
+        result_bytes = plan.sizes[plan.count]
+        output = ctypes.create_string_buffer(max(result_bytes, _MESSAGE_BYTES))
+        items = (c_char_p * (plan.count + 2))(*launch.packed(), ctypes.addressof(output))
+        if _CALLER(_caller())(ctypes.byref(plan), None, None, items):
+            raise LaunchError(f"{info.name} {output.value.decode(errors='replace')}")
+        return None if info.returns is None else output.raw[:result_bytes]
 
-    def _prepare(
-        self, parameters: tuple[Parameter, ...], returns: Parameter | None
-    ) -> tuple[int, Any]:
-        sizes = (c_size_t * (len(parameters) + 1))(*map(_size, parameters), _size(returns))
-        if self._own_thunk:
-            return self._own_thunk, sizes
-        from anydev_host.thunks import write_thunk
+    def offer(self) -> NativeLaunch | None:
+        """Let the core's C launcher make the calls."""
+        if self.info.parameters is None or self.info.extra.get("refusal"):
+            return None
+        plan = self._plan_for(self.info.parameters, self.info.returns)
+        return NativeLaunch(function=_caller(), context=ctypes.addressof(plan), owner=plan)
 
-        return _load_thunk(write_thunk(parameters, returns)), sizes
+    def _plan_for(self, parameters: tuple[Parameter, ...], returns: Parameter | None) -> _Plan:
+        if (known := self._plan) is None or known[0] is not parameters:
+            sizes = (c_size_t * (len(parameters) + 1))(*map(_size, parameters), _size(returns))
+            thunk = self._own_thunk or _generate_thunk(parameters, returns)
+            known = self._plan = parameters, _Plan(thunk, self.address, len(parameters), sizes)
+        return known[1]
+
+
+def _generate_thunk(parameters: tuple[Parameter, ...], returns: Parameter | None) -> int:
+    from anydev_host.thunks import write_thunk
+
+    return _load_thunk(write_thunk(parameters, returns))
 
 
 def _assume_pointers(launch: Launch) -> tuple[Parameter, ...]:

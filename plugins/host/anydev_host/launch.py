@@ -114,6 +114,17 @@ def anydev_native_launch(device: Device, kernel: Kernel | Function) -> NativeLau
 
 
 @hookimpl
+def anydev_native_call(kernel: Function) -> NativeLaunch | None:
+    return kernel.offer()
+
+
+@hookimpl
+def anydev_native_command(device: Device, kind: str) -> NativeLaunch | None:
+    function = device.runtime.commands.get(kind)
+    return None if function is None else NativeLaunch(function=function, context=0)
+
+
+@hookimpl
 def anydev_resources(kernel: Kernel | Function) -> Resources:
     if isinstance(kernel, Function):
         return Resources()

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from support.fakes import Listing, Recorder, card
 
 import anydev
-from anydev.launch import native
+from anydev.launch import plans
 from anydev.plugin import KernelInfo, Limits, Parameter
 
-pytestmark = pytest.mark.skipif(native.extension is None, reason="the extension is not in use")
+pytestmark = pytest.mark.skipif(plans.extension is None, reason="the extension is not in use")
 
 PAIR = np.dtype([("tag", "i1"), ("value", "f8")], align=True)
 VALUES = [*"bBhHiIqQ?efd", "(4,)f4", PAIR]

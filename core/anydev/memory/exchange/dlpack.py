@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable
 from ctypes import c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from typing import Any
 
@@ -14,11 +15,14 @@ from anydev.runtime.lifetime import hide_from_collector
 
 VERSION = (1, 0)
 CPU = (1, 0)
+CUDA = 2
 DEFAULT_STREAMS = {2: 1, 10: 0, 13: 1}
 """The device types that have streams, each with the number of its default stream.
 
 They are CUDA, ROCm and CUDA's managed memory. CUDA forbids 0, and ROCm forbids 1 and 2.
 """
+NO_SYNC = -1
+"""In place of a stream: the consumer needs no wait."""
 READ_ONLY = 1
 _CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 _BFLOAT = 4
@@ -55,6 +59,15 @@ class Versioned(ctypes.Structure):
     )
 
 
+class _ExchangeTable(ctypes.Structure):
+    _fields_ = (
+        ("major", c_uint32),
+        ("minor", c_uint32),
+        ("others", c_void_p * 5),
+        ("current_stream", ctypes.PYFUNCTYPE(c_int32, c_int32, c_int32, ctypes.POINTER(c_void_p))),
+    )
+
+
 def _api(name: str, result: Any, *parameters: Any) -> Any:
     # A prototype of our own: those on `ctypes.pythonapi` are shared with every other library.
     return ctypes.PYFUNCTYPE(result, *parameters)((name, ctypes.pythonapi))
@@ -78,6 +91,25 @@ def contents(capsule: Any) -> Versioned | Unversioned:
         if _is_valid(capsule, name):
             return kind.from_address(_pointer(capsule, name))  # type: ignore[return-value]
     raise ExchangeError("__dlpack__ did not return an unused DLPack capsule")
+
+
+def exchange_table(kind: type) -> int:
+    """Return the address of the C functions that a type of array offers, or 0."""
+    capsule, name = getattr(kind, "__dlpack_c_exchange_api__", None), b"dlpack_exchange_api"
+    address = _pointer(capsule, name) if _is_valid(capsule, name) else 0
+    return address if address and _ExchangeTable.from_address(address).major == VERSION[0] else 0
+
+
+def stream_getter(table: int) -> Callable[[int, int], int]:
+    """Return the function of an exchange table that gives a device's current stream."""
+    function = _ExchangeTable.from_address(table).current_stream
+
+    def current_stream(device_type: int, device_id: int) -> int:
+        stream = c_void_p()
+        function(device_type, device_id, stream)  # it sets Python's error if it fails
+        return stream.value or 0
+
+    return current_stream
 
 
 class Consumed:
@@ -105,15 +137,14 @@ def type_code(dtype: np.dtype[Any]) -> int:
     return _CODES[dtype.kind]
 
 
-def dtype_of(tensor: Tensor) -> np.dtype[Any]:
-    """Return a tensor's dtype."""
-    if (tensor.code, tensor.bits, tensor.lanes) == (_BFLOAT, 16, 1):
+def dtype_of(code: int, bits: int, lanes: int) -> np.dtype[Any]:
+    """Return the dtype for DLPack's description of one."""
+    if (code, bits, lanes) == (_BFLOAT, 16, 1):
         return extension_dtype("bfloat16", ArgumentError)
-    for kind, code in _CODES.items():
+    for kind, known in _CODES.items():
         sizes = {"b": (8,), "f": (16, 32, 64), "c": (64, 128)}.get(kind, (8, 16, 32, 64))
-        if code == tensor.code and tensor.bits in sizes and tensor.lanes == 1:
-            return np.dtype(f"{kind}{tensor.bits // 8}")
+        if code == known and bits in sizes and lanes == 1:
+            return np.dtype(f"{kind}{bits // 8}")
     raise ExchangeError(
-        f"NumPy has no dtype for DLPack's code {tensor.code} with {tensor.bits} bits and "
-        f"{tensor.lanes} lanes"
+        f"NumPy has no dtype for DLPack's code {code} with {bits} bits and {lanes} lanes"
     )

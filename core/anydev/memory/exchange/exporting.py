@@ -15,8 +15,6 @@ from anydev.runtime.context import Context
 from anydev.runtime.lifetime import Resource
 from anydev.runtime.tracker import Export
 
-_NO_SYNC = -1
-
 
 def dlpack_device(layout: Layout) -> tuple[int, int]:
     """Return the DLPack device of an array that can be shared."""
@@ -41,7 +39,7 @@ def _order(context: Context, resource: Resource, stream: Any) -> None:
     default = dlpack.DEFAULT_STREAMS.get((context.info.dlpack or dlpack.CPU)[0])
     if default == 0 and stream in (1, 2):
         raise ExchangeError(f"DLPack has no stream {stream} on ROCm, where the default one is 0")
-    if stream == _NO_SYNC or not resource.uses():
+    if stream == dlpack.NO_SYNC or not resource.uses():
         return
     if default is None:
         return resource.wait()

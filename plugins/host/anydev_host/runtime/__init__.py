@@ -36,13 +36,16 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 class Runtime:
     """The loaded runtime, with each C function `host_NAME` as the attribute `NAME`.
 
-    Calls release the GIL. It is never unloaded.
+    Calls release the GIL. It is never unloaded. `commands` has the address of each function that
+    `anydev_native_command` offers.
     """
 
     def __init__(self) -> None:
         library = linking.support_library("runtime/*.[ch]")
         for name, prototype in _PROTOTYPES.items():
             setattr(self, name, ctypes.CFUNCTYPE(*prototype)(library.address(f"host_{name}")))
+        kinds = "copy", "fill", "poll"
+        self.commands = {kind: library.address(f"host_{kind}_command") for kind in kinds}
         self.start(machine.threads())
 
     def __getattr__(self, name: str) -> Any:

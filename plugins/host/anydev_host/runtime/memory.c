@@ -94,3 +94,16 @@ EXPORT enum status host_fill(struct stream *stream, char *dst, uint64_t size,
     memcpy(fill.pattern, pattern, 16);
     return submit(stream, &fill);
 }
+
+/* The core's native launcher calls these two. A buffer's item is its address and its length. */
+
+EXPORT enum status host_copy_command(void *, struct stream *stream, const void *, uint64_t **items) {
+    struct box box = {{(char *)items[0][0]}, {(char *)items[1][0]}, items[0][1], 1, 1};
+    return host_copy(stream, &box);
+}
+
+EXPORT enum status host_fill_command(void *, struct stream *stream, const void *, uint64_t **items) {
+    char pattern[16];
+    for (int i = 0; i < 16; i++) pattern[i] = ((char *)items[1])[i & (*items[2] - 1)];
+    return host_fill(stream, (char *)items[0][0], items[0][1], pattern);
+}

@@ -191,6 +191,11 @@ EXPORT void host_stream_destroy(struct stream *stream) {
     if (last_user) free_stream(stream);
 }
 
+/* The core's native launcher calls this. */
+EXPORT int host_poll_command(void *, struct stream *stream, const void *, void **) {
+    return stream->pending != 0;
+}
+
 /* In a forked child. The queue and the scratch may be half changed, so they are leaked. */
 EXPORT void host_stream_reset(struct stream *stream) {
     bool cut_short = stream->pending % FAULTED;

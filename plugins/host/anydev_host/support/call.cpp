@@ -16,32 +16,47 @@ using Thunk = void (*)(void **args, void *result, void *function);
 // Enough for any vector type, and for a thunk to load a whole register from a smaller value.
 #define SLOT(size) __builtin_alloca_with_align((size) + 16, 64 * 8)
 
-// `block` holds the arguments back to back. `sizes` ends with the size of the result.
-// Returns false with the exception's text in `output`, or true with the result there.
-extern "C" __attribute__((visibility("default"))) bool host_call(
-    Thunk thunk, void *function, size_t count, const size_t *sizes, const char *block, char *output,
-    size_t output_size) {
+// Laid out as `_Plan` in functions.py. `sizes` ends with the size of the result.
+struct Plan {
+    Thunk thunk;
+    void *function;
+    size_t count;
+    const size_t *sizes;
+};
+
+// As in anydev_launch.h.
+enum { RETURNED, BUSY, FAILED = -1, MESSAGE_BYTES = 1024 };
+
+// The function that `anydev_native_call` offers. A stream starts with the count of its pending work.
+extern "C" __attribute__((visibility("default"))) int host_call(
+    const Plan *plan, const unsigned *stream, const void *, char **items) {
+    if (stream && __atomic_load_n(stream, __ATOMIC_SEQ_CST)) return BUSY;
+    const size_t count = plan->count, *sizes = plan->sizes;
+    char *output = items[count + 1];
     size_t total = 0;
     for (size_t i = 0; i < count; i++) total += (sizes[i] + 63) / 64 * 64;
     void **args = (void **)SLOT(count * sizeof(void *));
     void *result = SLOT(sizes[count]);
     char *slot = (char *)SLOT(total);
-    for (size_t i = 0; i < count; block += sizes[i], slot += (sizes[i++] + 63) / 64 * 64)
-        args[i] = __builtin_memcpy(slot, block, sizes[i]);
+    for (size_t i = 0; i < count; slot += (sizes[i++] + 63) / 64 * 64)
+        args[i] = __builtin_memcpy(slot, items[i], sizes[i]);
     __builtin_memset(result, 0, sizes[count]);
 
-    bool returned = false;
+    int status = FAILED;
+    auto report = [=](const char *text) {
+        snprintf(output, MESSAGE_BYTES, "threw a C++ exception: %s", text);
+    };
     try {
-        thunk(args, result, function);
+        plan->thunk(args, result, plan->function);
         __builtin_memcpy(output, result, sizes[count]);
-        returned = true;
+        status = RETURNED;
     } catch (const std::exception &error) {
-        snprintf(output, output_size, "%s", error.what());
+        report(error.what());
     } catch (const char *text) {
-        snprintf(output, output_size, "%s", text);
+        report(text);
     } catch (...) {
-        snprintf(output, output_size, "one that is not a std::exception");
+        report("one that is not a std::exception");
     }
     fflush(stdout);
-    return returned;
+    return status;
 }

@@ -1,0 +1,215 @@
+"""Makes the plans that the optional C launcher runs: for launches, fills and copies alike.
+
+A plan is only a fast path. Whatever it does not cover, and whatever is wrong, goes to the Python
+path. So the two accept and refuse the same calls.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from anydev import speedups
+from anydev.errors import LaunchError
+from anydev.launch import arguments, rules
+from anydev.launch.rules import Rule
+from anydev.memory.exchange import dlpack, libraries
+from anydev.modules.kernels import LoadedKernel
+from anydev.modules.shapes import ShapePlan
+from anydev.plugin.commands import ImageRegion, Launch, NativeLaunch, Region
+from anydev.runtime import guests
+from anydev.runtime.context import Context
+from anydev.runtime.lifetime import GuestQueue, Lease, Queue, QueueOwner
+from anydev.runtime.submission import FILL_PATTERNS
+
+extension = speedups.load("_launcher")
+
+Plan = Callable[..., bool]
+"""Takes a `stream=` argument and then the others, and tells whether it queued the work."""
+
+_WORD = struct.Struct("=Q")
+_MOST_PLANS = 256
+
+
+class Facts(NamedTuple):
+    """What C knows of a device. It reads the fields by position.
+
+    Attributes:
+        place: The DLPack device whose arrays its kernels can use.
+        default_stream: DLPack's number for it, or -1 if other libraries have no streams there.
+        library_of: Gives the library of a type of array, or None if C cannot read it.
+    """
+
+    context: Context
+    state: Any
+    default_queue: Queue
+    guests: dict[Any, QueueOwner]
+    pointers: bool
+    host_memory: bool
+    place: tuple[int, int]
+    default_stream: int
+    poll: NativeLaunch | None
+    record: NativeLaunch | None
+    library_of: Callable[[type], libraries.Library | None]
+    note_launch: Callable[[GuestQueue, Lease | None], bool]
+    wait: Callable[[Queue], None]
+
+
+class Spec(NamedTuple):
+    """What a plan is made of. C reads the fields by position.
+
+    Attributes:
+        offer: The backend's C function.
+        rules: One for each item that the function takes.
+        names: Those of the arguments, for a call that gives them in a dict.
+        module: The lease on the module that the work uses.
+        plan_shape: Makes a `ShapePlan` for a launch's keywords. With None, a call takes none.
+        shape: The shape for a call that takes no keywords.
+        disjoint: No buffer may overlap a writable one.
+        publishes: Every stream is to follow the work on the buffers.
+        result_bytes: The size of a host function's result.
+        read_result: Turns those bytes into the call's value.
+        fail: Raises the error for a host function's message.
+    """
+
+    offer: NativeLaunch
+    rules: tuple[Rule, ...]
+    names: tuple[str, ...] = ()
+    module: Lease | None = None
+    plan_shape: Callable[..., ShapePlan | None] | None = None
+    shape: tuple[int, ...] = (1, 1, 1, 1, 1, 1, 1, 0)
+    disjoint: bool = False
+    publishes: bool = False
+    result_bytes: int = 0
+    read_result: Callable[[bytes], Any] | None = None
+    fail: Callable[[bytes], NoReturn] | None = None
+
+
+def _decline(*args: object) -> bool:
+    return False
+
+
+def _fail(name: str, message: bytes) -> NoReturn:
+    raise LaunchError(f"{name} {message.decode(errors='replace')}")
+
+
+def _readable_library(device_type: int, kind: type) -> libraries.Library | None:
+    """Return the library of a type of array, if C can read such an array on the device."""
+    library = libraries.of_type(kind)
+    readable = library.table or (library.read and device_type == dlpack.CUDA)
+    return library if kind is np.ndarray or (readable and hasattr(kind, "__dlpack__")) else None
+
+
+def _shape_of(launch: Launch) -> tuple[int, ...]:
+    return (*launch.grid, *launch.block, launch.dims, launch.shared)
+
+
+class _Remembered(dict[Any, Plan]):
+    """Plans that are made when they are first looked up."""
+
+    def __init__(self, make: Callable[[Any], Plan]) -> None:
+        self._make = make
+
+    def __missing__(self, key: Any) -> Plan:
+        if len(self) >= _MOST_PLANS:
+            self.clear()
+        plan = self[key] = self._make(key)
+        return plan
+
+
+class Planner:
+    """The plans of one open device.
+
+    Attributes:
+        runner: What C knows of the device; None without the extension.
+        copy: Takes two contiguous buffers of one size.
+        zero: Takes a new buffer.
+        fills: For each dtype, a plan that takes a buffer and a value.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._offers: dict[str, NativeLaunch | None] = {}
+        self.runner: Any = None
+        if extension is not None:
+            self._start_runner()
+        both = rules.pointer(0, True), rules.pointer(1, False)
+        self.copy = self._command("copy", both, disjoint=True)
+        self.zero = self._fill(rules.constant(b"\0"), publishes=True)
+        self.fills = _Remembered(lambda dtype: self._fill(rules.value(1, dtype)))
+
+    def _start_runner(self) -> None:
+        context, info = self._context, self._context.info
+        for kind in ("copy", "fill", "poll", "record"):
+            self._offers[kind] = context.hooks.native_command(kind)
+        place = info.dlpack if info.dlpack and info.pointers else (0, 0)
+        facts = Facts(
+            context=context,
+            state=context.guard.fast_path_state,
+            default_queue=context.default_queue,
+            guests=context.tracker.guests,
+            pointers=info.pointers,
+            host_memory=info.host_memory and info.pointers,
+            place=place,
+            default_stream=dlpack.DEFAULT_STREAMS.get(place[0], -1),
+            poll=self._offers["poll"],
+            record=self._offers["record"],
+            library_of=partial(_readable_library, place[0]),
+            note_launch=partial(guests.note_launch, context),
+            wait=context.wait,
+        )
+        self.runner = extension.Runner(facts)
+        if self._offers["record"] is not None:
+            context.tracker.record_again = self.runner.record
+
+    def _command(self, kind: str, items: tuple[Rule, ...], **flags: Any) -> Plan:
+        offer = self._offers.get(kind)
+        return _decline if offer is None else self._plan(Spec(offer, items, **flags))
+
+    def _plan(self, spec: Spec) -> Plan:
+        plan: Plan = extension.Plan(self.runner, spec)
+        return plan
+
+    def _fill(self, pattern: Rule, **flags: Any) -> Plan:
+        if pattern.size not in FILL_PATTERNS:
+            return _decline
+        length = rules.constant(_WORD.pack(pattern.size))
+        return self._command(
+            "fill", (rules.pointer(0, True, pattern.size), pattern, length), **flags
+        )
+
+    def launch(self, kernel: LoadedKernel, module: Lease) -> Plan | None:
+        """Make the plan for a kernel or a host function, if C can run it."""
+        info = kernel.info
+        if extension is None or info.parameters is None:
+            return None
+        found = [rules.of(*each) for each in enumerate(info.parameters)]
+        items = tuple(rule for rule in found if rule is not None)
+        if len(items) < len(found) or len(items) > extension.MAX_PARAMETERS:
+            return None
+        names = tuple(parameter.name for parameter in info.parameters)
+        offer = self._context.hooks.native_call(kernel.handle) if info.function else kernel.offer
+        if offer is None:
+            return None
+        spec = Spec(offer, items, names, module)
+        if not info.function:
+            return self._plan(spec._replace(plan_shape=kernel.shapes.plan))
+        size, read = arguments.result_reader(info.returns)
+        if read is None and info.returns is not None:
+            return None
+        fail = partial(_fail, info.name)
+        return self._plan(spec._replace(result_bytes=size, read_result=read, fail=fail))
+
+    def pack(self, launch: Launch, offer: NativeLaunch | None) -> Any:
+        """Prepare a launch for `runner.replay`; None if it must go through `anydev_launch`."""
+        unreachable = (
+            isinstance(arg, ImageRegion) or (isinstance(arg, Region) and arg.offset)
+            for arg in launch.args
+        )
+        if offer is None or (not self._context.info.pointers and any(unreachable)):
+            return None
+        return extension.pack(offer, _shape_of(launch), launch.packed())

@@ -1,0 +1,181 @@
+/* Runs a plan: packs the arguments, calls the backend's C function, and marks what the work uses.
+ *
+ * A `status` is 1 once the work is queued, 0 if nothing was (perhaps with an error set), or -1. */
+#pragma once
+#include "arrays.h"
+#include "shapes.h"
+#include "values.h"
+
+enum { STACK_BYTES = 4608 };
+
+static int call_native(Native native, PyObject *queue, const uint64_t *shape, void **items) {
+    void *stream = (void *)(uintptr_t)WORD(queue, queue_raw_handle);
+    int status;
+    Py_BEGIN_ALLOW_THREADS
+    status = native.function(native.context, stream, shape, items);
+    Py_END_ALLOW_THREADS
+    return status;
+}
+
+/* Records an event again. Returns the backend's status. */
+static int record_again(Runner *runner, PyObject *event, PyObject *queue) {
+    _Alignas(ITEM_ALIGNMENT) anydev_word handle = WORD(SLOT(event, lease_resource), resource_raw_handle);
+    void *items[] = {&handle};
+    return handle ? call_native(runner->record, queue, NULL, items) : 1;
+}
+
+/* GuestQueue.note_work. Returns 1, or 0 if the stream is being captured and so nothing runs, or -1. */
+static int note_work(Plan *plan, PyObject *queue) {
+    if (SLOT(queue, guestqueue_durable) == Py_True) return 1;
+    PyObject *event = Py_NewRef(SLOT(queue, guestqueue_last_event));
+    int moved = event != Py_None && !record_again(plan->runner, event, queue) &&
+                event == SLOT(queue, guestqueue_last_event);
+    Py_DECREF(event);
+    if (moved) return 1;
+    PyObject *runs = PyObject_CallFunctionObjArgs(plan->runner->note_launch, queue, plan->module, NULL);
+    if (!runs) SET_SLOT(queue, guestqueue_last_event, Py_None);
+    Py_XDECREF(runs);
+    return runs ? runs == Py_True : -1;
+}
+
+/* Waits for the work. If that fails, its arguments are kept until it ends. */
+static int wait_for(Plan *plan, PyObject *queue, PyObject *const *args, int status) {
+    Runner *runner = plan->runner;
+    void *stream = (void *)(uintptr_t)WORD(queue, queue_raw_handle);
+    int guest = Py_IS_TYPE(queue, guestqueue_type);
+    if (!guest && runner->poll.function && !runner->state[FAST_PATH_OFF] &&
+        !runner->poll.function(runner->poll.context, stream, NULL, NULL))
+        return status;
+    PyObject *result = status > 0 ? PyObject_CallOneArg(runner->wait, queue) : NULL;
+    Py_XDECREF(result);
+    if (result || guest) return result ? 1 : -1;
+    PyObject *needed = PyTuple_New(plan->given);
+    for (int i = 0; i < plan->given; i++) {
+        Py_INCREF(args[i]);
+        if (needed) PyTuple_SET_ITEM(needed, i, args[i]);
+    }
+    leave_open(SLOT(plan->module, lease_resource), queue, needed ? needed : Py_None);
+    Py_XDECREF(needed);
+    return -1;
+}
+
+static int queue_work(Plan *plan, PyObject *const *args, Call *call, PyObject *queue, int waits) {
+    /* No Python code runs from here to the call, so nothing can be freed or released meanwhile. */
+    Runner *runner = plan->runner;
+    if (runner->state[FAST_PATH_OFF]) return 0;
+    PyObject *leases[MAX_PARAMETERS + 1];
+    int held = 0;
+    for (int i = 0; i < plan->count; i++) {
+        const Parameter *p = &plan->parameters[i];
+        if (call->buffers >> i & 1 && !(leases[held++] = take_buffer(runner, p, args[p->source], queue, call->items[i])))
+            return 0;
+    }
+    uint64_t apart = plan->disjoint ? call->buffers : call->numpy_arrays;
+    if (apart & (apart - 1) && overlap(plan, call, apart)) return 0;
+    int buffers = held, guest = Py_IS_TYPE(queue, guestqueue_type);
+    if (plan->module != Py_None) leases[held++] = plan->module;
+    for (int i = 0; i < held; i++) Py_INCREF(leases[i]);
+
+    runner->state[FAST_PATH_CALLS]++;
+    int answer = call_native(plan->native, queue, call->shape, call->items);
+    int failed = answer == ANYDEV_FAILED && plan->fail != Py_None;
+    int status = !answer || failed, runs = status && guest ? note_work(plan, queue) : status;
+    if (runs < 0) status = -1;
+    for (int i = 0; i < held && runs; i++) {
+        if (mark_used(SLOT(leases[i], lease_resource), queue) < 0) status = -1;
+    }
+    runner->state[FAST_PATH_CALLS]--;
+
+    for (int i = 0; i < buffers && runs && status > 0 && (guest || plan->publishes); i++) {
+        if (order_all_streams_after(SLOT(leases[i], lease_resource), name_order_all_streams_after) < 0) status = -1;
+    }
+    if (failed && status > 0) {
+        Py_XDECREF(PyObject_CallFunction(plan->fail, "y", call->items[plan->count + 1]));
+        status = -1;
+    }
+    if (runs && waits) status = wait_for(plan, queue, args, status);
+    for (int i = 0; i < held; i++) Py_DECREF(leases[i]);
+    return status;
+}
+
+/* Picks the queue as launch/submitting.py does, where that needs no new one and no wait. */
+static int choose_queue(Plan *plan, PyObject *const *args, Call *call, PyObject *stream) {
+    Runner *runner = plan->runner;
+    PyObject *own = runner->default_queue;
+    int current = PyUnicode_CheckExact(stream) && (stream == name_current || !PyUnicode_Compare(stream, name_current));
+    if (stream != Py_None && !current) {
+        if (!Py_IS_TYPE(stream, stream_type) || SLOT(stream, stream__context) != runner->context) return 0;
+        if (call->library || call->host_tensors) return 0; /* they must be kept until the work ends */
+        own = SLOT(stream, stream__queue);
+    }
+    if (!call->library) return queue_work(plan, args, call, own, call->host_tensors || call->numpy_arrays);
+    if (!current && !has_ended(own, SLOT(own, queue_used))) return 0;
+    PyObject *number = PyLong_FromUnsignedLongLong(call->stream);
+    PyObject *owner = number ? Py_XNewRef(PyDict_GetItemWithError(runner->guests, number)) : NULL;
+    int status = owner ? queue_work(plan, args, call, SLOT(owner, queueowner_queue), !current) : 0;
+    Py_XDECREF(owner);
+    Py_XDECREF(number);
+    return status;
+}
+
+static int read_argument(Plan *plan, int index, PyObject *const *args, Call *call) {
+    Parameter *p = &plan->parameters[index];
+    if (p->kind == 'c') return memcpy(call->items[index], PyBytes_AS_STRING(p->pack), p->size), 1;
+    PyObject *value = args[p->source];
+    switch (p->kind) {
+    case 'l':
+        return read_local(p, value, call, call->items[index]);
+    case '?':
+        if (PyObject_TypeCheck(value, generic_type)) return pack_value(p, value, call->items[index]);
+        /* fall through */
+    case 'p':
+    case 's':
+        return p->granule != Py_None && read_pointer(plan->runner, p, index, value, call);
+    default:
+        return pack_value(p, value, call->items[index]);
+    }
+}
+
+/* `keywords` has None, or NULL for `shared`, where none was given. A host function's result goes to `result`. */
+static int run(Plan *plan, PyObject *const *args, PyObject **keywords, PyObject **result) {
+    _Alignas(ITEM_ALIGNMENT) char stack[STACK_BYTES];
+    char *heap = plan->bytes > sizeof stack ? PyMem_Malloc(plan->bytes + ITEM_ALIGNMENT) : NULL;
+    char *arena = heap ? (char *)padded((size_t)heap) : stack;
+    Call call;
+    call.buffers = call.numpy_arrays = call.most_shared = call.host_tensors = 0;
+    call.library = NULL;
+    int status = (heap || plan->bytes <= sizeof stack) && find_shape(plan, keywords, &call);
+    for (int i = 0; i < plan->count && status; i++) {
+        call.items[i] = arena + plan->parameters[i].place;
+        status = read_argument(plan, i, args, &call);
+    }
+    if (status) {
+        call.items[plan->count] = memcpy(arena + plan->dims_place, &call.shape[ANYDEV_DIMS], sizeof(anydev_word));
+        call.items[plan->count + 1] = arena + plan->dims_place + ITEM_ALIGNMENT;
+        status = choose_queue(plan, args, &call, keywords[STREAM]);
+    }
+    if (status > 0 && plan->read_result != Py_None) {
+        PyObject *data = PyBytes_FromStringAndSize(call.items[plan->count + 1], plan->result_bytes);
+        if (!(*result = data ? PyObject_CallOneArg(plan->read_result, data) : NULL)) status = -1;
+        Py_XDECREF(data);
+    }
+    Py_XDECREF(call.library);
+    PyMem_Free(heap);
+    if (status || !PyErr_Occurred()) return status;
+    if (!PyErr_ExceptionMatches(PyExc_Exception)) return -1; /* Ctrl-C */
+    PyErr_Clear();
+    return 0;
+}
+
+/* `run`, for arguments that are given as one dict. */
+static int run_by_name(Plan *plan, PyObject *dict, PyObject **keywords, PyObject **result) {
+    PyObject *args[MAX_PARAMETERS];
+    args[0] = NULL;
+    int found = 0;
+    if (PyDict_GET_SIZE(dict) != plan->given) return 0;
+    while (found < plan->given && (args[found] = Py_XNewRef(PyDict_GetItem(dict, PyTuple_GET_ITEM(plan->names, found)))))
+        found++;
+    int status = found == plan->given ? run(plan, args, keywords, result) : 0;
+    while (found) Py_DECREF(args[--found]);
+    return status;
+}

@@ -1,0 +1,93 @@
+/* Fits a launch's keywords to the plans that modules/shapes.py makes. */
+#pragma once
+#include "plan.h"
+
+static int read_count(PyObject *value, uint64_t *out) {
+    int overflow;
+    if (!PyLong_CheckExact(value) && !(PyObject_TypeCheck(value, integer_type) && PyIndex_Check(value))) return 0;
+    long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
+    *out = number;
+    return number >= 0;
+}
+
+/* Reads an integer, or a tuple or list of up to three. Returns how many, or 0. */
+static int read_extents(PyObject *value, uint64_t *extents) {
+    if (!PyTuple_CheckExact(value) && !PyList_CheckExact(value)) return read_count(value, extents);
+    int axis = 0;
+    for (; axis < PySequence_Fast_GET_SIZE(value); axis++) {
+        if (axis == 3 || !read_count(PySequence_Fast_GET_ITEM(value, axis), extents + axis)) return 0;
+    }
+    return axis;
+}
+
+static int covers(const ShapePlan *plan, const uint64_t *key, const uint64_t *extents) {
+    if (memcmp(plan->key, key, sizeof plan->key)) return 0;
+    for (int axis = 0; axis < 3; axis++) {
+        if (extents[axis] < plan->least[axis] || extents[axis] > plan->most[axis]) return 0;
+    }
+    return 1;
+}
+
+static ShapePlan *ask_for_plan(Plan *self, PyObject **given, const uint64_t *key) {
+    ShapePlan new = {0};
+#define TRIPLE(name) &new.name[0], &new.name[1], &new.name[2]
+    PyObject *answer = PyObject_Vectorcall(self->plan_shape, given, SHARED, NULL);
+    int ok = answer && answer != Py_None &&
+             PyArg_ParseTuple(answer, "(KKK)(KKK)(KKK)(KKK)KppKK", TRIPLE(least), TRIPLE(most), TRIPLE(shortest),
+                              TRIPLE(longest), &new.threads, &new.exact, &new.counts_blocks, &new.dims, &new.most_shared);
+    Py_XDECREF(answer);
+    if (!ok) return NULL;
+    memcpy(new.key, key, sizeof new.key);
+    self->next_shape = (self->next_shape + 1) % SHAPE_PLANS;
+    self->shapes[self->next_shape] = new;
+    return &self->shapes[self->next_shape];
+}
+
+static inline int divides(uint64_t length, uint64_t extent) {
+    return extent >> 32 ? extent % length == 0 : (uint32_t)extent % (uint32_t)length == 0; /* which is quicker */
+}
+
+/* Does what the docstring of ShapePlan says. */
+static int fit(ShapePlan *plan, const uint64_t *extents) {
+    uint64_t room = plan->threads, shape[6];
+    for (int axis = 0; axis < 3; axis++) {
+        uint64_t extent = extents[axis], length = Py_MIN(Py_MIN(room, extent), plan->longest[axis]);
+        length = Py_MAX(length, plan->shortest[axis]);
+        while (plan->exact && !divides(length, extent)) {
+            if (length-- == plan->shortest[axis]) return 0;
+        }
+        shape[ANYDEV_GRID + axis] = plan->counts_blocks || length == 1 ? extent : (extent - 1) / length + 1;
+        shape[ANYDEV_BLOCK + axis] = length;
+        room /= length;
+    }
+    memcpy(plan->extents, extents, sizeof plan->extents);
+    memcpy(plan->shape, shape, sizeof shape);
+    return 1;
+}
+
+static int find_shape(Plan *self, PyObject **given, Call *call) {
+    uint64_t key[6] = {0}, extents[3] = {1, 1, 1}, shared = 0;
+    for (int mode = SIZE; mode <= GRID; mode++) {
+        if (given[mode] == Py_None) continue;
+        if (key[1] || !(key[1] = read_extents(given[mode], extents))) return 0;
+        key[0] = mode;
+    }
+    if (given[BLOCK] != Py_None && !(key[2] = read_extents(given[BLOCK], key + 3))) return 0;
+    if (given[SHARED] && !read_count(given[SHARED], &shared)) return 0;
+    if (self->plan_shape == Py_None) {
+        memcpy(call->shape, self->shape, sizeof call->shape);
+        return !key[1] && !key[2] && !shared;
+    }
+    ShapePlan *plan = NULL;
+    for (int i = 0; i < SHAPE_PLANS && !plan; i++) {
+        ShapePlan *each = &self->shapes[(self->next_shape + SHAPE_PLANS - i) % SHAPE_PLANS];
+        if (covers(each, key, extents)) plan = each;
+    }
+    if (!plan && !((plan = ask_for_plan(self, given, key)) && covers(plan, key, extents))) return 0;
+    if (memcmp(plan->extents, extents, sizeof extents) && !fit(plan, extents)) return 0;
+    memcpy(call->shape, plan->shape, sizeof plan->shape);
+    call->shape[ANYDEV_DIMS] = plan->dims;
+    call->shape[ANYDEV_SHARED] = shared;
+    call->most_shared = plan->most_shared;
+    return shared <= plan->most_shared;
+}
