@@ -72,7 +72,12 @@ class Device:
         context = Opening(self._adapter, self._requests, self._pool_limit)
         shutdown.run_first_at_exit()
         context.device, context.mirrors = self, WeakSet()
-        context.planner = Planner(context)
+        try:
+            context.planner = Planner(context)
+        except BaseException:
+            context.guard.close(partial(ReleasedError, f"{self.target} failed to open"))
+            context.destroy_all()
+            raise
         context.default_stream = streams.wrap(context, context.default_owner)
         return context
 

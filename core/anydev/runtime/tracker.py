@@ -6,6 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from anydev.errors import Error, UnsupportedError
@@ -44,6 +45,7 @@ class Tracker:
         self.dropped: list[Resource] = []
         self.exports: weakref.WeakSet[Export] = weakref.WeakSet()
         self.queues: dict[Queue, None] = {}
+        self._ours: dict[Queue, None] = {}  # all but the guests, whose work follows whole streams
         self.guests: dict[Any, QueueOwner] = {}
         self.record_again: Callable[[list[Resource], Queue], Lease | None] | None = None
         self._spare_events: tuple[list[Resource], list[Resource]] = [], []  # untimed, timed
@@ -93,8 +95,8 @@ class Tracker:
     def open_queue(self, native: Any = None) -> QueueOwner:
         """Make a stream, or borrow the vendor's stream `native`."""
         self.collect()
-        for queue in list(self.queues):
-            if not queue.fences_early:
+        if len(self._ours) == 1:
+            for queue in list(self._ours):
                 queue.fence(queue.used)  # see `Resource.order_all_streams_after`
         owner, handle = QueueOwner(), self.hooks.stream_create(native)
         queue = Queue(self, handle, self.raw_handle(handle), weakref.ref(owner), native)
@@ -120,12 +122,14 @@ class Tracker:
         with self.lock:
             if present:
                 self.queues[queue] = None
+                if not isinstance(queue, GuestQueue):
+                    self._ours[queue] = None
             else:
                 self.queues.pop(queue, None)
-            # Work on a guest queue follows whole streams anyway, so it needs no early fences.
-            ours = [each for each in self.queues if not isinstance(each, GuestQueue)]
-            for each in ours:
-                each.fences_early = len(ours) > 1
+                self._ours.pop(queue, None)
+            # Only the default stream, which comes first, can be alone.
+            for each in (*islice(self._ours, 1), queue):
+                each.fences_early = each in self._ours and len(self._ours) > 1
 
     def destroy(self, resource: Resource) -> None:
         """Destroy an idle resource now."""

@@ -135,4 +135,4 @@ def test_counts_names_and_ended_objects(bench):
     again = kernel.device.compile("kernels", "fake")["k0"]
     kernel.device.release()
     bench.compare(again, 1, 1, None, cover=1)
-    assert bench.paths == {"refused": 5, "python": 1, "native": 1}
+    assert bench.paths == {"refused": 5, "native": 2}

@@ -38,6 +38,12 @@ def function_address(dev):
     assert function.address and function() == 7
 
 
+def current_stream(dev):
+    array = pytest.importorskip("cupy").zeros(4, "int32")
+    anydev.copy(array, dev.upload(np.arange(4, dtype="int32")), stream="current")
+    assert array.tolist() == [0, 1, 2, 3]
+
+
 def kernel_queries(dev):
     module = dev.compile(ADD_SOURCE)
     assert all(module[name].occupancy().block > 0 for name in module.kernels)
@@ -58,6 +64,13 @@ def kernel_queries(dev):
             kernel_queries,
             marks=pytest.mark.needs("anydev.speedups._launcher"),
         ),
+        pytest.param(
+            "native_call",
+            "host",
+            function_address,
+            marks=pytest.mark.needs("anydev.speedups._launcher"),
+        ),
+        pytest.param("stream_captured", "cuda", current_stream, marks=pytest.mark.gpu),
     ],
 )
 def test_the_work_succeeds_afterwards_and_nothing_stays_in_use(observing, hook, target, work):
