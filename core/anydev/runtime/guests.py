@@ -28,7 +28,7 @@ def queue_for(context: Context, stream: int, durable: bool) -> GuestQueue:
 
 def note_launch(context: Context, queue: GuestQueue, module: Lease | None) -> bool:
     """Do for a launch from C what `GuestWork` does. Tell whether it runs, or was captured."""
-    if not context.hooks.stream_captured(queue.handle):
+    if not queue.is_captured():
         queue.note_work()
         return True
     if module is not None:
@@ -50,7 +50,7 @@ class GuestWork(Work):
     def __init__(self, context: Context, queue: GuestQueue) -> None:
         super().__init__(context, queue)
         self._followed: list[tuple[Resource, list[Use]]] = []
-        self.joins_graph = context.hooks.stream_captured(queue.handle)
+        self.joins_graph = queue.is_captured()
 
     def use(self, lease: Lease) -> Resource:
         is_module = lease.resource.destroy == "unload_module"

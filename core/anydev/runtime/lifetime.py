@@ -128,12 +128,20 @@ class Queue:
     def poll(self) -> None:
         """Ask the events, without waiting, which epochs have ended."""
         with self.lock:
-            while self.fences:
-                epoch, event = self.fences[0]
-                if epoch > self.done and not self.hooks.event_done(event.handle):
-                    return
-                self._reach(epoch)
-                self.fences.popleft()
+            fences = self.fences
+            if fences and not self._is_pending(fences[0]):
+                # Events happen in order, so a few of them tell of all.
+                self._reach(fences[bisect_left(fences, True, 1, key=self._is_pending) - 1][0])
+                while fences and fences[0][0] <= self.done:
+                    fences.popleft()
+
+    def _is_pending(self, fence: tuple[int, Lease]) -> bool:
+        return fence[0] > self.done and not self.hooks.event_done(fence[1].handle)
+
+    def fence_now(self, epoch: int) -> None:
+        """Make sure that an epoch has its event, which would later follow other work too."""
+        self.fence(epoch)
+        self.prune()
 
     def prune(self) -> None:
         """Free spent events, so that a loop that makes them and never waits does not leak."""
@@ -202,6 +210,10 @@ class GuestQueue(Queue):
 
     durable: bool
     last_event: Lease | None
+
+    def is_captured(self) -> bool:
+        """Tell whether its library is capturing a graph on it, as none can on a default stream."""
+        return not self.durable and bool(self.hooks.stream_captured(self.handle))
 
     def note_work(self) -> None:
         """Record an event after work that was just queued. Mark the work afterwards."""
@@ -349,8 +361,7 @@ class Resource:
         self.ready = tuple(self.uses())
         for queue, epoch in self.ready:
             if queue.fences_early:
-                queue.fence(epoch)  # now, or the event would follow later work too
-                queue.prune()
+                queue.fence_now(epoch)
 
     def hand_over(self) -> None:
         """Prepare for a new holder while the last one's work may still be running."""

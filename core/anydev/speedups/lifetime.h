@@ -55,16 +55,22 @@ static inline int mark_used(PyObject *resource, PyObject *queue) {
 
 /* Resource.order_all_streams_after, or Resource.hand_over, which is then the same. `method` names one. */
 static inline int order_all_streams_after(PyObject *resource, PyObject *method) {
-    PyObject *queue = SLOT(resource, resource_queue), *epoch = SLOT(resource, resource_epoch), *ready;
-    int idle = queue == Py_None || has_ended(queue, epoch);
-    if (!has_one_stream(resource) || (!idle && SLOT(queue, queue_fences_early) == Py_True)) {
-        PyObject *result = PyObject_CallMethodNoArgs(resource, method);
-        Py_XDECREF(result);
-        return result ? 0 : -1;
+    PyObject *queue = SLOT(resource, resource_queue), *epoch = SLOT(resource, resource_epoch), *result;
+    if (!has_one_stream(resource)) {
+        result = PyObject_CallMethodNoArgs(resource, method);
+    } else {
+        PyObject *old = SLOT(resource, resource_ready), *use = PyTuple_GET_SIZE(old) == 1 ? PyTuple_GET_ITEM(old, 0) : NULL;
+        int idle = queue == Py_None || has_ended(queue, epoch);
+        if (!idle && use && PyTuple_GET_ITEM(use, 0) == queue && PyTuple_GET_ITEM(use, 1) == epoch) return 0;
+        PyObject *ready = idle ? PyTuple_New(0) : Py_BuildValue("((OO))", queue, epoch);
+        if (!ready) return -1;
+        SET_SLOT(resource, resource_ready, ready);
+        int fence = !idle && SLOT(queue, queue_fences_early) == Py_True;
+        result = fence ? PyObject_CallMethodOneArg(queue, name_fence_now, epoch) : Py_NewRef(Py_None);
+        Py_DECREF(ready);
     }
-    if (!(ready = idle ? PyTuple_New(0) : Py_BuildValue("((OO))", queue, epoch))) return -1;
-    Py_SETREF(SLOT(resource, resource_ready), ready);
-    return 0;
+    Py_XDECREF(result);
+    return result ? 0 : -1;
 }
 
 /* Makes a lease with no resource yet. */

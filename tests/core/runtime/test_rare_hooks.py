@@ -39,9 +39,11 @@ def function_address(dev):
 
 
 def current_stream(dev):
-    array = pytest.importorskip("cupy").zeros(4, "int32")
-    anydev.copy(array, dev.upload(np.arange(4, dtype="int32")), stream="current")
-    assert array.tolist() == [0, 1, 2, 3]
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream():
+        array = cupy.zeros(4, "int32")
+        anydev.copy(array, dev.upload(np.arange(4, dtype="int32")), stream="current")
+        assert array.tolist() == [0, 1, 2, 3]
 
 
 def kernel_queries(dev):

@@ -46,8 +46,6 @@ def queue_to_wait_on(context: Context, arrays: Iterable[Any]) -> Queue:
     """
     own = context.default_queue
     with suppress(ArgumentError, UnsupportedError):
-        if (queue := queue_of(context, arrays)) and (
-            own.used <= own.done or context.hooks.stream_captured(queue.handle)
-        ):
+        if (queue := queue_of(context, arrays)) and (own.used <= own.done or queue.is_captured()):
             return queue
     return own
