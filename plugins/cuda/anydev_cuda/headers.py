@@ -7,7 +7,7 @@ import os
 import re
 import tempfile
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +21,9 @@ _STANDARD = (
 _FOLDER_OPTION = re.compile(r"(?:-I=?|--include-path=)(.+)")
 _FILE_OPTION = re.compile(r"(?:-include=?|--pre-include=)(.+)")
 _FILE_NAME = re.compile(rb'"([^"\n\0]+)"|<([^<>\n\0]+)>')
+_DEPENDS_ON_PLACE = re.compile(
+    rb"_FILE_\B|__has_(?:include|embed)|#\s*(?:embed|include\s*[^\s<\"])"
+)
 
 
 @functools.cache
@@ -64,15 +67,25 @@ def user_files(source: Source) -> dict[str, bytes]:
     return found
 
 
-@contextmanager
-def without_byte_order_marks(
-    source: Source, files: dict[str, bytes]
-) -> Iterator[tuple[Source, str]]:
-    """Point a source at clean copies of its headers, if one has a mark that NVRTC would refuse.
+def movable(source: Source, files: dict[str, bytes]) -> bool:
+    """Tell whether copies of a source's headers, in another folder, surely mean the same."""
+    words = [*source.options, *(value for _, value in source.defines)]
+    texts = [os.fsencode(" ".join(words)), source.data, *files.values()]
+    apart = {"-I", "--include-path"} & {*source.options}  # folders that `user_files` never searches
+    return not files or not (apart or any(map(_DEPENDS_ON_PLACE.search, texts)))
 
-    It yields the source to compile, and the prefix that the copies' paths add to the real ones.
+
+@contextmanager
+def edited(
+    source: Source, files: dict[str, bytes], edit: Callable[[bytes], bytes] = bytes
+) -> Iterator[tuple[Source, str]]:
+    """Point a source at copies of its headers, if `edit` changes one or it has a byte-order mark.
+
+    NVRTC would refuse the mark. This yields the source to compile, and the prefix that the copies'
+    paths add to the real ones.
     """
-    if not any(data.startswith(BOM_UTF8) for data in files.values()):
+    texts = {path: edit(data.removeprefix(BOM_UTF8)) for path, data in files.items()}
+    if texts == files:
         yield source, ""
         return
     with tempfile.TemporaryDirectory(prefix="anydev-") as root:
@@ -82,9 +95,9 @@ def without_byte_order_marks(
             os.makedirs(copy, exist_ok=True)
             return copy
 
-        for path, data in files.items():
+        for path, data in texts.items():
             folder, name = os.path.split(path)
-            Path(mirror(folder), name).write_bytes(data.removeprefix(BOM_UTF8))
+            Path(mirror(folder), name).write_bytes(data)
         copies = tuple(map(mirror, _search_path(source)))
         name = os.path.join(copies[0], os.path.basename(source.name))
         yield replace(source, name=name, include_dirs=copies[1:] + source.include_dirs), root

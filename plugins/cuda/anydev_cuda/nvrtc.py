@@ -1,7 +1,8 @@
 """Compiling CUDA C++ with NVRTC.
 
 A source is compiled twice, side by side. One run makes the code. The other makes PTX with debug
-information, from which come the parameters' names and types.
+information, from which come the parameters' names and types. That one can take thirty times as
+long, so it is given functions whose bodies are unreachable.
 """
 
 from __future__ import annotations
@@ -11,7 +12,9 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -19,7 +22,7 @@ import numpy as np
 
 from anydev.plugin import Code, CompileError, Format, KernelInfo, Source, Variable
 from anydev_cuda import headers
-from anydev_cuda.formats import ptx
+from anydev_cuda.formats import bodies, ptx
 from anydev_cuda.formats.dwarf import Declarations
 
 _ARCH_OPTION = re.compile(r"(?:-arch|--gpu-architecture)=(?:sm|compute)_(\w+)")
@@ -49,8 +52,17 @@ def compile_source(source: Source, format: Format) -> Code:
     _check_architecture(sm)
     _check_nesting(source)
     files = headers.user_files(source)
-    with headers.without_byte_order_marks(source, files) as (clean, prefix):
-        output, debug = _run_with_debug_pass(clean, sm, format.name)
+    seeded = _with_seed(source)
+    types = _Types(seeded, files, sm)
+    helper = threading.Thread(target=types.read)
+    helper.start()
+    try:
+        with headers.edited(seeded, files) as (clean, prefix):
+            arch = f"-arch={'sm' if format.name == 'cubin' else 'compute'}_{sm}"
+            output = _run(clean, [arch, *_options(clean), *([] if source.optimize else ["-G"])])
+        kernels, variables = ptx.describe(output.ptx.decode("ascii", "replace"))
+    finally:
+        helper.join()
     log = output.log.replace(prefix, "")
     if not output.ok:
         raise CompileError(f"NVRTC could not compile {source.name}", log)
@@ -62,9 +74,10 @@ def compile_source(source: Source, format: Format) -> Code:
             f"with the options {' '.join(source.options)} NVRTC makes no {format.name}"
         )
 
-    kernels, variables = ptx.describe(output.ptx.decode("ascii", "replace"))
     try:
-        declarations = Declarations(debug.ptx.decode("ascii", "replace"))
+        declarations = types.covering(
+            [it.symbol for it in kernels] + [it.symbol for it in variables]
+        )
         kernels = tuple(map(declarations.typed_kernel, kernels))
         variables = tuple(map(declarations.typed_variable, variables))
     except (ValueError, LookupError, TypeError):
@@ -81,19 +94,51 @@ def compile_source(source: Source, format: Format) -> Code:
     )
 
 
-def _run_with_debug_pass(source: Source, sm: str, format: str) -> tuple[_Output, _Output]:
-    """Compile the code, and on a second thread the PTX that has debug information."""
-    options = _options(source)
-    real = [f"-arch={'sm' if format == 'cubin' else 'compute'}_{sm}", *options]
-    debug = [f"-arch=compute_{sm}", *options, "-G", "-w"]
-    outputs = [_Output(False, "")]
-    helper = threading.Thread(target=lambda: outputs.append(_run(source, debug)))
-    helper.start()
-    try:
-        output = _run(source, real if source.optimize else [*real, "-G"])
-    finally:
-        helper.join()
-    return output, outputs[-1]
+class _Types:
+    """The compile for types. It skips the functions' code, unless that fails or loses a symbol."""
+
+    def __init__(self, source: Source, files: dict[str, bytes], sm: str) -> None:
+        self._source, self._files, self._sm = source, files, sm
+        self._found: Declarations | None = None
+        self._tried_whole = False
+
+    def read(self) -> None:
+        """Compile, on any thread."""
+        source = replace(self._source, data=bodies.unreachable(self._source.data))
+        edit = bodies.unreachable if headers.movable(source, self._files) else bytes
+        with suppress(OSError):  # there is no room for the headers' copies
+            self._found = self._compile(source, edit)
+        if self._found is None:
+            self._read_whole()
+
+    def covering(self, symbols: Sequence[str]) -> Declarations:
+        """Return the declarations, or raise `LookupError` if there are none."""
+        found = self._found
+        if not self._tried_whole and (found is None or not all(it in found for it in symbols)):
+            self._read_whole()
+        if self._found is None:
+            raise LookupError
+        return self._found
+
+    def _read_whole(self) -> None:
+        _logger.debug("%s: compiling the functions' bodies too for the types", self._source.name)
+        self._found, self._tried_whole = self._compile(self._source, bytes), True
+
+    def _compile(self, source: Source, edit: Callable[[bytes], bytes]) -> Declarations | None:
+        with headers.edited(source, self._files, edit) as (source, _):
+            output = _run(source, [f"-arch=compute_{self._sm}", *_options(source), "-G", "-w"])
+        try:
+            return Declarations(output.ptx.decode("ascii", "replace"))
+        except (ValueError, LookupError, TypeError):
+            return None
+
+
+def _with_seed(source: Source) -> Source:
+    """Have both compiles give an unnamed namespace one symbol. NVRTC may put the time in it."""
+    if any("frandom-seed" in option for option in source.options):
+        return source
+    seed = zlib.crc32(ascii(source).encode()) >> 1
+    return replace(source, options=(f"--frandom-seed={seed}", *source.options))
 
 
 def _with_requested_names(items: Sequence[_Named], symbols: dict[str, str]) -> Iterator[_Named]:

@@ -56,6 +56,9 @@ class Declarations:
             if node.tag in (_FUNCTION, _VARIABLE) and _SYMBOL in node.attributes
         }
 
+    def __contains__(self, symbol: str) -> bool:
+        return symbol in self._by_symbol
+
     def typed_kernel(self, kernel: KernelInfo) -> KernelInfo:
         """Give a kernel's parameters their declared names and types."""
         if kernel.symbol not in self._by_symbol:
