@@ -20,7 +20,10 @@ from harness import Row
 
 import anydev
 
-BENCHMARKS = ("launches", "calls", "frameworks", "memory", "startup", "wave_solver", "portable")
+BENCHMARKS = (
+    "launches", "calls", "frameworks", "memory", "startup", "recompiling", "wave_solver",
+    "portable",
+)  # fmt: skip
 
 
 def seconds(value: float) -> str:

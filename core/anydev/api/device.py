@@ -318,8 +318,10 @@ class Device:
         """Give the pool's idle memory back to the driver, so that other libraries can use it.
 
         It waits for queued work that still uses freed buffers. Live buffers are not touched.
+        Dropped modules that were kept for another `compile` are unloaded.
         """
         self._context.helpers.pop("staging", None)
+        self._context.helpers.pop("modules", None)
         self._context.accounts.trim()
         self._finish_releases()
 
@@ -380,12 +382,10 @@ class Device:
             >>> counts.numpy().tolist()
             [5, 5, 5]
         """
-        from anydev.api.module import compile_module
+        from anydev.api.compiling import compile_module
 
-        return compile_module(
-            self._context, source, language, defines=defines, include_dirs=include_dirs,
-            options=options, signatures=signatures, names=names, optimize=optimize,
-        )  # fmt: skip
+        keywords = defines, include_dirs, options, names, optimize
+        return compile_module(self._context, source, language, signatures, keywords)
 
     def load(
         self,
@@ -438,12 +438,10 @@ class Device:
             >>> out.numpy().tolist()
             [1, 1, 1]
         """
-        from anydev.api.module import load_module
+        from anydev.api.compiling import load_module
 
-        return load_module(
-            self._context, path_or_bytes, format, defines=defines, include_dirs=include_dirs,
-            options=options, signatures=signatures, names=names, optimize=optimize,
-        )  # fmt: skip
+        keywords = defines, include_dirs, options, names, optimize
+        return load_module(self._context, path_or_bytes, format, signatures, keywords)
 
     # Order
 

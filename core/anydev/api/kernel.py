@@ -122,15 +122,21 @@ class Kernel(_Launcher):
 
     def __init__(self, module: anydev.Module, info: KernelInfo) -> None:
         """Not for users: a kernel comes from `module["name"]`."""
-        lease = module._live()
+        shared, lease = module._loaded, module._live()
         context = self._context = module._context
         self._module = module
         self._info = info
-        self._loaded = LoadedKernel(context, lease.handle, info)
-        self._planned = not info.function  # that waits for a first call, which may compile a thunk
-        if plans.extension is not None and not info.function:
-            self._loaded.offer = context.hooks.native_launch(self._loaded.handle)
-            self._plan = context.planner.launch(self._loaded, lease)
+        self._loaded: LoadedKernel
+        key = info.name, info.symbol
+        if key not in shared:
+            loaded, plan = LoadedKernel(context, lease.handle, info), None
+            if plans.extension is not None and not info.function:
+                loaded.offer = context.hooks.native_launch(loaded.handle)
+                plan = context.planner.launch(loaded, lease)
+            shared.setdefault(key, (loaded, plan))
+        self._loaded, self._plan = shared[key]
+        # A function's plan waits for a first call, which may compile a thunk.
+        self._planned = not info.function or self._plan is not None
         self._log()
 
     def _disarm(self) -> None:
@@ -185,7 +191,7 @@ class Kernel(_Launcher):
         Raises:
             ReleasedError: The module was unloaded.
         """
-        self._module._live()
+        self._module._stop_sharing(self._module._live())  # the caller may change the kernel
         return self._context.hooks.native("kernel", self._loaded.handle)
 
     @property
@@ -299,7 +305,7 @@ class Kernel(_Launcher):
         queue = resolve(context, stream)
         if self._info.function:
             context.guard.refuse_capture(f"the host function {self.name}")
-        lease = self._module._live()
+        known, lease = self._module._loaded, self._module._live()
         unwrapped: list[Any] = []
         try:
             self._unwrap(args, unwrapped)
@@ -313,6 +319,7 @@ class Kernel(_Launcher):
             placement.finish(waits)
         if not self._planned:
             self._planned, self._plan = True, context.planner.launch(self._loaded, lease)
+            known[self._info.name, self._info.symbol] = self._loaded, self._plan
             if self._module._lease is None:  # another thread unloaded it meanwhile
                 self._disarm()
         return result

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ import anydev
 from anydev.api.buffer import Buffer, owner
 from anydev.api.kernel import Kernel
 from anydev.api.opening import Opening
-from anydev.errors import ArgumentError, CompileError, ModuleError, ReleasedError
+from anydev.errors import ArgumentError, ModuleError, ReleasedError
 from anydev.memory import allocation
 from anydev.modules import formats, inputs, loading, signatures
+from anydev.modules.recent import Program
 from anydev.names import publish
 from anydev.plugin.code import Code, KernelInfo, Source
-from anydev.registry import compilers
 from anydev.runtime.lifetime import Lease
 
 _NAMES_IN_REPR = 6
@@ -26,52 +26,40 @@ _NAMES_IN_REPR = 6
 
 @dataclass(frozen=True)
 class _Recipe:
-    """All that it takes to make a module again in another process."""
+    """What older pickles hold of a module."""
 
     content: Source | Code
     signatures: dict[str, str]
-
-    @property
-    def name(self) -> str:
-        if isinstance(self.content, Source):
-            return self.content.name
-        return self.content.path or "<bytes>"
 
 
 class Module:
     """Code that is loaded on one device. Get one from `Device.compile` or `Device.load`.
 
     `module["name"]` is a kernel. The module is unloaded once it and its kernels are dropped and
-    their launches have ended. It pickles as its source or binary, and the copy has fresh global
-    variables.
+    their launches have ended, but a device keeps recent code that has no variables for the next
+    `compile`. It pickles as its source or binary, and the copy has fresh global variables.
 
     Attributes:
         device: The device that it is loaded on.
     """
 
-    def __init__(self, context: Opening, recipe: _Recipe) -> None:
+    def __init__(self, context: Opening, program: Program) -> None:
         """Not for users: a module comes from `Device.compile` or `Device.load`."""
-        content, declared = recipe.content, recipe.signatures
-        format = inputs.format_of(content)
-        parsed = signatures.parse(declared, format)  # before a long compile, to fail early
-        if isinstance(content, Source):
-            loaded = loading.from_source(context, content)
-        elif format == formats.BUNDLE:
-            from anydev.bundles import choosing
-
-            loaded, variant = choosing.load(context, content.data, recipe.name)
-            parsed = signatures.parse(variant.signatures | declared, variant.origin)
-        else:
-            loaded = loading.from_binary(context, content, recipe.name)
         self.device: anydev.Device = context.device
         self._context = context
-        self._recipe = recipe
-        self._code = loaded.code
-        self._infos = signatures.apply(loaded.code.kernels, parsed, recipe.name)
-        self._lease: Lease | None = loaded.lease
+        self._content, self._signatures = program.content, program.signatures
+        self._code, self._infos = program.code, program.infos
+        # Other modules may share these two, so `unload` lets go of them and changes neither.
+        self._lease: Lease | None = program.lease
+        self._loaded = program.kernels
+        self._kept = program.origin is not None
         # Weak, because a kernel holds its module, and a cycle would put off the unloading.
-        self._made: weakref.WeakValueDictionary[object, Kernel] = weakref.WeakValueDictionary()
-        self._by_name: weakref.WeakValueDictionary[str, Kernel] = weakref.WeakValueDictionary()
+        self._made: dict[object, weakref.ref[Kernel]] = {}
+        self._by_name: dict[str, KernelInfo] = program.names
+
+    @property
+    def _name(self) -> str:
+        return inputs.name_of(self._content)
 
     @property
     def kernels(self) -> tuple[str, ...]:
@@ -109,11 +97,12 @@ class Module:
         """Unload the module once its queued launches have ended.
 
         The call does not wait. Its kernels then raise `ReleasedError`, but graphs and bound
-        launches that hold them still work.
+        launches that hold them still work. So do other modules of the same source.
         """
-        self._lease = None
+        lease, self._lease, self._loaded = self._lease, None, {}
         self._context.addressed.discard(self)
-        for reference in self._made.valuerefs():
+        self._stop_sharing(lease)
+        for reference in list(self._made.values()):
             if (kernel := reference()) is not None:
                 kernel._disarm()
 
@@ -133,19 +122,23 @@ class Module:
             ReleasedError: The module was unloaded.
         """
         self._live()
-        kernel = self._by_name.get(_checked(name))
-        if kernel is not None:
-            return kernel
-        if self._code.kernels is None and name not in self.kernels:
-            info = KernelInfo(name=name)  # only the backend can tell whether it exists
-        else:
-            info = signatures.find(self._infos, name, "kernel", self._recipe.name)
+        info = self._by_name.get(_checked(name))
+        if info is None:
+            if self._code.kernels is None and name not in self.kernels:
+                info = KernelInfo(name=name)  # only the backend can tell whether it exists
+            else:
+                info = self._by_name[name] = signatures.find(
+                    self._infos, name, "kernel", self._name
+                )
         key = info.name, info.symbol  # a backend's records need not be hashable
-        kernel = self._made.get(key)
-        if kernel is None:
-            made = Kernel(self, info)
-            kernel = self._made.setdefault(key, made)
-        self._by_name[name] = kernel
+        known = self._made.get(key)
+        if known is not None and (kernel := known()) is not None:
+            return kernel
+        kernel = Kernel(self, info)
+        with self._context.tracker.lock:
+            if (known := self._made.get(key)) is not None and (other := known()) is not None:
+                return other  # another thread came first
+            self._made[key] = weakref.ref(kernel)
         if self._lease is None:  # another thread unloaded the module meanwhile
             kernel._disarm()
         return kernel
@@ -175,25 +168,31 @@ class Module:
 
     def __getstate__(self) -> tuple[Any, ...]:
         self._live()
-        return self.device, self._recipe.content, self._recipe.signatures
+        return self.device, self._content, self._signatures
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         device, content, declared = state
-        Module.__init__(self, device._context, _Recipe(content, declared))
+        Module.__init__(self, device._context, make_program(device._context, content, declared))
 
     def __repr__(self) -> str:
         names = list(self.kernels)
         if len(names) > _NAMES_IN_REPR:
             names[_NAMES_IN_REPR:] = [f"and {len(names) - _NAMES_IN_REPR} more"]
         state = "unloaded" if self._lease is None else ", ".join(names) or "no known kernels"
-        return f"<Module {self._recipe.name} on {self.device.target}: {state}>"
+        return f"<Module {self._name} on {self.device.target}: {state}>"
 
     def _live(self) -> Lease:
         lease = self._lease
         if lease is None:
-            raise ReleasedError(f"{self._recipe.name} was unloaded; compile or load it again")
+            raise ReleasedError(f"{self._name} was unloaded; compile or load it again")
         self._context.guard.check()
         return lease
+
+    def _stop_sharing(self, lease: Lease | None) -> None:
+        """Have the next `compile` of the same source load it anew."""
+        if self._kept and (recent := self._context.helpers.get("modules")):
+            recent.forget(lease)
+        self._kept = False
 
 
 class _Globals(Mapping[str, Buffer]):
@@ -204,7 +203,7 @@ class _Globals(Mapping[str, Buffer]):
     def __getitem__(self, name: str) -> Buffer:
         module = self._module
         lease = module._live()
-        variable = signatures.find(self._variables, _checked(name), "variable", module._recipe.name)
+        variable = signatures.find(self._variables, _checked(name), "variable", module._name)
         region = module._context.hooks.get_global(lease.handle, variable)
         dtype = np.dtype("uint8") if variable.dtype is None else variable.dtype
         shape = (region.nbytes // dtype.itemsize,) if variable.shape is None else variable.shape
@@ -229,37 +228,21 @@ class _Globals(Mapping[str, Buffer]):
         return f"<globals {', '.join(self) or '(none)'}>"
 
 
-def compile_module(context: Opening, source: Any, language: str, **keywords: Any) -> Module:
-    """Do the work of `Device.compile`."""
-    declared = signatures.check(keywords.pop("signatures", None))
-    content = inputs.for_compile(source, language, inputs.settings(**keywords))
-    try:
-        return Module(context, _Recipe(content, declared))
-    except CompileError as error:
-        if content.language == formats.PORTABLE:  # the default, so perhaps never chosen
-            told = formats.guess_language(content.text)
-            if told not in (None, formats.PORTABLE):
-                hint = f"It looks like {told}; if so, pass language={told!r}."
-                raise CompileError(error.args[0], f"{error.log.rstrip()}\n{hint}") from error
-        raise
+def make_program(context: Opening, content: Source | Code, declared: dict[str, str]) -> Program:
+    """Load a source, a binary or a bundle, and give its kernels their declared signatures."""
+    format, name = inputs.format_of(content), inputs.name_of(content)
+    parsed = signatures.parse(declared, format)  # before a long compile, to fail early
+    if isinstance(content, Source):
+        loaded = loading.from_source(context, content)
+    elif format == formats.BUNDLE:
+        from anydev.bundles import choosing
 
-
-def load_module(context: Opening, item: Any, format: str | None, **keywords: Any) -> Module:
-    """Do the work of `Device.load`."""
-    if isinstance(item, _Recipe):  # as older pickles pass it
-        return Module(context, item)
-    declared = signatures.check(keywords.pop("signatures", None))
-    settings = inputs.settings(**keywords)
-    offered = compilers.accepted(context.plugin, context.info.formats)
-    recipe = _Recipe(inputs.for_load(item, format, settings, offered), declared)
-    # Ignoring `names` or `optimize` changes no result, but ignoring a define would.
-    if isinstance(recipe.content, Code) and settings.defines:
-        raise ArgumentError(f"{recipe.name} is already built, so defines= cannot change it")
-    module = Module(context, recipe)
-    if isinstance(recipe.content, Code) and settings.options:
-        ignored = f"warning: it is already built, so {' '.join(settings.options)} had no effect"
-        module._code = replace(module._code, log=f"{ignored}\n{module.log}".strip())
-    return module
+        loaded, variant = choosing.load(context, content.data, name)
+        parsed = signatures.parse(variant.signatures | declared, variant.origin)
+    else:
+        loaded = loading.from_binary(context, content, name)
+    infos = signatures.apply(loaded.code.kernels, parsed, name)
+    return Program(content, declared, loaded.lease, loaded.code, infos, loaded.origin)
 
 
 def kernel_infos(module: Module) -> Sequence[KernelInfo]:

@@ -83,6 +83,16 @@ def find(
     return None
 
 
+def hit(key: str, payload: bytes) -> bool:
+    """Count a hit for a caller who kept the result of a payload, if memory still has that."""
+    with _lock:
+        if _memory.get(key) is not payload:
+            return False
+        _memory.move_to_end(key)
+        _counts["memory_hits"] += 1
+    return True
+
+
 def store(key: str, payload: bytes | None, *, counted: bool = True) -> None:
     """Count a build, and store its payload unless that is None."""
     if counted:

@@ -13,6 +13,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from anydev.modules import text
+from anydev.modules.snapshots import PATH_VARIABLES, Snapshot
 from anydev.plugin.code import Source
 
 _GAP = r"(?:[ \t]|/\*.{0,200}?\*/)*"
@@ -22,14 +23,15 @@ _INCLUDE = (
 )
 _FOLDER_OPTION = r"(?:-I|-i(?:system|quote|dirafter)|--include-(?:path|directory))=?(.*)"
 _FILE_OPTION = r"(?:--?include|-imacros|--pre-include|@)=?(.*)"
-_PATH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 
 
-def scan(source: Source) -> dict[str, str]:
-    """Map each file that `source` may include to the digest of its content."""
+def scan(source: Source, files: Snapshot | None = None) -> dict[str, str]:
+    """Map each file that `source` may include to its digest. `files` notes all that was tried."""
     forced = list(_option_values(source, _FILE_OPTION))
     if not forced and not any(word in source.data for word in (b"include", b"import", b"embed")):
         return {}
+    snapshot = files or Snapshot()
+    snapshot.add_search_path()
     folders = search_path(source)
     found: dict[str, str] = {}
     tried: set[str] = set()
@@ -44,12 +46,12 @@ def scan(source: Source) -> dict[str, str]:
             if path in tried:
                 continue
             tried.add(path)
-            if (data := read(path)) is None:
+            if (data := snapshot.read(path)) is None:
                 continue
             real = os.path.realpath(path)
             found[real] = _digest(data)
             # Quoted names are relative to the folder that a link lies in, not its target's.
-            home = os.path.realpath(os.path.dirname(path))
+            home = snapshot.resolve(os.path.dirname(path))
             if (real, home) not in seen:
                 seen.add((real, home))
                 texts.append(text.decode(data) or "")
@@ -80,27 +82,16 @@ def unscanned(source: Source, reported: Iterable[str], scanned: Iterable[str]) -
     return sorted({*missed, *(folder + name for folder in folders for name in names)})
 
 
-def digest(path: str) -> str:
+def digest(path: str, files: Snapshot) -> str:
     """Digest a file's content; empty for a file that is absent."""
-    data = read(path)
+    data = files.read(path)
     return "" if data is None else _digest(data)
-
-
-def read(path: str) -> bytes | None:
-    """Read a regular file, or return None."""
-    if not os.path.isfile(path):
-        return None
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError:
-        return None
 
 
 def search_path(source: Source) -> list[str]:
     """List the user's folders that a compiler may search, the working directory included."""
     folders = [*source.include_dirs, *_option_values(source, _FOLDER_OPTION)]
-    for variable in _PATH_VARIABLES:
+    for variable in PATH_VARIABLES:
         folders += filter(None, os.environ.get(variable, "").split(os.pathsep))
     try:
         return list(dict.fromkeys(map(os.path.abspath, [*folders, os.curdir])))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import numbers
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +24,11 @@ MAX_BINARY = 512 * 2**20
 UNKNOWN = ""
 """The `Code.format` of a file that neither its suffix nor its content identifies."""
 
+_NONE = ()
+_BOOLEANS = (bool, np.bool_)
+_INTEGERS = (int, np.bool_, numbers.Integral)
+_NOT_ONE_LINE = re.compile(r"[\n\r\0\ud800-\udfff]|\\\s*$")
+
 
 @dataclass(frozen=True)
 class Input:
@@ -32,6 +39,35 @@ class Input:
     path: str | None = None
 
 
+class Keywords(NamedTuple):
+    """The compile keywords, checked and spelt one way, as in `Source`."""
+
+    defines: tuple[tuple[str, str], ...]
+    include_dirs: tuple[str, ...]
+    options: tuple[str, ...]
+    names: tuple[str, ...]
+    optimize: bool
+
+    def source(self) -> Source:
+        """Return them as a `Source` that has no text yet."""
+        return Source(language="", data=b"", **self._asdict())
+
+
+def keywords(defines: Any, include_dirs: Any, options: Any, names: Any, optimize: Any) -> Keywords:
+    """Check the compile keywords. Every `compile` waits for this, so the defaults go quickly."""
+    if not isinstance(optimize, _BOOLEANS) and optimize not in (0, 1):
+        raise ArgumentError(f"optimize must be True or False, not {optimize!r}")
+    return Keywords(
+        () if defines is None else _defines(defines),
+        ()
+        if include_dirs is _NONE
+        else tuple(map(os.path.abspath, _strings("include_dirs", include_dirs))),
+        () if options is _NONE else _options(options),
+        () if names is _NONE else _strings("names", names),
+        bool(optimize),
+    )
+
+
 def settings(
     defines: Any = None,
     include_dirs: Any = (),
@@ -40,17 +76,7 @@ def settings(
     optimize: Any = True,
 ) -> Source:
     """Check the compile keywords, and return them as a `Source` that has no text yet."""
-    if not isinstance(optimize, bool | np.bool_) and optimize not in (0, 1):
-        raise ArgumentError(f"optimize must be True or False, not {optimize!r}")
-    return Source(
-        language="",
-        data=b"",
-        defines=_defines(defines),
-        include_dirs=tuple(map(os.path.abspath, _strings("include_dirs", include_dirs))),
-        options=_options(options),
-        names=_strings("names", names),
-        optimize=bool(optimize),
-    )
+    return keywords(defines, include_dirs, options, names, optimize).source()
 
 
 def for_compile(source: Any, language: Any, base: Source) -> Source:
@@ -70,14 +96,21 @@ def for_compile(source: Any, language: Any, base: Source) -> Source:
     return as_source(given, language, base)
 
 
-def for_load(item: Any, format: Any, base: Source, offered: Collection[str]) -> Source | Code:
-    """Read the argument of `dev.load`. `offered` names the plugins' languages and formats."""
+def for_load(
+    item: Any, format: Any, base: Source, offered: Collection[str], keep: list[Input] | None = None
+) -> Source | Code:
+    """Read the argument of `dev.load`.
+
+    `offered` names the plugins' languages and formats. What was read is added to `keep`.
+    """
     name = None if format is None else _format_name("format", format)
     suffix = formats.suffix(os.fsdecode(item)) if isinstance(item, str | os.PathLike) else ""
     own = next((word for word in (suffix, f"{suffix}-binary") if word in offered), None)
     hinted = name or own or formats.SUFFIXES.get(suffix)
     as_text = hinted is not None and not is_binary(hinted)
     given = read(item, "<bytes>", MAX_SOURCE if as_text else MAX_BINARY)
+    if keep is not None:
+        keep.append(given)
     if not given.data:
         raise ModuleError(f"{given.name} is empty")
     # A plugin's own format may well be ELF inside, so content overrules only the names we know.
@@ -97,6 +130,11 @@ def for_load(item: Any, format: Any, base: Source, offered: Collection[str]) -> 
 def format_of(content: Source | Code) -> str:
     """Name the language or format of what `for_load` returned."""
     return content.language if isinstance(content, Source) else content.format
+
+
+def name_of(content: Source | Code) -> str:
+    """Give what `for_load` returned its name for messages."""
+    return content.name if isinstance(content, Source) else content.path or "<bytes>"
 
 
 def read(item: Any, name: str, limit: int) -> Input:
@@ -158,25 +196,24 @@ def _format_name(keyword: str, name: Any) -> str:
 
 
 def _defines(defines: Any) -> tuple[tuple[str, str], ...]:
-    if defines is None:
-        return ()
-    if not isinstance(defines, Mapping):
+    if not isinstance(defines, (dict, Mapping)):
         raise ArgumentError(f"defines must be a dict such as {{'TILE': 16}}, not {defines!r}")
     for name in defines:
         if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
             raise ArgumentError(f"a macro's name must be an identifier, not {name!r}")
-    return tuple((name, _macro_value(name, defines[name])) for name in sorted(defines))
+    return tuple([(name, _macro_value(name, defines[name])) for name in sorted(defines)])
 
 
 def _macro_value(name: str, value: Any) -> str:
     if value is None:
         return "1"  # as for a bare -DNAME
-    if isinstance(value, bool | np.bool_ | numbers.Integral):
+    if isinstance(value, str):
+        if not _NOT_ONE_LINE.search(value):
+            return value
+    elif isinstance(value, _INTEGERS):
         return str(int(value))
-    if isinstance(value, numbers.Real) and np.isfinite(float(value)):
+    elif isinstance(value, (float, numbers.Real)) and math.isfinite(float(value)):
         return repr(float(value))
-    if isinstance(value, str) and not re.search(r"[\n\r\0\ud800-\udfff]|\\\s*$", value):
-        return value
     raise ArgumentError(
         f"macro {name} must be a finite number or one line of text that does not end in a "
         f"backslash, not {value!r}"
@@ -184,13 +221,18 @@ def _macro_value(name: str, value: Any) -> str:
 
 
 def _options(options: Any) -> tuple[str, ...]:
-    if not isinstance(options, str):
-        items = _strings("options", options)
-        if all(item.split() == [item] for item in items):
-            return items
-        from anydev.modules.options import separate
+    if isinstance(options, str):
+        return _split(options)
+    items = _strings("options", options)
+    if tuple(" ".join(items).split()) == items:
+        return items
+    from anydev.modules.options import separate
 
-        return separate(items)
+    return separate(items)
+
+
+@functools.lru_cache(256)
+def _split(options: str) -> tuple[str, ...]:
     import shlex
 
     try:
@@ -203,10 +245,12 @@ def _strings(keyword: str, value: Any) -> tuple[str, ...]:
     """Turn None, one string or path, or several of them into a tuple of strings."""
     if value is None:
         return ()
-    one = isinstance(value, str | bytes | os.PathLike) or not isinstance(value, Iterable)
+    one = type(value) not in (list, tuple) and (
+        isinstance(value, (str, bytes, os.PathLike)) or not isinstance(value, Iterable)
+    )
     words = []
     for item in [value] if one else value:
-        word = os.fsdecode(item) if isinstance(item, os.PathLike) else item
+        word = item if type(item) is str or not isinstance(item, os.PathLike) else os.fsdecode(item)
         if not isinstance(word, str) or "\0" in word:
             raise ArgumentError(f"{keyword} must hold strings without NUL, not {item!r}")
         if word:

@@ -5,17 +5,41 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from anydev._version import __version__
 from anydev.cache import chain
 from anydev.errors import CompileError, ModuleError, UnsupportedError
 from anydev.modules import includes, inputs, serialization
-from anydev.plugin.code import Code, Description, Loaded, Source
+from anydev.modules.snapshots import Snapshot
+from anydev.plugin.code import Code, Compiler, Description, Loaded, Source
 from anydev.plugin.devices import is_binary
 from anydev.registry import compilers
 from anydev.runtime.context import Context
 from anydev.runtime.lifetime import Lease
+
+
+@dataclass
+class Origin:
+    """What a module was made from, apart from the arguments of `compile` or `load`.
+
+    Attributes:
+        compiler: The compiler's offer, and its version at the time.
+        entry: The module's key and payload in the cache.
+    """
+
+    files: Snapshot = field(default_factory=Snapshot)
+    compiler: tuple[Compiler, str] | None = None
+    entry: tuple[str, bytes] | None = None
+
+    def reuse(self) -> bool:
+        """Tell whether the cache would give the same code now, and if so count that as a hit."""
+        return (
+            (self.compiler is None or self.compiler[0].version() == self.compiler[1])
+            and self.files.is_current()
+            and (self.entry is None or chain.hit(*self.entry))
+        )
 
 
 @dataclass(frozen=True)
@@ -25,10 +49,12 @@ class LoadedModule:
     Attributes:
         lease: Owns the backend's module.
         code: Its fastest form to load again, with all that is known of its kernels and variables.
+        origin: None unless the module is stateless, and so may serve the same request again.
     """
 
     lease: Lease
     code: Code
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +95,8 @@ def from_source(context: Context, source: Source) -> LoadedModule:
             f"{context.target} cannot compile {source.language!r}; "
             + compilers.refusal(context.plugin, context.info.formats)
         )
-    scanned = includes.scan(source)
+    origin = Origin(compiler=(route.offer, route.offer.version()) if route.offer else None)
+    scanned = includes.scan(source, origin.files)
     settings = ascii((replace(source, data=b""), sorted(scanned.items())))
     key = _key(context, *route.identity(), settings, source.data)
 
@@ -77,16 +104,18 @@ def from_source(context: Context, source: Source) -> LoadedModule:
         started = time.time()
         if route.compiles:
             code = _with_source(route.compile(source), source)
-            module, reloaded = _load(context, code)
+            module, reloaded = _load(context, code, origin)
         else:
-            code, module, reloaded = _build_text(context, route, source)
+            code, module, reloaded = _build_text(context, route, source, origin)
         others = includes.unscanned(source, module.code.dependencies, scanned)
-        files = {path: includes.digest(path) for path in others}
+        files = {path: includes.digest(path, origin.files) for path in others}
         if includes.scan(source) != scanned or any(_changed(path, started) for path in others):
-            return module, None  # edited meanwhile: nobody knows which version the compiler read
-        return module, _Entry(module.code if reloaded else code, reloaded, files).write()
+            # It was edited meanwhile, so nobody knows which version the compiler read.
+            return replace(module, origin=None), None
+        origin.entry = key, _Entry(module.code if reloaded else code, reloaded, files).write()
+        return module, origin.entry[1]
 
-    return chain.obtain(key, lambda payload: _reuse(context, payload, source), build)
+    return chain.obtain(key, partial(_reuse, context, source, origin, key), build)
 
 
 def from_binary(context: Context, code: Code, name: str) -> LoadedModule:
@@ -121,7 +150,7 @@ def _route(context: Context, source: Source) -> compilers.Route | None:
 
 
 def _build_text(
-    context: Context, route: compilers.Route, source: Source
+    context: Context, route: compilers.Route, source: Source, origin: Origin
 ) -> tuple[Code, LoadedModule, bool]:
     code = Code(format=source.language, data=source.data, source=source)
     described = route.describe(source)
@@ -130,7 +159,7 @@ def _build_text(
             code, kernels=described.kernels, dependencies=described.dependencies, log=described.log
         )
     try:
-        return code, *_load(context, code)
+        return code, *_load(context, code, origin)
     except CompileError as error:
         if not isinstance(described, CompileError) or error.log.strip():
             raise
@@ -141,29 +170,35 @@ def _load_binary(context: Context, code: Code) -> LoadedModule:
     """Load a binary, and cache the driver's own form of it if there is one."""
     code = _with_source(code, None)
     key = _key(context, ascii(serialization.write_code(code)), code.data)
-    module = chain.find(key, lambda payload: _reuse(context, payload, None), [])
+    origin = Origin()
+    module = chain.find(key, partial(_reuse, context, None, origin, key), [])
     if module is None:
-        module, reloaded = _load(context, code)
+        module, reloaded = _load(context, code, origin)
         if reloaded:
-            chain.store(key, _Entry(module.code, True, {}).write())
+            origin.entry = key, _Entry(module.code, True, {}).write()
+            chain.store(*origin.entry)
     return module
 
 
-def _reuse(context: Context, payload: bytes, source: Source | None) -> LoadedModule | None:
+def _reuse(
+    context: Context, source: Source | None, origin: Origin, key: str, payload: bytes
+) -> LoadedModule | None:
     """Load a cache entry, unless it is stale or the driver refuses it."""
     with contextlib.suppress(ModuleError, CompileError):
         entry = _Entry.read(payload)
         takes = any(format.name == entry.code.format for format in context.info.formats)
-        if takes and all(includes.digest(path) == old for path, old in entry.files.items()):
+        digests = (includes.digest(path, origin.files) == old for path, old in entry.files.items())
+        if takes and all(digests):
             code = _with_source(entry.code, source)
-            module, _ = _load(context, code)
+            module, _ = _load(context, code, origin)
+            origin.entry = key, payload
             if entry.reloaded and code.kernels is not None:
-                return LoadedModule(module.lease, code)
+                return replace(module, code=code)
             return module
     return None
 
 
-def _load(context: Context, code: Code) -> tuple[LoadedModule, bool]:
+def _load(context: Context, code: Code, origin: Origin) -> tuple[LoadedModule, bool]:
     """Load code. Also tell whether the loader gave a binary of its own to keep in its place."""
     loaded: Loaded = context.hooks.load_module(code)
     lease = context.tracker.hold_and_collect(loaded.handle, "unload_module")
@@ -180,7 +215,8 @@ def _load(context: Context, code: Code) -> tuple[LoadedModule, bool]:
         log=best.log if code.log in best.log else f"{code.log}\n{best.log}".strip(),
         dependencies=code.dependencies or best.dependencies,
     )
-    return LoadedModule(lease, known), loaded.binary is not None
+    shareable = loaded.stateless and not known.variables
+    return LoadedModule(lease, known, origin if shareable else None), loaded.binary is not None
 
 
 def _with_source(code: Code, source: Source | None) -> Code:

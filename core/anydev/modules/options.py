@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import lru_cache
 
 _PIECE = re.compile(r"""(?:"(?:\\.|[^"\\])*"|(?<!\w)'(?:\\.|[^'\\])*'|\S)+""")
 _OPTION = re.compile(r"--?[A-Za-z]")
@@ -54,11 +55,12 @@ def _cut(item: str) -> list[str]:
             fitting = (e for e in ends[:-1] if _ends_macro(e[0], pieces[e[1]][0]))
             option, first = next(fitting, ends[-1])
         else:
-            option, first = next((e for e in reversed(ends) if _names_file(e[0])), ends[0])
+            option, first = next((e for e in ends[:0:-1] if _names_file(e[0])), ends[0])
         options.append(option)
     return options
 
 
+@lru_cache(256)
 def _ends_macro(option: str, following: str) -> bool:
     value = re.sub(r""""[^"]*"|'[^']*'""", '""', option.partition("=")[2]).strip()
     if not value:
@@ -77,6 +79,7 @@ def _names_file(option: str) -> bool:
     return os.path.exists(re.sub(r"^(-[IL]|--?[a-z-]+=?)\s*", "", option))
 
 
+@lru_cache(256)
 def _normalise(option: str) -> list[str]:
     """Turn one option into words: `-I dir` is one, `-include file` is two. Unquote a path."""
     if option.startswith(_JOINED):

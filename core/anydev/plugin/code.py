@@ -186,6 +186,9 @@ class Loaded:
             driver built from text. The core caches it in place of the input.
         prints: Its kernels print, and the driver formats their output in a launch or a wait. The
             core then runs the device's hooks in the default floating-point mode and the C locale.
+        stateless: Running it changes nothing in it: it has no variable that can be written, hidden
+            or not, and no constructor. The core may then keep it loaded, and give it and its
+            kernels to every `compile` or `load` that asks for the same.
     """
 
     handle: Any
@@ -193,6 +196,7 @@ class Loaded:
     variables: tuple[Variable, ...] | None = None
     binary: Code | None = None
     prints: bool = False
+    stateless: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

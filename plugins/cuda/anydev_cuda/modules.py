@@ -41,6 +41,7 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         variables=code.variables,
         binary=None if image is code.data else binary,
         prints=device.prints,
+        stateless=not cubin.relocatable and cubin.is_stateless(),
     )
 
 

@@ -9,6 +9,7 @@ import re
 import threading
 import weakref
 from collections.abc import Sequence
+from dataclasses import replace
 
 from anydev.plugin import Code, Loaded, ModuleError, Region, Variable, hookimpl
 from anydev_host import elf, libraries, linking, machine, symbols
@@ -78,12 +79,15 @@ def anydev_load_module(code: Code) -> Loaded:
         neighbours = _neighbours(given, code.path)
     _check_symbols(linked)
     copy = _SharedCopy(data, neighbours, code.path or "the module")
-    if not (given.stateful or neighbours):
+    stateless = not (given.stateful or neighbours)
+    if stateless:
         copy = _stateless.setdefault(hashlib.sha256(data).digest(), copy)
-    module = Module(copy, linked.variables)
+    # Other libraries may have variables, which end when the last module that needs them does.
+    stateless = stateless and not code.extra.get("libraries") and code.format == "cpu-object"
+    loaded = Loaded(handle=Module(copy, linked.variables), stateless=stateless)
     if code.kernels is not None:
-        return Loaded(handle=module)
-    return Loaded(handle=module, kernels=symbols.kernels(given), variables=symbols.variables(given))
+        return loaded
+    return replace(loaded, kernels=symbols.kernels(given), variables=symbols.variables(given))
 
 
 @hookimpl

@@ -51,8 +51,7 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
             replace(info, extra={"private_bytes": private.get(info.name, 0)})
             for info in _kernels(program, declared)
         )
-        module = Module(program, binary)
-        return Loaded(handle=module, kernels=kernels, prints=bool(module.may_print))
+        return _loaded(Module(program, binary), kernels)
 
     if code.format == "opencl-c":
         assert code.source is not None
@@ -69,8 +68,14 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
     built = replace(
         code, format="opencl-binary", data=data, kernels=kernels, log=log, source=None, path=None
     )
-    module = Module(program, data)
-    return Loaded(handle=module, kernels=kernels, binary=built, prints=bool(module.may_print))
+    return replace(_loaded(Module(program, data), kernels), binary=built)
+
+
+def _loaded(module: Module, kernels: tuple[KernelInfo, ...]) -> Loaded:
+    stateless = all(info.extra.get("stateless") for info in kernels)  # as the describer found
+    return Loaded(
+        handle=module, kernels=kernels, prints=bool(module.may_print), stateless=stateless
+    )
 
 
 def _printing_kernels(binary: bytes) -> frozenset[str]:

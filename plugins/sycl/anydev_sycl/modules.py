@@ -39,17 +39,22 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
                 f"{device.info.driver}. Compile its source again."
             )
         program = OpenCLProgram(device, binary)
-        return Loaded(handle=program, kernels=_kernels(program, code))
+        return _loaded(program, _kernels(program, code))
     assert code.source is not None
     if "via_opencl" in device.info.features:
         program = OpenCLProgram(device, code.source)
         binary, kernels = program.binary(), _kernels(program, code)
         data = _binary_header(device, binary) + binary
         built = Code(format="sycl-binary", data=data, kernels=kernels, log=program.log)
-        return Loaded(handle=program, kernels=kernels, binary=built)
+        return _loaded(program, kernels, built)
     data, log = translate(code.source, device.info.name)
     built = Code(format="spirv", data=data, kernels=code.kernels, log=log, extra={"tried": True})
     return _load_spirv(device, built)
+
+
+def _loaded(program: Program, kernels: tuple[KernelInfo, ...], built: Code | None = None) -> Loaded:
+    stateless = all(info.extra.get("stateless") for info in kernels)  # as the describer found
+    return Loaded(handle=program, kernels=kernels, binary=built, stateless=stateless)
 
 
 def _binary_header(device: Device, binary: bytes) -> bytes:
@@ -69,7 +74,7 @@ def _load_spirv(device: Device, code: Code) -> Loaded:
         try_in_child(_spirv_loader, (device.info.name, device.info.driver), code.data)
     # Handing it back lets the cache remember that the trial has been made.
     tried = replace(code, kernels=kernels, extra={"tried": True}, path=None)
-    return Loaded(handle=SpirvProgram(device, code.data), kernels=kernels, binary=tried)
+    return _loaded(SpirvProgram(device, code.data), kernels, tried)
 
 
 def _spirv_loader(*identity: str) -> Any:

@@ -50,6 +50,7 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         handle=kernels,
         kernels=tuple(map(signatures.describe, shader.entries)),
         binary=replace(code, log=log) if log else None,  # a loader's only way to `module.log`
+        stateless=True,
     )
 
 

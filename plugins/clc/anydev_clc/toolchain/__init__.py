@@ -61,6 +61,7 @@ def version() -> str:
     return f"clc {_checksum(str(PACKAGE)):08x}, {Zig().version()}, llvmlite {sizes}"
 
 
+@functools.cache
 def ptx_version() -> str:
     """Text that changes with `version` or with libdevice."""
     path = libdevice()

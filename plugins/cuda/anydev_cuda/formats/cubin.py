@@ -5,6 +5,7 @@ The driver is given no length and trusts every offset, so it would read past a t
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -25,6 +26,13 @@ _ENTRY = 0x10
 _SIZED, _REQUIRED_BLOCK, _PARAMETER, _LARGE_PARAMETER, _BARRIERS = 4, 0x10, 0x17, 0x45, 0x4C
 # Sections of these names have a size and no bytes, under several type codes.
 _UNBACKED = (".nv.shared", ".nv.local", ".nv.global")
+# What lies in global memory and is never written: literals, the initial values of local arrays,
+# tables of virtual functions and of the math library, and the constants of the toolkit's headers.
+_READ_ONLY = re.compile(
+    r"(?:\$str|_\$_str|__unnamed_\d+$|__const[.$_]+\$|__cudart_|_ZTV"
+    r"|_ZN(?:\d+_INTERNAL_\w+?)?(?:4cuda(?:3std|3ptx|6device|3__\d)|2nv6target"
+    r"|(?:3cub|6thrust)\d+(?:_V_|CUB_|THRUST_)\d|18cooperative_groups4__v\d))"
+)
 
 
 class _Section(NamedTuple):
@@ -87,6 +95,20 @@ class Cubin:
         except (struct.error, LookupError) as error:
             raise _damaged("its symbols cannot be read") from error
         return name_kernels(kernels), name_variables(variables)
+
+    def is_stateless(self) -> bool:
+        """Tell whether it surely has no memory that one launch could leave changed for the next."""
+        if not any(name.startswith(".nv.global") for name in self._names):
+            return True
+        try:
+            found = [
+                name
+                for name, _, _, section, size in self._symbols()
+                if size and section.startswith(".nv.global")
+            ]
+        except (struct.error, ModuleError):
+            return False
+        return bool(found) and all(map(_READ_ONLY.match, found))
 
     def _symbols(self) -> Iterator[tuple[str, int, int, str, int]]:
         for table in self._sections:

@@ -13,6 +13,7 @@ from anydev_clc.frontends.opencl.options import read_options
 from anydev_clc.frontends.opencl.signatures import Unit, read_source
 from anydev_clc.frontends.opencl.uses import KINDS
 from anydev_clc.ir.model import readable
+from anydev_clc.ir.types import GLOBAL
 
 _WIDEST_ALIGNMENT = 128
 """A driver's code may assume all the alignment that `long16` has."""
@@ -20,6 +21,7 @@ _FEATURES = ("images", "generic_address_space", "program_scope_global_variables"
 _DRIVERS_MACRO = re.compile(
     rb"^[ \t]*#[ \t]*(?:el)?if(?:.|\\\n)*\b(?:cl_|CL_|__|POCL)", re.MULTILINE
 )
+_CONDITION = re.compile(rb"#\W*if")
 _IGNORED_PRAGMA = re.compile(
     r"^.*: warning: (?:unexpected '#pragma|unknown pragma).*", re.MULTILINE
 )
@@ -35,9 +37,10 @@ def describe(source: Source, format: Format) -> Description:
     if missing := [readable(name) for name in unit.undefined() if not name.startswith("@_")]:
         raise CompileError(f"{source.name} declares {', '.join(missing)} but has no definition.")
     private, unseen = _private_bytes(unit), _unseen_channels(source, unit)
+    notes = {"stateless": _is_stateless(source, unit)}
     return Description(
         kernels=tuple(
-            replace(_with_channels(info, unseen), extra={"private_bytes": private[name]})
+            replace(_with_channels(info, unseen), extra={"private_bytes": private[name], **notes})
             for name, info in unit.kernels.items()
         ),
         dependencies=unit.dependencies,
@@ -60,10 +63,22 @@ def _read_for_driver(source: Source, format: Format) -> Unit:
     return read_source(source, format, options, _WIDEST_ALIGNMENT)
 
 
+def _with_headers(source: Source, unit: Unit) -> bytes:
+    headers = [path for path in unit.dependencies if os.path.isfile(path)]
+    return source.data + b"".join(Path(path).read_bytes() for path in headers)
+
+
+def _is_stateless(source: Source, unit: Unit) -> bool:
+    """Tell whether the driver will surely find no global variable. OpenCL C 1.2 allows none."""
+    if not any(re.match(r"-cl-std=(?!CL1\.)", word) for word in source.options):
+        return True
+    variables = unit.module.read_variables(f"addrspace({GLOBAL})")
+    return not variables and not _CONDITION.search(_with_headers(source, unit))
+
+
 def _unseen_channels(source: Source, unit: Unit) -> set[str]:
     """The kinds of number that images may be used as in branches that only the driver takes."""
-    headers = [path for path in unit.dependencies if os.path.isfile(path)]
-    text = source.data + b"".join(Path(path).read_bytes() for path in headers)
+    text = _with_headers(source, unit)
     if not _DRIVERS_MACRO.search(text):
         return set()
     suffixes = re.findall(rb"\b(?:read|write)_image(\w*)", text)

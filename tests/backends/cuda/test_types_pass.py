@@ -1,0 +1,113 @@
+"""The compile for types skips the functions' code, and finds what a whole one would."""
+
+import logging
+import time
+
+import numpy as np
+import pytest
+from backends.cuda.samples import KERNELS, SCALE, build, by_name
+
+from anydev_cuda.formats import bodies
+from anydev_cuda.formats.cubin import Cubin
+
+NAMES = {
+    "awkward.cu": ("unbox<double>",),
+    "basics.cu": (SCALE,),
+    "types.cu": ("variadic<int, float*>",),
+}
+
+
+@pytest.fixture
+def went_whole(caplog):
+    caplog.set_level(logging.DEBUG, "anydev")
+    return lambda: "bodies too" in caplog.text
+
+
+@pytest.mark.parametrize("file", NAMES)
+def test_it_agrees_with_a_compile_of_everything(file, monkeypatch, went_whole):
+    text = (KERNELS / file).read_text()
+    quick = build(text, "ptx", names=NAMES[file])
+    assert not went_whole()
+    monkeypatch.setattr(bodies, "unreachable", bytes)
+    whole = build(text, "ptx", names=NAMES[file])
+    assert (quick.kernels, quick.variables) == (whole.kernels, whole.variables)
+
+
+def test_what_only_a_body_brings_about_is_known():
+    code = build((KERNELS / "awkward.cu").read_text(), "ptx", names=NAMES["awkward.cu"])
+    kernels, variables = by_name(code.kernels), by_name(code.variables)
+    _, box, lazy = kernels["unbox<double>"].parameters
+    assert (box.dtype, box.const, lazy.dtype) == (np.dtype([("items", "f8", 3)]), True, None)
+    n, counted, wide, _ = kernels["later"].parameters
+    assert (n.dtype, counted.dtype["by_line"].shape, wide.dtype) == ("i2", (56,), "f8")
+    assert kernels["child<short>"].parameters[0].name == "only_named_in_a_body"
+    assert [variables[name].shape for name in ("text", "raw", "table")] == [(17,), (16,), (2, 3)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "__global__ void __launch_bounds__(64) k(int a[2], S s = S(1)) {@ if (a) { f(); } }",
+        "namespace n { struct alignas(8) S { int f() const noexcept {@ } }; }",
+        'extern "C" { void f() {@ } }',
+        "template <class T = int> auto f(T) -> decltype(g()) {@ } template <> int f<int>() {@ }",
+        "struct S { S() : a(1) {@ } int operator[](int) {@ } };",
+        "#define K(n) __global__ void n() {@ \\\n }\n#define LOOP while (1) {\nvoid f() {@ }",
+        "constexpr int f() { if (1) { return 1; } } auto g = [](int) { }; int a[] = {f()};",
+        '// void f() {\n/* void g() { */ auto s = R"(") void h() {)"; char c = \'{\'; i() {@ }',
+    ],
+)
+def test_which_bodies_are_found(text):
+    cut = bodies.unreachable(text.replace("@", "").encode()).decode()
+    assert cut.replace("anydev_idle: goto anydev_idle;", "@") == text
+
+
+def test_a_wrong_guess_falls_back_to_the_whole_source(went_whole):
+    (kernel,) = build("""
+        #define EARLY constexpr
+        EARLY __device__ int length() { return 3; }
+        struct Row { float v[length()]; };
+        __global__ void k(Row row) {}
+    """).kernels
+    assert went_whole()
+    assert kernel.parameters[0].dtype == np.dtype([("v", "f4", 3)])
+
+
+def test_kernels_in_headers(tmp_path, went_whole):
+    (tmp_path / "k.h").write_text("namespace { __global__ void k(const short* in) {} }")
+    source = '#include "k.h"'
+    code = build(source, name=str(tmp_path / "main.cu"))
+    assert by_name(code.kernels)["k"].parameters[0].name == "in"
+    assert not went_whole()
+
+
+def test_the_two_compiles_need_not_start_in_the_same_second(monkeypatch):
+    monkeypatch.setattr(bodies, "unreachable", lambda text: time.sleep(1.1) or text)
+    (kernel,) = build("namespace { __global__ void k(int* named) {} }").kernels
+    assert kernel.parameters[0].name == "named"
+
+
+def test_a_header_that_knows_its_place_is_not_moved(tmp_path):
+    header = tmp_path / "k.h"
+    header.write_text("__device__ char where[] = __FILE__; __global__ void k() {}")
+    code = build('#include "k.h"', include_dirs=(str(tmp_path),))
+    assert code.variables[0].shape == (len(bytes(header)) + 1,)
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "stateless"),
+    [
+        ("", "*p = 1;", True),
+        ("#include <stdint.h>\n#include <cooperative_groups.h>", "*p = 1;", True),
+        ("#include <assert.h>", 'assert(p); printf("%f", sin(1.0 * *p));', True),
+        ("", "int table[99] = {3, 1, 4, 1, 5, 9, 2, 6}; *p = table[*p];", True),
+        ("", "static int calls; *p = ++calls;", False),
+        ("__device__ int __reserved;", "*p = ++__reserved;", False),
+        ("namespace cuda { __device__ int calls; }", "*p = ++cuda::calls;", False),
+        ("template <class T> __device__ T calls = 1;", "*p = ++calls<int>;", False),
+        ("__managed__ int calls;", "*p = ++calls;", False),
+    ],
+)
+def test_variables_that_have_no_name_count_as_state(before, body, stateless):
+    code = build(f"{before}\n__global__ void k(int* p) {{ {body} }}")
+    assert Cubin(code.data).is_stateless() == stateless
