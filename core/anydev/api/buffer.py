@@ -277,7 +277,8 @@ class Buffer:
             ReleasedError: The buffer was freed.
         """
         layout = self._layout
-        if layout.context.planner.fills[layout.dtype](stream, self, value):  # type: ignore[attr-defined]
+        planner = layout.context.planner  # type: ignore[attr-defined]
+        if (planner.fills.get(layout.dtype) or planner.fill(layout.dtype))(stream, self, value):
             return
         if layout.readonly:
             raise ArgumentError("cannot fill a read-only buffer")
@@ -499,7 +500,9 @@ def copy(dst: Any, src: Any, stream: StreamArgument = None) -> None:
         queue = None if stream is None else resolve(from_.context, stream)
         transfers.download(np.asarray(dst), src._live(), queue)
     elif to.context is from_.context:
-        if not to.context.planner.copy(stream, dst, src):
+        planner, dense = to.context.planner, to.dense and from_.dense
+        plan = planner.copy if dense else planner.strided_copy(dst._live(), src._live())
+        if not plan(stream, dst, src):
             with Work(to.context, resolve(to.context, stream)) as work:
                 copying.within(work, dst._live(), src._live())
     elif stream is not None and checked(stream)._context is from_.context:

@@ -17,14 +17,16 @@ from anydev import speedups
 from anydev.errors import LaunchError
 from anydev.launch import arguments, rules
 from anydev.launch.rules import Rule
+from anydev.memory import copying
 from anydev.memory.exchange import dlpack, libraries
+from anydev.memory.view import View
 from anydev.modules.kernels import LoadedKernel
 from anydev.modules.shapes import ShapePlan
 from anydev.plugin.commands import ImageRegion, Launch, NativeLaunch, Region
 from anydev.runtime import guests
 from anydev.runtime.context import Context
 from anydev.runtime.lifetime import GuestQueue, Lease, Queue, QueueOwner
-from anydev.runtime.submission import FILL_PATTERNS
+from anydev.runtime.submission import FILL_PATTERNS, Capture, Work
 
 extension = speedups.load("_launcher")
 
@@ -108,16 +110,13 @@ def _shape_of(launch: Launch) -> tuple[int, ...]:
     return (*launch.grid, *launch.block, launch.dims, launch.shared)
 
 
-class _Remembered(dict[Any, Plan]):
-    """Plans that are made when they are first looked up."""
+class _Plans(dict[Any, Plan]):
+    """A bounded store of plans."""
 
-    def __init__(self, make: Callable[[Any], Plan]) -> None:
-        self._make = make
-
-    def __missing__(self, key: Any) -> Plan:
+    def add(self, key: object, plan: Plan) -> Plan:
         if len(self) >= _MOST_PLANS:
             self.clear()
-        plan = self[key] = self._make(key)
+        self[key] = plan
         return plan
 
 
@@ -128,7 +127,7 @@ class Planner:
         runner: What C knows of the device; None without the extension.
         copy: Takes two contiguous buffers of one size.
         zero: Takes a new buffer.
-        fills: For each dtype, a plan that takes a buffer and a value.
+        fills: The plans that `fill` has made, by dtype.
     """
 
     def __init__(self, context: Context) -> None:
@@ -140,7 +139,7 @@ class Planner:
         both = rules.pointer(0, True), rules.pointer(1, False)
         self.copy = self._command("copy", both, disjoint=True)
         self.zero = self._fill(rules.constant(b"\0"), publishes=True)
-        self.fills = _Remembered(lambda dtype: self._fill(rules.value(1, dtype)))
+        self.fills, self._strided = _Plans(), _Plans()
 
     def _start_runner(self) -> None:
         context, info = self._context, self._context.info
@@ -181,6 +180,36 @@ class Planner:
         return self._command(
             "fill", (rules.pointer(0, True, pattern.size), pattern, length), **flags
         )
+
+    def fill(self, dtype: np.dtype[Any]) -> Plan:
+        """Make the plan that takes a buffer of some dtype and a value."""
+        return self.fills.add(dtype, self._fill(rules.value(1, dtype)))
+
+    def strided_copy(self, dst: View, src: View) -> Plan:
+        """Return the plan for a copy between any two buffers that are laid out like these."""
+        to, from_ = dst.layout, src.layout
+        if self.runner is None or not self._context.info.pointers or to.pitch or from_.pitch:
+            return _decline
+        starts = to.offset % rules.WIDEST_ALIGNMENT, from_.offset % rules.WIDEST_ALIGNMENT
+        key = to.shape, to.dtype.itemsize, to.strides, from_.strides, starts
+        if (plan := self._strided.get(key)) is None:
+            if copying.overlap(dst, src):
+                return _decline
+            plan = self._strided.add(key, self._repeat_copy(dst, src))
+        return plan
+
+    def _repeat_copy(self, dst: View, src: View) -> Plan:
+        """See what Python would queue for a copy, and plan the same if that is one launch."""
+        context, capture = self._context, Capture()
+        with Work(context, context.default_queue, capture) as work:
+            copying.within(work, dst, src)
+        match capture.steps, [*capture.leases.keys() - {dst.lease, src.lease}]:
+            case [Launch(args=(Region() as to, Region() as from_, bytes(table))) as step], [module]:
+                if offer := context.hooks.native_launch(step.kernel):
+                    sides = rules.strided(0, True, dst, to), rules.strided(1, False, src, from_)
+                    items, shape = (*sides, rules.constant(table)), _shape_of(step)
+                    return self._plan(Spec(offer, items, (), module, shape=shape, disjoint=True))
+        return _decline
 
     def launch(self, kernel: LoadedKernel, module: Lease) -> Plan | None:
         """Make the plan for a kernel or a host function, if C can run it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache, partial
+from math import gcd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,11 @@ from anydev.memory import packing
 from anydev.memory.exchange import dlpack
 from anydev.memory.exchange.libraries import Library
 from anydev.memory.layout import as_array_type
+from anydev.memory.view import View
 from anydev.plugin.code import Parameter
+from anydev.plugin.commands import Region
 
+WIDEST_ALIGNMENT = 16
 _ITEM_BYTES = 16
 
 
@@ -32,6 +36,7 @@ class Rule(NamedTuple):
         granule: Gives `pointees.granule` for an array's library, or None, and its dtype.
         verbatim: Tells whether a NumPy value of some dtype is passed as its own bytes.
         pack: Packs any other value. For a constant, it is the bytes.
+        shift: The bytes from a buffer's element at index 0 to its item's address.
     """
 
     kind: str
@@ -42,6 +47,7 @@ class Rule(NamedTuple):
     granule: Callable[[Library | None, Any], int] | None = None
     verbatim: Callable[[np.dtype[Any]], bool] | None = None
     pack: Callable[[Any], bytes] | bytes | None = None
+    shift: int = 0
 
 
 def _granule(pointee: np.dtype[Any] | None, library: Library | None, dtype: Any) -> int:
@@ -64,6 +70,12 @@ def _is_native(dtype: np.dtype[Any]) -> bool:
 def pointer(source: int, writable: bool, alignment: int = 1, pointee: Any = None) -> Rule:
     """Make the rule for a pointer. With no `pointee`, it takes any dtype."""
     return Rule("p", source, _ITEM_BYTES, alignment, writable, partial(_granule, pointee))
+
+
+def strided(source: int, writable: bool, view: View, region: Region) -> Rule:
+    """Make the rule for buffers that are laid out like a view, which a step took as a region."""
+    alignment, shift = gcd(WIDEST_ALIGNMENT, region.address), region.offset - view.layout.offset
+    return Rule("s", source, region.nbytes, alignment, writable, shift=shift)
 
 
 def constant(data: bytes) -> Rule:

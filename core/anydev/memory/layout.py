@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -59,14 +60,8 @@ class Layout:
         self.offset = offset
         self.pitch = pitch
         self.readonly = readonly
-        self.nbytes = prod(shape) * dtype.itemsize
-        packed = c_strides(shape, dtype.itemsize)
-        self.strides = packed if strides is None else strides
-        self.dense = not pitch and (
-            self.strides == packed
-            or not self.nbytes
-            or all(n == 1 or a == b for n, a, b in zip(shape, self.strides, packed, strict=True))
-        )
+        self.nbytes, self.strides, dense = _measure(shape, strides, dtype.itemsize)
+        self.dense = dense and not pitch
         self.launchable_dtype = dtype if self.dense and not readonly else None
 
     def derive(
@@ -85,40 +80,51 @@ class Layout:
 
     def index(self, key: Any) -> Layout:
         """Apply integers, slices, `...` and None, as NumPy does."""
-        if type(key) is slice and key.step is None and self.dense and self.shape and self.nbytes:
-            return self._rows(key)
-        items = list(key) if isinstance(key, tuple) else [key]
-        dots = [place for place, item in enumerate(items) if item is Ellipsis]
-        spare = len(self.shape) - sum(item is not None for item in items) + len(dots)
-        if spare < 0 or len(dots) > 1:
-            raise IndexingError(f"too many indices in {key!r} for the shape {self.shape}")
-        place = dots[0] if dots else len(items)
-        items[place : place + 1] = [slice(None)] * spare
-        axes = zip(self.shape, self.strides, strict=True)
-        shape, strides, offset = [], [], self.offset
+        if type(key) is slice and self.dense and self.nbytes and self.shape:
+            length = self.shape[0]
+            try:
+                start, stop, step = key.indices(length)
+            except (TypeError, ValueError):
+                step = 0  # refused below
+            if step == 1 and start < stop:  # the usual case, which leaves most of this as it is
+                part = object.__new__(Layout)
+                part.context, part.dtype, part.scope = self.context, self.dtype, self.scope
+                part.strides, part.readonly = self.strides, self.readonly
+                part.dense, part.pitch, part.launchable_dtype = True, 0, self.launchable_dtype
+                part.shape = (stop - start,) + self.shape[1:]  # noqa: RUF005
+                part.nbytes = self.nbytes // length * (stop - start)
+                part.offset = self.offset + self.strides[0] * start
+                return part
+        items = key if isinstance(key, tuple) else (key,)
+        lengths, steps, offset = self.shape, self.strides, self.offset
+        spare, dots = len(lengths), 0
         for item in items:
-            length, stride = (1, 0) if item is None else next(axes)
-            if item is None or isinstance(item, slice):
-                chosen = _slice(item or slice(None), length)
-                shape.append(len(chosen))
-                strides.append(stride * chosen.step if len(chosen) > 1 else stride)
-                offset += stride * chosen.start if chosen else 0
+            if item is Ellipsis:
+                dots += 1
+            elif item is not None:
+                spare -= 1
+        if spare < 0 or dots > 1:
+            raise IndexingError(f"too many indices in {key!r} for the shape {self.shape}")
+        shape: Shape = ()
+        strides: Shape = ()
+        axis = 0
+        for item in items:
+            if type(item) is slice:
+                rows, stride = _slice(item, lengths[axis]), steps[axis]
+                shape += (count := len(rows),)
+                strides += (stride * rows.step if count > 1 else stride,)
+                offset += stride * rows.start if count else 0
+                axis += 1
+            elif item is None:
+                shape, strides = (*shape, 1), (*strides, 0)
+            elif item is Ellipsis:
+                shape += lengths[axis : axis + spare]
+                strides += steps[axis : axis + spare]
+                axis += spare
             else:
-                offset += stride * _position(item, length)
-        return self.derive(tuple(shape), tuple(strides), offset)
-
-    def _rows(self, key: slice) -> Layout:
-        """Take a run of the first axis of a dense layout, which leaves most of it as it is."""
-        length = self.shape[0]
-        rows = _slice(key, length)
-        count, part = len(rows), object.__new__(Layout)
-        part.context, part.dtype, part.scope = self.context, self.dtype, self.scope
-        part.strides, part.readonly, part.dense, part.pitch = self.strides, self.readonly, True, 0
-        part.launchable_dtype = self.launchable_dtype
-        part.shape = (count, *self.shape[1:])
-        part.nbytes = self.nbytes // length * count
-        part.offset = self.offset + self.strides[0] * rows.start if count else self.offset
-        return part
+                offset += steps[axis] * _position(item, lengths[axis])
+                axis += 1
+        return self.derive(shape + lengths[axis:], strides + steps[axis:], offset)
 
     def reshape(self, shape: Any) -> Layout:
         """Give the same elements another shape, in which one extent may be -1."""
@@ -160,6 +166,16 @@ class Layout:
             raise ArgumentError(f"a {kind} cannot be {verb}. Copy it to a new buffer first.")
 
 
+@lru_cache(maxsize=1024)
+def _measure(shape: Shape, strides: Shape | None, itemsize: int) -> tuple[int, Shape, bool]:
+    """Return an array's bytes, its strides, and whether it is in C order with no gaps."""
+    nbytes, packed = prod(shape) * itemsize, c_strides(shape, itemsize)
+    if strides is None or strides == packed:
+        return nbytes, packed, True
+    dense = all(n == 1 or a == b for n, a, b in zip(shape, strides, packed, strict=True))
+    return nbytes, strides, dense or not nbytes
+
+
 def _slice(item: slice, length: int) -> range:
     try:
         return range(length)[item]
@@ -168,6 +184,8 @@ def _slice(item: slice, length: int) -> range:
 
 
 def _position(item: Any, length: int) -> int:
+    if type(item) is int and 0 <= item < length:
+        return item
     try:
         position = operator.index(None if isinstance(item, bool) else item)  # type: ignore[arg-type]
     except TypeError:

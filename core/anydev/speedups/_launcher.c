@@ -152,8 +152,8 @@ static int read_rules(Plan *self, PyObject *rules) {
     if (!self->parameters || !self->shapes) return PyErr_NoMemory(), 0;
     for (; self->count < PyTuple_GET_SIZE(rules); self->count++) {
         Parameter *p = &self->parameters[self->count];
-        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(rules, self->count), "CinnpOOO", &p->kind, &p->source, &p->size,
-                              &p->alignment, &p->writable, &p->granule, &p->verbatim, &p->pack))
+        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(rules, self->count), "CinnpOOOn", &p->kind, &p->source, &p->size,
+                              &p->alignment, &p->writable, &p->granule, &p->verbatim, &p->pack, &p->shift))
             return 0;
         if (p->kind != 'c') self->given = Py_MAX(self->given, p->source + 1);
         p->place = self->dims_place;

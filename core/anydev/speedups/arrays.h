@@ -69,7 +69,7 @@ static PyObject *take_buffer(const Runner *runner, const Parameter *p, PyObject 
     if (lease == Py_None) return NULL;
     PyObject *resource = SLOT(lease, lease_resource);
     uint64_t offset = WORD(layout, layout_offset);
-    out->address = WORD(resource, resource_raw_handle) + offset;
+    out->address = WORD(resource, resource_raw_handle) + offset + p->shift;
     out->nbytes = p->kind == 's' ? (uint64_t)p->size : WORD(layout, layout_nbytes);
     if (runner->pointers ? !is_aligned(p, out->address) : offset) return NULL;
     if (!ready_for(resource, queue)) return NULL;

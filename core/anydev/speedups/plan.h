@@ -30,7 +30,7 @@ typedef struct {
 /* A plans.Rule, and its last answers. */
 typedef struct {
     int kind, source, writable;
-    Py_ssize_t size, alignment;
+    Py_ssize_t size, alignment, shift;
     PyObject *granule, *verbatim, *pack; /* borrowed */
     size_t place;                        /* of its item among the others */
     PyObject *array_type, *library;      /* the type of foreign array that it took last */

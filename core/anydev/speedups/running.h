@@ -129,8 +129,9 @@ static int read_argument(Plan *plan, int index, PyObject *const *args, Call *cal
         if (PyObject_TypeCheck(value, generic_type)) return pack_value(p, value, call->items[index]);
         /* fall through */
     case 'p':
-    case 's':
         return p->granule != Py_None && read_pointer(plan->runner, p, index, value, call);
+    case 's':
+        return Py_IS_TYPE(value, buffer_type) && read_pointer(plan->runner, p, index, value, call);
     default:
         return pack_value(p, value, call->items[index]);
     }

@@ -88,6 +88,33 @@ static PyObject *make_plan(PyObject *Py_UNUSED(module), PyObject *args) {
                          (unsigned long long)(uintptr_t)plan);
 }
 
+/* The commands of anydev_launch.h. A buffer's item is its handle and its length. */
+
+/* Filled in by `anydev_native_command` in launch.py. */
+typedef struct {
+    int32_t (*copy)(void *queue, void *src, void *dst, size_t src_offset, size_t dst_offset,
+                    size_t nbytes, uint32_t n_events, const void *events, void *event);
+    int32_t (*fill)(void *queue, void *dst, const void *pattern, size_t length, size_t offset,
+                    size_t nbytes, uint32_t n_events, const void *events, void *event);
+    size_t most_filled;
+} Commands;
+
+static int copy(const Commands *cl, void *queue, const void *unused, uint64_t **items) {
+    void *dst = (void *)(uintptr_t)items[0][0], *src = (void *)(uintptr_t)items[1][0];
+    return cl->copy(queue, src, dst, 0, 0, items[0][1], 0, NULL, NULL);
+}
+
+static int fill(const Commands *cl, void *queue, const void *unused, uint64_t **items) {
+    void *dst = (void *)(uintptr_t)items[0][0];
+    return items[0][1] > cl->most_filled ||
+           cl->fill(queue, dst, items[1], *items[2], 0, items[0][1], 0, NULL, NULL);
+}
+
+static PyObject *commands(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    return Py_BuildValue("{sKsK}", "copy", (unsigned long long)(uintptr_t)copy, "fill",
+                         (unsigned long long)(uintptr_t)fill);
+}
+
 /* Filled in by `_POLLING` in streams.py. */
 typedef struct {
     int32_t (*barrier)(void *queue, uint32_t n_events, const void *events, void **event);
@@ -133,6 +160,7 @@ static PyObject *poll_queue(PyObject *Py_UNUSED(module), PyObject *const *args, 
 }
 
 static PyMethodDef methods[] = {
+    {"commands", commands, METH_NOARGS, "commands() -> the address of each command's function"},
     {"poll_queue", (PyCFunction)(void (*)(void))poll_queue, METH_FASTCALL,
      "poll_queue(entry_points, queue, seconds) -> (the calls' status, the work's status)"},
     {"make_plan", make_plan, METH_VARARGS,

@@ -29,6 +29,7 @@ from anydev_opencl.discovery import is_nvidia
 from anydev_opencl.errors import call_error, status_name, translate_errors
 from anydev_opencl.handles import Handle, buffer_at
 from anydev_opencl.images import sampler_for
+from anydev_opencl.memory import FILL_PIECE
 from anydev_opencl.modules import Module
 
 _LOCAL = ctypes.c_size_t(-1).value
@@ -106,7 +107,7 @@ def _argument_size(parameter: Parameter) -> int | None:
 
 
 with suppress(ImportError):  # without the C extension, the core calls `anydev_launch`
-    from anydev_opencl._native import make_plan
+    from anydev_opencl._native import commands, make_plan
 
     @hookimpl
     @translate_errors("make a kernel")
@@ -122,6 +123,14 @@ with suppress(ImportError):  # without the C extension, the core calls `anydev_l
         calls = driver.address("clSetKernelArg"), driver.address("clEnqueueNDRangeKernel")
         owner, function, context = make_plan(*calls, copy.address, sizes)
         return NativeLaunch(function=function, context=context, owner=owner)
+
+    @hookimpl
+    def anydev_native_command(kind: str) -> NativeLaunch | None:
+        if (function := commands().get(kind)) is None:
+            return None
+        calls = driver.address("clEnqueueCopyBuffer"), driver.address("clEnqueueFillBuffer")
+        words = (ctypes.c_size_t * 3)(*calls, FILL_PIECE)  # `anydev_fill` does the larger ones
+        return NativeLaunch(function=function, context=ctypes.addressof(words), owner=words)
 
 
 @hookimpl

@@ -17,7 +17,7 @@ from anydev_opencl.handles import Handle
 
 _TOO_BIG = (cl.status_code.OUT_OF_RESOURCES, cl.status_code.INVALID_BUFFER_SIZE)
 _DRIVER_HEADROOM = 32 << 20
-_FILL_PIECE = 4 << 20
+FILL_PIECE = 4 << 20
 _REFUSED_BOX = (cl.status_code.INVALID_VALUE, cl.status_code.MEM_COPY_OVERLAP)
 
 
@@ -186,7 +186,7 @@ def anydev_fill(device: Device, dst: Region, pattern: bytes, stream: Handle) -> 
     if dst.offset + dst.nbytes >= 2**31 and is_nvidia(device.info.features):
         raise UnsupportedError("NVIDIA's driver hangs or faults in a fill that reaches 2 GiB")
     # Intel's CPU runtime first fills a temporary of the same size, and aborts if it gets none.
-    piece = _FILL_PIECE if {"intel", "cpu"} <= device.info.features else max(dst.nbytes, 1)
+    piece = FILL_PIECE if {"intel", "cpu"} <= device.info.features else max(dst.nbytes, 1)
     for done in range(0, dst.nbytes, piece):
         where = dst.offset + done, min(piece, dst.nbytes - done)
         _enqueue_fill_buffer(stream.native, dst.handle.native, pattern, *where)

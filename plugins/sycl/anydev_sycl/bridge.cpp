@@ -40,6 +40,8 @@ struct Calls {
   void *(*create_raw)(void *bytes, size_t size);
   void (*delete_raw)(void *raw);
   void (*delete_bundle)(Shared *bundle);
+  void *(*copy)(void *queue, uint64_t dst, uint64_t src, size_t nbytes);
+  void *(*fill[4])(void *queue, uint64_t dst, uint64_t value, size_t count);  // 1 to 8 bytes wide
   // libsycl's own. A result that is an object is built at the address in the first argument.
   void (*make_bundle)(Shared *result, void *native, void *context, bool, char state, char api);
   void (*make_kernel)(Shared *result, void *context, Shared *bundle, void *native, bool, char api);
@@ -86,6 +88,11 @@ static bool guarded(Work work) {
   return false;
 }
 
+static bool queued(void *event) {
+  if (event) calls.delete_event(event);
+  return event;
+}
+
 static bool submit(const Plan *plan, void *queue, const uint64_t *shape, void **items) {
   size_t count = plan->count;
   void *args[count + 1];
@@ -123,8 +130,7 @@ static bool submit(const Plan *plan, void *queue, const uint64_t *shape, void **
 
   for (size_t i = 0; i < count; i++)
     if (types[i] == RAW) calls.delete_raw(args[i]);
-  if (event) calls.delete_event(event);
-  return event;
+  return queued(event);
 }
 
 static Range reversed(const uint64_t *xyz) { return {xyz[2], xyz[1], xyz[0]}; }
@@ -141,6 +147,19 @@ int bridge_launch(const Plan *plan, void *queue, const uint64_t *shape, void **i
     return 0;
   failed_plan = plan;
   return 1;
+}
+
+// The commands of anydev_launch.h. A buffer's item is its address and its length.
+
+int bridge_copy(void *, void *queue, const void *, uint64_t **items) {
+  return !queued(calls.copy(queue, items[0][0], items[1][0], items[0][1]));
+}
+
+int bridge_fill(void *, void *queue, const void *, uint64_t **items) {
+  uint64_t length = *items[2];
+  if (length > 8) return 1;
+  uint64_t value = *items[1] & ~uint64_t(0) >> (64 - 8 * length);
+  return !queued(calls.fill[__builtin_ctzll(length)](queue, items[0][0], value, items[0][1] / length));
 }
 
 // Tell, once, whether the function has just thrown on this thread.

@@ -20,6 +20,8 @@ _CALLS = (
     "DPCTLRawKernelArg_Create",
     "DPCTLRawKernelArg_Delete",
     "DPCTLKernelBundle_Delete",
+    "DPCTLQueue_Memcpy",
+    *(f"DPCTLQueue_Fill{bits}" for bits in (8, 16, 32, 64)),
     "_ZN4sycl3_V16detail18make_kernel_bundleEmRKNS0_7contextEbNS0_12bundle_stateENS0_7backendE",
     "_ZN4sycl3_V16detail11make_kernelERKNS0_7contextERKNS0_13kernel_bundleILNS0_12bundle_stateE2EEEmbNS0_7backendE",
     "_ZN4sycl3_V15queue18throw_asynchronousEv",

@@ -95,6 +95,13 @@ def anydev_native_launch(kernel: Kernel | Function) -> NativeLaunch | None:
 
 
 @hookimpl
+def anydev_native_command(kind: str) -> NativeLaunch | None:
+    if kind not in ("copy", "fill"):
+        return None
+    return NativeLaunch(function=bridge.address(f"bridge_{kind}"), context=0)
+
+
+@hookimpl
 def anydev_resources(kernel: Kernel | Function) -> Resources:
     if isinstance(kernel, Function):
         return Resources()

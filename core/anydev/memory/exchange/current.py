@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 from anydev.errors import ArgumentError, UnsupportedError
@@ -45,7 +44,8 @@ def queue_to_wait_on(context: Context, arrays: Iterable[Any]) -> Queue:
     the default stream only if that is idle, or if the work is to join their library's graph.
     """
     own = context.default_queue
-    with suppress(ArgumentError, UnsupportedError):
-        if (queue := queue_of(context, arrays)) and (own.used <= own.done or queue.is_captured()):
-            return queue
-    return own
+    try:
+        queue = queue_of(context, arrays)
+    except (ArgumentError, UnsupportedError):
+        return own
+    return queue if queue and (own.used <= own.done or queue.is_captured()) else own

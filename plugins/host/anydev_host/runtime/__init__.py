@@ -44,7 +44,7 @@ class Runtime:
         library = linking.support_library("runtime/*.[ch]")
         for name, prototype in _PROTOTYPES.items():
             setattr(self, name, ctypes.CFUNCTYPE(*prototype)(library.address(f"host_{name}")))
-        kinds = "copy", "fill", "poll"
+        kinds = "copy", "fill", "poll", "record"
         self.commands = {kind: library.address(f"host_{kind}_command") for kind in kinds}
         self.start(machine.threads())
 

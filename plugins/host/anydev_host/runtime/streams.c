@@ -230,6 +230,15 @@ EXPORT enum status host_stream_record(struct stream *stream, struct event *event
     return at_once ? (complete(event), DONE) : enqueue_marker(stream, NULL, event);
 }
 
+/* The core's native launcher calls this. An event that a task refers to must stay as it is. */
+EXPORT enum status host_record_command(void *, struct stream *stream, const void *, struct event ***items) {
+    struct event *event = *items[0];
+    if (event->references != 1) return AGAIN;
+    event->happened.value = 0;
+    event->forks = forks;
+    return host_stream_record(stream, event);
+}
+
 EXPORT enum status host_stream_wait(struct stream *stream, struct event *event) {
     return host_event_done(event) ? DONE : enqueue_marker(stream, event, NULL);
 }
