@@ -1,6 +1,7 @@
 """Backends made for the tests, which show what real ones hide."""
 
 import ctypes
+import struct
 from collections import deque
 from dataclasses import replace
 
@@ -88,39 +89,79 @@ class Listing:
         pass
 
 
-class Recorder(Listing):
-    """Notes each launch's shape and bytes, and which of the two launchers it came through."""
+NATIVE_FUNCTION = ctypes.CFUNCTYPE(
+    ctypes.c_int,
+    ctypes.c_size_t,
+    ctypes.c_size_t,
+    ctypes.POINTER(ctypes.c_uint64),
+    ctypes.POINTER(ctypes.c_void_p),
+)
 
-    _FUNCTION = ctypes.CFUNCTYPE(
-        ctypes.c_int,
-        ctypes.c_size_t,
-        ctypes.c_size_t,
-        ctypes.POINTER(ctypes.c_uint64),
-        ctypes.POINTER(ctypes.c_void_p),
-    )
+
+class Recorder(Listing):
+    """Notes each step's stream, shape and bytes, and which of the two launchers it came through."""
 
     def __init__(self, *infos, kernels):
         super().__init__(*infos, kernels=kernels)
-        self.seen = []
-        self.function = self._FUNCTION(self._launch_natively)
+        self.seen, self.streams = [], 100
+        natively = {"launch": self._launch, "copy": self._copy, "fill": self._fill}
+        self.functions = {kind: NATIVE_FUNCTION(each) for kind, each in natively.items()}
 
-    def _launch_natively(self, index, stream, shape, args):
+    def _offer(self, kind, context=0):
+        address = ctypes.cast(self.functions[kind], ctypes.c_void_p).value
+        return NativeLaunch(function=address, context=context)
+
+    def _launch(self, index, stream, shape, args):
         parameters = self.kernels[index].parameters
-        sizes = [16 if p.pointer else p.dtype.itemsize for p in parameters] + [8]
+        sizes = [16 if p.pointer else p.size or p.dtype.itemsize for p in parameters] + [8]
         items = [ctypes.string_at(args[i], size) for i, size in enumerate(sizes)]
-        self.seen.append(("native", tuple(shape[:8]), items))
+        self.seen.append(("native", stream, tuple(shape[:8]), items))
+        return 0
+
+    def _copy(self, context, stream, shape, args):
+        sides = [struct.unpack("QQ", ctypes.string_at(args[i], 16)) for i in (0, 1)]
+        self.seen.append(("native", stream, "copy", sides))
+        return 0
+
+    def _fill(self, context, stream, shape, args):
+        region = struct.unpack("QQ", ctypes.string_at(args[0], 16))
+        pattern = ctypes.string_at(args[1], ctypes.c_uint64.from_address(args[2]).value)
+        assert region[0] % len(pattern) == 0
+        self.seen.append(("native", stream, region, pattern * (16 // len(pattern))))
         return 0
 
     @hookimpl
-    def anydev_launch(self, launch):
+    def anydev_launch(self, launch, stream):
         *items, dims = launch.packed()
+        sizes = [None if p.pointer else p.size or None for p in launch.info.parameters]
+        items = [item[:size] for item, size in zip(items, sizes, strict=True)]
         shape = (*launch.grid, *launch.block, launch.dims, launch.shared)
-        self.seen.append(("python", shape, [*items, dims[:8]]))
+        self.seen.append(("python", stream, shape, [*items, dims[:8]]))
+
+    @hookimpl
+    def anydev_copy(self, dst, src, stream):
+        if isinstance(dst, Region) and isinstance(src, Region):
+            self.seen.append(
+                ("python", stream, "copy", [(s.address, s.nbytes) for s in (dst, src)])
+            )
+
+    @hookimpl
+    def anydev_fill(self, dst, pattern, stream):
+        region = dst.address, dst.nbytes
+        self.seen.append(("python", stream, region, pattern * (16 // len(pattern))))
+
+    @hookimpl
+    def anydev_stream_create(self, native):
+        self.streams += 1
+        return native or self.streams
 
     @hookimpl
     def anydev_native_launch(self, kernel):
-        address = ctypes.cast(self.function, ctypes.c_void_p).value
-        return NativeLaunch(function=address, context=self.kernels.index(kernel))
+        return self._offer("launch", self.kernels.index(kernel))
+
+    @hookimpl
+    def anydev_native_command(self, kind):
+        return self._offer(kind) if kind in self.functions else None
 
 
 class Thing:

@@ -299,8 +299,8 @@ def _check_view(parameter: Parameter, view: View, work: Work) -> View:
     pointees.check(parameter, layout.shape, layout.dtype)
     if not layout.dense:
         raise ValueError(
-            f"the view has strides {layout.strides}, but a kernel needs contiguous memory. Copy it "
-            "with .to(dev)"
+            f"the view has strides {layout.strides}, but a kernel needs contiguous memory. "
+            + ("Pass a contiguous copy" if isinstance(view, Foreign) else "Copy it with .to(dev)")
         )
     if layout.readonly and not parameter.const:
         raise ValueError("the buffer is read-only, but the parameter is not const")

@@ -68,3 +68,16 @@ def test_a_bound_launch_on_a_foreign_array_has_ended_when_it_returns(host):
     assert array[0] == 999999
     with pytest.raises(anydev.UnsupportedError, match="another library's array"), host.capture():
         bound()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [np.transpose, np.flipud, lambda a: a.astype(">i4"), lambda a: a[:, ::2], lambda a: a],
+)
+def test_a_numpy_array_of_any_layout_follows_plain_ones(add, change):
+    add(np.zeros(4, "i4"), np.zeros(4, "i4"), 1, 4, size=4)
+    y, x = (change(np.arange(12, dtype="i4").reshape(3, 4)) for _ in range(2))
+    plain = np.zeros(x.shape, "i4")
+    add(plain, x, 1, x.size, size=x.size)
+    add(y, plain, 2, x.size, size=x.size)
+    assert (plain.tolist(), y.tolist()) == (x.tolist(), (3 * x).tolist())
