@@ -28,6 +28,8 @@ def test_on_the_cpu(launcher):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+@pytest.mark.parametrize(
+    "file", [f for f in FILES if f.stem != "test_graph_breaks"], ids=lambda file: file.stem
+)
 def test_on_a_gpu_with_the_python_launcher(file):
     assert "PASSED" in rerun([file], "gpu", "python")

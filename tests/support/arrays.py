@@ -34,7 +34,7 @@ class Streamless:
     """A NumPy array's memory, said to be on some DLPack device."""
 
     def __init__(self, data, place=GPU):
-        self.data, self.place = data, place
+        self.data, self.place, self.shape = data, place, data.shape
 
     def __dlpack_device__(self):
         return self.place

@@ -524,6 +524,11 @@ def _check_copy(to: Layout | NDArray[Any], from_: Layout | NDArray[Any]) -> None
 
 def _copy_on_current_stream(dst: Any, src: Any) -> None:
     """Do a `copy` in which either side may be another library's GPU array."""
+    ours, theirs = (dst, src) if isinstance(dst, Buffer) else (src, dst)
+    if isinstance(ours, Buffer) and getattr(theirs, "shape", None) == ours.shape:
+        plan = ours._context.planner.foreign_copy(ours.dtype)
+        if plan("current", dst, src):
+            return
     foreign = [s for s in (dst, src) if not isinstance(s, Buffer) and importing.is_on_gpu(s)]
     if not foreign:
         return copy(dst, src)

@@ -25,7 +25,7 @@ from anydev.modules.shapes import ShapePlan
 from anydev.plugin.commands import ImageRegion, Launch, NativeLaunch, Region
 from anydev.runtime import guests
 from anydev.runtime.context import Context
-from anydev.runtime.lifetime import GuestQueue, Lease, Queue, QueueOwner
+from anydev.runtime.lifetime import GuestQueue, Lease, Queue, QueueOwner, Use
 from anydev.runtime.submission import FILL_PATTERNS, Capture, Work
 
 extension = speedups.load("_launcher")
@@ -44,6 +44,7 @@ class Facts(NamedTuple):
         place: The DLPack device whose arrays its kernels can use.
         default_stream: DLPack's number for it, or -1 if other libraries have no streams there.
         library_of: Gives the library of a type of array, or None if C cannot read it.
+        keep: Keeps some arrays alive until the work now on a queue has ended.
     """
 
     context: Context
@@ -57,8 +58,10 @@ class Facts(NamedTuple):
     poll: NativeLaunch | None
     record: NativeLaunch | None
     library_of: Callable[[type], libraries.Library | None]
+    prepare: Callable[[Lease, Queue], list[Use] | None]
     note_launch: Callable[[GuestQueue, Lease | None], bool]
     wait: Callable[[Queue], None]
+    keep: Callable[[Queue, object], None]
 
 
 class Spec(NamedTuple):
@@ -106,6 +109,11 @@ def _readable_library(device_type: int, kind: type) -> libraries.Library | None:
     return library if kind is np.ndarray or (readable and hasattr(kind, "__dlpack__")) else None
 
 
+def _keep(context: Context, queue: Queue, arrays: object) -> None:
+    with Work(context, queue, capturable=False) as work:
+        work.keep(arrays)
+
+
 def _shape_of(launch: Launch) -> tuple[int, ...]:
     return (*launch.grid, *launch.block, launch.dims, launch.shared)
 
@@ -139,7 +147,7 @@ class Planner:
         both = rules.pointer(0, True), rules.pointer(1, False)
         self.copy = self._command("copy", both, disjoint=True)
         self.zero = self._fill(rules.constant(b"\0"), publishes=True)
-        self.fills, self._strided = _Plans(), _Plans()
+        self.fills, self._strided, self._foreign = _Plans(), _Plans(), _Plans()
 
     def _start_runner(self) -> None:
         context, info = self._context, self._context.info
@@ -158,8 +166,10 @@ class Planner:
             poll=self._offers["poll"],
             record=self._offers["record"],
             library_of=partial(_readable_library, place[0]),
+            prepare=guests.prepare,
             note_launch=partial(guests.note_launch, context),
             wait=context.wait,
+            keep=partial(_keep, context),
         )
         self.runner = extension.Runner(facts)
         if self._offers["record"] is not None:
@@ -184,6 +194,15 @@ class Planner:
     def fill(self, dtype: np.dtype[Any]) -> Plan:
         """Make the plan that takes a buffer of some dtype and a value."""
         return self.fills.add(dtype, self._fill(rules.value(1, dtype)))
+
+    def foreign_copy(self, dtype: np.dtype[Any]) -> Plan:
+        """Return the plan for a copy of one size between a buffer and a GPU array of its dtype."""
+        if (plan := self._foreign.get(dtype)) is None:
+            sides = rules.exactly(0, True, dtype), rules.exactly(1, False, dtype)
+            on_gpu = not self._context.info.host_memory
+            plan = self._command("copy", sides, disjoint=True) if on_gpu else _decline
+            self._foreign.add(dtype, plan)
+        return plan
 
     def strided_copy(self, dst: View, src: View) -> Plan:
         """Return the plan for a copy between any two buffers that are laid out like these."""

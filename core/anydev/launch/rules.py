@@ -50,16 +50,16 @@ class Rule(NamedTuple):
     shift: int = 0
 
 
-def _granule(pointee: np.dtype[Any] | None, library: Library | None, dtype: Any) -> int:
-    if library is None:
-        return pointees.granule(pointee, dtype)
-    if library.table:
-        return pointees.granule(
-            pointee, dlpack.dtype_of(dtype >> 24, dtype >> 16 & 255, dtype & 65535)
-        )
-    if library.read:
-        dlpack.type_code(dtype)  # Python takes the array through DLPack
-    return pointees.granule(pointee, dtype) if _is_native(dtype) else 0
+def _elements(library: Library | None, dtype: Any) -> Any:
+    """Turn what C read of an array into its dtype, or raise if Python would not use it in place."""
+    if library is not None:
+        if library.table:
+            return dlpack.dtype_of(dtype >> 24, dtype >> 16 & 0xFF, dtype & 0xFFFF)
+        if library.read:
+            dlpack.type_code(dtype)  # Python takes the array through DLPack
+        if not _is_native(dtype):
+            raise ValueError("the array must be converted")
+    return dtype
 
 
 @lru_cache(maxsize=256)
@@ -69,7 +69,13 @@ def _is_native(dtype: np.dtype[Any]) -> bool:
 
 def pointer(source: int, writable: bool, alignment: int = 1, pointee: Any = None) -> Rule:
     """Make the rule for a pointer. With no `pointee`, it takes any dtype."""
-    return Rule("p", source, _ITEM_BYTES, alignment, writable, partial(_granule, pointee))
+    rule = Rule("p", source, _ITEM_BYTES, alignment, writable)
+    return rule._replace(granule=lambda *array: pointees.granule(pointee, _elements(*array)))
+
+
+def exactly(source: int, writable: bool, dtype: np.dtype[Any]) -> Rule:
+    """Make the rule for an array of one dtype."""
+    return pointer(source, writable)._replace(granule=lambda *array: _elements(*array) == dtype)
 
 
 def strided(source: int, writable: bool, view: View, region: Region) -> Rule:

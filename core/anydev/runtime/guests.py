@@ -26,6 +26,17 @@ def queue_for(context: Context, stream: int, durable: bool) -> GuestQueue:
     return owner.queue
 
 
+def prepare(lease: Lease, queue: Queue) -> list[Use] | None:
+    """Do for a call from C what `Work.use` does, and list the work that the queue now follows.
+
+    None leaves the call to Python.
+    """
+    if not isinstance(queue, GuestQueue):
+        lease.prepare_for(queue)
+        return []
+    return None if queue.is_captured() else lease.prepare_for(queue).lead(queue)
+
+
 def note_launch(context: Context, queue: GuestQueue, module: Lease | None) -> bool:
     """Do for a launch from C what `GuestWork` does. Tell whether it runs, or was captured."""
     if not queue.is_captured():

@@ -61,20 +61,20 @@ static int check_buffer(const Runner *runner, Parameter *p, PyObject *buffer) {
     return p->kind == 's' || (dtype != Py_None && takes(p, Py_None, dtype, WORD(layout, layout_nbytes)));
 }
 
-/* Packs a buffer that is ready for this queue, and returns its lease, borrowed. It runs no Python code. */
-static PyObject *take_buffer(const Runner *runner, const Parameter *p, PyObject *buffer, PyObject *queue,
-                             anydev_buffer *out) {
-    PyObject *layout = SLOT(buffer, buffer__layout), *root = SLOT(buffer, buffer__root);
-    PyObject *lease = SLOT(root == Py_None ? buffer : root, buffer__lease);
-    if (lease == Py_None) return NULL;
-    PyObject *resource = SLOT(lease, lease_resource);
+/* Returns a buffer's lease, borrowed; None once it is freed. */
+static inline PyObject *lease_of(PyObject *buffer) {
+    PyObject *root = SLOT(buffer, buffer__root);
+    return SLOT(root == Py_None ? buffer : root, buffer__lease);
+}
+
+/* Packs a buffer, and fixes its address. It runs no Python code. */
+static int take_buffer(const Runner *runner, const Parameter *p, PyObject *buffer, PyObject *lease, anydev_buffer *out) {
+    PyObject *layout = SLOT(buffer, buffer__layout);
     uint64_t offset = WORD(layout, layout_offset);
-    out->address = WORD(resource, resource_raw_handle) + offset + p->shift;
+    out->address = WORD(SLOT(lease, lease_resource), resource_raw_handle) + offset + p->shift;
     out->nbytes = p->kind == 's' ? (uint64_t)p->size : WORD(layout, layout_nbytes);
-    if (runner->pointers ? !is_aligned(p, out->address) : offset) return NULL;
-    if (!ready_for(resource, queue)) return NULL;
     SET_SLOT(lease, lease_exchange, Py_None);
-    return lease;
+    return runner->pointers ? is_aligned(p, out->address) : !offset;
 }
 
 /* Whether an array's memory came from Device.pinned, whose copies Python waits for. */
@@ -166,7 +166,7 @@ static int read_array(const Runner *runner, Parameter *p, PyObject *library, PyO
     if (!(table ? read_through_table(runner, p, library, table, array, out)
                 : read_through_function(runner, p, library, array, out)))
         return 0;
-    if (runner->device_type == DLPACK_CPU) return call->host_tensors = 1;
+    if (runner->device_type == DLPACK_CPU) return 1;
     return runner->default_stream >= 0 && join_stream(runner, library, table, call);
 }
 
@@ -190,7 +190,7 @@ static int read_pointer(const Runner *runner, Parameter *p, int index, PyObject 
     PyObject *library = Py_NewRef(p->library);
     int ok = read_array(runner, p, library, value, call, out) && is_aligned(p, out->address);
     Py_DECREF(library);
-    call->numpy_arrays |= (uint64_t)Py_IS_TYPE(value, ndarray_type) << index;
+    *(Py_IS_TYPE(value, ndarray_type) ? &call->numpy_arrays : &call->foreign_arrays) |= (uint64_t)1 << index;
     return ok;
 }
 

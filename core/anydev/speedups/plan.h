@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     PyObject_HEAD
     PyObject *facts; /* a plans.Facts, which owns the borrowed references below */
-    PyObject *context, *default_queue, *guests, *library_of, *note_launch, *wait;
+    PyObject *context, *default_queue, *guests, *library_of, *prepare, *note_launch, *wait, *keep;
     int64_t *state;
     int pointers, host_memory, device_type, device_id;
     long long default_stream; /* DLPack's number for it; -1 if other libraries have no streams here */
@@ -66,8 +66,7 @@ typedef struct {
 typedef struct {
     uint64_t shape[8], most_shared;
     void *items[MAX_PARAMETERS + 2];
-    uint64_t buffers, numpy_arrays; /* a bit for each parameter that has one */
-    int host_tensors;               /* there are arrays of other libraries in host memory */
-    PyObject *library;              /* that of the last array on a GPU */
-    unsigned long long stream;      /* its current stream */
+    uint64_t buffers, numpy_arrays, foreign_arrays; /* a bit for each parameter that has one */
+    PyObject *library;                              /* that of the last array on a GPU */
+    unsigned long long stream;                      /* its current stream */
 } Call;

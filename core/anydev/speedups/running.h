@@ -7,6 +7,7 @@
 #include "values.h"
 
 enum { STACK_BYTES = 4608 };
+typedef enum { RETURN, WAIT, KEEP } Ending; /* whether to wait for the work, or to keep its arrays alive */
 
 static int call_native(Native native, PyObject *queue, const uint64_t *shape, void **items) {
     void *stream = (void *)(uintptr_t)WORD(queue, queue_raw_handle);
@@ -38,81 +39,113 @@ static int note_work(Plan *plan, PyObject *queue) {
     return runs ? runs == Py_True : -1;
 }
 
-/* Waits for the work. If that fails, its arguments are kept until it ends. */
-static int wait_for(Plan *plan, PyObject *queue, PyObject *const *args, int status) {
+/* Waits for the work, or has its arrays kept until it ends. They are kept too if either fails. */
+static int finish(Plan *plan, PyObject *const *args, Call *call, PyObject *queue, Ending ending, int status) {
     Runner *runner = plan->runner;
     void *stream = (void *)(uintptr_t)WORD(queue, queue_raw_handle);
-    int guest = Py_IS_TYPE(queue, guestqueue_type);
-    if (!guest && runner->poll.function && !runner->state[FAST_PATH_OFF] &&
-        !runner->poll.function(runner->poll.context, stream, NULL, NULL))
+    if (runner->poll.function && !runner->state[FAST_PATH_OFF] && !runner->poll.function(runner->poll.context, stream, NULL, NULL))
         return status;
-    PyObject *result = status > 0 ? PyObject_CallOneArg(runner->wait, queue) : NULL;
-    Py_XDECREF(result);
-    if (result || guest) return result ? 1 : -1;
-    PyObject *needed = PyTuple_New(plan->given);
-    for (int i = 0; i < plan->given; i++) {
-        Py_INCREF(args[i]);
-        if (needed) PyTuple_SET_ITEM(needed, i, args[i]);
+    PyObject *arrays = PyTuple_New(plan->count), *result = NULL;
+    for (int i = 0; i < plan->count; i++) {
+        PyObject *array = (call->numpy_arrays | call->foreign_arrays) >> i & 1 ? args[plan->parameters[i].source] : Py_None;
+        Py_INCREF(array); /* and leaked if there is no tuple */
+        if (arrays) PyTuple_SET_ITEM(arrays, i, array);
     }
-    leave_open(SLOT(plan->module, lease_resource), queue, needed ? needed : Py_None);
-    Py_XDECREF(needed);
-    return -1;
+    if (arrays && status > 0)
+        result = ending == WAIT ? PyObject_CallOneArg(runner->wait, queue)
+                                : PyObject_CallFunctionObjArgs(runner->keep, queue, arrays, NULL);
+    if (arrays && !result && plan->module != Py_None && !Py_IS_TYPE(queue, guestqueue_type))
+        leave_open(SLOT(plan->module, lease_resource), queue, arrays);
+    Py_XDECREF(arrays);
+    Py_XDECREF(result);
+    return result ? 1 : -1;
 }
 
-static int queue_work(Plan *plan, PyObject *const *args, Call *call, PyObject *queue, int waits) {
-    /* No Python code runs from here to the call, so nothing can be freed or released meanwhile. */
+/* A lease that the work uses, and the other streams' work on it that the queue was made to follow. */
+typedef struct {
+    PyObject *lease, *followed;
+} Use;
+
+/* Makes the queue follow what it must, and packs the buffers. Counts the uses in `held`, even if it fails. */
+static int take_buffers(Plan *plan, PyObject *const *args, Call *call, PyObject *queue, Use *uses, int *held) {
     Runner *runner = plan->runner;
-    if (runner->state[FAST_PATH_OFF]) return 0;
-    PyObject *leases[MAX_PARAMETERS + 1];
-    int held = 0;
     for (int i = 0; i < plan->count; i++) {
+        if (!(call->buffers >> i & 1)) continue;
         const Parameter *p = &plan->parameters[i];
-        if (call->buffers >> i & 1 && !(leases[held++] = take_buffer(runner, p, args[p->source], queue, call->items[i])))
-            return 0;
+        PyObject *lease = lease_of(args[p->source]);
+        if (lease == Py_None || runner->state[FAST_PATH_OFF]) return 0;
+        Use *use = &uses[(*held)++];
+        *use = (Use){Py_NewRef(lease), NULL};
+        if (!ready_for(SLOT(lease, lease_resource), queue)) {
+            use->followed = PyObject_CallFunctionObjArgs(runner->prepare, lease, queue, NULL);
+            if (!use->followed || use->followed == Py_None) return 0;
+        }
+        if (!take_buffer(runner, p, args[p->source], lease, call->items[i])) return 0;
     }
-    uint64_t apart = plan->disjoint ? call->buffers : call->numpy_arrays;
-    if (apart & (apart - 1) && overlap(plan, call, apart)) return 0;
-    int buffers = held, guest = Py_IS_TYPE(queue, guestqueue_type);
-    if (plan->module != Py_None) leases[held++] = plan->module;
-    for (int i = 0; i < held; i++) Py_INCREF(leases[i]);
+    uint64_t apart = call->numpy_arrays | (plan->disjoint ? call->buffers | call->foreign_arrays : 0);
+    return !(apart & (apart - 1) && overlap(plan, call, apart));
+}
 
-    runner->state[FAST_PATH_CALLS]++;
-    int answer = call_native(plan->native, queue, call->shape, call->items);
-    int failed = answer == ANYDEV_FAILED && plan->fail != Py_None;
-    int status = !answer || failed, runs = status && guest ? note_work(plan, queue) : status;
-    if (runs < 0) status = -1;
-    for (int i = 0; i < held && runs; i++) {
-        if (mark_used(SLOT(leases[i], lease_resource), queue) < 0) status = -1;
-    }
-    runner->state[FAST_PATH_CALLS]--;
+/* Makes later work on any stream follow this. */
+static int publish(Use use) {
+    PyObject *resource = SLOT(use.lease, lease_resource);
+    PyObject *result = use.followed ? PyObject_CallMethodOneArg(resource, name_forget, use.followed) : Py_NewRef(Py_None);
+    Py_XDECREF(result);
+    return result ? order_all_streams_after(resource, name_order_all_streams_after) : -1;
+}
 
-    for (int i = 0; i < buffers && runs && status > 0 && (guest || plan->publishes); i++) {
-        if (order_all_streams_after(SLOT(leases[i], lease_resource), name_order_all_streams_after) < 0) status = -1;
+static int queue_work(Plan *plan, PyObject *const *args, Call *call, PyObject *queue, Ending ending) {
+    Runner *runner = plan->runner;
+    Use uses[MAX_PARAMETERS + 1];
+    int held = 0, status = take_buffers(plan, args, call, queue, uses, &held);
+    /* No Python code runs from here to the call, so the device cannot be released meanwhile. */
+    if (status && (status = !runner->state[FAST_PATH_OFF])) {
+        int buffers = held, guest = Py_IS_TYPE(queue, guestqueue_type);
+        if (plan->module != Py_None) uses[held++] = (Use){Py_NewRef(plan->module), NULL};
+
+        runner->state[FAST_PATH_CALLS]++;
+        int answer = call_native(plan->native, queue, call->shape, call->items);
+        int failed = answer == ANYDEV_FAILED && plan->fail != Py_None;
+        status = !answer || failed;
+        int runs = status && guest ? note_work(plan, queue) : status;
+        if (runs < 0) status = -1;
+        for (int i = 0; i < held && runs; i++) {
+            if (mark_used(SLOT(uses[i].lease, lease_resource), queue) < 0) status = -1;
+        }
+        runner->state[FAST_PATH_CALLS]--;
+
+        for (int i = 0; i < buffers && runs && status > 0 && (guest || plan->publishes); i++) {
+            if (publish(uses[i]) < 0) status = -1;
+        }
+        if (failed && status > 0) {
+            Py_XDECREF(PyObject_CallFunction(plan->fail, "y", call->items[plan->count + 1]));
+            status = -1;
+        }
+        if (runs && ending != RETURN) status = finish(plan, args, call, queue, ending, status);
     }
-    if (failed && status > 0) {
-        Py_XDECREF(PyObject_CallFunction(plan->fail, "y", call->items[plan->count + 1]));
-        status = -1;
+    for (int i = 0; i < held; i++) {
+        Py_DECREF(uses[i].lease);
+        Py_XDECREF(uses[i].followed);
     }
-    if (runs && waits) status = wait_for(plan, queue, args, status);
-    for (int i = 0; i < held; i++) Py_DECREF(leases[i]);
     return status;
 }
 
-/* Picks the queue as launch/submitting.py does, where that needs no new one and no wait. */
+/* Picks the queue as launch/submitting.py does, unless that needs a new one. */
 static int choose_queue(Plan *plan, PyObject *const *args, Call *call, PyObject *stream) {
     Runner *runner = plan->runner;
     PyObject *own = runner->default_queue;
     int current = PyUnicode_CheckExact(stream) && (stream == name_current || !PyUnicode_Compare(stream, name_current));
     if (stream != Py_None && !current) {
         if (!Py_IS_TYPE(stream, stream_type) || SLOT(stream, stream__context) != runner->context) return 0;
-        if (call->library || call->host_tensors) return 0; /* they must be kept until the work ends */
         own = SLOT(stream, stream__queue);
+        if (call->library && call->stream != WORD(own, queue_raw_handle)) return 0; /* it must follow theirs */
+        return queue_work(plan, args, call, own, call->numpy_arrays ? WAIT : call->foreign_arrays ? KEEP : RETURN);
     }
-    if (!call->library) return queue_work(plan, args, call, own, call->host_tensors || call->numpy_arrays);
+    if (!call->library) return queue_work(plan, args, call, own, call->numpy_arrays | call->foreign_arrays ? WAIT : RETURN);
     if (!current && !has_ended(own, SLOT(own, queue_used))) return 0;
     PyObject *number = PyLong_FromUnsignedLongLong(call->stream);
     PyObject *owner = number ? Py_XNewRef(PyDict_GetItemWithError(runner->guests, number)) : NULL;
-    int status = owner ? queue_work(plan, args, call, SLOT(owner, queueowner_queue), !current) : 0;
+    int status = owner ? queue_work(plan, args, call, SLOT(owner, queueowner_queue), current ? RETURN : WAIT) : 0;
     Py_XDECREF(owner);
     Py_XDECREF(number);
     return status;
@@ -143,7 +176,7 @@ static int run(Plan *plan, PyObject *const *args, PyObject **keywords, PyObject 
     char *heap = plan->bytes > sizeof stack ? PyMem_Malloc(plan->bytes + ITEM_ALIGNMENT) : NULL;
     char *arena = heap ? (char *)padded((size_t)heap) : stack;
     Call call;
-    call.buffers = call.numpy_arrays = call.most_shared = call.host_tensors = 0;
+    call.buffers = call.numpy_arrays = call.foreign_arrays = call.most_shared = 0;
     call.library = NULL;
     int status = (heap || plan->bytes <= sizeof stack) && find_shape(plan, keywords, &call);
     for (int i = 0; i < plan->count && status; i++) {

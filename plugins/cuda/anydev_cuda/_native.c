@@ -9,6 +9,8 @@
 
 #define PER_THREAD_STREAM ((void *)2) /* the legacy stream is 1 */
 enum { RELAXED_CAPTURE = 2 };
+/* The widest memset has four bytes, and strided ones are slow, so `anydev_fill` does longer fills. */
+enum { MOST_STRIDED_BYTES = 1 << 18 };
 
 /* Filled in by `Device.entry_points`. Only a kernel's has a function. */
 struct driver {
@@ -25,6 +27,7 @@ struct driver {
     int (*set_8)(uint64_t dst, uint8_t value, size_t count, void *stream);
     int (*set_16)(uint64_t dst, uint16_t value, size_t count, void *stream);
     int (*set_32)(uint64_t dst, uint32_t value, size_t count, void *stream);
+    int (*set_rows)(uint64_t dst, size_t pitch, uint32_t value, size_t width, size_t height, void *stream);
     int (*record)(void *event, void *stream);
     int (*is_capturing)(void *stream, int *state);
     void *context;
@@ -76,17 +79,20 @@ static int fill(const struct driver *d, void *stream, const void *unused, uint64
 {
     const char *pattern = (const char *)items[1];
     uint64_t address = items[0][0], nbytes = items[0][1], length = *items[2];
-    uint32_t value = 0;
-    if (length > 4 && memcmp(pattern, pattern + 4, length - 4) != 0)
-        return 1; /* the driver's widest memset has four bytes */
-    memcpy(&value, pattern, Py_MIN(length, 4));
+    uint32_t words[4] = {0};
+    memcpy(words, pattern, length);
+    int wide = length > 4 && memcmp(pattern, pattern + 4, length - 4) != 0;
+    if (wide && nbytes > MOST_STRIDED_BYTES)
+        return 1;
     int pushed = 0, status = enter(d, stream, &pushed);
-    if (status == 0)
-        status = length == 1   ? d->set_8(address, (uint8_t)value, nbytes, stream)
-                 : length == 2 ? d->set_16(address, (uint16_t)value, nbytes / 2, stream)
-                               : d->set_32(address, value, nbytes / 4, stream);
+    for (size_t i = 0; wide && i < length / 4 && status == 0; i++)
+        status = d->set_rows(address + 4 * i, length, words[i], 1, nbytes / length, stream);
+    if (!wide && status == 0)
+        status = length == 1   ? d->set_8(address, (uint8_t)words[0], nbytes, stream)
+                 : length == 2 ? d->set_16(address, (uint16_t)words[0], nbytes / 2, stream)
+                               : d->set_32(address, words[0], nbytes / 4, stream);
     leave(d, pushed);
-    return status;
+    return status; /* to repeat a part of a fill does no harm */
 }
 
 static int is_captured(const struct driver *d, void *stream)

@@ -20,7 +20,8 @@ _ENTRY_POINTS = (
     "cuLaunchKernel", "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuStreamSynchronize",
     "cuCtxGetCurrent", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2",
     "cuThreadExchangeStreamCaptureMode", "cuMemcpyDtoDAsync_v2", "cuMemsetD8Async",
-    "cuMemsetD16Async", "cuMemsetD32Async", "cuEventRecord", "cuStreamIsCapturing",
+    "cuMemsetD16Async", "cuMemsetD32Async", "cuMemsetD2D32Async", "cuEventRecord",
+    "cuStreamIsCapturing",
 )  # fmt: skip
 
 

@@ -198,6 +198,15 @@ def test_arrays_of_numpy_and_of_other_libraries(register, monkeypatch, place):
     assert bench.paths["native"] > 200 < bench.paths["refused"]
 
 
+def test_copies_with_the_arrays_of_another_library(register):
+    bench = Bench(register, True, dlpack=GPU)
+    arrays = [Array(each) for each in host_arrays() if each.flags.c_contiguous]
+    for buffer, array in product([b for b in bench.buffers if b._layout.dense], arrays):
+        bench.compare_command(anydev.copy, buffer, array, "current")
+        bench.compare_command(anydev.copy, array, buffer, "current")
+    assert bench.paths["native"] > 10 < bench.paths["refused"]
+
+
 @pytest.mark.gpu
 def test_arrays_of_pytorch_and_cupy(register):
     torch, cupy = pytest.importorskip("torch"), pytest.importorskip("cupy")

@@ -234,6 +234,19 @@ def test_current_waits_for_nothing_and_holds_no_array(gpu, add):
     assert y.data.tolist() == [4] * N
 
 
+def test_a_borrowed_stream_keeps_their_arrays_until_the_work_ends(gpu, add):
+    y, borrowed, watched = ones(), gpu.dev.stream(native=Array.stream), []
+    for _ in range(3):
+        x = ones()
+        watched.append(weakref.ref(x.data))
+        add(y, x, borrowed)
+    del x
+    gpu.dev.stream()  # which collects
+    assert all(each() is not None for each in watched)
+    borrowed.sync()
+    assert (y.data.tolist(), [each() for each in watched]) == ([4] * N, [None] * 3)
+
+
 def test_no_stream_waits_and_follows_the_default_stream(gpu, add):
     y, x = ones(), ones()
     for turn in range(1, 4):
