@@ -1,7 +1,7 @@
 """Tells when the device has finished with a resource.
 
 Each stream numbers its work in epochs. Just after work is queued, each resource that it uses is
-marked with the stream's current epoch. A wait or an event closes the epoch, so one event covers any
+marked with the stream's current epoch. A wait or a fence closes the epoch, so one event covers any
 amount of work, and a launch costs no event at all.
 
 Ctrl-C may come between the queueing and the marking. So before anything is queued, the work is
