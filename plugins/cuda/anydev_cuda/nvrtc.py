@@ -31,6 +31,8 @@ _NOT_BRACKETS = re.compile(
     rb"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\n])*+"|'.'|[^][(){}/"']+|[/"']""", re.DOTALL
 )
 _MOST_DEPTH = 2000
+_MANY_KERNELS = 16
+_ASSEMBLER_THREADS = 4
 
 _logger = logging.getLogger("anydev")
 _Named = TypeVar("_Named", KernelInfo, Variable)
@@ -55,14 +57,15 @@ def compile_source(source: Source, format: Format) -> Code:
     seeded = _with_seed(source)
     types = _Types(seeded, files, sm)
     helper = threading.Thread(target=types.read)
-    helper.start()
     try:
         with headers.edited(seeded, files) as (clean, prefix):
-            arch = f"-arch={'sm' if format.name == 'cubin' else 'compute'}_{sm}"
-            output = _run(clean, [arch, *_options(clean), *([] if source.optimize else ["-G"])])
+            output = _run(
+                clean, [*_code_options(source, sm, format), *_options(clean)], helper.start
+            )
         kernels, variables = ptx.describe(output.ptx.decode("ascii", "replace"))
     finally:
-        helper.join()
+        if helper.is_alive():
+            helper.join()
     log = output.log.replace(prefix, "")
     if not output.ok:
         raise CompileError(f"NVRTC could not compile {source.name}", log)
@@ -184,6 +187,18 @@ def _check_nesting(source: Source) -> None:
         )
 
 
+def _code_options(source: Source, sm: str, format: Format) -> list[str]:
+    """List the options that the compile for the code has, and the one for types lacks."""
+    options = [f"-arch={'sm' if format.name == 'cubin' else 'compute'}_{sm}"]
+    if not source.optimize:
+        return [*options, "-G"]
+    many = source.data.count(b"__global__") + len(source.names) >= _MANY_KERNELS
+    if many and format.name == "cubin" and "split-compile" not in " ".join(source.options):
+        # This splits only the assembler's work, and it treats each kernel apart anyway.
+        options.append(f"--ptxas-options=--split-compile={_ASSEMBLER_THREADS}")
+    return options
+
+
 def _options(source: Source) -> list[str]:
     return [
         # NVRTC's own cache would start the driver.
@@ -195,7 +210,8 @@ def _options(source: Source) -> list[str]:
     ]
 
 
-def _run(source: Source, options: list[str]) -> _Output:
+def _run(source: Source, options: list[str], start: Callable[[], object] = tuple) -> _Output:
+    """Run NVRTC. It parses one source at a time, so `start` is called only just before."""
     nvrtc = _bindings()
 
     def fetch(what: str) -> bytes:
@@ -215,6 +231,7 @@ def _run(source: Source, options: list[str]) -> _Output:
     try:
         for expression in source.names:
             nvrtc.nvrtcAddNameExpression(program, expression.encode())
+        start()
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [*map(os.fsencode, options)])
         log = fetch("ProgramLog").rstrip(b"\0").decode(errors="replace").strip()
         log = log.replace(name.decode(), source.name)

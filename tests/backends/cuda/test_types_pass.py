@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from backends.cuda.samples import KERNELS, SCALE, build, by_name
 
+from anydev_cuda import nvrtc
 from anydev_cuda.formats import bodies
 from anydev_cuda.formats.cubin import Cubin
 
@@ -85,6 +86,19 @@ def test_the_two_compiles_need_not_start_in_the_same_second(monkeypatch):
     monkeypatch.setattr(bodies, "unreachable", lambda text: time.sleep(1.1) or text)
     (kernel,) = build("namespace { __global__ void k(int* named) {} }").kernels
     assert kernel.parameters[0].name == "named"
+
+
+def test_assembling_on_several_threads_gives_the_same_machine_code(monkeypatch):
+    def machine_code():
+        cubin = Cubin(build(text, options=("--ptxas-options=-O3",)).data)
+        sections = (it for it in cubin._by_name.items() if it[0].startswith(".text."))
+        return {name: cubin.data[it.offset : it.offset + it.size] for name, it in sections}
+
+    kernel = "__global__ void k%d(float* p) { *p = powf(p[threadIdx.x], %d.5f) / p[1]; }\n"
+    text = "".join(kernel % (at, at) for at in range(20))
+    split = machine_code()
+    monkeypatch.setattr(nvrtc, "_MANY_KERNELS", 100)
+    assert len(split) == 20 and split == machine_code()
 
 
 def test_a_header_that_knows_its_place_is_not_moved(tmp_path):
