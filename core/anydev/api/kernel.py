@@ -191,8 +191,7 @@ class Kernel(_Launcher):
         Raises:
             ReleasedError: The module was unloaded.
         """
-        self._module._stop_sharing(self._module._live())  # the caller may change the kernel
-        return self._context.hooks.native("kernel", self._loaded.handle)
+        return self._context.hooks.native("kernel", self._module._expose(self._loaded))
 
     @property
     def address(self) -> int:

@@ -16,6 +16,7 @@ from anydev.api.opening import Opening
 from anydev.errors import ArgumentError, ModuleError, ReleasedError
 from anydev.memory import allocation
 from anydev.modules import formats, inputs, loading, signatures
+from anydev.modules.kernels import LoadedKernel
 from anydev.modules.recent import Program
 from anydev.names import publish
 from anydev.plugin.code import Code, KernelInfo, Source
@@ -52,7 +53,8 @@ class Module:
         # Other modules may share these two, so `unload` lets go of them and changes neither.
         self._lease: Lease | None = program.lease
         self._loaded = program.kernels
-        self._kept = program.origin is not None
+        self._shared = program.origin is not None
+        self._exposed: dict[object, Any] = {}
         # Weak, because a kernel holds its module, and a cycle would put off the unloading.
         self._made: dict[object, weakref.ref[Kernel]] = {}
         self._by_name: dict[str, KernelInfo] = program.names
@@ -188,11 +190,21 @@ class Module:
         self._context.guard.check()
         return lease
 
+    def _expose(self, kernel: LoadedKernel) -> Any:
+        """Return a backend's kernel that the user may change, as by setting its arguments."""
+        lease = self._live()
+        if not self._shared:
+            return kernel.handle
+        key = kernel.info.name, kernel.info.symbol
+        if key not in self._exposed:
+            self._stop_sharing(lease)
+            self._exposed.setdefault(key, self._context.hooks.get_kernel(lease.handle, kernel.info))
+        return self._exposed[key]
+
     def _stop_sharing(self, lease: Lease | None) -> None:
         """Have the next `compile` of the same source load it anew."""
-        if self._kept and (recent := self._context.helpers.get("modules")):
+        if self._shared and (recent := self._context.helpers.get("modules")):
             recent.forget(lease)
-        self._kept = False
 
 
 class _Globals(Mapping[str, Buffer]):

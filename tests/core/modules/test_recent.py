@@ -103,6 +103,19 @@ def test_a_kernel_whose_handle_is_out_is_not_shared_again(dev, backend):
     assert len(backend.loads) == 2
 
 
+def test_each_module_s_native_kernel_has_its_own_arguments():
+    dev = anydev.device("opencl-pocl")
+    import pyopencl as cl
+
+    modules = [dev.compile("kernel void k(global int* y, int v) { *y = v; }") for _ in range(2)]
+    results = [dev.zeros(1, "int32") for _ in modules]
+    for number, (module, y) in enumerate(zip(modules, results, strict=True), 1):
+        module["k"].native.set_args(y.native, np.int32(number))
+    for module in modules:
+        cl.enqueue_nd_range_kernel(dev.default_stream.native, module["k"].native, (1,), None).wait()
+    assert [y.numpy()[0] for y in results] == [1, 2]
+
+
 def test_a_loop_over_sources_keeps_few_and_spares_those_in_use(dev, backend):
     for _ in range(2):
         dev.compile("often", "toy")
