@@ -21,8 +21,11 @@ _STANDARD = (
 _FOLDER_OPTION = re.compile(r"(?:-I=?|--include-path=)(.+)")
 _FILE_OPTION = re.compile(r"(?:-include=?|--pre-include=)(.+)")
 _FILE_NAME = re.compile(rb'"([^"\n\0]+)"|<([^<>\n\0]+)>')
+# What may mean another thing in a copy: a file's own path, an include that `user_files` cannot
+# read, or `..`, which leads elsewhere once the folder before it is no link.
 _DEPENDS_ON_PLACE = re.compile(
-    rb"_FILE_\B|__has_(?:include|embed)|#\s*(?:embed|include\s*[^\s<\"])"
+    rb"_FILE_\B|__has_(?:include|embed)|#\s*(?:embed|include\s*[^\s<\"]|/\*)|%:\s*(?:include|/\*)"
+    rb"|(?<!\.)\.\.[/\\]|/\.\.(?!\.)"
 )
 
 

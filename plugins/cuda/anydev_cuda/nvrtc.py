@@ -107,8 +107,12 @@ class _Types:
 
     def read(self) -> None:
         """Compile, on any thread."""
-        source = replace(self._source, data=bodies.unreachable(self._source.data))
-        edit = bodies.unreachable if headers.movable(source, self._files) else bytes
+        texts = self._source.data, *self._files.values()
+        cut = functools.partial(
+            bodies.unreachable, in_macros=not any(map(bodies.makes_strings, texts))
+        )
+        source = replace(self._source, data=cut(self._source.data))
+        edit = cut if headers.movable(source, self._files) else bytes
         with suppress(OSError):  # there is no room for the headers' copies
             self._found = self._compile(source, edit)
         if self._found is None:

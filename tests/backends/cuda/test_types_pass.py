@@ -29,7 +29,7 @@ def test_it_agrees_with_a_compile_of_everything(file, monkeypatch, went_whole):
     text = (KERNELS / file).read_text()
     quick = build(text, "ptx", names=NAMES[file])
     assert not went_whole()
-    monkeypatch.setattr(bodies, "unreachable", bytes)
+    monkeypatch.setattr(bodies, "unreachable", lambda text, in_macros: text)
     whole = build(text, "ptx", names=NAMES[file])
     assert (quick.kernels, quick.variables) == (whole.kernels, whole.variables)
 
@@ -83,7 +83,7 @@ def test_kernels_in_headers(tmp_path, went_whole):
 
 
 def test_the_two_compiles_need_not_start_in_the_same_second(monkeypatch):
-    monkeypatch.setattr(bodies, "unreachable", lambda text: time.sleep(1.1) or text)
+    monkeypatch.setattr(bodies, "unreachable", lambda text, in_macros: time.sleep(1.1) or text)
     (kernel,) = build("namespace { __global__ void k(int* named) {} }").kernels
     assert kernel.parameters[0].name == "named"
 
@@ -99,6 +99,44 @@ def test_assembling_on_several_threads_gives_the_same_machine_code(monkeypatch):
     split = machine_code()
     monkeypatch.setattr(nvrtc, "_MANY_KERNELS", 100)
     assert len(split) == 20 and split == machine_code()
+
+
+@pytest.mark.parametrize(
+    "argument", ["int a; __device__ void f() { }", "CODE"], ids=["in place", "from a macro"]
+)
+def test_code_that_becomes_a_string_keeps_its_length(argument):
+    code = build(f"""
+        #define QUOTE(text) #text
+        #define EXPAND(text) QUOTE(text)
+        #define CODE int a; __device__ void f() {{ }}
+        __device__ char text[] = EXPAND({argument});
+    """)
+    cubin = Cubin(code.data)
+    (size,) = (size for name, *_, size in cubin._symbols() if name == "text")
+    assert code.variables[0].shape == (size,)
+
+
+@pytest.mark.parametrize("include", ['#include "up.h"', '#/**/include "t.h"', '%:include "t.h"'])
+def test_both_compiles_read_the_same_headers(tmp_path, include):
+    for name, text in {
+        "real/first/up.h": '#include "../t.h"',
+        "real/first/t.h": "typedef float real;",
+        "real/t.h": "typedef float real;",
+        "t.h": "typedef int real;",
+        "second/t.h": "typedef int real;",
+        "second/f.h": "__device__ void f() {}",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "link").symlink_to("real/first")
+    text = f"""
+        #include "f.h"
+        #define UNUSED "{tmp_path}/second/t.h"
+        {include}
+        extern "C" __global__ void k(real a) {{}}
+    """
+    (kernel,) = build(text, include_dirs=(f"{tmp_path}/link", f"{tmp_path}/second")).kernels
+    assert kernel.parameters[0].dtype == "float32"
 
 
 def test_a_header_that_knows_its_place_is_not_moved(tmp_path):
@@ -118,6 +156,8 @@ def test_a_header_that_knows_its_place_is_not_moved(tmp_path):
         ("", "static int calls; *p = ++calls;", False),
         ("__device__ int __reserved;", "*p = ++__reserved;", False),
         ("namespace cuda { __device__ int calls; }", "*p = ++cuda::calls;", False),
+        ("namespace cuda::device { static __device__ int n; }", "++cuda::device::n;", False),
+        ("namespace my::cuda::std { static __device__ int n; }", "++my::cuda::std::n;", False),
         ("template <class T> __device__ T calls = 1;", "*p = ++calls<int>;", False),
         ("__managed__ int calls;", "*p = ++calls;", False),
     ],

@@ -4,7 +4,8 @@ Nothing is removed. The compiler still reads each body, so it defines the same m
 instantiates the same templates, and every declaration keeps its meaning. The text is not
 preprocessed, so finding a body is a guess. A body that is missed only costs time, and a wrong
 guess does not compile: the statement that is added is illegal outside a function and, before
-C++23, in a `constexpr` one.
+C++23, in a `constexpr` one. It would be legal in a string, so whatever `#` could turn into one is
+left alone.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ _NOT_CODE = re.compile(
 )
 _DIRECTIVE = re.compile(rb"^[ \t]*+#.*", re.MULTILINE)
 _DEVICE_MACRO = re.compile(rb"[ \t]*#[ \t]*define[ \t]+\w++(?=.*__(?:global|device)__)")
+_STRING_MACRO = re.compile(rb"define\s+\w+\(.*(?<!#)#(?!#)")
 _BRACE = re.compile(rb"[{}]")
 _LONGEST_HEAD = 1 << 16
 
@@ -31,12 +33,17 @@ _CONSTANT = re.compile(rb"constexpr|consteval|\[", re.IGNORECASE)
 _SCOPE = re.compile(rb"\b(?:namespace|struct|class|union)\b|\bextern\s*\Z")
 
 
-def unreachable(text: bytes) -> bytes:
+def makes_strings(text: bytes) -> bool:
+    """Tell whether a text may define a macro that turns its argument into a string."""
+    return _STRING_MACRO.search(re.sub(rb"\\\r?\n", b"", text)) is not None
+
+
+def unreachable(text: bytes, in_macros: bool = True) -> bytes:
     """Start each function's body with an endless loop."""
     code = _NOT_CODE.sub(_blank, text.replace(b"\\\r\n", b" \\\n"))
     starts = list(_starts(_DIRECTIVE.sub(_blank, code), 0))
     for line in _DIRECTIVE.finditer(code):
-        if macro := _DEVICE_MACRO.match(line[0]):
+        if in_macros and (macro := _DEVICE_MACRO.match(line[0])):
             starts += _starts(line[0][macro.end() :], line.start() + macro.end())
     starts.sort()
     parts = (text[start:end] for start, end in zip([0, *starts], [*starts, None], strict=True))
@@ -51,7 +58,10 @@ def _blank(match: re.Match[bytes]) -> bytes:
 def _starts(code: bytes, offset: int) -> Iterator[int]:
     """Yield the place after the opening brace of each function in a namespace or a class."""
     depth = after = 0  # the depth counts from the innermost namespace or class
+    unclosed = 0  # parentheses, which may hold a macro's argument
     for brace in _BRACE.finditer(code):
+        span = after, brace.start()
+        unclosed = max(unclosed + code.count(b"(", *span) - code.count(b")", *span), 0)
         if brace[0] == b"}":
             depth = max(depth - 1, 0)
         elif depth:
@@ -59,7 +69,7 @@ def _starts(code: bytes, offset: int) -> Iterator[int]:
         else:
             head = _outline(code[after : brace.start()].rpartition(b";")[2][-_LONGEST_HEAD:])
             is_function = _FUNCTION.search(head)
-            if is_function and not _CONSTANT.search(head):
+            if is_function and not unclosed and not _CONSTANT.search(head):
                 yield offset + brace.end()
             depth = 1 if is_function or not _SCOPE.search(head) else 0
         after = brace.end()

@@ -30,9 +30,10 @@ _UNBACKED = (".nv.shared", ".nv.local", ".nv.global")
 # tables of virtual functions and of the math library, and the constants of the toolkit's headers.
 _READ_ONLY = re.compile(
     r"(?:\$str|_\$_str|__unnamed_\d+$|__const[.$_]+\$|__cudart_|_ZTV"
-    r"|_ZN(?:\d+_INTERNAL_\w+?)?(?:4cuda(?:3std|3ptx|6device|3__\d)|2nv6target"
+    r"|_ZN(?:4cuda(?:3std|3ptx|3__\d)|2nv6target"
     r"|(?:3cub|6thrust)\d+(?:_V_|CUB_|THRUST_)\d|18cooperative_groups4__v\d))"
 )
+_FILE_SCOPE = re.compile(r"_ZN(\d+)(?=_INTERNAL_)")
 
 
 class _Section(NamedTuple):
@@ -108,7 +109,7 @@ class Cubin:
             ]
         except (struct.error, ModuleError):
             return False
-        return bool(found) and all(map(_READ_ONLY.match, found))
+        return bool(found) and all(map(_is_read_only, found))
 
     def _symbols(self) -> Iterator[tuple[str, int, int, str, int]]:
         for table in self._sections:
@@ -171,6 +172,12 @@ class Cubin:
 
 def _holds_variables(section: str) -> bool:
     return section.startswith(".nv.global") or section == ".nv.constant3"
+
+
+def _is_read_only(symbol: str) -> bool:
+    if scope := _FILE_SCOPE.match(symbol):
+        symbol = "_ZN" + symbol[scope.end() + int(scope[1]) :]
+    return _READ_ONLY.match(symbol) is not None
 
 
 def _damaged(reason: str) -> ModuleError:
