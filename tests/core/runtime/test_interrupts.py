@@ -3,6 +3,7 @@
 import os
 import weakref
 from importlib import import_module
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -176,7 +177,9 @@ def watchful(register, monkeypatch):
     monkeypatch.setattr(staging, "SMALLEST_BYTES", 8 * N)
     monkeypatch.setattr(staging, "_SMALLEST_STEP_BYTES", 256)
     monkeypatch.setattr(staging, "CHUNK_BYTES", 256)
-    monkeypatch.setattr(staging, "_copier", lambda: lambda dst, src, *_: np.copyto(dst, src))
+    monkeypatch.setattr(staging, "pays", lambda nbytes, upload: True)
+    copier = SimpleNamespace(copy=lambda dst, src, *_: np.copyto(dst, src), rouse=bool)
+    monkeypatch.setattr(staging, "_copier", lambda: copier)
     dev = anydev.device(register(backend := Watchful()))
     yield dev, backend
     dev.release()
@@ -200,6 +203,7 @@ def test_no_work_outlives_its_memory(watchful, seen, scene):
 
     found = moments(action, reset, seen)
     assert len(found) > 50
+    assert scene is not staged or "staging" in dev._context.helpers
     for turn, moment in enumerate(found):
         for again in range(4) if EXHAUSTIVE else [turn % 4]:
             interrupting.interrupt(action, moment, again)
