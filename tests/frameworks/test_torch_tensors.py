@@ -16,6 +16,14 @@ class Subclass(torch.Tensor):
     pass
 
 
+class Private(torch.Tensor):
+    @classmethod
+    def __torch_function__(cls, function, types, args=(), kwargs=None):
+        if function is torch.Tensor.__dlpack__:
+            raise BufferError("its values lie elsewhere")
+        return super().__torch_function__(function, types, args, kwargs)
+
+
 def in_inference_mode(tensor):
     with torch.inference_mode():
         return tensor.clone()
@@ -131,6 +139,7 @@ REFUSED = {
     "sparse": (lambda t: t.to_sparse(), "sparse|layout"),
     "meta": (lambda t: t.to("meta"), "meta"),
     "fake": (fake, "argument 2"),
+    "a subclass that says so": (lambda t: t.as_subclass(Private), "elsewhere"),
     "no storage": (without_storage, "argument 2"),
 }
 

@@ -237,9 +237,9 @@ class Planner:
             return None
         found = [rules.of(*each) for each in enumerate(info.parameters)]
         items = tuple(rule for rule in found if rule is not None)
-        if len(items) < len(found) or len(items) > extension.MAX_PARAMETERS:
-            return None
         names = tuple(parameter.name for parameter in info.parameters)
+        if min(len(items), len(set(names)), extension.MAX_PARAMETERS) < len(found):
+            return None
         offer = self._context.hooks.native_call(kernel.handle) if info.function else kernel.offer
         if offer is None:
             return None

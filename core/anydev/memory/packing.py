@@ -177,6 +177,8 @@ def _opaque(size: int, value: Any) -> bytes:
 
 
 def _by_numpy(dtype: np.dtype[Any], value: Any) -> bytes:
+    if isinstance(value, np.generic) and is_verbatim(dtype, value.dtype):
+        return value.tobytes()
     is_float = dtype.kind not in "SUmM"
     try:
         with np.errstate(all="ignore"):

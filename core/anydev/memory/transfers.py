@@ -68,7 +68,8 @@ def _transfer(view: View, array: NDArray[Any], given: Queue | None, upload: bool
     packed = array.flags.c_contiguous and array.dtype == layout.dtype
     direct = packed and not (lease.resource.shared and _aliased(view, array))
     pinned = None if array.base is None else allocation.pinned_lease(array, context)
-    if pinned is not None and given is not None and direct:
+    # Only on the very stream that was named, since that is the one that the caller will wait for.
+    if pinned is not None and queue is given and direct:
         with Work(context, queue) as work:
             work.use(pinned)
             _enqueue(work, view, array.reshape(-1).view(_BYTE), upload, True)

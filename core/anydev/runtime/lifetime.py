@@ -218,9 +218,17 @@ class GuestQueue(Queue):
     def note_work(self) -> None:
         """Record an event after work that was just queued. Mark the work afterwards."""
         if not self.durable:
+            # Free replaced events first: afterwards, a fence could take the new one.
+            if len(self.tracker.dropped) > _MANY_FENCES:
+                self.tracker.collect()
             with self.lock:
                 self.last_event = None
                 self.last_event = self.tracker.record(self, False)
+
+    def follow(self, event: Lease | None) -> None:
+        """Make later work wait for an event. Only that work counts as a use: it may be refused."""
+        if event is not None:
+            self.hooks.event_wait(self.handle, event.handle)
 
     def _closing_event(self) -> Lease:
         event, self.last_event = self.last_event, None

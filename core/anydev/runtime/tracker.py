@@ -88,7 +88,8 @@ class Tracker:
             self.guard.refuse_capture("an event")
             self.collect()
         event = self.hold(self.hooks.event_record(queue.handle, timed), "event_destroy")
-        if self.record_again and (raw_handle := int(event.handle)):
+        reusable = self.record_again and not self.guard.fast_path_state[0]
+        if reusable and (raw_handle := int(event.handle)):
             event.resource.raw_handle, event.return_to = raw_handle, spare
         return event
 

@@ -247,6 +247,14 @@ def test_fills_and_copies(bench):
     assert bench.paths["native"] > 400 < bench.paths["refused"]
 
 
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e5m2"])
+def test_a_nan_of_a_small_float_keeps_its_bits(bench, name):
+    dtype = np.dtype(getattr(pytest.importorskip("ml_dtypes"), name))
+    nan = np.frombuffer(b"\xff" * dtype.itemsize, dtype)[0]
+    bench.compare_command(bench.dev.empty(4, dtype).fill, nan)
+    assert bench.paths == {"native": 1}
+
+
 def test_random_calls(bench):
     number = st.integers(-1, 70) | st.sampled_from([1, 4, 64000, 64001, 2**63, 2**64 + 1])
     odd = st.sampled_from(
@@ -285,3 +293,10 @@ def test_counts_names_and_ended_objects(bench):
     kernel.device.release()
     bench.compare(again, 1, 1, None, cover=1)
     assert bench.paths == {"refused": 9, "native": 2}
+
+
+def test_two_parameters_of_one_name_let_no_other_name_through(register):
+    twice = KernelInfo(name="twice", parameters=(FIRST, FIRST))
+    dev = anydev.device(register(Recorder(card(language="fake"), kernels=(twice,))))
+    with pytest.raises(anydev.ArgumentError, match="'other' is not a parameter"):
+        dev.compile("twice", "fake")["twice"]({"first": 1, "other": 2}, size=1)

@@ -6,6 +6,9 @@ import random
 import sys
 import weakref
 from collections import Counter, defaultdict, deque
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -25,6 +28,8 @@ def memory(address, nbytes=4 * N):
 
 class Gpu:
     """Streams and events are numbers. A stream's work runs only when something waits for it."""
+
+    kernels, records = (fakes.ADD,), True
 
     def __init__(self):
         self.allocations, self.pending = {}, defaultdict(deque)
@@ -90,7 +95,7 @@ class Gpu:
     @hookimpl
     def anydev_load_module(self):
         self.loaded += 1
-        return Loaded(handle={"add": None}, kernels=(fakes.ADD,))
+        return Loaded(handle={"add": None}, kernels=self.kernels)
 
     @hookimpl
     def anydev_unload_module(self):
@@ -107,7 +112,7 @@ class Gpu:
 
     @hookimpl
     def anydev_native_command(self, kind):
-        return self._offer(1) if kind == "record" else None
+        return self._offer(1) if kind == "record" and self.records else None
 
     @hookimpl
     def anydev_stream_create(self, native):
@@ -256,6 +261,46 @@ def test_no_stream_waits_and_follows_the_default_stream(gpu, add):
     add(shared, shared, None)
     add(y, x, None)
     assert y.data.tolist() == [6] * N
+
+
+@pytest.mark.parametrize("stream", [None, "current"])
+@pytest.mark.parametrize("pinned", [False, True])
+def test_a_numpy_array_beside_theirs_holds_its_result_on_return(gpu, add, stream, pinned):
+    y = gpu.dev.pinned(N, "int32") if pinned else np.empty(N, "int32")
+    y[:] = 5
+    add(y, ones(), stream)
+    assert y.tolist() == [6] * N
+
+
+def test_a_refused_call_leaves_nothing_to_ask_of_their_stream(gpu):
+    pointers = tuple(replace(fakes.ADD.parameters[0], name=name) for name in "xyz")
+    gpu.kernels = (replace(fakes.ADD, parameters=pointers),)
+    kernel, freed = gpu.dev.compile("three", "fake")["add"], gpu.dev.empty(N, "int32")
+    freed.free()
+    with pytest.raises(anydev.ArgumentError):  # which opens the guest queue
+        kernel(ones(), 1, 1, size=N, stream="current")
+    with pytest.raises(anydev.ReleasedError):
+        kernel(gpu.dev.zeros(N, "int32"), ones(), freed, size=N, stream="current")
+    gpu.destroyed.add(Array.stream)
+    gpu.dev.sync()
+
+
+@pytest.mark.parametrize("way", ["traced", "bound", "no record command"])
+def test_a_loop_that_never_waits_frees_its_events(register, monkeypatch, tmp_path, way):
+    monkeypatch.setattr(Array, "stream", 1 << 20)
+    gpu, y, x = Gpu(), ones(), ones()
+    gpu.records = way == "traced"
+    dev = anydev.device(register(gpu))
+    add = dev.compile("add", "fake")["add"]
+    step = partial(add.bind if way == "bound" else add, y, x, 1, N, size=N, stream="current")
+    step = step() if way == "bound" else step
+    with anydev.trace(tmp_path / "trace.json") if way == "traced" else nullcontext():
+        for _ in range(500):
+            step()
+        held = len(dev._context.tracker.live)
+        gpu.run(Array.stream, [])
+    assert (y.data.tolist(), gpu.faults) == ([501] * N, [])
+    assert held < 100
 
 
 def test_a_dropped_kernel_stays_loaded_until_it_has_run(gpu, launcher):

@@ -58,6 +58,12 @@ def _cupy(cupy: Any) -> Library:
 _KNOWN = (("torch", "Tensor", _torch), ("cupy", "ndarray", _cupy))
 
 
+def _exporters(kind: type) -> set[object]:
+    """Return the functions that decide what `__dlpack__` gives for a type of array."""
+    override = getattr(kind, "__torch_function__", None)  # one that is turned off is no method
+    return {getattr(kind, "__dlpack__", None), getattr(override, "__func__", None)} - {None}
+
+
 def of(array: object) -> Library:
     """Describe an array's library."""
     kind: type = type(array)
@@ -72,7 +78,7 @@ def of_type(kind: type) -> Library:
         module = sys.modules.get(name)
         if issubclass(kind, getattr(module, base, ())):
             library = describe(module)
-            if getattr(kind, "__dlpack__", None) is not getattr(module, base).__dlpack__:
+            if _exporters(kind) - _exporters(getattr(module, base)):
                 return library._replace(read=None)  # a subclass that exports in its own way
     if table := dlpack.exchange_table(kind):
         return library._replace(table=table, current_stream=dlpack.stream_getter(table))
