@@ -14,6 +14,7 @@ from typing import Any
 from anydev.plugin import ModuleError
 
 _RTLD_DI_LINKMAP = 2
+_MFD_CLOEXEC = 1
 
 _serials = itertools.count(1)
 
@@ -21,7 +22,7 @@ _serials = itertools.count(1)
 @functools.cache
 def system_function(name: str, *prototype: Any) -> Any:
     """Return a function of the C library, given its result type and parameter types."""
-    return ctypes.CFUNCTYPE(*prototype)((name, ctypes.CDLL(None)))
+    return ctypes.CFUNCTYPE(*prototype, use_errno=True)((name, ctypes.CDLL(None)))
 
 
 def _open(name: str, flags: int = 0) -> int | None:
@@ -84,7 +85,11 @@ def unresolved(symbols: list[str], needed: list[str]) -> list[str]:
 @contextmanager
 def _private_file(data: bytes) -> Iterator[str]:
     """Put bytes in a memory file, and give a path to it that the loader has not seen before."""
-    with open(os.memfd_create("anydev-module"), "wb") as file:
+    # A Python that was built for an old C library, as conda's is, has no `os.memfd_create`.
+    create = system_function("memfd_create", c_int, c_char_p, c_int)
+    if (descriptor := create(b"anydev-module", _MFD_CLOEXEC)) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    with open(descriptor, "wb") as file:
         file.write(data)
         file.flush()
         # The loader hands back a library that it knows by name, and descriptors get reused. So a

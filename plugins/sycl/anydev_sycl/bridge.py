@@ -14,6 +14,7 @@ from anydev_sycl import driver, tools
 
 IS_LOCAL, IS_POINTER = c_size_t(-2).value, c_size_t(-1).value
 
+_MFD_CLOEXEC = 1
 _CALLS = (
     "DPCTLQueue_SubmitNDRange",
     "DPCTLEvent_Delete",
@@ -72,7 +73,8 @@ def library() -> ctypes.CDLL:
     source = Path(__file__).with_suffix(".cpp").read_bytes()
     data = cached(("sycl", source, *_COMPILE, *_LINK), lambda: _build(source))
     # A file in memory needs no folder that allows programs. It stays open, to keep its name unique.
-    descriptor = os.memfd_create("anydev-sycl-bridge")
+    # conda's Python has no `os.memfd_create`.
+    descriptor = ctypes.CDLL(None).memfd_create(b"anydev-sycl-bridge", _MFD_CLOEXEC)
     os.write(descriptor, data)
     loaded = ctypes.CDLL(f"/proc/self/fd/{descriptor}")
     for name, (result, *parameters) in _PROTOTYPES.items():

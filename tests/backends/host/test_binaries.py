@@ -220,3 +220,8 @@ def test_load_and_drop_cycles_leave_memory_flat(use):
         print(resident_bytes() - before)
     """
     assert int(run(script)) < 512 << 10
+
+
+def test_code_loads_on_a_python_with_no_memfd_create(monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    assert anydev.device("host").compile("int n; int next() { return ++n; }", "c")["next"]() == 1
