@@ -76,6 +76,25 @@ def ordinary(dev: anydev.Device, cp: Any, nbytes: int) -> Iterator[Row]:
         check(result, data)
 
 
+def lone_download(dev: anydev.Device, cp: Any, nbytes: int) -> Row:
+    """Time downloads so far apart that the threads which share a copy are asleep for each."""
+    data = pattern(nbytes)
+    buffer, array = dev.upload(data), cp.asarray(data)
+
+    def after_a_pause(work: Callable[[], object]) -> Callable[[], float]:
+        def measure() -> float:
+            end = time.perf_counter() + 3e-3
+            while time.perf_counter() < end:
+                pass
+            return timed(work)()
+
+        return measure
+
+    times = medians({"ours": after_a_pause(buffer.numpy), "theirs": after_a_pause(array.get)}, 101)
+    check(buffer.numpy(), data)
+    return Row(f"a lone download of {size_name(nbytes)}", str(dev.target), "CuPy", **times, goal=1)
+
+
 def strided(dev: anydev.Device, cp: Any) -> Iterator[Row]:
     """Copy views of one square of floats. Each call makes its view, and each batch waits."""
     square = pattern(4 * SIDE * SIDE).view(np.float32).reshape(SIDE, SIDE)
@@ -159,6 +178,7 @@ def run() -> Iterator[Row]:
             yield from strided(dev, cp)
             for nbytes in SIZES:
                 yield from ordinary(dev, cp, nbytes)
+            yield from (lone_download(dev, cp, n * KIB) for n in (768, 896, 1024))
         for nbytes in (16 * MIB, GIB):
             yield from pinned(dev, nbytes)
     if dev := find("opencl-gpu"):

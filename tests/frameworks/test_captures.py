@@ -73,6 +73,17 @@ def test_launches_keep_their_place_among_their_operations(saxpy, library, side, 
         assert values(y) == {expected_y}
 
 
+def test_a_trace_leaves_the_capture_intact(saxpy, library, side, way):
+    y, x = library.zeros(), library.full(1)
+    library.sync()
+    with anydev.trace(), library.capture(side) as replay:
+        for _ in range(100):
+            saxpy(y, x, **way)
+    replay()
+    library.sync()
+    assert values(y) == {200}
+
+
 def test_sizes_names_and_slices_may_change_in_a_capture(gpu, library, side, way):
     saxpy, y, x = gpu.load(KERNELS)["saxpy"], library.zeros(), library.full(1)
     library.sync()

@@ -102,6 +102,18 @@ def test_their_stream_may_be_dropped_after_a_launch(gpu, saxpy, library):
     gpu.sync()
 
 
+def test_a_new_stream_follows_a_dropped_one_that_may_have_had_its_handle(gpu, saxpy, library):
+    own, one, out = gpu.zeros(N, "f4"), library.full(1), library.zeros()
+    library.sync()
+    for turn in range(1, TURNS + 1):
+        with library.using(library.stream()):
+            saxpy(own, one, late=True, **CURRENT)
+        with library.using(library.stream()):
+            saxpy(out, own, **CURRENT)
+        library.sync()
+        assert values(out) == {2 * turn * (turn + 1)}
+
+
 def test_our_buffers_alone_take_the_default_stream(gpu, saxpy, library, their_stream):
     x, y = ones(gpu), gpu.zeros(N, "f4")
     their_stream.synchronize()

@@ -69,9 +69,7 @@ def cupy_library():
     @contextmanager
     def capture(stream):
         with stream:
-            stream.begin_capture(
-                0
-            )  # the global mode, which is the strictest, and PyTorch's default
+            stream.begin_capture(0)  # the global mode: the strictest, and PyTorch's default
             try:
                 yield lambda: graph.launch()
             finally:
