@@ -73,10 +73,10 @@ def test_launches_keep_their_place_among_their_operations(saxpy, library, side, 
         assert values(y) == {expected_y}
 
 
-def test_a_trace_leaves_the_capture_intact(saxpy, library, side, way):
+def test_a_trace_leaves_the_capture_intact(saxpy, library, side, way, tmp_path):
     y, x = library.zeros(), library.full(1)
     library.sync()
-    with anydev.trace(), library.capture(side) as replay:
+    with anydev.trace(tmp_path / "trace.json"), library.capture(side) as replay:
         for _ in range(100):
             saxpy(y, x, **way)
     replay()

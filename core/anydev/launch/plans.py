@@ -57,6 +57,7 @@ class Facts(NamedTuple):
     default_stream: int
     poll: NativeLaunch | None
     record: NativeLaunch | None
+    identify: NativeLaunch | None
     library_of: Callable[[type], libraries.Library | None]
     prepare: Callable[[Lease, Queue], list[Use] | None]
     note_launch: Callable[[GuestQueue, Lease | None], bool]
@@ -151,7 +152,7 @@ class Planner:
 
     def _start_runner(self) -> None:
         context, info = self._context, self._context.info
-        for kind in ("copy", "fill", "poll", "record"):
+        for kind in ("copy", "fill", "poll", "record", "identify"):
             self._offers[kind] = context.hooks.native_command(kind)
         place = info.dlpack if info.dlpack and info.pointers else (0, 0)
         facts = Facts(
@@ -165,6 +166,7 @@ class Planner:
             default_stream=dlpack.DEFAULT_STREAMS.get(place[0], -1),
             poll=self._offers["poll"],
             record=self._offers["record"],
+            identify=self._offers["identify"],
             library_of=partial(_readable_library, place[0]),
             prepare=guests.prepare,
             note_launch=partial(guests.note_launch, context),

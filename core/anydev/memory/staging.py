@@ -27,8 +27,8 @@ from anydev.runtime.tracker import Export
 SMALLEST_BYTES = 640 << 10
 """Below this the driver is as fast."""
 
-_WAKING_BYTES = {True: 2 << 20, False: 1 << 20}
-"""Below this the driver has done an upload or a download before sleeping threads could help."""
+_WAKING_BYTES = 2 << 20
+"""Below this the driver has done a transfer before sleeping threads could help."""
 
 _BURST_SECONDS = 500e-6
 """How long the threads stay awake after a copy."""
@@ -37,6 +37,8 @@ CHUNK_BYTES = 32 << 20
 MOST_THREADS = 12
 _SMALLEST_STEP_BYTES = 1 << 20
 _BYTES_PER_THREAD = 128 << 10
+_DEMOTED_BYTES = 64 << 20
+"""From this size on, demoting the chunks of a download costs more than it saves."""
 
 _STEP_COST_BYTES = {True: 1 << 20, False: 4 << 20}
 """What the bus could have moved in the time that one more step of an upload or download costs."""
@@ -77,13 +79,13 @@ def _threads(nbytes: int) -> int:
     return max(1, min(MOST_THREADS, cores or 1, nbytes // _BYTES_PER_THREAD))
 
 
-def pays(nbytes: int, upload: bool) -> bool:
+def pays(nbytes: int) -> bool:
     """Tell whether to stage a transfer of `SMALLEST_BYTES` or more.
 
     A small one pays only if the threads are awake. One that closely follows another wakes them.
     """
     global _last_small
-    small = nbytes < _WAKING_BYTES[upload]
+    small = nbytes < _WAKING_BYTES
     if small:
         before, _last_small = _last_small, time.perf_counter()
         if _last_small - before > _BURST_SECONDS:
@@ -134,6 +136,7 @@ def _pipeline(
     threads, handle = _threads(min(step, data.size)), view.lease.handle
     if not upload:
         _copier().rouse(threads)  # they wake while the first chunk is in flight
+    demote = data.size < _DEMOTED_BYTES
     landed: tuple[HostBytes, HostBytes] | None = None
     for turn, start in enumerate(range(0, data.size, step)):
         part, offset = data[start : start + step], view.layout.offset + start
@@ -150,9 +153,9 @@ def _pipeline(
             piece = Region(handle, offset, part.size)
             queue.hooks.copy(*((piece, chunk) if upload else (chunk, piece)), queue.handle, True)
             if landed:
-                copy(*landed, threads, True)
+                copy(*landed, threads, demote)
             if alone or landed:
                 queue.sync()
         landed = None if upload else (part, chunk)
     if landed:
-        copy(*landed, threads, True)
+        copy(*landed, threads, demote)

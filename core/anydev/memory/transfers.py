@@ -95,7 +95,7 @@ def _transfer(view: View, array: NDArray[Any], given: Queue | None, upload: bool
         and context.info.staged_transfers
         and not pinned
         and layout.dense
-        and staging.pays(layout.nbytes, upload)
+        and staging.pays(layout.nbytes)
     )
     short_cut = (
         queue.lender is None and "transfer" in context.plugin.functions and not observers.wrapped

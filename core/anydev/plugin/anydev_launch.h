@@ -39,13 +39,14 @@ enum { ANYDEV_FAILED = -1, ANYDEV_MESSAGE_BYTES = 1024 };
 
 /* `anydev_native_command` offers such a function for each of these. They get no `shape`.
  *
- * "copy"    As `anydev_copy` within the device. The items are the destination and the source.
- * "fill"    As `anydev_fill`. The items are the destination, the pattern, and its length as a word.
- * "poll"    No items. Return 0 if the stream is idle and `anydev_sync` would do nothing. It is called
- *           with the GIL, so it must not wait.
- * "record"  Record an event again, as `anydev_event_record` first did; a stream that already waits for
- *           it is not affected. The item is the word `int(event)`, where 0 rules an event out. Fail
- *           while another library is capturing the stream.
+ * "copy"      As `anydev_copy` within the device. The items are the destination and the source.
+ * "fill"      As `anydev_fill`. The items are the destination, the pattern, and its length as a word.
+ * "identify"  As `anydev_stream_id`. The item is a word for the answer. It is called with the GIL.
+ * "poll"      No items. Return 0 if the stream is idle and `anydev_sync` would do nothing. It is called
+ *             with the GIL, so it must not wait.
+ * "record"    Record an event again, as `anydev_event_record` first did; a stream that already waits for
+ *             it is not affected. The item is the word `int(event)`, where 0 rules an event out. Fail
+ *             while another library is capturing the stream.
  */
 
 #endif

@@ -141,6 +141,16 @@ class Probe(Protocol):
             DeviceLostError: The device has been lost.
         """
 
+    def captured(self, stream: Any) -> bool:
+        """Tell whether another library is capturing a stream, so that work there does not run.
+
+        Args:
+            stream: The handle that the hook was given.
+
+        Returns:
+            True if there is nothing to time.
+        """
+
     def reached(self, mark: Any) -> bool:
         """Tell, without waiting, whether the device has passed a mark.
 

@@ -449,6 +449,19 @@ def anydev_stream_captured(device: Any, probe: Probe, stream: Any) -> bool:
 
 
 @_spec
+def anydev_stream_id(device: Any, probe: Probe, stream: Any) -> int:
+    """Identify the stream that now has a borrowed handle, since a driver may reuse handles.
+
+    Args:
+        stream: What `anydev_stream_create` returned for a stream's DLPack number.
+
+    Returns:
+        A number of up to 64 bits that no other stream of the process ever has. 0, the default,
+        means that it is unknown, as it may be during a capture.
+    """
+
+
+@_spec
 def anydev_event_record(device: Any, probe: Probe, stream: Any, timed: bool) -> Any:
     """Make an event that happens when the work now queued on a stream ends.
 
@@ -633,7 +646,7 @@ def anydev_native_call(device: Any, probe: Probe, kernel: Any) -> NativeLaunch |
 
 @_spec
 def anydev_native_command(
-    device: Any, probe: Probe, kind: Literal["copy", "fill", "poll", "record"]
+    device: Any, probe: Probe, kind: Literal["copy", "fill", "identify", "poll", "record"]
 ) -> NativeLaunch | None:
     """Offer a C function for a frequent command, as `anydev_native_launch` does for a kernel.
 

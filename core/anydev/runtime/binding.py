@@ -163,6 +163,9 @@ class _Defaults:
     def stream_captured(self, stream: Any) -> bool:
         return False
 
+    def stream_id(self, stream: Any) -> int:
+        return 0
+
     def native_launch(self, kernel: Any) -> None:
         return None
 

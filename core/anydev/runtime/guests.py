@@ -18,10 +18,15 @@ def queue_for(context: Context, stream: int, durable: bool) -> GuestQueue:
     tracker = context.tracker
     key: Any = (stream, threading.get_ident()) if stream == _PER_THREAD_STREAM else stream
     with tracker.lock:
-        owner = tracker.guests.pop(key, None) or tracker.open_guest(stream, durable)
+        owner: Any = tracker.guests.pop(key, None)
+        # A destroyed stream's number is given to a new one, even while its work is running.
+        if owner is None or owner.queue.present_id() not in (0, owner.queue.id):
+            owner = tracker.open_guest(stream, durable)
         tracker.guests[key] = owner  # last, so that it stays open for the rest of this call
         if len(tracker.guests) > _MOST_GUESTS:
             del tracker.guests[next(iter(tracker.guests))]
+        if len(tracker.queues) > 2 * _MOST_GUESTS:
+            tracker.collect()
     assert isinstance(owner.queue, GuestQueue)
     return owner.queue
 

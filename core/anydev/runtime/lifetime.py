@@ -202,14 +202,20 @@ class GuestQueue(Queue):
 
     Attributes:
         durable: It is the device's default stream, which is never destroyed and needs no event.
+        id: Tells its stream from a later one that gets the same number; 0 if it is unknown.
         last_event: An event that follows all work so far, until it becomes a fence. The C launcher
             records it again after each launch.
     """
 
-    __slots__ = ("durable", "last_event")
+    __slots__ = ("durable", "id", "last_event")
 
     durable: bool
+    id: int
     last_event: Lease | None
+
+    def present_id(self) -> int:
+        """Ask for the id of the stream that has this one's number now, which must be alive."""
+        return 0 if self.durable else int(self.hooks.stream_id(self.handle))
 
     def is_captured(self) -> bool:
         """Tell whether its library is capturing a graph on it, as none can on a default stream."""

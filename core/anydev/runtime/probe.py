@@ -34,6 +34,9 @@ class DeviceProbe:
         self._marks.add(resource := Resource(self._call("event_record", stream, True)))
         return Lease(resource, self._dropped)
 
+    def captured(self, stream: Any) -> bool:
+        return bool(self._call("stream_captured", stream))
+
     def reached(self, mark: Lease) -> bool:
         return bool(self._call("event_done", mark.handle))
 

@@ -108,7 +108,9 @@ class Tracker:
         handle = self.hooks.stream_create(stream)
         queue = GuestQueue(self, handle, self.raw_handle(handle), lambda: None, stream)
         queue.durable, queue.last_event = durable, None
-        return self._own(QueueOwner(), queue)
+        owner = self._own(QueueOwner(), queue)
+        queue.id = queue.present_id()
+        return owner
 
     def _own(self, owner: QueueOwner, queue: Queue) -> QueueOwner:
         owner.queue = queue

@@ -60,10 +60,11 @@ static PyObject *pack(PyObject *module, PyObject *args) {
 static PyObject *runner_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     Runner *self = (Runner *)type->tp_alloc(type, 0);
     Py_buffer state;
-    if (!self || !PyArg_ParseTuple(args, "(Ow*OO!pp(ii)LO&O&OOOOO)", &self->context, &state, &self->default_queue,
+    if (!self || !PyArg_ParseTuple(args, "(Ow*OO!pp(ii)LO&O&O&OOOOO)", &self->context, &state, &self->default_queue,
                                    &PyDict_Type, &self->guests, &self->pointers, &self->host_memory, &self->device_type,
                                    &self->device_id, &self->default_stream, read_native, &self->poll, read_native,
-                                   &self->record, &self->library_of, &self->prepare, &self->note_launch, &self->wait,
+                                   &self->record, read_native, &self->identify, &self->library_of,
+                                   &self->prepare, &self->note_launch, &self->wait,
                                    &self->keep))
         return Py_XDECREF(self), NULL;
     self->state = state.buf;

@@ -24,7 +24,7 @@ typedef struct {
     int64_t *state;
     int pointers, host_memory, device_type, device_id;
     long long default_stream; /* DLPack's number for it; -1 if other libraries have no streams here */
-    Native poll, record;
+    Native poll, record, identify;
 } Runner;
 
 /* A plans.Rule, and its last answers. */

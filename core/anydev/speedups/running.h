@@ -130,6 +130,16 @@ static int queue_work(Plan *plan, PyObject *const *args, Call *call, PyObject *q
     return status;
 }
 
+/* Whether a guest queue's stream is still the one that has its number. */
+static int is_same_stream(const Runner *runner, PyObject *queue) {
+    if (SLOT(queue, guestqueue_durable) == Py_True) return 1;
+    _Alignas(ITEM_ALIGNMENT) anydev_word id;
+    void *items[] = {&id}, *stream = (void *)(uintptr_t)WORD(queue, queue_raw_handle);
+    return runner->identify.function && !runner->state[FAST_PATH_OFF] &&
+           !runner->identify.function(runner->identify.context, stream, NULL, items) &&
+           (!id || id == WORD(queue, guestqueue_id));
+}
+
 /* Picks the queue as launch/submitting.py does, unless that needs a new one. */
 static int choose_queue(Plan *plan, PyObject *const *args, Call *call, PyObject *stream) {
     Runner *runner = plan->runner;
@@ -145,7 +155,8 @@ static int choose_queue(Plan *plan, PyObject *const *args, Call *call, PyObject 
     if (!current && !has_ended(own, SLOT(own, queue_used))) return 0;
     PyObject *number = PyLong_FromUnsignedLongLong(call->stream);
     PyObject *owner = number ? Py_XNewRef(PyDict_GetItemWithError(runner->guests, number)) : NULL;
-    int status = owner ? queue_work(plan, args, call, SLOT(owner, queueowner_queue), current ? RETURN : WAIT) : 0;
+    PyObject *guest = owner ? SLOT(owner, queueowner_queue) : NULL;
+    int status = guest && is_same_stream(runner, guest) ? queue_work(plan, args, call, guest, current ? RETURN : WAIT) : 0;
     Py_XDECREF(owner);
     Py_XDECREF(number);
     return status;

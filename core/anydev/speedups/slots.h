@@ -13,7 +13,7 @@
     X(resource, alias) X(resource, epoch) X(resource, others) X(resource, queue)                    \
     X(resource, raw_handle) X(resource, ready) X(resource, shared) X(resource, unmarked)            \
     X(queue, done) X(queue, epoch) X(queue, fences_early) X(queue, raw_handle) X(queue, used)       \
-    X(guestqueue, durable) X(guestqueue, last_event)
+    X(guestqueue, durable) X(guestqueue, id) X(guestqueue, last_event)
 #define TYPES(X)                                                                                    \
     X(buffer) X(export) X(guestqueue) X(lease) X(local) X(stream)                                   \
     X(float32) X(generic) X(integer) X(ndarray) /* NumPy's */

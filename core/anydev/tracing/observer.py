@@ -141,6 +141,8 @@ class Tracer:
         self, probe: Probe, stream: Any, name: str, category: str, **details: Any
     ) -> _Wrapper:
         """Time the device work that a hook queues, by a mark on the stream before and after."""
+        if probe.captured(stream):
+            return (yield)
         track = self._track(probe, stream)
         with track.lock:
             queued, start = time.perf_counter(), probe.mark(stream)

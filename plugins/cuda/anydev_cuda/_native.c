@@ -30,6 +30,7 @@ struct driver {
     int (*set_rows)(uint64_t dst, size_t pitch, uint32_t value, size_t width, size_t height, void *stream);
     int (*record)(void *event, void *stream);
     int (*is_capturing)(void *stream, int *state);
+    int (*get_id)(void *stream, uint64_t *id);
     void *context;
     void *function;
 };
@@ -110,10 +111,20 @@ static int record(const struct driver *d, void *stream, const void *unused, void
     return status;
 }
 
+static int identify(const struct driver *d, void *stream, const void *unused, uint64_t **items)
+{
+    int pushed = 0, status = enter(d, stream, &pushed);
+    *items[0] = 0;
+    if (status == 0 && !is_captured(d, stream))
+        status = d->get_id(stream, items[0]);
+    leave(d, pushed);
+    return status;
+}
+
 static PyObject *addresses(PyObject *module, PyObject *unused)
 {
 #define ENTRY(name) #name, (unsigned long long)(uintptr_t)name
-    return Py_BuildValue("{sKsKsKsK}", ENTRY(launch), ENTRY(copy), ENTRY(fill), ENTRY(record));
+    return Py_BuildValue("{sKsKsKsKsK}", ENTRY(launch), ENTRY(copy), ENTRY(fill), ENTRY(record), ENTRY(identify));
 }
 
 static PyObject *transfer(PyObject *module, PyObject *const *args, Py_ssize_t count)

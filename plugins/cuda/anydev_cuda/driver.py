@@ -21,7 +21,7 @@ _ENTRY_POINTS = (
     "cuCtxGetCurrent", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2",
     "cuThreadExchangeStreamCaptureMode", "cuMemcpyDtoDAsync_v2", "cuMemsetD8Async",
     "cuMemsetD16Async", "cuMemsetD32Async", "cuMemsetD2D32Async", "cuEventRecord",
-    "cuStreamIsCapturing",
+    "cuStreamIsCapturing", "cuStreamGetId",
 )  # fmt: skip
 
 

@@ -143,6 +143,12 @@ def anydev_stream_captured(device: Device, stream: Stream) -> bool:
 
 
 @hookimpl
+def anydev_stream_id(device: Device, stream: Stream) -> int:
+    with device:
+        return 0 if is_captured(stream) else int(call(cu.cuStreamGetId, stream.native))
+
+
+@hookimpl
 def anydev_sync(device: Device, stream: Stream) -> None:
     with device:
         if device.prints and not is_captured(stream):

@@ -40,7 +40,7 @@ def noise(nbytes, seed=0):
 @pytest.mark.parametrize("observed", [False, True])  # which rules out `anydev_transfer`
 @pytest.mark.parametrize("nbytes", [MIB, MIB + 1, 5 * MIB - 3, 19 * MIB + 77])
 def test_unaligned_round_trip_touches_nothing_else(dev, monkeypatch, nbytes, observed):
-    monkeypatch.setattr(staging, "_WAKING_BYTES", {True: 0, False: 0})
+    monkeypatch.setattr(staging, "_WAKING_BYTES", 0)
     data, back = noise(nbytes + 1)[1:], np.zeros(nbytes + 8, np.uint8)
     buffer = dev.zeros(nbytes + 8, "uint8")
     with Spy(dev) if observed else nullcontext():
@@ -120,7 +120,7 @@ def test_release_leaves_a_chunk_alone_while_it_is_being_filled(monkeypatch):
         order.append("filled" if releaser.is_alive() else "freed while filling")
 
     monkeypatch.setattr(staging, "_copier", lambda: SimpleNamespace(copy=copy))
-    monkeypatch.setattr(staging, "pays", lambda nbytes, upload: True)
+    monkeypatch.setattr(staging, "pays", lambda nbytes: True)
     with pytest.raises(anydev.ReleasedError):
         dev.upload(noise(MIB))
     releaser.join()

@@ -35,16 +35,22 @@ class Gpu:
         self.allocations, self.pending = {}, defaultdict(deque)
         self.events, self.captured, self.destroyed = {}, {}, set()
         self.faults, self.paths, self.loaded, self.made = [], Counter(), 0, 100
-        self.functions = [fakes.NATIVE_FUNCTION(each) for each in (self._launch, self._record)]
+        self.functions = [*map(fakes.NATIVE_FUNCTION, (self._launch, self._record, self._identify))]
+        self.reuses = Counter()
+
+    def reuse(self, stream):
+        """Destroy a stream, and give its number to a new one. Its work goes on."""
+        self.reuses[stream] += 1
+        self.pending[stream] = deque()
 
     def queue(self, stream, work):
         if stream in self.destroyed:
             self.faults.append("used a destroyed stream")
         self.captured.get(stream, self.pending[stream]).append(work)
 
-    def run(self, stream, done):
-        while self.pending[stream] and not done:
-            self.pending[stream].popleft()()
+    def run(self, pending, done):
+        while pending and not done:
+            pending.popleft()()
 
     def _add(self, stream, y, x, a):
         def work():
@@ -64,8 +70,12 @@ class Gpu:
             self._mark(stream, ctypes.c_uint64.from_address(items[0]).value)
         return stream in self.captured
 
+    def _identify(self, context, stream, shape, items):
+        ctypes.c_uint64.from_address(items[0]).value = self.anydev_stream_id(stream)
+        return 0
+
     def _mark(self, stream, event):
-        self.events[event] = stream, (done := [])
+        self.events[event] = self.pending[stream], (done := [])
         self.queue(stream, lambda: done.append(True))
         return event
 
@@ -112,6 +122,8 @@ class Gpu:
 
     @hookimpl
     def anydev_native_command(self, kind):
+        if kind == "identify":
+            return self._offer(2)
         return self._offer(1) if kind == "record" and self.records else None
 
     @hookimpl
@@ -124,9 +136,13 @@ class Gpu:
         return stream in self.captured
 
     @hookimpl
+    def anydev_stream_id(self, stream):
+        return 0 if stream in self.captured else stream + self.reuses[stream]
+
+    @hookimpl
     def anydev_sync(self, stream):
         self.queue(stream, tuple)
-        self.run(stream, [])
+        self.run(self.pending[stream], [])
 
     @hookimpl
     def anydev_event_record(self, stream):
@@ -200,6 +216,10 @@ def test_random_programs_give_the_models_results(gpu, add, seed):
             own[pick.randrange(3)] = dev.zeros(N, "int32"), np.zeros(N, "int32")
         elif action < 0.94:
             assert ours[0].numpy().tolist() == ours[1].tolist()
+        elif action < 0.96 and Array.stream:
+            ended.append(their)
+            gpu.reuse(Array.stream)
+            theirs[Array.stream] = ones(), np.ones(N, "int32")
         elif action < 0.98 and Array.stream:
             ended.append(theirs.pop(Array.stream))
             gpu.destroyed.add(Array.stream)
@@ -298,7 +318,7 @@ def test_a_loop_that_never_waits_frees_its_events(register, monkeypatch, tmp_pat
         for _ in range(500):
             step()
         held = len(dev._context.tracker.live)
-        gpu.run(Array.stream, [])
+        gpu.run(gpu.pending[Array.stream], [])
     assert (y.data.tolist(), gpu.faults) == ([501] * N, [])
     assert held < 100
 
@@ -336,6 +356,24 @@ def test_launches_join_their_capture_and_their_kernel_stays(gpu, launcher, strea
     for work in gpu.captured.pop(Array.stream):
         work()
     assert y.data.tolist() == [101] * N
+
+
+def test_a_new_stream_with_an_old_number_follows_the_work_on_our_buffer(gpu, add):
+    own, x, y = gpu.dev.zeros(N, "int32"), ones(), ones()
+    for _ in range(400):
+        add(own, x)
+        gpu.reuse(Array.stream)
+    add(y, own, None)
+    assert y.data.tolist() == [401] * N
+    assert len(gpu.dev._context.tracker.queues) < 5
+
+
+def test_a_trace_times_nothing_in_their_capture(gpu, add, tmp_path):
+    y, x = ones(), ones()
+    graph = gpu.captured[Array.stream] = []
+    with anydev.trace(tmp_path / "trace.json"):
+        add(y, x)
+    assert len(graph) == 1
 
 
 def test_only_so_many_streams_are_remembered(gpu, add):

@@ -177,7 +177,7 @@ def watchful(register, monkeypatch):
     monkeypatch.setattr(staging, "SMALLEST_BYTES", 8 * N)
     monkeypatch.setattr(staging, "_SMALLEST_STEP_BYTES", 256)
     monkeypatch.setattr(staging, "CHUNK_BYTES", 256)
-    monkeypatch.setattr(staging, "pays", lambda nbytes, upload: True)
+    monkeypatch.setattr(staging, "pays", lambda nbytes: True)
     copier = SimpleNamespace(copy=lambda dst, src, *_: np.copyto(dst, src), rouse=bool)
     monkeypatch.setattr(staging, "_copier", lambda: copier)
     dev = anydev.device(register(backend := Watchful()))

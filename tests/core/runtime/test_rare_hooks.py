@@ -73,6 +73,7 @@ def kernel_queries(dev):
             marks=pytest.mark.needs("anydev.speedups._launcher"),
         ),
         pytest.param("stream_captured", "cuda", current_stream, marks=pytest.mark.gpu),
+        pytest.param("stream_id", "cuda", current_stream, marks=pytest.mark.gpu),
     ],
 )
 def test_the_work_succeeds_afterwards_and_nothing_stays_in_use(observing, hook, target, work):

@@ -10,7 +10,7 @@ import anydev
 # These only answer questions that the workload does not ask, or need a feature of the backend.
 NOT_CALLED = {
     "copy_rect", "export_array", "sync_foreign", "get_global", "function_address", "occupancy",
-    "native_launch", "native_call", "stream_captured", "transfer",
+    "native_launch", "native_call", "stream_captured", "stream_id", "transfer",
 }  # fmt: skip
 HOOKS = [hook for hook in DEVICE_HOOKS if hook not in NOT_CALLED]
 TARGETS = [
