@@ -18,6 +18,8 @@ SHOWN = [
     ("queue a launch", "CuPy RawKernel"),
     ("queue a launch", "PyOpenCL"),
     ("queue a launch", "dpctl"),
+    ('CuPy arrays, stream="current"', "CuPy RawKernel"),
+    ('PyTorch tensors, stream="current"', "Triton"),
     ("launch and wait", "PyOpenCL on PoCL"),
     ("replay 100 kernels and wait", "native CUDA graph"),
     ("allocate and free 1 MiB", "CuPy's pool, bytes only"),
