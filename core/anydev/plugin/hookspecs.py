@@ -22,9 +22,10 @@ These rules hold for every hook.
   the device.
 - A hook that waits must let Python's signal handlers run at least ten times a second, so that
   Ctrl-C works. `wait_until` does that for a driver that can be polled.
-- The core undoes what a driver does to signal handlers, C's environment and the locale while it
-  lists, opens, compiles or loads, and runs those hooks in the default floating-point mode. On a
-  `fork_safe` device with no native launch, `anydev_launch` gets that mode and the C locale.
+- The core undoes what a driver does to signal handlers, C's environment, the locale and the stack's
+  limit while it lists, opens, compiles or loads, and runs those hooks in the default floating-point
+  mode. On a `fork_safe` device with no native launch, `anydev_launch` gets that mode and the C
+  locale.
 - `device` is what `anydev_open` returned. `probe` is a `Probe`, meant for observers. Each hook's
   list of arguments leaves those two out. `stream` is what `anydev_stream_create` returned.
 - An observer is a plugin of `@hookimpl(wrapper=True)` generators. It sees every call of the hooks

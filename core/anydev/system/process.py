@@ -1,7 +1,8 @@
 """Keeps drivers and the caller's process from changing each other's settings.
 
 As they start, drivers take signals (PoCL's LLVM takes fifteen), set environment variables and the
-locale, and make threads that inherit the caller's floating-point mode.
+locale, and make threads that inherit the caller's floating-point mode. NVRTC lifts the limit on
+the stack, which child processes inherit.
 """
 
 from __future__ import annotations
@@ -19,6 +20,8 @@ from typing import Any
 
 _LINUX = sys.platform == "linux"
 if _LINUX:
+    import resource
+
     _libc = ctypes.PyDLL(None)  # these calls are brief, so they keep the GIL
     _libc.setlocale.restype = c_char_p
     _libc.newlocale.restype = _libc.uselocale.restype = c_void_p
@@ -35,6 +38,8 @@ _taken: dict[int, ctypes.Array[c_void_p]] = {}
 """The handlers that drivers installed, and that were taken out again."""
 _lent: dict[int, tuple[ctypes.Array[c_void_p], set[object]]] = {}
 """For each signal that a driver has for now: the caller's own handler, and who borrowed it."""
+_stack_limits: list[tuple[int, int]] = []
+"""The program's own limit on the stack, once for each call into a driver that is in progress."""
 
 
 @contextmanager
@@ -46,6 +51,8 @@ def preserving_settings() -> Iterator[None]:
     with ExitStack() as stack:
         if _LINUX:
             _keep_thread(stack)
+            _stack_limits.extend(_stack_limits[:1] or [resource.getrlimit(resource.RLIMIT_STACK)])
+            stack.callback(_restore_stack_limit)
             stack.callback(_restore_locale, _libc.setlocale(_LC_ALL, None))
             stack.callback(_restore_environment, _environment())
             stack.callback(_restore_handlers, [_action(n) for n in range(_STANDARD_SIGNALS)])
@@ -98,6 +105,17 @@ def _keep_thread(stack: ExitStack) -> None:
     _libc.fesetenv(_DEFAULT_MODE)
     # A thread that inherited this one blocked would die of a fault that its driver handles.
     _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGFPE])
+
+
+def _restore_stack_limit() -> None:
+    """Undo a lifted limit, unless another thread's driver may still be using the room."""
+    soft, hard = _stack_limits.pop()
+    if (
+        not _stack_limits
+        and soft != hard
+        and resource.getrlimit(resource.RLIMIT_STACK) == (hard, hard)
+    ):
+        resource.setrlimit(resource.RLIMIT_STACK, (soft, hard))
 
 
 def _action(number: int) -> ctypes.Array[c_void_p]:

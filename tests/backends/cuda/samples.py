@@ -8,6 +8,7 @@ from support.scripts import run_script
 
 import anydev_cuda
 from anydev.plugin import Format, Source
+from anydev.system.process import preserving_settings
 
 KERNELS = Path(__file__).parent / "kernels"
 BASICS = KERNELS / "basics.cu"
@@ -16,7 +17,8 @@ SCALE = "physics::scale<float, 3>"
 
 def build(text, format="cubin", arch="sm_90", **settings):
     source = Source(language="cuda", data=text.encode(), **settings)
-    return anydev_cuda.anydev_compile(source, Format(format, arch))
+    with preserving_settings():  # as the core calls it
+        return anydev_cuda.anydev_compile(source, Format(format, arch))
 
 
 @functools.cache

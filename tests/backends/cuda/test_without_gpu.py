@@ -26,6 +26,23 @@ def test_asking_for_cuda_says_what_is_missing():
     assert printed.split()[-1] == "host"
 
 
+def test_a_failed_compile_leaves_the_limit_on_the_stack(tmp_path):
+    (source := tmp_path / "k.cu").write_text("#error broken\n")
+    program = f"""
+        import resource
+        from concurrent.futures import ThreadPoolExecutor
+        from anydev.cli import main
+        limit = 4 << 20, resource.getrlimit(resource.RLIMIT_STACK)[1]
+        resource.setrlimit(resource.RLIMIT_STACK, limit)
+        command = ["build", {str(source)!r}, "--target", "cuda-sm_80", "-o", "k.anydev"]
+        assert main(command)
+        with ThreadPoolExecutor(4) as pool:
+            assert all(pool.map(main, [command] * 8))
+        print(resource.getrlimit(resource.RLIMIT_STACK) == limit)
+    """
+    assert run_python(program, quiet=False, CUDA_VISIBLE_DEVICES="") == "True\n"
+
+
 def test_a_bundle_carries_a_cubin_and_ptx(tmp_path):
     path = tmp_path / "k.anydev"
     program = f"""
