@@ -26,7 +26,8 @@ def device(target: str | Target | Device | None = None) -> Device:
 
     A target is flags joined by `-`, then an optional `:index`, with `,` between alternatives: as in
     `host`, `cuda:1`, `opencl-gpu-fp64` or `cuda,host`. `auto` is the best device of any backend.
-    The command `anydev devices` lists the devices and their flags.
+    The command `anydev devices` lists the devices and their flags. If the target gets a CPU because
+    a GPU that it could have had is unusable, a `RuntimeWarning` gives the cause, once.
 
     Args:
         target: The target. A `Device` is returned as it is. Default: the environment variable

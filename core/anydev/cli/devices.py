@@ -37,6 +37,12 @@ def run(args: argparse.Namespace) -> int:
     survey = routing.survey()
     faults = {adapter: routing.diagnose(adapter) for adapter in survey.adapters}
     problems = [([str(adapter.target)], fault) for adapter, fault in faults.items() if fault]
+    missing = (gpu for api in discovery.installed() for gpu in routing.missing_gpus(api))
+    problems += [
+        ([f"{gpu.target} ({gpu.info.name})"], gpu.info.warning)
+        for gpu in dict.fromkeys(missing)
+        if gpu.info.warning
+    ]
     problems += _problems(survey.problems)
     if args.json:
         devices = [

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from anydev.plugin.commands import *
     from anydev.plugin.devices import *
     from anydev.plugin.hookspecs import *
+    from anydev.plugin.khronos.drm import *
     from anydev.plugin.khronos.opencl import *
     from anydev.plugin.khronos.spirv import *
     from anydev.plugin.processes import *
@@ -41,6 +42,7 @@ else:
     __all__ = sorted(_HOMES)
     # These are for the shipped plugins alone, so they are not in `__all__`.
     _HOMES |= {"python_command": ".processes", "Zig": ".zig"}
+    _HOMES |= {"unlisted_gpus": ".khronos.drm"}
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

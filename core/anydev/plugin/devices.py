@@ -70,6 +70,7 @@ class DeviceInfo:
         handle: Anything. It is the `device` of every other hook, unless `anydev_open` replaces it.
         features: Lower-case flags that the device meets: `gpu` or `cpu`, `fp64`, `fp16`,
             `texture`, a vendor, its own `sm_90`, or new ones. The core adds the language flags.
+            Of a backend's GPUs, a target with no index prefers those with `discrete`.
             A device with `debug` is chosen only by a target that says `debug`.
         formats: What `anydev_load_module` takes, best first.
         limits: What the core must enforce.

@@ -204,6 +204,24 @@ def anydev_diagnose(info: DeviceInfo) -> str | None:
 
 
 @_spec
+def anydev_missing_gpus(devices: Sequence[DeviceInfo]) -> Sequence[DeviceInfo]:
+    """Describe the GPUs that this machine has, and that `anydev_devices` could not list.
+
+    The core warns of one when a target that might have picked it gets a CPU. It asks once, after
+    `anydev_devices`, and only at such a fallback or for `anydev devices`. Be quick, and call no
+    driver: the process may have forked since. Leave out a GPU that the user has hidden on purpose.
+
+    Args:
+        devices: What `anydev_devices` returned; empty if it raised.
+
+    Returns:
+        A record for each GPU, or for each kind. Give `name`, `formats`, and in `features` both
+        `gpu` and the vendor. `warning` is the cause and the command that mends it; left empty, it
+        is the message that `anydev_devices` raised. Default: there is none.
+    """
+
+
+@_spec
 def anydev_open(info: DeviceInfo) -> Any:
     """Get a device ready for use.
 

@@ -10,7 +10,7 @@ from anydev.plugin.devices import DeviceInfo, is_binary
 from anydev.registry import compilers, discovery
 from anydev.registry.validation import Plugin
 from anydev.targets import flags
-from anydev.targets.syntax import Target
+from anydev.targets.syntax import Alternative, Target
 
 
 @dataclass(eq=False)
@@ -22,6 +22,7 @@ class Adapter:
         target: The target that picks it again.
         diagnosis: Why it cannot run kernels; empty if it can, and None until the backend is asked.
         process: The id of the process that listed it.
+        picked_by: The targets that have picked this CPU, and so have had any warning of a GPU.
     """
 
     plugin: Plugin
@@ -30,6 +31,7 @@ class Adapter:
     target: Target
     diagnosis: str | None = None
     process: int = field(default_factory=os.getpid)
+    picked_by: set[tuple[Alternative, ...]] = field(default_factory=set)
 
     @property
     def backend(self) -> str:

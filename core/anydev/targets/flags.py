@@ -16,8 +16,9 @@ LANGUAGES = frozenset({"opencl_c", "wgsl", "glsl", "ptx", "c", "cpp", "llvm_ir"}
 STANDARD = LANGUAGES.union(
     _INSTRUCTION_SETS,
     ("gpu", "cpu", "fp64", "fp16", "texture", "debug", "nvidia", "amd", "intel", "apple"),
-    shipped.FLAGS,
+    ("discrete", *shipped.FLAGS),
 )
+_ABILITIES = frozenset({"fp64", "fp16", "texture", "int64", "subgroups", "discrete"})
 _ALIASES = {"cl_doubles": "fp64", "cl_half": "fp16", "avx512_skylake": "avx512", "wgpu": "webgpu"}
 _IGNORED = frozenset({"jit", "auto"})
 _CAPABILITY = re.compile(r"(?:sm|cuda_capability)_([0-9]{2,4})")
@@ -81,6 +82,11 @@ def split(alternative: Alternative) -> tuple[str | None, frozenset[str]]:
 def is_standard(flag: str) -> bool:
     """Tell whether a requirement is known with no backend installed."""
     return flag in STANDARD or _CAPABILITY.fullmatch(flag) is not None
+
+
+def is_ability(flag: str) -> bool:
+    """Tell whether a requirement is one that some GPUs of a vendor meet and others do not."""
+    return flag in _ABILITIES or _CAPABILITY.fullmatch(flag) is not None
 
 
 def is_reserved(flag: str) -> bool:

@@ -16,7 +16,7 @@ from anydev.plugin.devices import DeviceInfo
 from anydev.registry import discovery, shipped
 from anydev.registry.validation import Plugin
 from anydev.system import forking
-from anydev.targets import flags
+from anydev.targets import fallback, flags
 from anydev.targets.adapter import Adapter
 from anydev.targets.flags import lacks, split
 from anydev.targets.syntax import Alternative, Target, alternatives
@@ -142,6 +142,17 @@ def _preference(adapter: Adapter) -> tuple[bool, int, str, int]:
     )
 
 
+def _discrete_first(found: list[Adapter]) -> list[Adapter]:
+    """Reorder each backend's GPUs among their own places. An index never counts in this order."""
+    ordered = list(found)
+    for plugin in {adapter.plugin for adapter in found if "discrete" in adapter.info.features}:
+        gpus = [each for each in found if each.plugin is plugin and "gpu" in each.info.features]
+        best = sorted(gpus, key=lambda gpu: "discrete" not in gpu.info.features)
+        for old, new in zip(gpus, best, strict=True):
+            ordered[found.index(old)] = new
+    return ordered
+
+
 def _declared(seen: list[Adapter]) -> frozenset[str]:
     return frozenset().union(*(adapter.features | adapter.plugin.flags for adapter in seen))
 
@@ -230,9 +241,9 @@ def _matches(alternative: Alternative, most: int | None = None) -> list[Adapter]
             + (":" + "".join(reasons) if reasons else ". `anydev devices` says why.")
         )
     if alternative.index is None:
-        return _usable(found, alternative, most)
+        return _usable(_discrete_first(found), alternative, most)
     if alternative.index == "local":
-        rank, usable = _local_rank(), _usable(found, alternative, None)
+        rank, usable = _local_rank(), _usable(_discrete_first(found), alternative, None)
         return [usable[rank % len(usable)]]
     index = alternative.index
     if index >= len(found):
@@ -276,7 +287,8 @@ def first(target: str | Target | None) -> Adapter:
 
 def _first(target: str | Target) -> Adapter:
     skipped: list[_NoDevice] = []
-    for alternative in _alternatives(target):
+    choices = _alternatives(target)
+    for alternative in choices:
         try:
             found = _matches(alternative, 1)[0]
         except _Ambiguous as reason:
@@ -287,6 +299,11 @@ def _first(target: str | Target) -> Adapter:
         for unknown in skipped:
             if isinstance(unknown, _UnknownFirstFlag):
                 warnings.warn(f"skipped: {unknown}", stacklevel=4)
+        if "cpu" in found.info.features and choices not in found.picked_by:
+            # The index of the alternative that won names the device that the user wants.
+            tried = choices[: len(skipped) + (not isinstance(alternative.index, int))]
+            fallback.warn([gpu for each in tried for gpu in _unusable_gpus(each)], found)
+            found.picked_by.add(choices)
         return found
     if len(skipped) == 1:
         raise TargetError(str(skipped[0])) from skipped[0].__cause__
@@ -294,11 +311,35 @@ def _first(target: str | Target) -> Adapter:
     raise TargetError(f"no alternative of '{Target.parse(target)}' has a device:{reasons}")
 
 
+def missing_gpus(api: str) -> list[Adapter]:
+    """List the GPUs that a backend, if it has been asked for its devices, could not list."""
+    with suppress(TargetError, KeyError):
+        if discovery.is_loaded(api):
+            plugin = discovery.backend(api)
+            return fallback.missing_gpus(plugin, _listed[plugin])
+    return []
+
+
+def _unusable_gpus(alternative: Alternative) -> list[Adapter]:
+    """List the GPUs that an alternative, which has been tried, might have picked if they worked."""
+    api, _ = split(alternative)
+    try:
+        listed, needs = _candidates(alternative)
+    except _NoDevice:
+        listed, needs = [], split(alternative)[1]
+    if "cpu" in needs:
+        return []
+    broken = [gpu for gpu in listed if gpu.diagnosis and not lacks(gpu.features, needs | {"gpu"})]
+    apis = [api] if api else discovery.installed()
+    missing = (gpu for each in apis for gpu in missing_gpus(each) if each in gpu.apis)
+    return broken + [gpu for gpu in missing if fallback.may_meet(gpu, needs)]
+
+
 def matching(target: str | Target | None) -> list[Adapter]:
     """List the adapters that a target matches, best first. None matches all but `debug` ones."""
     if target is None:
         plain = (adapter for adapter in survey().adapters if "debug" not in adapter.info.features)
-        return [adapter for adapter in plain if not diagnose(adapter)]
+        return _discrete_first([adapter for adapter in plain if not diagnose(adapter)])
     found: list[Adapter] = []
     for alternative in _alternatives(target):
         try:

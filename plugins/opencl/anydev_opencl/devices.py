@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,11 +20,18 @@ from anydev.plugin import (
     TargetError,
     UnsupportedError,
     hookimpl,
+    unlisted_gpus,
 )
 from anydev_opencl import pocl
 from anydev_opencl.discovery import find_devices, is_cpu, is_nvidia, vendor_flags, why_no_pocl
 from anydev_opencl.errors import status_name
 from anydev_opencl.handles import Handle, buffer_at
+
+_GPU_DRIVERS = {
+    "amd": "apt install rocm-opencl-runtime, from AMD's ROCm repository",
+    "intel": "apt install intel-opencl-icd",
+    "nvidia": "apt install nvidia-opencl-icd; on Ubuntu, its package is libnvidia-compute-*",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +66,15 @@ def anydev_devices() -> list[DeviceInfo]:
         with suppress(RuntimeWarning):  # even under `-W error`, the other drivers must be listed
             warnings.warn(f"PoCL lists no device. {problem}", RuntimeWarning, stacklevel=1)
     return [_describe(device) for device in devices]
+
+
+@hookimpl
+def anydev_missing_gpus(devices: Sequence[DeviceInfo]) -> list[DeviceInfo]:
+    cause = "no OpenCL driver lists it. Install or update its driver"
+    if folder := os.environ.get("OCL_ICD_VENDORS"):
+        cause = f"no OpenCL driver in OCL_ICD_VENDORS={folder} lists it. Unset that, or install one"
+    advice = {vendor: f"{cause}: {command}" for vendor, command in _GPU_DRIVERS.items()}
+    return unlisted_gpus(devices, advice, (Format("opencl-c"),))
 
 
 @hookimpl
@@ -100,8 +118,10 @@ def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
 
 def _describe(device: Any) -> DeviceInfo:
     extensions = device.extensions.split()
+    is_gpu = device.type & cl.device_type.GPU
     has = {
-        "gpu": device.type & cl.device_type.GPU,
+        "gpu": is_gpu,
+        "discrete": is_gpu and not _optional(device, "host_unified_memory", True),
         "cpu": is_cpu(device),
         "accelerator": device.type & cl.device_type.ACCELERATOR,
         "fp64": "cl_khr_fp64" in extensions,

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import dpctl
 
-from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl, intel_cpu_runtime
+from anydev.plugin import (
+    DeviceInfo,
+    Format,
+    Limits,
+    TargetError,
+    hookimpl,
+    intel_cpu_runtime,
+    unlisted_gpus,
+)
 from anydev_sycl import bridge, driver
 from anydev_sycl.libraries import Function
 
@@ -75,6 +85,15 @@ def anydev_devices() -> list[DeviceInfo]:
         )
     # The sort is stable. A GPU appears once for each API, and OpenCL's takes portable kernels.
     return sorted(devices, key=lambda d: ("gpu" not in d.features, "via_opencl" not in d.features))
+
+
+@hookimpl
+def anydev_missing_gpus(devices: Sequence[DeviceInfo]) -> list[DeviceInfo]:
+    if "ONEAPI_DEVICE_SELECTOR" in os.environ:
+        return []
+    # dpctl's wheel drives no other vendor's GPU.
+    advice = "SYCL does not list it. Install or update its driver: apt install intel-opencl-icd"
+    return unlisted_gpus(devices, {"intel": advice}, (Format("opencl-c"),))
 
 
 @hookimpl

@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from anydev.plugin import DeviceInfo, Format, LaunchError, Limits, TargetError, hookimpl
+from anydev.plugin import (
+    DeviceInfo,
+    Format,
+    LaunchError,
+    Limits,
+    TargetError,
+    hookimpl,
+    unlisted_gpus,
+)
 from anydev_wgpu import discovery
 from anydev_wgpu.driver import Device
 from anydev_wgpu.worker import Worker
@@ -34,6 +43,11 @@ _NO_ADAPTER = (
     "Mesa's software ones on Debian and Ubuntu: apt install mesa-vulkan-drivers libvulkan1 libegl1 "
     "libegl-mesa0 libgl1-mesa-dri libgles2"
 )
+_GPU_DRIVERS = {
+    "amd": "apt install mesa-vulkan-drivers libvulkan1",
+    "intel": "apt install mesa-vulkan-drivers libvulkan1",
+    "nvidia": "apt install nvidia-vulkan-icd libvulkan1; on Ubuntu, its package is libnvidia-gl-*",
+}
 
 
 @hookimpl
@@ -47,6 +61,15 @@ def anydev_devices() -> list[DeviceInfo]:
     if not usable:
         raise TargetError(_NO_ADAPTER)
     return sorted(usable, key=lambda info: ("cpu" in info.features, "opengl" in info.apis))
+
+
+@hookimpl
+def anydev_missing_gpus(devices: Sequence[DeviceInfo]) -> list[DeviceInfo]:
+    """Describe the GPUs that have no Vulkan driver."""
+    cause = "no Vulkan driver lists it. Install or update its driver"
+    advice = {vendor: f"{cause}: {command}" for vendor, command in _GPU_DRIVERS.items()}
+    on_vulkan = [info for info in devices if "vulkan" in info.apis]
+    return unlisted_gpus(on_vulkan, advice, _FORMATS, ("vulkan", "webgpu"))
 
 
 @hookimpl
@@ -103,6 +126,8 @@ def _describe(index: int, adapter: Any) -> DeviceInfo:
     info, limits = adapter.info, adapter.limits
     features = {flag for feature, flag in _FLAGS.items() if feature in adapter.features}
     features.add("cpu" if info["adapter_type"] == "CPU" else "gpu")
+    if info["adapter_type"] == "DiscreteGPU":
+        features.add("discrete")
     features |= {name for vendor, name in _VENDORS.items() if vendor == info["vendor_id"]}
     x, y, z = (limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz")
     groups = limits["max-compute-workgroups-per-dimension"]

@@ -258,7 +258,8 @@ def test_a_backends_only_device_is_broken(register):
     dev = anydev.device("ailing:0")
     assert anydev.device(dev.target) is dev
     assert "ailing:0 (broken): it builds nothing. Install another." in message("ailing")
-    assert anydev.device("ailing,host").name == "cpu"
+    with pytest.warns(RuntimeWarning, match="it builds nothing"):
+        assert anydev.device("ailing,host").name == "cpu"
 
 
 def test_a_driver_that_computes_wrongly_warns_when_it_opens(register, capsys):

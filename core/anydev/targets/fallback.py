@@ -1,0 +1,64 @@
+"""The warning for a target that gets a CPU because a GPU is unusable."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from weakref import WeakKeyDictionary, WeakSet
+
+from anydev.errors import TargetError
+from anydev.registry import discovery
+from anydev.registry.validation import Plugin
+from anydev.targets import flags
+from anydev.targets.adapter import Adapter
+from anydev.targets.syntax import Target
+
+_missing: WeakKeyDictionary[Plugin, list[Adapter]] = WeakKeyDictionary()
+_reported: WeakSet[Adapter] = WeakSet()
+
+
+def missing_gpus(plugin: Plugin, listed: list[Adapter] | BaseException) -> list[Adapter]:
+    """Ask a backend, once, for the GPUs that it could not list. Each has its diagnosis."""
+    if not plugin.has("missing_gpus"):
+        return []
+    with discovery.lock:
+        if plugin not in _missing:
+            try:
+                _missing[plugin] = _ask(plugin, listed)
+            except Exception as error:  # a fault in giving advice must not cost the user the CPU
+                import logging
+
+                _missing[plugin] = []
+                fault = plugin.fault(f"failed in anydev_missing_gpus: {error!r}")
+                logging.getLogger("anydev").warning("%s", fault)
+        return _missing[plugin]
+
+
+def _ask(plugin: Plugin, listed: list[Adapter] | BaseException) -> list[Adapter]:
+    if isinstance(listed, BaseException):
+        devices, cause = [], str(listed) if isinstance(listed, TargetError) else repr(listed)
+    else:
+        devices, cause = [adapter.info for adapter in listed], "its driver does not list it."
+    found = []
+    for info in plugin.call("missing_gpus", devices) or ():
+        apis = info.apis or tuple(discovery.aliases(plugin))
+        found.append(Adapter(plugin, info, apis, Target(apis[0]), info.warning or cause))
+    return found
+
+
+def may_meet(gpu: Adapter, needs: frozenset[str]) -> bool:
+    """Tell whether a missing GPU may meet the needs. Only its driver would know its abilities."""
+    return all(map(flags.is_ability, flags.lacks(gpu.features, needs)))
+
+
+def warn(gpus: Iterable[Adapter], chosen: Adapter) -> None:
+    """Warn that a CPU was chosen in place of these GPUs, but of each GPU only once."""
+    if fresh := [gpu for gpu in dict.fromkeys(gpus) if gpu not in _reported]:
+        causes = "".join(f"\n  {gpu.target} ({gpu.info.name}): {gpu.diagnosis}" for gpu in fresh)
+        warnings.warn(
+            f"falling back to the CPU ({chosen.target}), because a GPU is unusable:{causes}\n"
+            "To use the CPU with no warning, ask for it, as with the target 'host' or 'cpu'.",
+            RuntimeWarning,
+            stacklevel=5,
+        )
+        _reported.update(fresh)  # not before, so that a warning made an error stays one
