@@ -11,6 +11,7 @@ from compiler.corpus import body
 
 import anydev
 from anydev.plugin import compiler_worker, limits, processes
+from anydev.system import children
 
 PRELUDE = """
 import signal, threading
@@ -198,7 +199,7 @@ def test_a_second_ctrl_c_cannot_leave_an_answer_for_the_next_request(monkeypatch
     assert call("operator", "neg", 1) == -1
     with monkeypatch.context() as patches, pytest.raises(KeyboardInterrupt):
         patches.setattr(processes.Watch, "read", interrupt)
-        patches.setattr(processes, "kill", interrupt)
+        patches.setattr(children.Child, "kill", interrupt)
         call("operator", "neg", 2)
     assert [call("operator", "neg", n) for n in (3, 4)] == [-3, -4]
 

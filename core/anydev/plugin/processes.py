@@ -10,17 +10,15 @@ import contextlib
 import math
 import os
 import re
-import selectors
-import signal
-import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from anydev.errors import CompileError
 from anydev.plugin import limits
+from anydev.system import children
+from anydev.system import limits as system_limits
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -31,23 +29,16 @@ _EARLY_LIMIT_FACTOR = 0.9
 """The system counts processor time in ticks, so its limit can strike a little early."""
 _MOST_LOG_BYTES = 64 << 20
 _TAIL_BYTES = 4000
-_SIGNAL_SECONDS = 0.05
 _NO_MEMORY = re.compile(
     rb"^(LLVM ERROR: out of memory|MemoryError|.*terminat.*bad_alloc|.*failed to map segment)", re.M
 )
 # The standard library goes first, since a folder of the user's may hold a `types.py`.
-_SET_PATH = """
+_SET_PATH = f"""
 import os, sys
 standard = os.path.dirname(os.__file__)
-sys.path[:0] = [standard, os.path.join(standard, "lib-dynload"), *sys.argv[1:]]
+sys.path[:0] = [standard, os.path.normpath(os.path.join(standard, {children.EXTENSIONS!r}))]
+sys.path[2:2] = sys.argv[1:]
 """
-
-starting = threading.RLock()
-"""Holds off forks while a child's end of a pipe is open here: a copy would keep it from closing."""
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=starting.acquire, after_in_parent=starting.release, after_in_child=starting.release
-    )
 
 
 def run_compiler(
@@ -77,18 +68,18 @@ def run_compiler(
         CompileError: It could not start, it crashed, or it passed a limit.
     """
     watch = Watch(seconds)
-    with open(stdin or os.devnull, "rb") as given:
-        child = start(command, stdin=given, stdout=subprocess.PIPE, cwd=cwd, env=env)
+    with open(stdin or os.devnull, "rb") as given, starting(command):
+        child = children.Child(command, stdin=given, cwd=cwd, env=env)
     try:
         if seconds is not None:
-            limits.apply(child.pid, seconds)
-        log = b"".join(data for _, data in watch.read(child.stdout))
+            child.limit(seconds, limits.MEMORY)
+        log = b"".join(data for _, data in watch.read(child.log))
     except BaseException:
-        kill(child)
+        child.kill()
         raise
     finally:
-        status = reap(child)
-        child.stdout.close()  # type: ignore[union-attr]
+        status = child.reap()
+    log = log.replace(os.linesep.encode(), b"\n")
     if not status and output.exists():
         return True, log
     died = b"error" not in log if status is None else not 0 <= status < 128
@@ -104,8 +95,8 @@ def python_command(program: str) -> list[str] | None:
     """
     # In an application that embeds Python, `sys.executable` is the application.
     named = os.path.basename(sys.executable or "").lower().startswith("python")
-    installed = os.path.join(sys.exec_prefix, "bin", "python{}.{}".format(*sys.version_info))
-    python = next(filter(os.path.isfile, [*[sys.executable] * named, installed]), None)
+    installed = [os.path.join(sys.exec_prefix, each) for each in children.INTERPRETERS]
+    python = next(filter(os.path.isfile, [*[sys.executable] * named, *installed]), None)
     if python is None or getattr(sys, "frozen", False):
         return None
     command = [python, "-P", "-c", _SET_PATH + program]
@@ -115,34 +106,13 @@ def python_command(program: str) -> list[str] | None:
     return command
 
 
-def start(command: Sequence[str | Path], **settings: Any) -> subprocess.Popen[bytes]:
-    """Start a process out of reach of the terminal's signals, with stderr sent to stdout."""
+@contextlib.contextmanager
+def starting(command: Sequence[str | Path]) -> Iterator[None]:
+    """Turn a failure to start a process into a `CompileError`."""
     try:
-        with starting:
-            return subprocess.Popen(
-                command,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-                **settings,
-            )
+        yield
     except (OSError, ValueError) as error:
         raise CompileError(f"cannot run {command[0]}: {error}") from error
-
-
-def kill(child: subprocess.Popen[bytes]) -> None:
-    """End a process from `start`, and those that it started."""
-    with contextlib.suppress(OSError):
-        os.killpg(child.pid, signal.SIGKILL)
-
-
-def reap(child: subprocess.Popen[bytes]) -> int | None:
-    """Wait for a process, and return its status unless that was lost."""
-    try:
-        child.returncode = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])
-    except ChildProcessError:
-        child.returncode = 0
-        return None
-    return child.returncode
 
 
 class Watch:
@@ -158,21 +128,12 @@ class Watch:
     def read(self, log: Any, *others: Any) -> Iterator[tuple[Any, bytes]]:
         """Yield each file with what arrives on it, until all have ended."""
         logged = 0
-        with selectors.PollSelector() as selector:
-            for file in (log, *others):
-                selector.register(file, selectors.EVENT_READ)
-            while selector.get_map():
+        with contextlib.closing(children.read([log, *others])) as rounds:
+            for arrived in rounds:
+                yield from arrived
+                logged += sum(len(data) for file, data in arrived if file is log)
                 if self._elapsed() > _WALL_CLOCK_FACTOR * self._seconds:
                     raise self.explain(b"")
-                # Ctrl-C may go to another thread, and so not end this wait.
-                for key, _ in selector.select(_SIGNAL_SECONDS):
-                    data = b""
-                    with contextlib.suppress(ConnectionResetError):
-                        data = os.read(key.fd, 1 << 20)
-                    if not data:
-                        selector.unregister(key.fileobj)
-                    logged += len(data) * (key.fileobj is log)
-                    yield key.fileobj, data
                 if logged > _MOST_LOG_BYTES:
                     raise CompileError(
                         f"the compiler's messages passed the limit of {_MOST_LOG_BYTES >> 20} MiB"
@@ -182,7 +143,8 @@ class Watch:
         """Make the error for a process that ended with no answer."""
         log = log[-_TAIL_BYTES:]
         if _NO_MEMORY.search(log):
-            cause = f"ran out of memory, of which it may use {limits.memory() >> 20} MiB"
+            most = system_limits.memory(limits.MEMORY)
+            cause = f"ran out of memory, of which it may use {most >> 20} MiB"
         elif self._elapsed() >= _EARLY_LIMIT_FACTOR * self._seconds:
             cause = f"passed its limit of {self._seconds} seconds"
         else:

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]
 import faulthandler
 import gc
 import importlib
 import os
 import pickle
 import threading
-import time
 import warnings
 from _queue import Empty, SimpleQueue
 from collections.abc import Callable
 from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
 from anydev.errors import CompileError, Error
 from anydev.plugin import limits
+from anydev.system import serving as system
 
 _IDLE_SECONDS = 300
 _MOST_KEPT_BYTES = 512 << 20
 """A worker that has grown past this ends after its job, which gives the memory back."""
 _HEADER_BYTES = 8
-_CHANNEL = 0
 
 
 def framed(message: bytes) -> bytes:
@@ -39,37 +38,38 @@ def unframed(data: bytearray, start: int = 0) -> bytes | None:
 
 
 def serve(module: str) -> None:
-    """Answer the requests on standard input, which is a socket."""
-    import resource
-
+    """Answer requests for the functions of a module."""
     faulthandler.enable(all_threads=False)
-    _signal.signal(_signal.SIGXCPU, _signal.SIG_DFL)
-    _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+    incoming, outgoing = system.connect()
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.stack_size(256 << 10)
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     compiler = importlib.import_module(module)
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
-    with suppress(Empty), open(_CHANNEL, "wb", closefd=False) as replies:
+    system.call_on_deep_stack(lambda: _work(compiler, requests, outgoing))
+
+
+def _work(compiler: ModuleType, requests: SimpleQueue[bytes], outgoing: int) -> None:
+    with suppress(Empty), open(outgoing, "wb", closefd=False) as replies:
         while True:
             request = requests.get(timeout=_IDLE_SECONDS)
-            os.write(_CHANNEL, b"!")
+            os.write(outgoing, b"!")
             function, args, seconds = pickle.loads(request)
-            limits.apply(0, time.process_time() + seconds)
+            system.limit(seconds, limits.MEMORY)
             replies.write(framed(_answer(getattr(compiler, function), args)))
             replies.flush()
-            if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10 > _MOST_KEPT_BYTES:
+            if system.peak_memory() > _MOST_KEPT_BYTES:
                 break
     os._exit(0)
 
 
-def _listen(requests: SimpleQueue[bytes]) -> None:
+def _listen(incoming: int, requests: SimpleQueue[bytes]) -> None:
     """Receive requests, and end the process as soon as nobody waits for its answer."""
     try:
         received = bytearray()
-        while data := os.read(_CHANNEL, 1 << 18):
+        while data := os.read(incoming, 1 << 18):
             received += data
             if request := unframed(received):
                 requests.put(request)
