@@ -37,11 +37,12 @@ if TYPE_CHECKING:
     from anydev.plugin.trial import *
     from anydev.plugin.worker import *
     from anydev.plugin.zig import *
+    from anydev.system.machine import *
 else:
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
     __all__ = sorted(_HOMES)
     # These are for the shipped plugins alone, so they are not in `__all__`.
-    _HOMES |= {"python_command": ".processes", "Zig": ".zig"}
+    _HOMES |= {"python_command": ".processes", "this_machine": "..system.machine", "Zig": ".zig"}
     _HOMES |= {"unlisted_gpus": ".khronos.drm"}
 
     def __getattr__(name: str) -> Any:

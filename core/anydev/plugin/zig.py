@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from anydev.errors import CompileError
+from anydev.plugin.zig_targets import TARGETS, Target
 
-_CPUS = {"x86-64-linux": "x86_64", "aarch64-linux": "aarch64"}
 # These would change clang's output without changing the cache's key.
 _CLANG_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
-# The oldest glibc that NumPy's wheels run on, so that a bundle works wherever they do.
-_GLIBC = "-D__GLIBC_MINOR__=28"
+_OUTPUT_OPTIONS = {"lld-link": "-out:", "build-lib": "-femit-bin=", "build-obj": "-femit-bin="}
 _LIBCXX_SETTINGS = """
     ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=1 HAS_MONOTONIC_CLOCK=1 HAS_TERMINAL=1
     HAS_MUSL_LIBC=0 HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0 HAS_FILESYSTEM=1 HAS_RANDOM_DEVICE=1
@@ -24,6 +23,12 @@ _LIBCXX_SETTINGS = """
     PSTL_BACKEND_SERIAL DISABLE_VISIBILITY_ANNOTATIONS HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE
     ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE
 """
+
+
+def _target(arch: str) -> Target:
+    if arch not in TARGETS:
+        raise CompileError(f"the host backend compiles for {', '.join(TARGETS)}, not for {arch!r}")
+    return TARGETS[arch]
 
 
 class Zig:
@@ -60,30 +65,45 @@ class Zig:
         if self._found is None or not self._found.exists():
             return "zig absent"
         with open(self._found, "rb") as program, open(__file__, "rb") as options:
-            checksum = zlib.crc32(program.read(4096) + options.read())
+            checksum = zlib.crc32(program.read(4096) + options.read() + str(TARGETS).encode())
             return f"zig {os.fstat(program.fileno()).st_size} {checksum:x}"
 
     def target_options(self, arch: str, features: Collection[str] = ()) -> list[str]:
         """Return clang's options for position-independent code for a `cpu-object` format."""
-        if arch not in _CPUS:
-            raise CompileError(
-                f"the host backend compiles for {' and '.join(_CPUS)}, not for {arch!r}"
-            )
         level = "-v4" if "avx512" in features else "-v3" if "avx2" in features else ""
-        # Outlined atomics are only in a static library of the compiler's, which is not linked.
-        tuning = f"-march=x86-64{level}" if _CPUS[arch] == "x86_64" else "-mno-outline-atomics"
-        return ["-target", f"{_CPUS[arch]}-linux-gnu", tuning, "-fPIC"]
+        return _target(arch).code.replace("-march=x86-64", f"-march=x86-64{level}").split()
 
     def header_options(self, arch: str, *, cxx: bool = False) -> list[str]:
         """Return clang's options for the standard headers of C or, with `cxx`, of C++."""
-        cpu = "x86" if arch.startswith("x86") else "aarch64"
-        systems = (f"{cpu}-linux-gnu", "generic-glibc", f"{cpu}-linux-any", "any-linux-any")
-        folders = ["include", *(f"libc/include/{name}" for name in systems)]
-        options = ["-nostdinc", _GLIBC]
+        target = _target(arch)
+        folders = ["include", *(f"libc/include/{name}" for name in target.headers.split())]
+        options = ["-nostdinc", *target.macros.split()]
         if cxx:
             folders = ["libcxx/include", "libcxxabi/include", *folders]
             options += [f"-D_LIBCPP_{setting}" for setting in _LIBCXX_SETTINGS.split()]
         return [*options, *(f"-isystem{self.lib / folder}" for folder in folders)]
+
+    def library_file(self, arch: str, name: str) -> str:
+        """Return the name of the shared library that `-lNAME` means."""
+        return _target(arch).library.format(name)
+
+    def link(self, arch: str, objects: Sequence[bytes], options: Sequence[str] = ()) -> bytes:
+        """Link objects into a shared library.
+
+        `options` go to the system's linker in `zig_targets.py`, after the objects. A refusal is a
+        `CompileError` with the linker's log.
+        """
+        tool, *common = _target(arch).linker.split()
+        with self.workspace() as folder:
+            names = [f"module{index or ''}.o" for index in range(len(objects))]
+            for name, data in zip(names, objects, strict=True):
+                (folder / name).write_bytes(data)
+            output = folder / self.library_file(arch, "module")
+            linked, said = self.run(tool, [*common, *names, *options], output, cwd=folder)
+            if not linked:
+                log = said.decode(errors="replace").strip()
+                raise CompileError("the linker refused the object", log)
+            return output.read_bytes()
 
     @contextmanager
     def workspace(self) -> Iterator[Path]:
@@ -101,12 +121,15 @@ class Zig:
     def run(
         self, tool: str, arguments: Sequence[str | Path], output: Path, **settings: Any
     ) -> tuple[bool, bytes]:
-        """Run `clang` or `ld.lld`, and return whether it wrote `output`, and what it said.
+        """Run `clang` or a linker, and return whether it wrote `output`, and what it said.
 
         `settings` are the `stdin`, `cwd` and `seconds` of `run_compiler`, whose errors it raises.
         """
         from anydev.plugin.processes import run_compiler  # Imported late, as `tempfile` is.
 
         env = {name: text for name, text in os.environ.items() if name not in _CLANG_VARIABLES}
-        command = [self.program, tool, *arguments, "-o", output]
+        written = (
+            [f"{_OUTPUT_OPTIONS[tool]}{output}"] if tool in _OUTPUT_OPTIONS else ["-o", str(output)]
+        )
+        command = [self.program, tool, *arguments, *written]
         return run_compiler(command, output, env=env, **settings)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import platform
 import re
 from collections.abc import Collection, Iterable
 
 from anydev.errors import TargetError
 from anydev.registry import discovery, shipped
+from anydev.system.machine import this_machine
 from anydev.targets.syntax import Alternative
 
 _CPU_BACKEND = "host"
@@ -27,13 +27,6 @@ _MACHINE = re.compile(
     r"-([a-z]+)(?:-|$)"
 )
 _MACHINE_WORDS = {"x86_64": "x86-64", "arm-64": "aarch64", "osx": "macos"}
-_PLATFORM_WORDS = {**_MACHINE_WORDS, "amd64": "x86-64", "arm64": "aarch64", "darwin": "macos"}
-
-
-def this_machine() -> str:
-    """Name this machine's architecture and system, as in `x86-64-linux` or `aarch64-macos`."""
-    words = platform.machine().lower(), platform.system().lower()
-    return "-".join(_PLATFORM_WORDS.get(word, word) for word in words)
 
 
 def language_flag(language: str) -> str:

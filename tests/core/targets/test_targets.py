@@ -16,8 +16,8 @@ from anydev import Target, TargetError
 from anydev.cli import main
 from anydev.plugin import hookimpl
 from anydev.registry import shipped
+from anydev.system.machine import this_machine
 from anydev.targets import flags
-from anydev.targets.flags import this_machine
 from anydev.targets.routing import _LOCAL_RANKS
 
 HERE = this_machine()

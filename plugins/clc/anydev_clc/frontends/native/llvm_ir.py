@@ -19,7 +19,7 @@ from anydev_clc.ir.types import I1, VOID, Type
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _CPUS = rb"x86_64|amd64|aarch64|arm64|i[3-6]86|nvptx|amdgcn|spirv?|wasm|riscv|powerpc"
-_SAME_CPU = {"x86-64-linux": (b"x86_64", b"amd64"), "aarch64-linux": (b"aarch64", b"arm64")}
+_SAME_CPU = {"x86-64": (b"x86_64", b"amd64"), "aarch64": (b"aarch64", b"arm64")}
 _SCALARS = {
     "i1": "?", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8", "ptr": "u8",
     "half": "f2", "float": "f4", "double": "f8",
@@ -38,7 +38,7 @@ def _check_machine(source: Source, arch: str) -> None:
         match = re.search(rb"((%s)\d*-\w+-\w+)" % _CPUS, source.data[-1024:])
     else:
         match = re.search(rb'^\s*target triple = "((%s)[^"]*)"' % _CPUS, source.data, re.M)
-    if match and match[2] not in _SAME_CPU.get(arch, ()):
+    if match and match[2] not in _SAME_CPU.get(arch.rpartition("-")[0], ()):
         raise ModuleError(
             f"{source.name} is LLVM IR for {match[1].decode(errors='replace')}, and the target is "
             f"{arch}; generate it for this one, or with no triple"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 
-from anydev.plugin import CompileError, Format, Source
+from anydev.plugin import CompileError, Format, Source, Zig
 from anydev_clc.frontends.native.exports import Exports, export_functions
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.program import Program
@@ -27,7 +27,7 @@ def read_program(
 
     With `debug`, `find_exports` gets debug information, which the object has only on request.
     """
-    options, linked = _separate_libraries(source.options)
+    options, linked = _separate_libraries(source.options, format.arch)
     arguments = [*defaults, *options, *["-g"] * debug, *_TO_IR]
     output, log, dependencies = compile_natively(source, format, data, arguments)
     text = output.decode(errors="replace")
@@ -55,7 +55,9 @@ def read_program(
     )
 
 
-def _separate_libraries(options: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
+def _separate_libraries(
+    options: Sequence[str], arch: str
+) -> tuple[list[str], dict[str, list[str]]]:
     """Take -l and -L out of the options: they are for the loader."""
     rest: list[str] = []
     linked: dict[str, list[str]] = {"libraries": [], "library_dirs": []}
@@ -68,5 +70,6 @@ def _separate_libraries(options: Sequence[str]) -> tuple[list[str], dict[str, li
         if word.startswith("-L"):
             linked["library_dirs"].append(os.path.abspath(value))
         elif value not in _ALWAYS_LINKED:
-            linked["libraries"].append(value[1:] if value.startswith(":") else f"lib{value}.so")
+            file = value[1:] if value.startswith(":") else Zig().library_file(arch, value)
+            linked["libraries"].append(file)
     return rest, linked

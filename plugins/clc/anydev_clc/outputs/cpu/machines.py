@@ -9,6 +9,7 @@ from anydev.plugin import CompileError, Format
 _TRIPLES = {
     "x86-64-linux": "x86_64-unknown-linux-gnu",
     "x86-64-macos": "x86_64-apple-macosx11.0",
+    "x86-64-windows": "x86_64-w64-windows-gnu",
     "aarch64-linux": "aarch64-unknown-linux-gnu",
     "aarch64-macos": "arm64-apple-macosx11.0",
 }
