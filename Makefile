@@ -14,7 +14,7 @@ COMPILER_TESTS := tests/compiler --ignore tests/compiler/test_isolation.py \
 	tests/backends/host/test_modes.py \
 	$(addprefix tests/backends/test_conformance.py::test_host_,python_launcher debug)
 
-.PHONY: setup demo test test-levels test-sycl-native bench lint docs
+.PHONY: setup demo test test-levels test-sycl-native bench lint lint-workflows docs
 
 setup: .venv/ready
 
@@ -58,6 +58,13 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+.rigs/actionlint/bin/actionlint:
+	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches actionlint from conda-forge."; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.rigs/actionlint" --override-channels --channel conda-forge actionlint=1.7.12
+
+lint-workflows: setup .rigs/actionlint/bin/actionlint
+	.rigs/actionlint/bin/actionlint .github/workflows/*.yml
 
 docs: setup
 	$(BIN)/mkdocs build --strict
