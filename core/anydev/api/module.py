@@ -250,7 +250,7 @@ def make_program(context: Opening, content: Source | Code, declared: dict[str, s
         from anydev.bundles import choosing
 
         loaded, variant = choosing.load(context, content.data, name)
-        parsed = signatures.parse(variant.signatures | declared, variant.origin)
+        parsed = signatures.parse(variant.signatures | declared, variant.origin, bundled=True)
     else:
         loaded = loading.from_binary(context, content, name)
     infos = signatures.apply(loaded.code.kernels, parsed, name)

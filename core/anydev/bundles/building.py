@@ -44,7 +44,7 @@ def build(
         builds = _builds(backend, wanted, content)
         _check_loadable(backend, wanted, builds, f"{alternative} could not load {path}")
         origin = inputs.format_of(content)
-        parsed = signatures.parse(declared, origin)
+        parsed = signatures.parse(declared, origin, bundled=True)
         signatures.apply(builds[0].code.kernels, parsed, path)  # refuse now what loading would
         variants[api, flags] = Variant(str(alternative), api, flags, origin, dict(declared), builds)
     if unused:

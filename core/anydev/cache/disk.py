@@ -7,10 +7,10 @@ import hashlib
 import os
 import re
 import stat
-import sys
 import time
 
 from anydev.cache import settings
+from anydev.system import files
 
 # A cache folder may hold other things, so entries live one level down, in a folder that is ours.
 _LAYOUT = "v1"
@@ -45,19 +45,19 @@ def read_own(key: str) -> bytes | None:
     payload = read(folder, key, own=True)
     if payload is not None:
         with contextlib.suppress(OSError):
-            os.utime(os.path.join(folder, _LAYOUT, key))
+            os.utime(os.path.join(_entries(folder), key))
     return payload
 
 
 def read(folder: str, key: str, *, own: bool = False) -> bytes | None:
     """Read an entry. With `own`, refuse one that others could have written, as it holds code."""
-    path = os.path.join(folder, _LAYOUT, key)
+    path = os.path.join(_entries(folder), key)
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return None
         with open(path, "rb") as file:
             status = os.fstat(file.fileno())
-            if status.st_size > _LARGEST_ENTRY or (own and not _is_private(status)):
+            if status.st_size > _LARGEST_ENTRY or (own and not files.is_private(status)):
                 return None
             return unseal(key, file.read())
     except OSError:
@@ -72,12 +72,12 @@ def writable_folder() -> str | None:
     if root is None:
         _warn_unusable("there is no home folder")
         return None
-    folder = os.path.join(root, _LAYOUT)
+    folder = _entries(root)
     try:
         if not os.path.isdir(folder):
-            os.makedirs(root, mode=0o700, exist_ok=True)
+            os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
             os.makedirs(folder, mode=0o700, exist_ok=True)
-        if _is_private(os.stat(folder)):
+        if files.is_private(os.stat(folder)):
             return folder
         _warn_unusable(f"other users can write to {folder}")
     except OSError as error:
@@ -97,7 +97,10 @@ def write(key: str, payload: bytes) -> None:
         # No fsync: an entry that a power cut tears fails its checksum and is rebuilt.
         with open(part, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(seal(key, payload))
-        os.replace(part, path)
+        files.replace(part, path)
+    except BlockingIOError:  # another process is reading the old entry, which can stay
+        _remove(part)
+        return
     except OSError as error:
         _remove(part)
         _warn_unusable(f"{folder} cannot be written ({error.strerror})")
@@ -128,8 +131,7 @@ def _evict(root: str, cap: int, keep: str) -> int:
         for _, size, path in sorted(entries):
             if total <= cap * 0.9:  # leave room, so that the next write need not measure again
                 break
-            if path != keep:
-                _remove(path)
+            if path != keep and _remove(path):
                 total -= size
     return total
 
@@ -148,7 +150,7 @@ def _sweep(root: str) -> list[tuple[int, int, str]]:
 def _files(root: str) -> list[tuple[str, os.stat_result, bool]]:
     """List our files: the path, its status, and whether it is a finished entry."""
     found = []
-    with contextlib.suppress(OSError), os.scandir(os.path.join(root, _LAYOUT)) as listing:
+    with contextlib.suppress(OSError), os.scandir(_entries(root)) as listing:
         for item in listing:
             if match := _OUR_FILE.fullmatch(item.name):
                 with contextlib.suppress(OSError):  # another process has just removed it
@@ -156,15 +158,17 @@ def _files(root: str) -> list[tuple[str, os.stat_result, bool]]:
     return found
 
 
-def _is_private(status: os.stat_result) -> bool:
-    if sys.platform == "win32":
-        return True  # the profile's access list does this job
-    return status.st_uid == os.geteuid() and not status.st_mode & 0o022
+def _entries(root: str) -> str:
+    return files.roomy(os.path.join(root, _LAYOUT))
 
 
-def _remove(path: str) -> None:
-    with contextlib.suppress(OSError):
+def _remove(path: str) -> bool:
+    """Remove a file, and tell whether it is gone. On Windows, one that is open stays."""
+    try:
         os.unlink(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return True
 
 
 def _warn_unusable(reason: str) -> None:

@@ -6,16 +6,14 @@ The locks only avoid duplicate work, so a build goes ahead where locking fails.
 from __future__ import annotations
 
 import contextlib
-import errno
 import os
-import sys
 import threading
 import time
 import weakref
 from collections.abc import Iterator
 
 from anydev.cache import disk
-from anydev.system import forking
+from anydev.system import files, forking
 
 # A holder that is stopped, rather than dead, keeps its lock. After this long, build without it.
 PATIENCE_SECONDS = 120.0
@@ -37,38 +35,17 @@ def building(key: str) -> Iterator[None]:
             yield
         finally:
             if descriptor is not None:
-                with contextlib.suppress(OSError):
-                    os.unlink(path)
-                os.close(descriptor)
+                files.drop_lock_file(path, descriptor)
 
 
 def _lock_file(path: str) -> int | None:
-    """Lock a file and return its descriptor, or None where that fails or takes too long.
-
-    These are POSIX record locks: they end with their process, a forked child does not inherit
-    them, and NFS knows them.
-    """
-    if sys.platform == "win32":
-        return None
-    import fcntl
-
+    """Lock a file and return its descriptor, or None where that fails or takes too long."""
     start = time.monotonic()
-    while (waited := time.monotonic() - start) < PATIENCE_SECONDS:
-        try:
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-        except OSError:
-            return None
-        try:
-            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # Each holder removes the file, so the one just locked may be gone already.
-            if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+    with contextlib.suppress(OSError):
+        while (waited := time.monotonic() - start) < PATIENCE_SECONDS:
+            if (descriptor := files.take_lock_file(path)) is not None:
                 return descriptor
-        except OSError as error:
-            if error.errno not in (errno.EACCES, errno.EAGAIN, errno.ENOENT):
-                os.close(descriptor)
-                return None
-        os.close(descriptor)
-        time.sleep(min(0.002 + waited / 20, 0.1))
+            time.sleep(min(0.002 + waited / 20, 0.1))
     return None
 
 

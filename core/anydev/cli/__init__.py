@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 import anydev
+from anydev.system import shell
 
 _COMMANDS = {
     "devices": "list the devices, and why any backend is unusable",
@@ -22,6 +23,7 @@ _COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    shell.prepare_output()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="anydev", description=anydev.__doc__)
     parser.add_argument("--version", action="version", version=f"anydev {anydev.__version__}")

@@ -14,6 +14,7 @@ from anydev.cli import compile_options
 from anydev.errors import ArgumentError
 from anydev.messages import render_table
 from anydev.modules import formats, inputs
+from anydev.system import files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -70,7 +71,7 @@ def _write_atomically(output: str, data: bytes) -> None:
     part = path.with_name(f".{os.urandom(8).hex()}.part")
     try:
         part.write_bytes(data)
-        part.replace(path)
+        files.replace(part, path)
     except OSError as error:
         part.unlink(missing_ok=True)
         raise OSError(f"cannot write {output}: {error.strerror}") from error

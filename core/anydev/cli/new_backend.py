@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 from pathlib import Path
 
 from anydev.cli.scaffold import write_backend
+from anydev.system import shell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,6 @@ def run(args: argparse.Namespace) -> int:
     folder = write_backend(args.name, args.directory)
     # An absolute path, because pip would take the bare folder name for a package on an index.
     print(f"Wrote {folder}. Install it and run the suite:\n")
-    print(f"    pip install -e {shlex.quote(str(folder.resolve()))}")
+    print(f"    pip install -e {shell.quote(str(folder.resolve()))}")
     print(f"    anydev conformance {args.name}")
     return 0

@@ -18,7 +18,7 @@ MAX_LENGTH = 65536
 _MAX_DEPTH = 16
 _MAX_BYTES = 2**30
 
-# OpenCL's widths, which are also C's on 64-bit Linux and macOS.
+# OpenCL's widths, which are also C's but for `long` on Windows.
 _SCALARS = {
     spelling: code
     for code, spellings in {
@@ -71,17 +71,22 @@ class Declaration:
     returns: Parameter | None = None
 
 
-def parse(text: str, *, packed_vectors: bool = False) -> Declaration:
-    """Parse a signature. With `packed_vectors`, vectors are laid out as in CUDA."""
+def parse(text: str, *, packed_vectors: bool = False, long_bytes: int | None = 8) -> Declaration:
+    """Parse a signature.
+
+    With `packed_vectors`, vectors are laid out as in CUDA. If `long_bytes` is None, the width of
+    `long` is unknown, and it is refused.
+    """
     if len(text) > MAX_LENGTH:
         raise ArgumentError(f"a signature may have {MAX_LENGTH} characters, not {len(text)}")
-    return _Parser(text, packed_vectors).declaration()
+    return _Parser(text, packed_vectors, long_bytes).declaration()
 
 
 class _Parser:
-    def __init__(self, text: str, packed_vectors: bool) -> None:
+    def __init__(self, text: str, packed_vectors: bool, long_bytes: int | None = 8) -> None:
         self.text = text
         self.packed_vectors = packed_vectors
+        self.long_bytes = long_bytes
         code = re.sub(r"(?s)//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text)
         self.tokens: list[str] = re.findall(r"\w+(?:::\w+)*|\S", code)
         self.at = 0
@@ -153,7 +158,8 @@ class _Parser:
             words.append(self.next())
         if words:
             return _unnamed(dtype=self.c_type(words))
-        word = self.next().rpartition("::")[2].removeprefix("cl_")
+        written = self.next().rpartition("::")[2]
+        word = written.removeprefix("cl_")
         if word in ("struct", "class", "union"):
             tag = self.name()
             if word != "union" and self.take("{"):
@@ -166,15 +172,29 @@ class _Parser:
             self.expect(">")
             return _unnamed(dtype=self.c_type([real, "complex"]))
         if word in _SCALARS:
-            return _unnamed(dtype=np.dtype(_SCALARS[word]))
+            return _unnamed(dtype=self.scalar(word, fixed=word != written))
         if word in _BFLOAT16:
             return _unnamed(dtype=extension_dtype("bfloat16"))
         if match := re.fullmatch(_VECTOR, word):
-            return self.vector(np.dtype(_SCALARS[match[1]]), int(match[2]))
+            return self.vector(self.scalar(match[1], fixed=word != written), int(match[2]))
         opaque: dict[str, Space] = {"void": "private", "image2d_t": "image", "sampler_t": "sampler"}
         if word not in opaque:
             self.fail(f"expected a type, found {_quote(word)}; a type is {_ALLOWED}")
         return _unnamed(space=opaque[word])
+
+    def scalar(self, word: str, fixed: bool) -> np.dtype[Any]:
+        dtype = np.dtype(_SCALARS[word])
+        if word in ("long", "ulong") and not fixed:
+            return np.dtype(f"{dtype.kind}{self.long()}")
+        return dtype
+
+    def long(self) -> int:
+        if self.long_bytes is None:
+            self.fail(
+                "`long` has 32 bits in code made on Windows and 64 in other code; "
+                "write int32_t or int64_t"
+            )
+        return self.long_bytes
 
     def c_type(self, words: list[str]) -> np.dtype[Any]:
         spelling = " ".join(sorted(word.lstrip("_").lower() for word in words))
@@ -182,8 +202,9 @@ class _Parser:
         if spelling in reals:
             return np.dtype(reals[spelling])
         sizes = {"char": 1, "short": 2, "int short": 2, "int": 4, "": 4}
-        sizes |= dict.fromkeys(("long", "int long", "long long", "int long long"), 8)
-        size = sizes.get(re.sub(r" ?(un)?signed$", "", spelling))
+        sizes |= dict.fromkeys(("long long", "int long long"), 8)
+        plain = re.sub(r" ?(un)?signed$", "", spelling)
+        size = self.long() if plain in ("long", "int long") else sizes.get(plain)
         if size is None or not spelling:
             self.fail(f"`{' '.join(words)}` is not a type that a kernel can take")
         return np.dtype(f"{'u' if 'unsigned' in words else 'i'}{size}")

@@ -42,6 +42,10 @@ _SPELLINGS = {"opencl": "opencl-c", "llvm": "llvm-ir", "spir-v": "spirv", "cuda-
 
 # In these, `float3` is three floats. Everywhere else it takes four slots, as in OpenCL C.
 PACKED_VECTORS = frozenset({"cuda", "ptx", "cubin", "fatbin"})
+# In these, `long` is as wide as in this system's C. Everywhere else it has 64 bits, as in OpenCL C.
+NATIVE_LONG = frozenset({"c", "c++", "cuda", "sycl", "cpu-object", "shared-library"})
+# And these may have been made from C, on any system.
+FOREIGN_LONG = frozenset({"llvm-ir", "ptx", "cubin", "fatbin"})
 
 _MAGICS = {
     BUNDLE_MAGIC: BUNDLE,

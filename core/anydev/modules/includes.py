@@ -11,6 +11,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 from anydev.modules import text
 from anydev.modules.snapshots import PATH_VARIABLES, Snapshot
@@ -21,6 +22,7 @@ _INCLUDE = (
     rf"(?:#{_GAP}(?:include_next|include|import|embed)\b|__has_(?:include|embed)\w*{_GAP}\()"
     rf"""{_GAP}(?:"([^"\n]{{1,4096}})"|<([^>\n]{{1,4096}})>|(?=\w))"""
 )
+_BARE_NAMES = (r"[\w./+-]+", r"[\w./+:\\-]+")
 _FOLDER_OPTION = r"(?:-I|-i(?:system|quote|dirafter)|--include-(?:path|directory))=?(.*)"
 _FILE_OPTION = r"(?:--?include|-imacros|--pre-include|@)=?(.*)"
 
@@ -68,7 +70,10 @@ def scan(source: Source, files: Snapshot | None = None) -> dict[str, str]:
             # `#include MACRO`: any word of any macro or include line could be the file's name.
             lines = re.findall(r"(?m)^[ \t]*#.*", "".join(texts).replace("\\\n", ""))
             joined = "\n".join([*macros, *lines])
-            words = {*re.findall(r"[\w./+-]+", joined), *re.findall(r'"([^"\n]+)"', joined)}
+            bare = (word for pattern in _BARE_NAMES for word in re.findall(pattern, joined))
+            # Windows would search the network for a `//comment`.
+            words = {word for word in bare if not re.match(r"[/\\]{2}", word)}
+            words.update(re.findall(r'"([^"\n]+)"', joined))
             visit(sorted(words), list({*folders, *(home for _, home in seen)}))
     return found
 
@@ -78,7 +83,8 @@ def unscanned(source: Source, reported: Iterable[str], scanned: Iterable[str]) -
     known = set(scanned)
     missed = [path for path in reported if os.path.realpath(path) not in known]
     folders = [os.path.join(folder, "") for folder in search_path(source)]
-    names = {path[len(top) :] for path in missed for top in folders if path.startswith(top)}
+    pairs = product(map(os.path.normcase, missed), map(os.path.normcase, folders))
+    names = {path[len(top) :] for path, top in pairs if path.startswith(top)}
     return sorted({*missed, *(folder + name for folder in folders for name in names)})
 
 

@@ -233,10 +233,10 @@ def _options(options: Any) -> tuple[str, ...]:
 
 @functools.lru_cache(256)
 def _split(options: str) -> tuple[str, ...]:
-    import shlex
+    from anydev.system import shell
 
     try:
-        return _strings("options", shlex.split(options))
+        return _strings("options", shell.split(options))
     except ValueError as error:
         raise ArgumentError(f"cannot split options {options!r} into words: {error}") from None
 

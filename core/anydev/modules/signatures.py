@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 Named = TypeVar("Named", KernelInfo, Variable)
 
 _POINTER_BYTES = 8
+_C_LONG_BYTES = struct.calcsize("l")
 _MOST_LISTED = 40
 
 
@@ -34,15 +36,22 @@ def check(signatures: Any) -> dict[str, str]:
     )
 
 
-def parse(signatures: Mapping[str, str], format: str) -> dict[str, Declaration]:
-    """Parse each signature as it is meant for a language or format."""
+def parse(
+    signatures: Mapping[str, str], format: str, *, bundled: bool = False
+) -> dict[str, Declaration]:
+    """Parse each signature as it is meant for a language or format, or a bundle made from that."""
     if not signatures:
         return {}
     from anydev.modules import declarations
 
     packed = format in formats.PACKED_VECTORS
+    long_bytes: int | None = _C_LONG_BYTES if format in formats.NATIVE_LONG else 8
+    # A bundle of CUDA C++ is built on one system, and may be loaded on another.
+    if _C_LONG_BYTES != 8 and (format in formats.FOREIGN_LONG or (bundled and packed)):
+        long_bytes = None
     return {
-        name: declarations.parse(text, packed_vectors=packed) for name, text in signatures.items()
+        name: declarations.parse(text, packed_vectors=packed, long_bytes=long_bytes)
+        for name, text in signatures.items()
     }
 
 

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import os
 
+from anydev.system import files
+
 PATH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 # Without these a pipe that took a file's place would block, and Windows would change line ends.
-_READING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_READING = os.O_RDONLY | files.NO_WAIT | files.BINARY
 
 
 def read(path: str) -> bytes | None:

@@ -35,13 +35,16 @@ def try_in_child(
     import tempfile
 
     from anydev.plugin.processes import python_command
+    from anydev.system import children
 
     arguments = (opener.__module__, opener.__name__, *map(os.fsdecode, names))
     command = python_command(f"from {__name__} import _main; _main{arguments!a}")
     if command is None:
         return
-    with tempfile.TemporaryDirectory(prefix="anydev-") as folder:
-        child = subprocess.run(command, input=data, capture_output=True, cwd=folder)
+    with tempfile.TemporaryDirectory(prefix="anydev-", ignore_cleanup_errors=True) as folder:
+        child = subprocess.run(
+            command, input=data, capture_output=True, cwd=folder, creationflags=children.QUIET
+        )
     # A child that could not open the device, which may allow only one process, proves nothing.
     if _STARTED in child.stdout and _SURVIVED not in child.stdout:
         stderr = child.stderr.decode(errors="replace")[:1000]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if not TYPE_CHECKING:
     _FOLDER = "windows" if sys.platform == "win32" else "posix"
-    _MODULES = ("children", "limits", "serving", "workers")
+    _MODULES = ("children", "files", "limits", "process", "serving", "settings", "shell", "workers")
 
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:
@@ -20,11 +20,19 @@ if not TYPE_CHECKING:
 
 elif sys.platform == "win32":
     from anydev.system.windows import children as children
+    from anydev.system.windows import files as files
     from anydev.system.windows import limits as limits
+    from anydev.system.windows import process as process
     from anydev.system.windows import serving as serving
+    from anydev.system.windows import settings as settings
+    from anydev.system.windows import shell as shell
     from anydev.system.windows import workers as workers
 else:
     from anydev.system.posix import children as children
+    from anydev.system.posix import files as files
     from anydev.system.posix import limits as limits
+    from anydev.system.posix import process as process
     from anydev.system.posix import serving as serving
+    from anydev.system.posix import settings as settings
+    from anydev.system.posix import shell as shell
     from anydev.system.posix import workers as workers

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import anydev
+from anydev.system import shell
 from anydev.testing import manifest, surroundings
 from anydev.testing.expect import Unsupported, assume, raises, same
 from anydev.testing.rig import Rig
@@ -59,7 +60,9 @@ def run_scenario(rig: Rig, scenario: str, given: object = None) -> subprocess.Co
         capture_output=True,
         timeout=_SCENARIO_SECONDS,
     )
-    output, errors = (each.decode(errors="replace") for each in (done.stdout, done.stderr))
+    output, errors = (
+        each.decode(errors="replace").replace("\r\n", "\n") for each in (done.stdout, done.stderr)
+    )
     assume(done.returncode != UNSUPPORTED, output.strip())
     assert done.returncode == 0, f"the process ended with status {done.returncode}\n{errors}"
     return subprocess.CompletedProcess(done.args, 0, output, errors)
@@ -97,6 +100,8 @@ def exit_without_clean_up(setup: Setup) -> None:
 
 def _in_a_fork(what: str, act: Callable[[], object]) -> None:
     """Expect a forked child to do something and then go through a normal exit."""
+    if sys.platform == "win32":
+        raise Unsupported("this system has no fork")
     if not (pid := os.fork()):
         signal.alarm(_PATIENCE_SECONDS)
         act()
@@ -143,7 +148,7 @@ def _interrupted_after(wait: Callable[[], object]) -> float | None:
 
     def press() -> None:
         sent.append(time.perf_counter())
-        os.kill(os.getpid(), signal.SIGINT)
+        shell.press_ctrl_c()
 
     timer, ended = threading.Timer(0.02, press), float("inf")
     try:
@@ -241,6 +246,7 @@ def decimal_comma(setup: Setup) -> None:
 
 def main() -> None:
     """Run the scenario that the command line names."""
+    shell.prepare_output()
     try:
         globals()[sys.argv[1]](Setup(*pickle.load(sys.stdin.buffer)))
     except Unsupported as missing:

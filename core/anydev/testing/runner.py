@@ -187,10 +187,10 @@ def conformance_test(
     def test_conformance(capsys: Any) -> None:
         done = subprocess.run(
             [sys.executable, "-m", "anydev", "conformance", target, "--tracebacks", *options],
-            env={**os.environ, **(env or {})},
+            env={**os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace", **(env or {})},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
+            encoding="utf-8",
             errors="replace",
         )
         if done.returncode:

@@ -1,6 +1,6 @@
 """A trace file that is valid JSON after every write, and that processes can share.
 
-Sharing uses two POSIX record locks. Every writer holds a shared one for as long as it traces, so a
+Sharing uses two locks on the file. Every writer holds a shared one for as long as it traces, so a
 process that finds it free starts the file afresh. The other is held during each write.
 """
 
@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from anydev.errors import ArgumentError
+from anydev.system import files
 
 _HEAD = b'{"displayTimeUnit": "ns", "traceEvents": [\n'
 _TAIL = b"\n]}\n"
@@ -27,12 +27,13 @@ class TraceFile:
     def __init__(self, path: str) -> None:
         self._path = path
         try:
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT | files.BINARY, 0o666)
             self._file = open(descriptor, "r+b", buffering=0)  # noqa: SIM115
             with self._writing():
-                if self._lock(_TRACING, "LOCK_EX", wait=False) or not self._ends_validly():
+                if self._lock(_TRACING, wait=False) or not self._ends_validly():
                     self._file.truncate(0)
                     self._put(0, _HEAD + _TAIL)
+                files.unlock(descriptor, _TRACING)
                 self.join()
         except (OSError, ValueError) as error:
             if hasattr(self, "_file"):
@@ -41,28 +42,21 @@ class TraceFile:
 
     def join(self) -> None:
         """Register as one of the file's writers. A forked child must do so again."""
-        self._lock(_TRACING, "LOCK_SH")
+        self._lock(_TRACING, shared=True)
 
-    def _lock(self, byte: int, kind: str, wait: bool = True) -> bool:
-        """Lock or unlock a byte. Return False only if another process holds it."""
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.lockf(self._file, getattr(fcntl, kind) | fcntl.LOCK_NB * (not wait), 1, byte)
-            except (BlockingIOError, PermissionError):
-                return False
-            except OSError:
-                pass
+    def _lock(self, number: int, *, shared: bool = False, wait: bool = True) -> bool:
+        """Take a lock. Return False only if another process holds it."""
+        with suppress(OSError):
+            return files.lock(self._file.fileno(), number, shared=shared, wait=wait)
         return True
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        self._lock(_WRITING, "LOCK_EX")
+        self._lock(_WRITING)
         try:
             yield
         finally:
-            self._lock(_WRITING, "LOCK_UN")
+            files.unlock(self._file.fileno(), _WRITING)
 
     def _ends_validly(self) -> bool:
         self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - len(_TAIL)))

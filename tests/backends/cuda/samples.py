@@ -8,7 +8,7 @@ from support.scripts import run_script
 
 import anydev_cuda
 from anydev.plugin import Format, Source
-from anydev.system.process import preserving_settings
+from anydev.system.posix.process import preserving_settings
 
 KERNELS = Path(__file__).parent / "kernels"
 BASICS = KERNELS / "basics.cu"

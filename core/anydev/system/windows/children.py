@@ -14,13 +14,13 @@ from collections.abc import Generator, Sequence
 from ctypes import byref, c_uint32, c_void_p
 from typing import TYPE_CHECKING, Any
 
+assert sys.platform == "win32"
+
 from anydev.system.windows._api import check, kernel32, ntdll
 from anydev.system.windows.limits import Job
 
 if TYPE_CHECKING:
     from pathlib import Path
-
-assert sys.platform == "win32"
 
 INTERPRETERS = ("Scripts/python.exe", "python.exe")
 """Where Python's own program may be, from `sys.exec_prefix`."""

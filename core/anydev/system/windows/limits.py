@@ -7,9 +7,9 @@ import sys
 import weakref
 from ctypes import c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 
-from anydev.system.windows._api import check, kernel32
-
 assert sys.platform == "win32"
+
+from anydev.system.windows._api import check, kernel32
 
 _EXTENDED_LIMIT_INFORMATION = 9
 _JOB_TIME, _PROCESS_MEMORY, _DIE_ON_UNHANDLED_EXCEPTION, _KILL_ON_JOB_CLOSE = 4, 256, 1024, 8192

@@ -9,9 +9,9 @@ import sys
 import threading
 from collections.abc import Callable
 
-from anydev.system.windows._api import check, kernel32
-
 assert sys.platform == "win32"
+
+from anydev.system.windows._api import check, kernel32
 
 _THIS_PROCESS = ctypes.c_void_p(-1)
 _Counters = ctypes.c_uint64 * 9  # a PROCESS_MEMORY_COUNTERS, whose second word is the peak

@@ -8,9 +8,9 @@ import os
 import subprocess
 import sys
 
-from anydev.system.windows import children
-
 assert sys.platform == "win32"
+
+from anydev.system.windows import children
 
 PRELUDE = ""
 """What the worker's program begins with."""

@@ -70,7 +70,7 @@ def check_log_that_is_not_utf8(rig: Rig) -> None:
 
 def check_changes_miss_the_cache(rig: Rig) -> None:
     rig.need("opencl_c")
-    source, out = (KERNELS / "configured.cl").read_text(), rig.dev.zeros(4, "int32")
+    source, out = (KERNELS / "configured.cl").read_text("utf-8"), rig.dev.zeros(4, "int32")
     with tempfile.TemporaryDirectory(prefix="anydev é ") as folder:
         Path(folder, "outer.h").write_bytes(_as_saved_on_windows('#include "inner.h"'))
         for header, define, option in ((1, 2, 3), (4, 2, 3), (4, 5, 3), (4, 5, 6)):
@@ -143,7 +143,7 @@ def check_dropped_modules_unload(rig: Rig) -> None:
 
 def check_one_item_may_hold_several_options(rig: Rig) -> None:
     rig.need("opencl_c")
-    source, out = (KERNELS / "configured.cl").read_text(), rig.dev.zeros(4, "int32")
+    source, out = (KERNELS / "configured.cl").read_text("utf-8"), rig.dev.zeros(4, "int32")
     with tempfile.TemporaryDirectory(prefix="anydev -a b ") as folder:
         Path(folder, "outer.h").write_text("#define FROM_HEADER 1")
         joined = f"-D FROM_DEFINE=9 - 4 -I {folder} -DFROM_OPTION=sizeof(unsigned short) -w"

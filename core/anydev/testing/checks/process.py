@@ -9,10 +9,6 @@ from anydev.testing.expect import assume
 from anydev.testing.rig import Rig
 
 
-def _need_posix() -> None:
-    assume(os.name == "posix", "this system has neither fork nor signals")
-
-
 def check_exit_is_quiet_with_unpickled_work_pending(rig: Rig) -> None:
     given = rig.kernel("saxpy"), rig.dev.upload(rig.data(100))
     errors = run_scenario(rig, "exit_without_clean_up", given).stderr
@@ -20,11 +16,10 @@ def check_exit_is_quiet_with_unpickled_work_pending(rig: Rig) -> None:
 
 
 def check_fork(rig: Rig) -> None:
-    _need_posix()
+    assume(hasattr(os, "fork"), "this system has no fork")
     errors = run_scenario(rig, "fork").stderr
     assert "Traceback" not in errors and "Exception ignored" not in errors, errors
 
 
 def check_ctrl_c(rig: Rig) -> None:
-    _need_posix()
     run_scenario(rig, "interrupt")

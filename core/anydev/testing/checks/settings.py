@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-
 import numpy as np
 
+from anydev.system import settings
 from anydev.testing.child import run_scenario
 from anydev.testing.expect import assume
 from anydev.testing.rig import Rig
@@ -14,12 +13,8 @@ _SCALE = 1.31
 _SHOWN = "shown 1.3 -1.310e+00\n"
 
 
-def _need_linux() -> None:
-    assume(sys.platform == "linux", "the suite reads a process's settings on Linux only")
-
-
 def _run_with_unusual_settings(rig: Rig, early: bool) -> None:
-    _need_linux()
+    assume(settings.READABLE, "the suite reads a process's settings on Linux and Windows only")
     # Results that are subnormal, inexact, too large and invalid.
     x = np.tile(np.array([1e-40, 0, 1.1, -7.7, 0.3, 3e38, np.inf, 1e-30], "f4"), 2**14)
     y = np.tile(np.array([0, 1e-41, 1e-3, 1e-3, 100, 3e38, -np.inf, 1], "f4"), 2**14)
@@ -40,7 +35,6 @@ def check_made_after_the_driver_starts(rig: Rig) -> None:
 
 
 def check_printf_ignores_the_locale(rig: Rig) -> None:
-    _need_linux()
     rig.need("opencl_c")
     shown = run_scenario(rig, "decimal_comma").stdout
     assert shown == _SHOWN, f"a kernel printed {shown!r}"

@@ -2,7 +2,7 @@
 
 As they start, drivers take signals (PoCL's LLVM takes fifteen), set environment variables and the
 locale, and make threads that inherit the caller's floating-point mode. NVRTC lifts the limit on
-the stack, which child processes inherit.
+the stack, which child processes inherit. On macOS only the floating-point mode is kept.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]
 import ctypes
 import os
+import resource
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,18 +19,22 @@ from functools import cache
 from itertools import takewhile
 from typing import Any
 
-_LINUX = sys.platform == "linux"
-if _LINUX:
-    import resource
+assert sys.platform != "win32"
 
-    _libc = ctypes.PyDLL(None)  # these calls are brief, so they keep the GIL
-    _libc.setlocale.restype = c_char_p
-    _libc.newlocale.restype = _libc.uselocale.restype = c_void_p
-    _C_LOCALE = c_void_p(_libc.newlocale(0, b"C", None))
+_LINUX = sys.platform == "linux"
+_libc = ctypes.PyDLL(None)  # these calls are brief, so they keep the GIL
+_libc.setlocale.restype = c_char_p
+_libc.newlocale.restype = _libc.uselocale.restype = c_void_p
+_C_LOCALE = c_void_p(_libc.newlocale(0, b"C", None))
 
 # Room for a `struct sigaction`, a `sigset_t`, a `stack_t` or an `fenv_t`, which stay opaque.
 _Record = c_void_p * 32
-_DEFAULT_MODE = c_void_p(-1)  # FE_DFL_ENV
+# FE_DFL_ENV
+_DEFAULT_MODE = (
+    ctypes.byref(c_void_p.in_dll(_libc, "_FE_DFL_ENV"))
+    if sys.platform == "darwin"
+    else c_void_p(-1)
+)
 _LC_ALL = 6
 _SIG_IGN = 1
 _STANDARD_SIGNALS = 32
@@ -49,6 +54,10 @@ def preserving_settings() -> Iterator[None]:
     What Python code sets meanwhile, on any thread, is the program's own doing and stays.
     """
     with ExitStack() as stack:
+        mode = _Record()
+        _libc.fegetenv(mode)
+        stack.callback(_libc.fesetenv, mode)
+        _libc.fesetenv(_DEFAULT_MODE)
         if _LINUX:
             _keep_thread(stack)
             _stack_limits.extend(_stack_limits[:1] or [resource.getrlimit(resource.RLIMIT_STACK)])
@@ -61,8 +70,6 @@ def preserving_settings() -> Iterator[None]:
 
 def call_in_default_mode(function: Callable[..., Any], *args: Any) -> Any:
     """Call a function with this thread in the default floating-point mode and the C locale."""
-    if not _LINUX:
-        return function(*args)
     mode, locale = _Record(), c_void_p(_libc.uselocale(None))
     _libc.fegetenv(mode)
     try:
@@ -95,14 +102,11 @@ def reclaim_signals(borrower: object) -> None:
 
 
 def _keep_thread(stack: ExitStack) -> None:
-    mode, mask, signal_stack = _Record(), _Record(), _Record()
-    _libc.fegetenv(mode)
+    mask, signal_stack = _Record(), _Record()
     _libc.pthread_sigmask(_signal.SIG_BLOCK, None, mask)
     _libc.sigaltstack(None, signal_stack)
-    stack.callback(_libc.fesetenv, mode)
     stack.callback(_libc.pthread_sigmask, _signal.SIG_SETMASK, mask, None)
     stack.callback(_libc.sigaltstack, signal_stack, None)
-    _libc.fesetenv(_DEFAULT_MODE)
     # A thread that inherited this one blocked would die of a fault that its driver handles.
     _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGFPE])
 
