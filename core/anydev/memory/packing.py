@@ -37,6 +37,8 @@ def packer(dtype: np.dtype[Any], lanes: int = 0) -> Callable[[Any], bytes]:
         return partial(_integer, dtype.itemsize, low, low + (1 << bits) - 1)
     if dtype.kind == "f" and dtype.itemsize in _FLOATS:
         return partial(_single if dtype.itemsize == 4 else _float, dtype)
+    if dtype.kind == "f":
+        return partial(_long_double, dtype)
     if dtype.kind == "c":
         return partial(_complex, np.dtype((f"f{dtype.itemsize // 2}", (2,))))
     if dtype.type is np.void:
@@ -98,6 +100,13 @@ def _float(dtype: np.dtype[Any], value: Any) -> bytes:
         return _resize(_DOUBLE.pack(float(_real(value))), dtype.itemsize)
     except OverflowError:
         raise ValueError(f"{_show(value)} is too large for {dtype}") from None
+
+
+def _long_double(dtype: np.dtype[Any], value: Any) -> bytes:
+    """Pack a `long double`, keeping the digits that Python's float would lose."""
+    real = _real(value)
+    exact = isinstance(real, np.longdouble) or (type(real) is int and real.bit_length() < 1024)
+    return np.array(real, dtype).tobytes() if exact else _by_numpy(dtype, real)
 
 
 def _resize(data: bytes, size: int) -> bytes:
