@@ -221,6 +221,7 @@ class _Parser:
         if depth > _MAX_DEPTH:
             self.fail(f"structs may nest {_MAX_DEPTH} deep")
         fields: dict[str, tuple[np.dtype[Any], int]] = {}
+        vectors: list[int] = []
         size, widest = 0, 1
         while not self.take("}"):
             self.qualifiers()
@@ -242,6 +243,7 @@ class _Parser:
                     self.fail(f"field {name} is too large")
                 dtype = np.dtype((kind.dtype.base, (*shape, *kind.dtype.shape)))
                 fields[name], widest = (dtype, offset), max(widest, alignment)
+                vectors += [offset] if kind.dtype.shape else [offset + at for at in kind.vectors]
                 if not self.take(","):
                     break
             if self.peek() != "}":
@@ -254,7 +256,7 @@ class _Parser:
             "offsets": [offset for _, offset in fields.values()],
             "itemsize": size + -size % widest,
         }
-        return _unnamed(dtype=np.dtype(layout), alignment=widest)
+        return _unnamed(dtype=np.dtype(layout), alignment=widest, vectors=tuple(vectors))
 
     def qualifiers(self) -> set[str]:
         found = set()

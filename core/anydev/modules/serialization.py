@@ -179,6 +179,7 @@ def _read_parameter(record: Any) -> Parameter:
         size=count(record["size"]),
         cast_alignment=count(record.get("cast_alignment", 0)),
         channels=string(record.get("channels", "")),
+        vectors=tuple(_counts(record["vectors"])) if record.get("vectors") else (),
     )
 
 

@@ -37,6 +37,9 @@ class Parameter:
             more than `alignment`; otherwise 0. The core stages a copy of a view that has less.
         channels: For an image, the kinds of number that the kernel reads or writes it as: any of
             `f`, `i` and `u`, as in `np.dtype.kind`. Empty if that is unknown.
+        vectors: For a struct, the offsets of the members that are vectors or arrays of them, at
+            any depth; of an array of structs, only its first is listed. Calling conventions tell
+            those from plain arrays, and `dtype` does not. A compiler may leave this empty.
     """
 
     name: str
@@ -50,6 +53,7 @@ class Parameter:
     size: int = 0
     cast_alignment: int = 0
     channels: str = ""
+    vectors: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,11 +38,15 @@ def _c_parameter(parameter: Parameter) -> str:
         return "void *"
     dtype = parameter.dtype
     if dtype.shape:
-        return f"{_c_type(dtype.base)} __attribute__((vector_size({dtype.itemsize})))"
-    return _c_type(dtype, parameter.alignment or 1)
+        return _c_vector(dtype.base, dtype.itemsize)
+    return _c_type(dtype, parameter.alignment or 1, parameter.vectors)
 
 
-def _c_type(dtype: np.dtype[Any], alignment: int = 1) -> str:
+def _c_vector(element: np.dtype[Any], size: int) -> str:
+    return f"{_c_type(element)} __attribute__((vector_size({size})))"
+
+
+def _c_type(dtype: np.dtype[Any], alignment: int = 1, vectors: Sequence[int] = ()) -> str:
     if dtype.fields is None:
         code = f"{dtype.kind}{dtype.itemsize}"
         if dtype.name == "bfloat16":
@@ -52,10 +56,14 @@ def _c_type(dtype: np.dtype[Any], alignment: int = 1) -> str:
         return _C_TYPES[code]
     members = []
     for index, (field, offset, *_) in enumerate(dtype.fields.values()):
-        # A vector is aligned beyond its elements; its offset and the struct's alignment show that.
-        align = min(offset & -offset or alignment, alignment)
-        extents = "".join(f"[{extent}]" for extent in field.shape)
-        members.append(
-            f"{_c_type(field.base)} m{index}{extents} __attribute__((aligned({align})));"
-        )
+        if offset in vectors and field.base.fields is None:
+            shape, lanes = field.shape[:-1], field.shape[-1]
+            align = lanes * field.base.itemsize
+            type_ = _c_vector(field.base, align)
+        else:
+            # A member may be aligned beyond its type. Its offset and the struct's alignment tell.
+            shape, align = field.shape, min(offset & -offset or alignment, alignment)
+            type_ = _c_type(field.base, 1, [at - offset for at in vectors])
+        extents = "".join(f"[{extent}]" for extent in shape)
+        members.append(f"{type_} m{index}{extents} __attribute__((aligned({align})));")
     return f"struct {{ {' '.join(members)} }}"
