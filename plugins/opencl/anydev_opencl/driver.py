@@ -10,12 +10,21 @@ import ctypes
 import sys
 from collections.abc import Callable
 from ctypes import c_char_p, c_size_t, c_uint, c_void_p
+from pathlib import Path
 from typing import Any
 
 from pyopencl import _cl
 
-# Elsewhere, a search of the extension's symbols covers the libraries that it needs.
-_library = ctypes.CDLL("OpenCL.dll" if sys.platform == "win32" else _cl.__file__)
+
+def _loader() -> str:
+    if sys.platform != "win32":
+        return str(_cl.__file__)  # a search of its symbols covers the libraries that it needs
+    # The wheel has a loader of its own, under a changed name. The system's comes with a driver.
+    bundled = Path(_cl.__file__).parent.with_name("pyopencl.libs").glob("opencl*.dll")
+    return str(next(bundled, "OpenCL.dll"))
+
+
+_library = ctypes.CDLL(_loader())
 
 Triple = c_size_t * 3
 HANDLE_SIZE = ctypes.sizeof(c_void_p)
