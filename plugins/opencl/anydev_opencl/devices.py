@@ -22,7 +22,6 @@ from anydev.plugin import (
     hookimpl,
     unlisted_gpus,
 )
-from anydev_opencl import pocl
 from anydev_opencl.discovery import find_devices, is_cpu, is_nvidia, vendor_flags, why_no_pocl
 from anydev_opencl.errors import status_name
 from anydev_opencl.handles import Handle, buffer_at
@@ -58,8 +57,8 @@ def anydev_devices() -> list[DeviceInfo]:
     devices, problem = find_devices(), why_no_pocl()
     if not devices:
         advice = (
-            "Install your GPU's OpenCL driver, or one for the CPU: pip install intel-opencl-rt, "
-            "or apt install pocl-opencl-icd"
+            "Install your GPU's OpenCL driver, or one for the CPU: pip install intel-opencl-rt "
+            "(x86-64 Linux and Windows), apt install pocl-opencl-icd, or conda-forge's pocl-cpu"
         )
         raise TargetError(f"no OpenCL driver reports a device. {problem or advice}")
     if problem:
@@ -142,7 +141,6 @@ def _describe(device: Any) -> DeviceInfo:
         staged_transfers=is_nvidia(features),
         # PoCL steps over a kernel's integer division by zero in its handler.
         signals=(signal.SIGFPE,) if {"pocl", "cpu"} <= features else (),
-        warning=pocl.known_errors(device),
     )
 
 
@@ -150,8 +148,12 @@ def _limits(device: Any, features: frozenset[str]) -> Limits:
     x, y, z = (*device.max_work_item_sizes, 1, 1)[:3]
     images = (device.image2d_max_width, device.image2d_max_height)
     nvidia = "nvidia" in features
+    most = device.max_work_group_size
+    if "cl_amd_device_attribute_query" in device.extensions.split():
+        # AMD's drivers report 256, and run larger blocks of a kernel that requires them.
+        most = max(most, _optional(device, "max_work_group_size_amd", 0))
     return Limits(
-        max_threads=device.max_work_group_size,
+        max_threads=most,
         max_block=(x, y, z),
         # OpenCL has no query for it. NVIDIA's driver has the limits of CUDA.
         max_grid=(2**31 - 1, 65535, 65535) if nvidia else Limits().max_grid,

@@ -39,9 +39,9 @@ class _Broken(Exception):
 def anydev_diagnose(info: DeviceInfo) -> str | None:
     if not info.handle.compiler_available:
         return None  # it takes binaries, and claims no more
-    if "pocl" in info.features and (problem := pocl.cache_problem()):
-        return problem
     device = info.handle
+    if "pocl" in info.features and (problem := pocl.known_errors(device) or pocl.cache_problem()):
+        return problem
     key = [
         *("opencl", "health", info.name, info.driver, device.version, device.platform.version),
         str(may_lack_a_linker(info)),

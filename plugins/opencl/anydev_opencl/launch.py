@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import threading
 from contextlib import suppress
+from math import prod
 from typing import Any
 
 import pyopencl as cl
@@ -142,6 +143,9 @@ def anydev_resources(device: Device, kernel: Kernel) -> Resources:
     # although it runs any block whose registers fit.
     on_pocl, nvidia = "pocl" in device.info.features, is_nvidia(device.info.features)
     most = fresh.get_work_group_info(ask.WORK_GROUP_SIZE, on)
+    if (usual := on.max_work_group_size) < device.info.limits.max_threads:
+        # AMD's drivers go past their usual limit only for a `reqd_work_group_size`.
+        most = prod(kernel.info.block) if kernel.info.block else min(most, usual)
     if on_pocl and "cpu" in device.info.features:
         most = min(most, pocl.largest_block(kernel.info) or most)
     static = signatures.static_local_bytes(fresh, on)

@@ -17,6 +17,7 @@ from anydev.plugin import (
     Loaded,
     ModuleError,
     Source,
+    UnsupportedError,
     describe_spirv,
     hookimpl,
     try_in_child,
@@ -43,6 +44,8 @@ class Module(Handle):
 @hookimpl
 @translate_errors("load a module")
 def anydev_load_module(device: Device, code: Code) -> Loaded:
+    if "pocl" in device.info.features and (fault := pocl.known_errors(device.info.handle)):
+        raise UnsupportedError(fault)
     if code.format == "opencl-binary" and code.data.startswith(binaries.MAGIC):
         binary, declared, private = binaries.unwrap(code.data, device.info)
         _check_pocl_cache(device.info, binary)

@@ -31,12 +31,12 @@ def is_pocl(platform: Any) -> bool:
 
 
 def known_errors(device: Any) -> str:
-    """Say what a device computes wrongly, if it is PoCL 3.0's on an AMD CPU with AVX-512."""
+    """Say why a device must run nothing, if it is PoCL 3.0's on an AMD CPU with AVX-512."""
     old = re.search(r"PoCL 3\.0\b.*LLVM 14\.", device.platform.version)
     if old and re.search("AMD|Advanced Micro", device.vendor) and "avx512f" in _proc("cpuinfo"):
         return (
-            "PoCL 3.0 on LLVM 14 computes wrong values for wide vectors on AMD CPUs with AVX-512, "
-            f"and can crash. Remove it (pip uninstall pocl-binary-distribution). {REPLACEMENTS}"
+            "on AMD CPUs with AVX-512, PoCL 3.0 on LLVM 14 gives wrong values, crashes or builds "
+            f"nothing. Remove it (pip uninstall pocl-binary-distribution). {REPLACEMENTS}"
         )
     return ""
 

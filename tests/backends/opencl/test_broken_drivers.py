@@ -166,5 +166,21 @@ def test_a_cache_folder_that_cannot_be_made_is_named():
 def test_the_driver_that_computes_wrongly_is_known(version, vendor, flags, wrong, monkeypatch):
     monkeypatch.setattr(pocl, "_proc", lambda name: f"flags : {flags}")
     platform = SimpleNamespace(version=f"OpenCL 3.0 PoCL {version}, SLEEF")
-    warning = pocl.known_errors(SimpleNamespace(platform=platform, vendor=vendor))
-    assert ("wrong values" in warning) == wrong
+    fault = pocl.known_errors(SimpleNamespace(platform=platform, vendor=vendor))
+    assert ("wrong values" in fault) == wrong
+
+
+def test_the_driver_that_computes_wrongly_runs_nothing():
+    program = """
+        import sys, anydev
+        from anydev_opencl import pocl
+        if "wrong" in sys.argv:
+            pocl.known_errors = lambda device: "it adds badly"
+        print("pocl" in anydev.device("opencl-cpu").features)
+        try:
+            anydev.device("opencl-pocl:0").compile("kernel void k(global int* p) {}")
+        except anydev.UnsupportedError as error:
+            print(error)
+    """
+    assert run(program) == ["True"]  # which leaves the module and a good verdict in the cache
+    assert run(program, arguments=["wrong"]) == ["False", "it adds badly"]
