@@ -21,7 +21,7 @@ from anydev_clc.ir.model import (
 from anydev_clc.ir.primitives import without_effects
 from anydev_clc.ir.types import I1, VOID, Type, Value, lazy
 
-_TOKEN = re.compile(r'[%@c!]?"[^"]*"|addrspace\(\d+\)|[-+\w$.%@!#]+|\S')
+_TOKEN = re.compile(r'[%@c!]?"[^"]*"|addrspace\(\d+\)|[-+]s?nan\(\w+\)|[-+\w$.%@!#]+|\S')
 _DEFINITION = re.compile(rf"^define [^@\n]*(@{NAME}).*\n(?:.*\n)*?}}$", re.MULTILINE)
 _VARIABLE = re.compile(
     rf"^(@{NAME}) = ((?:\w+(?:\([^)\n]*\))? )*?(?:global|constant) )(.*)", re.MULTILINE

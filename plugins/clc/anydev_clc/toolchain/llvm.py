@@ -12,6 +12,7 @@ import llvmlite
 import llvmlite.binding as binding
 
 from anydev.plugin import CompileError
+from anydev_clc.toolchain import floats
 
 
 @functools.cache
@@ -74,6 +75,8 @@ class Backend(contextlib.ExitStack):
             text = f'target triple = "{self.triple}"\n'
             text += f'target datalayout = "{self._machine.target_data}"\n'
             text += re.sub(r"^target .*", "", part, flags=re.MULTILINE)
+            if binding.llvm_version_info[0] > floats.LAST_LLVM:
+                text = floats.respell(text)
             return self.enter_context(binding.parse_assembly(text, self._context))
         module = self.enter_context(binding.parse_bitcode(part, self._context))
         module.triple, module.data_layout = self.triple, str(self._machine.target_data)
