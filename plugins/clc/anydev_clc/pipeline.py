@@ -8,11 +8,14 @@ from importlib import import_module
 
 from anydev.plugin import Code, CompileError, Format, KernelInfo, Source, compiler_worker
 from anydev_clc.errors import Refusal
+from anydev_clc.toolchain import require_llvm
 
 
 def compile_source(source: Source, format: Format, frontend: str, output: str) -> Code:
     """Compile with the front end and the output that these modules hold."""
     package, lowering = import_module(output), f"{output}.lowering"
+    if package.IN_WORKER:  # which is where LLVM runs
+        require_llvm()
     try:
         # A new worker starts while the front end is imported and runs.
         with (

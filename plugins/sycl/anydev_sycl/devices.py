@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -67,8 +66,6 @@ class Device:
 
 @hookimpl
 def anydev_devices() -> list[DeviceInfo]:
-    if sys.platform != "linux":
-        raise TargetError("the SYCL backend runs on Linux only. Use the OpenCL backend here.")
     with intel_cpu_runtime() as runtime:
         listed = dpctl.get_devices()
     # SYCL lists every OpenCL driver, but those without unified memory, such as PoCL, are no use.

@@ -8,7 +8,7 @@ import os
 import zlib
 from pathlib import Path
 
-from anydev.plugin import Zig
+from anydev.plugin import UnsupportedError, Zig
 
 PACKAGE = Path(__file__).parent.parent
 _LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
@@ -19,6 +19,16 @@ _ONLY_FOR_KERNELS = ("opencl", "library", "cpu", "ptx")
 def _folders(package: str) -> list[Path]:
     spec = importlib.util.find_spec(package)
     return [Path(folder) for folder in spec.submodule_search_locations or ()] if spec else []
+
+
+def require_llvm() -> None:
+    """Raise if llvmlite is absent, as pip leaves it where it has no wheel."""
+    if not _folders("llvmlite"):
+        raise UnsupportedError(
+            "compiling OpenCL C for this device needs llvmlite. Run: pip install 'llvmlite>=0.50'. "
+            "It has no wheel for Intel Macs, nor for Windows on Arm before Python 3.14. There, use "
+            "the opencl backend, or load a bundle that was built on another machine."
+        )
 
 
 @functools.cache
