@@ -8,7 +8,9 @@ from support import fakes, toy, workload
 import anydev
 from anydev.cache import chain, settings
 from anydev.cli.scaffold import write_backend
+from anydev.plugin.khronos import drm
 from anydev.registry import discovery
+from anydev.targets import fallback
 
 collect_ignore = ["samples"]
 
@@ -40,11 +42,14 @@ def observing():
 
 
 @pytest.fixture
-def no_backends(monkeypatch):
-    """Hide the installed backends, so that a test decides what the machine has."""
+def no_backends(monkeypatch, tmp_path):
+    """Hide the installed backends and the GPUs, so that a test decides what the machine has."""
     discovery.plugins()
     entries = {group: {} for group in discovery._entry_points()}
     monkeypatch.setattr(discovery, "_entry_points", lambda: entries)
+    monkeypatch.setattr(drm, "_NODES", tmp_path / "dev")
+    monkeypatch.setattr(drm, "_NVIDIA_NODES", tmp_path / "dev")
+    monkeypatch.setattr(fallback, "_reported", set())
 
 
 @pytest.fixture

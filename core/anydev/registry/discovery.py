@@ -83,17 +83,22 @@ def drop_frames(error: BaseException | None) -> None:
         drop_frames(error.__context__)
 
 
+def not_installed(flag: str) -> str:
+    """Say that a backend is not installed, and how to install it."""
+    fix = (
+        f"In a clone of anydev, run: pip install {shipped.FOLDERS[flag]}"
+        if flag in shipped.FOLDERS
+        else "Install the package that provides it."
+    )
+    return f"the {flag} backend is not installed. {fix}"
+
+
 def _entry_point(flag: str) -> EntryPoint:
     claims = _entry_points()[_BACKENDS].get(flag)
     if flag in shipped.WITHDRAWN and not claims:
         raise TargetError(shipped.WITHDRAWN[flag])
     if not claims:
-        fix = (
-            f"In a clone of anydev, run: pip install {shipped.FOLDERS[flag]}"
-            if flag in shipped.FOLDERS
-            else "Install the package that provides it."
-        )
-        raise TargetError(f"the {flag} backend is not installed. {fix}")
+        raise TargetError(not_installed(flag))
     if len(claims) == 1:
         return claims[0]
     variable = f"ANYDEV_BACKEND_{flag.upper()}"

@@ -12,6 +12,20 @@ FOLDERS = {
 }
 """Each API flag, and the folder of the repository that installs its backend."""
 
+GPU_BACKENDS = {
+    "NVIDIA": ("cuda", "opencl", "vulkan", "webgpu"),
+    "AMD": ("opencl", "vulkan", "webgpu"),
+    "Intel": ("opencl", "sycl", "vulkan", "webgpu"),
+}
+"""The API flags that reach each vendor's GPUs on Linux, best first."""
+
+LANGUAGES = {
+    "cuda": ("opencl_c", "ptx"),
+    **dict.fromkeys(("opencl", "sycl"), ("opencl_c",)),
+    **dict.fromkeys(("vulkan", "webgpu"), ("wgsl", "glsl")),
+}
+"""The language flags that those backends' GPUs meet."""
+
 FLAGS = (
     "accelerator", "arm", "qualcomm", "pocl", "int64", "subgroups",
     "via_cuda", "via_hip", "via_level_zero", "via_opencl",

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 from anydev.errors import TargetError
-from anydev.registry import discovery
+from anydev.registry import discovery, shipped
 from anydev.registry.validation import Plugin
 from anydev.targets import flags
 from anydev.targets.adapter import Adapter
 from anydev.targets.syntax import Target
 
 _missing: WeakKeyDictionary[Plugin, list[Adapter]] = WeakKeyDictionary()
-_reported: WeakSet[Adapter] = WeakSet()
+_reported: set[str] = set()
 
 
 def missing_gpus(plugin: Plugin, listed: list[Adapter] | BaseException) -> list[Adapter]:
@@ -46,15 +46,44 @@ def _ask(plugin: Plugin, listed: list[Adapter] | BaseException) -> list[Adapter]
     return found
 
 
-def may_meet(gpu: Adapter, needs: frozenset[str]) -> bool:
+def may_meet(features: frozenset[str], needs: frozenset[str]) -> bool:
     """Tell whether a missing GPU may meet the needs. Only its driver would know its abilities."""
-    return all(map(flags.is_ability, flags.lacks(gpu.features, needs)))
+    return all(map(flags.is_ability, flags.lacks(features, needs)))
 
 
-def warn(gpus: Iterable[Adapter], chosen: Adapter) -> None:
-    """Warn that a CPU was chosen in place of these GPUs, but of each GPU only once."""
+def describe(gpu: Adapter) -> str:
+    """Name an unusable GPU, and give the cause."""
+    return f"{gpu.target} ({gpu.info.name}): {gpu.diagnosis}"
+
+
+def without_backend(api: str | None, needs: frozenset[str]) -> list[str]:
+    """Describe the GPUs that an alternative might have picked if their backend were installed.
+
+    With no API flag, that is each GPU for which no installed backend could meet the needs.
+    """
+    installed = set(discovery.installed())
+    absent = {}
+    for vendor, apis in shipped.GPU_BACKENDS.items():
+        features = {
+            each: frozenset({"gpu", vendor.lower(), *shipped.LANGUAGES[each]}) for each in apis
+        }
+        able = [each for each in apis if api in (each, None) and may_meet(features[each], needs)]
+        if able and installed.isdisjoint(able):
+            absent[vendor] = able[0]
+    if not absent:
+        return []
+    from anydev.plugin.khronos.drm import gpu_vendors
+
+    return [
+        f"{absent[vendor]} ({vendor} GPU): {discovery.not_installed(absent[vendor])}"
+        for vendor in sorted(gpu_vendors() & absent.keys())
+    ]
+
+
+def warn(gpus: Iterable[str], chosen: Adapter) -> None:
+    """Warn that a CPU was chosen in place of the GPUs described, but of each GPU only once."""
     if fresh := [gpu for gpu in dict.fromkeys(gpus) if gpu not in _reported]:
-        causes = "".join(f"\n  {gpu.target} ({gpu.info.name}): {gpu.diagnosis}" for gpu in fresh)
+        causes = "".join(f"\n  {gpu}" for gpu in fresh)
         warnings.warn(
             f"falling back to the CPU ({chosen.target}), because a GPU is unusable:{causes}\n"
             "To use the CPU with no warning, ask for it, as with the target 'host' or 'cpu'.",

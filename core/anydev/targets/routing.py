@@ -320,8 +320,8 @@ def missing_gpus(api: str) -> list[Adapter]:
     return []
 
 
-def _unusable_gpus(alternative: Alternative) -> list[Adapter]:
-    """List the GPUs that an alternative, which has been tried, might have picked if they worked."""
+def _unusable_gpus(alternative: Alternative) -> list[str]:
+    """Describe the unusable GPUs that an alternative, which has been tried, might have picked."""
     api, _ = split(alternative)
     try:
         listed, needs = _candidates(alternative)
@@ -332,7 +332,8 @@ def _unusable_gpus(alternative: Alternative) -> list[Adapter]:
     broken = [gpu for gpu in listed if gpu.diagnosis and not lacks(gpu.features, needs | {"gpu"})]
     apis = [api] if api else discovery.installed()
     missing = (gpu for each in apis for gpu in missing_gpus(each) if each in gpu.apis)
-    return broken + [gpu for gpu in missing if fallback.may_meet(gpu, needs)]
+    known = broken + [gpu for gpu in missing if fallback.may_meet(gpu.features, needs)]
+    return [*map(fallback.describe, known), *fallback.without_backend(api, needs)]
 
 
 def matching(target: str | Target | None) -> list[Adapter]:

@@ -1,5 +1,6 @@
 """The warning for an unusable GPU, and the choice between GPUs, on machines of made-up devices."""
 
+import importlib
 import os
 import pickle
 import warnings
@@ -184,7 +185,6 @@ def test_a_backends_rank_comes_before_the_kind_of_gpu(laptop, register):
 
 @pytest.fixture
 def node(tmp_path, monkeypatch):
-    monkeypatch.setattr(drm, "_NODES", tmp_path / "dev")
     monkeypatch.setattr(drm, "_DESCRIPTIONS", tmp_path / "sys")
     for names in drm._MASKS.values():
         for name in names:
@@ -218,6 +218,8 @@ def test_a_render_node_with_no_device_is_a_missing_gpu(node, monkeypatch):
     assert list(unlisted(card(features=["gpu", "intel"]))) == ["NVIDIA GPU"]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert list(unlisted()) == ["Intel GPU"]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
+    assert unlisted() == both
 
 
 def test_a_node_of_another_group_says_which_to_join(node, monkeypatch):
@@ -229,3 +231,68 @@ def test_a_node_of_another_group_says_which_to_join(node, monkeypatch):
     monkeypatch.setattr(os, "getegid", lambda: -1)
     monkeypatch.setattr(os, "getgroups", list)
     assert f"sudo usermod -aG {path.group()} $USER" in unlisted()["AMD GPU"]
+
+
+# A GPU whose backend is not installed
+
+
+@pytest.mark.parametrize(
+    ("vendor", "target", "advice"),
+    [
+        ("0x10de", "auto", "cuda (NVIDIA GPU)"),
+        ("0x10de", "cuda-sm_80,host", "cuda (NVIDIA GPU)"),
+        ("0x10de", "opencl,host", "opencl (NVIDIA GPU)"),
+        ("0x1002", "gpu-fp64,cpu", "opencl (AMD GPU)"),
+        ("0x1002", "wgsl,host", "vulkan (AMD GPU)"),
+        ("0x8086", "sycl,host", "sycl (Intel GPU)"),
+    ],
+)
+def test_a_gpu_with_no_backend_names_the_package(node, vendor, target, advice):
+    node("renderD128", vendor)
+    api = advice.split()[0]
+    command = f"pip install ./plugins/{api.replace('vulkan', 'wgpu')}"
+    (line,) = (line for line in warned(target).splitlines() if advice in line)
+    assert f"the {api} backend is not installed" in line and command in line
+    assert anydev.device(target).name == "cpu"
+
+
+@pytest.mark.parametrize("target", ["host", "cpu", "avx2", "cuda,host", "intel,host", "c,host"])
+def test_a_missing_backend_that_would_not_have_helped_is_silent(node, target):
+    node("renderD128", "0x1002")
+    assert anydev.device(target).name == "cpu"
+
+
+def test_an_installed_backend_speaks_for_its_own_gpus(node, cuda):
+    node("renderD128", "0x10de")
+    assert "not installed" not in warned("auto")
+
+
+def test_a_servers_card_needs_no_render_node(node, monkeypatch):
+    node("nvidiactl", "")
+    assert anydev.device().name == "cpu"
+    node("nvidia3", "")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    assert anydev.device("fp64").name == "cpu"
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    assert "./plugins/cuda" in warned("cuda,host")
+
+
+# The shipped backends' own answers
+
+
+@pytest.mark.parametrize(
+    ("package", "vendor", "command"),
+    [
+        ("anydev_opencl", "0x1002", "apt install rocm-opencl-runtime"),
+        ("anydev_opencl", "0x8086", "apt install intel-opencl-icd"),
+        ("anydev_sycl", "0x8086", "apt install intel-opencl-icd"),
+        ("anydev_wgpu", "0x10de", "apt install nvidia-vulkan-icd"),
+    ],
+)
+def test_a_shipped_backend_gives_the_command(node, register, monkeypatch, package, vendor, command):
+    monkeypatch.delenv("ONEAPI_DEVICE_SELECTOR", raising=False)
+    backend = Listing(card("soft", ["cpu"]))
+    backend.anydev_missing_gpus = importlib.import_module(package).anydev_missing_gpus
+    api = register(backend, package.removeprefix("anydev_").replace("wgpu", "vulkan"))
+    node("renderD128", vendor)
+    assert command in warned(api)

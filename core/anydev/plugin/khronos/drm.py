@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from anydev.plugin.devices import DeviceInfo, Format
 
 _NODES = Path("/dev/dri")
+_NVIDIA_NODES = Path("/dev")
 _DESCRIPTIONS = Path("/sys/class/drm")
 _VENDORS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
-# A user or a scheduler sets these to hide GPUs on purpose.
+# A user or a scheduler hides all GPUs on purpose by naming none in one of these.
 _MASKS = {
     "NVIDIA": ("CUDA_VISIBLE_DEVICES",),
     "AMD": ("ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"),
@@ -33,18 +34,13 @@ def unlisted_gpus(
     """
     listed = {flag for info in devices if "gpu" in info.features for flag in info.features}
     found: dict[str, DeviceInfo] = {}
-    for node in sorted(_NODES.glob("renderD*")):
-        try:
-            vendor = _VENDORS[(_DESCRIPTIONS / node.name / "device/vendor").read_text().strip()]
-            flag = vendor.lower()
-            if flag in listed or any(name in os.environ for name in _MASKS[vendor]):
-                continue
-            cause = advice[flag]
-            if not os.access(node, os.R_OK | os.W_OK):
-                # NVIDIA's compute driver has nodes of its own, and needs no group.
-                cause = "" if vendor == "NVIDIA" else _group_advice(node)
-        except (OSError, KeyError):
+    for vendor, node in _render_nodes():
+        if (flag := vendor.lower()) in listed or flag not in advice:
             continue
+        cause = advice[flag]
+        if not _may_use(node):
+            # NVIDIA's compute driver has nodes of its own, and needs no group.
+            cause = "" if vendor == "NVIDIA" else _group_advice(node)
         if cause and flag not in found:
             features = frozenset({"gpu", flag})
             found[flag] = DeviceInfo(
@@ -53,9 +49,39 @@ def unlisted_gpus(
     return list(found.values())
 
 
+def gpu_vendors() -> set[str]:
+    """Name the vendors of the GPUs that this process may use."""
+    nodes = list(_render_nodes())
+    if not _is_hidden("NVIDIA"):  # a server's card often has no render node
+        nodes += (("NVIDIA", node) for node in _NVIDIA_NODES.glob("nvidia[0-9]*"))
+    return {vendor for vendor, node in nodes if _may_use(node)}
+
+
+def _render_nodes() -> Iterator[tuple[str, Path]]:
+    for node in sorted(_NODES.glob("renderD*")):
+        try:
+            vendor = _VENDORS[(_DESCRIPTIONS / node.name / "device/vendor").read_text().strip()]
+        except (OSError, KeyError):
+            continue
+        if not _is_hidden(vendor):
+            yield vendor, node
+
+
+def _is_hidden(vendor: str) -> bool:
+    masks = (os.environ.get(name, "0").lstrip() for name in _MASKS[vendor])
+    return not all(mask.startswith((*"0123456789", "GPU-", "MIG-")) for mask in masks)
+
+
+def _may_use(node: Path) -> bool:
+    return os.access(node, os.R_OK | os.W_OK)
+
+
 def _group_advice(node: Path) -> str:
     """Name the group that may use a node. If none would help, a scheduler withholds the GPU."""
-    status = node.stat()
+    try:
+        status = node.stat()
+    except OSError:
+        return ""
     if not status.st_mode & stat.S_IWGRP or status.st_mode & stat.S_IWOTH:
         return ""
     if not os.geteuid() or status.st_gid in (os.getegid(), *os.getgroups()):
