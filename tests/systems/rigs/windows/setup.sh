@@ -16,6 +16,11 @@ install_wine() {
   printf 'Wine builtin DLL' | dd of="$zlib" bs=32 seek=2 conv=notrunc,sync status=none
   cp "$rigs/windows/wine" "$folder/wine"
   "$folder/wine" winecfg -v win10
+  # wgpu imports a function that Wine has only under its older name.
+  .venv/bin/python -m ziglang clang -target x86_64-windows-gnu -x c -c /dev/null -o "$folder/empty.obj"
+  .venv/bin/python -m ziglang lld-link -dll -noentry -noimplib "$folder/empty.obj" \
+    -export:ProcessPrng=advapi32.SystemFunction036 \
+    -out:"$folder/prefix/drive_c/windows/system32/bcryptprimitives.dll"
 }
 
 install_python() {
