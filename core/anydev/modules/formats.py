@@ -58,6 +58,9 @@ _MAGICS = {
 _ELF_CUDA = 190
 _ELF_TYPES = {1: "cpu-object", 3: "shared-library"}
 _MACH_O_TYPES = {1: "cpu-object", 6: "shared-library", 8: "shared-library"}
+_COFF_MACHINES = (b"\x64\x86", b"\x64\xaa")  # x86-64 and AArch64
+_BIG_COFF = b"\0\0\xff\xff\x02\0"
+_PE_DLL = 0x2000
 
 # In order: the first that matches wins.
 _KEYWORDS = {
@@ -92,6 +95,15 @@ def by_magic(data: bytes) -> str | None:
         return _ELF_TYPES.get(int.from_bytes(data[16:18], order))
     if data.startswith(b"\xcf\xfa\xed\xfe"):
         return _MACH_O_TYPES.get(int.from_bytes(data[12:16], "little"))
+    if data.startswith(b"MZ"):
+        header = data[int.from_bytes(data[60:64], "little") :][:24]
+        is_dll = header.startswith(b"PE\0\0") and int.from_bytes(header[22:], "little") & _PE_DLL
+        return "shared-library" if is_dll else None
+    # COFF has no magic number. An object starts with its machine, and has no optional header.
+    if data.startswith(_COFF_MACHINES) and data[16:18] == b"\0\0":
+        return "cpu-object"
+    if data.startswith(_BIG_COFF) and data[6:8] in _COFF_MACHINES:
+        return "cpu-object"
     return next((name for magic, name in _MAGICS.items() if data.startswith(magic)), None)
 
 
