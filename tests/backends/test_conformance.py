@@ -35,7 +35,8 @@ OPENCL = (*BASICS, *OPENCL_C, *TEXTURES)
 HOST = (*OPENCL_C, *TEXTURES, *DLPACK, *require("types"))
 CUDA = (*BASICS, *HOST, "--peer", "torch", "--peer", "cupy")
 
-test_host = conformance_test("host", "--large", *BASICS, *HOST)
+# The rest of the suite runs on plain `host` in tests/systems.
+test_host_large = conformance_test("host", "--only", "large")
 test_host_python_launcher = conformance_test("host", *BASICS, *HOST, env=PYTHON_LAUNCHER)
 test_host_debug = conformance_test("host-debug", "--skip", "process", "--skip", "settings", *HOST)
 test_pocl = conformance_test("opencl-pocl", *OPENCL)

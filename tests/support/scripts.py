@@ -21,11 +21,17 @@ def python(*arguments, cwd=None, stdin=None, launcher=(), status=0, seconds=280,
         env={name: str(value) for name, value in environment.items() if value is not None},
         input=stdin,
         capture_output=True,
-        text=True,
+        encoding="utf-8",
+        errors="backslashreplace",
         timeout=seconds,
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def command(*arguments, **settings):
+    """Run the `anydev` command, with the keywords of `python`."""
+    return python("-m", "anydev", *arguments, **settings)
 
 
 def run_script(*parts, arguments=(), quiet=True, seconds=120, **settings):
