@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import ctypes
-import importlib
-import os
-import threading
+from collections.abc import Sequence
 from typing import Any
 
 from anydev.plugin import DeviceInfo, Format, Limits, Region, TargetError, hookimpl
-from anydev_cuda import errors
+from anydev_cuda import starting
 from anydev_cuda.driver import (
     Device,
     attribute,
@@ -17,18 +14,25 @@ from anydev_cuda.driver import (
     compute_capability,
     cu,
     cuda_version,
-    library,
+    most_shared,
 )
 
-_OLDEST_DRIVER = 13000
 _CODE_FEATURES = frozenset({"fp64", "fp16", "texture"})
-_INSTALL = "Install NVIDIA's driver, release 580 or later"
 
 
 @hookimpl
 def anydev_devices() -> list[DeviceInfo]:
-    _start_driver()
+    starting.start()
     return [_describe(ordinal) for ordinal in range(call(cu.cuDeviceGetCount, error=TargetError))]
+
+
+@hookimpl
+def anydev_missing_gpus(devices: Sequence[DeviceInfo]) -> list[DeviceInfo]:
+    if devices or not starting.has_gpu():
+        return []
+    formats = tuple(map(Format, ("cubin", "ptx", "fatbin")))
+    features = frozenset({"gpu", "nvidia"})
+    return [DeviceInfo(name="NVIDIA GPU", handle=None, features=features, formats=formats)]
 
 
 @hookimpl
@@ -65,60 +69,15 @@ def _compiled_formats(sm: int) -> tuple[Format, ...]:
     return tuple(Format(name, f"sm_{sm}", _CODE_FEATURES) for name in ("cubin", "ptx"))
 
 
-def _start_driver() -> None:
-    try:
-        driver = library()
-    except OSError as error:
-        raise TargetError(
-            f"no NVIDIA driver was found. {_INSTALL}; in a container, also pass the GPU in "
-            "(docker run --gpus all)."
-        ) from error
-    version = ctypes.c_int()
-    if driver.cuDriverGetVersion(ctypes.byref(version)) == 0 and version.value < _OLDEST_DRIVER:
-        raise TargetError(
-            f"the NVIDIA driver supports CUDA {version.value // 1000}.{version.value % 1000 // 10}"
-            f", and this backend needs 13.0. {_INSTALL}, or use the opencl backend."
-        )
-    # Both steps are slow, and cuInit needs no GIL, so the two run side by side.
-    starter = threading.Thread(target=driver.cuInit, args=(0,), name="anydev-cuda-init")
-    starter.start()
-    try:
-        importlib.import_module("cuda.bindings.driver")
-    except ImportError as error:
-        raise TargetError(
-            f"cuda-bindings cannot be imported ({error}). Run: pip install 'cuda-bindings==13.*'"
-        ) from error
-    finally:
-        starter.join()
-    try:
-        call(cu.cuInit, 0, error=TargetError)
-    except TargetError as error:
-        status = getattr(error.__cause__, "code", None)
-        raise TargetError(f"{error}: {_advice(status)}") from error.__cause__
-
-
-def _advice(status: int | None) -> str:
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if status == errors.NOT_INITIALIZED:
-        return (
-            "CUDA cannot start in a process forked from one that had used it. Start workers with "
-            "multiprocessing's 'spawn' method."
-        )
-    if visible is not None and status in (errors.NO_DEVICE, errors.INVALID_DEVICE):
-        return f"CUDA_VISIBLE_DEVICES={visible!r} selects no GPU. Correct it or unset it."
-    if status == errors.NO_DEVICE:
-        return "the NVIDIA driver sees no GPU. Check that nvidia-smi lists one."
-    return "the NVIDIA driver did not start. Check that nvidia-smi works; after an upgrade, reboot."
-
-
 def _describe(ordinal: int) -> DeviceInfo:
     handle = call(cu.cuDeviceGet, ordinal, error=TargetError)
     sm = compute_capability(handle)
     name = call(cu.cuDeviceGetName, 256, handle, error=TargetError)
+    discrete = () if attribute(handle, "INTEGRATED") else ("discrete",)
     return DeviceInfo(
         name=name.partition(b"\0")[0].decode(errors="replace"),
         handle=ordinal,
-        features=_CODE_FEATURES | {"gpu", "nvidia", f"sm_{sm}"},
+        features=_CODE_FEATURES | {"gpu", "nvidia", f"sm_{sm}", *discrete},
         formats=(*_compiled_formats(sm), Format("fatbin")),
         limits=_limits(handle),
         rank=90,
@@ -151,7 +110,7 @@ def _limits(handle: Any) -> Limits:
         max_threads=attribute(handle, "MAX_THREADS_PER_BLOCK"),
         max_block=axes("MAX_BLOCK_DIM"),
         max_grid=axes("MAX_GRID_DIM"),
-        max_shared=attribute(handle, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+        max_shared=most_shared(handle),
         max_allocation=call(cu.cuDeviceTotalMem, handle, error=TargetError),
         max_texture=(image_side("WIDTH"), image_side("HEIGHT")),
         warp_size=attribute(handle, "WARP_SIZE"),

@@ -110,6 +110,12 @@ def attribute(handle: Any, name: str) -> int:
     return int(call(cu.cuDeviceGetAttribute, which, handle))
 
 
+def most_shared(handle: Any) -> int:
+    """Return the most shared memory that a block can have. Before Volta there is no opting in."""
+    opted_in = attribute(handle, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
+    return opted_in or attribute(handle, "MAX_SHARED_MEMORY_PER_BLOCK")
+
+
 def compute_capability(handle: Any) -> int:
     """Return a `CUdevice`'s NN of `sm_NN`."""
     major, minor = (attribute(handle, f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))

@@ -8,9 +8,12 @@ from anydev.plugin import DeviceLostError, Error, OutOfMemoryError
 
 OUT_OF_MEMORY = 2
 NOT_INITIALIZED = 3
+STUB_LIBRARY = 34
 NO_DEVICE = 100
 INVALID_DEVICE = 101
 NOT_READY = 600
+DRIVER_MISMATCH = 803
+NO_FORWARD_COMPATIBILITY = 804
 CAPTURE_IMPLICIT = 906
 
 # After one of these the context answers every call with the same code until the process ends.
@@ -36,6 +39,7 @@ _FATAL = {
 
 _EXPLANATIONS = {
     OUT_OF_MEMORY: "out of memory",
+    36: "the code uses a feature that this driver is too old for; update the driver",
     701: "the block needs more registers than a multiprocessor has; use a smaller block",
     720: "a kernel that synchronises its whole grid needs every block resident at once; launch "
     "at most kernel.occupancy(block).active_blocks * dev.limits.compute_units blocks",

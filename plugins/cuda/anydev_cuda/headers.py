@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 import tempfile
@@ -27,14 +26,6 @@ _DEPENDS_ON_PLACE = re.compile(
     rb"_FILE_\B|__has_(?:include|embed)|#\s*(?:embed|include\s*[^\s<\"]|/\*)|%:\s*(?:include|/\*)"
     rb"|(?<!\.)\.\.[/\\]|/\.\.(?!\.)"
 )
-
-
-@functools.cache
-def toolkit_folders() -> list[str]:
-    from cuda.pathfinder import find_nvidia_header_directory
-
-    folders = (find_nvidia_header_directory(part) for part in ("cudart", "cccl"))
-    return list(dict.fromkeys(filter(None, folders)))
 
 
 def standard_headers(source: Source) -> dict[bytes, bytes]:

@@ -17,7 +17,7 @@ from anydev.plugin import (
     Resources,
     hookimpl,
 )
-from anydev_cuda.driver import Device, attribute, call, cu
+from anydev_cuda.driver import Device, attribute, call, cu, most_shared
 from anydev_cuda.streams import Stream
 
 
@@ -41,8 +41,7 @@ def anydev_get_kernel(device: Device, module: Any, info: KernelInfo) -> Kernel:
     with device:
         function = call(cu.cuModuleGetFunction, module, symbol, error=ModuleError)
         # Without this a launch gets at most 48 KiB. It reserves nothing.
-        most = attribute(device.handle, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
-        dynamic = most - function_attribute(function, "SHARED_SIZE_BYTES")
+        dynamic = most_shared(device.handle) - function_attribute(function, "SHARED_SIZE_BYTES")
         which = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         call(cu.cuFuncSetAttribute, function, which, dynamic, error=ModuleError)
     return Kernel(function, bool(info.extra.get("grid_sync")))

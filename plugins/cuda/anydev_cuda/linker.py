@@ -1,4 +1,8 @@
-"""The driver's PTX compiler and linker. Going through the linker yields a cubin to cache."""
+"""The driver's PTX compiler and linker. Going through the linker yields a cubin to cache.
+
+A driver reads no PTX or relocatable code that is newer than itself, though it runs finished cubins
+of its whole major release. So nvJitLink finishes such code.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +13,10 @@ from contextlib import suppress
 
 from anydev.plugin import Code, CompileError, ModuleError, Source
 from anydev_cuda.driver import Device, call, cu, cuda_version
+from anydev_cuda.formats.architectures import Architecture, of_ptx
 
 _LOG_BYTES = 1 << 16
+_JITLINK_OPTIONS = {"OPTIMIZATION_LEVEL": "-Xptxas=-O", "MAX_REGISTERS": "-maxrregcount="}
 TOO_NEW = r"Unsupported \.version (\d+\.\d+); current version is '(\d+\.\d+)'"
 
 
@@ -29,6 +35,11 @@ def assemble(device: Device, code: Code) -> bytes:
     """Turn PTX into a cubin for this GPU, or raise `CompileError`."""
     text, options = prepare(code)
     name = code.source.name if code.source else "<source>"
+    if (built := of_ptx(text)) and not built.runs_on(device.sm):
+        raise CompileError(
+            f"{name} is for {built}, and this GPU is sm_{device.sm}. Build it for sm_{device.sm}, "
+            "or for an older GPU with no `a` or `f` suffix."
+        )
     try:
         return _run(device, "PTX", text, options)
     except CompileError as error:
@@ -39,17 +50,34 @@ def assemble(device: Device, code: Code) -> bytes:
             older = re.sub(rb"\.version\s+\S+", b".version " + versions[2].encode(), text, count=1)
             with suppress(CompileError):
                 return _run(device, "PTX", older, options)
+        if versions and (cubin := _without_driver(device, "PTX", text, options, built)):
+            return cubin
         log = error.log.replace("ptxas application ptx input", name)
-        raise CompileError(_explain(device, name, text, log), log) from error.__cause__
+        raise CompileError(_explain(device, name, log), log) from error.__cause__
 
 
-def link(device: Device, kind: str, data: bytes) -> bytes:
+def link(device: Device, kind: str, data: bytes, built: Architecture) -> bytes:
     """Turn a `CUBIN` or `FATBINARY` into a finished cubin, or raise `ModuleError`."""
     try:
         return _run(device, kind, data, {})
     except CompileError as error:
-        message = _explain(device, f"the {kind.lower()}", b"", error.log)
+        if cubin := _without_driver(device, kind.removesuffix("ARY"), data, {}, built):
+            return cubin
+        message = _explain(device, f"the {kind.lower()}", error.log)
         raise ModuleError(f"{message}\n{error.log or error}") from error.__cause__
+
+
+def _without_driver(
+    device: Device, kind: str, data: bytes, options: Mapping[str, int], built: Architecture | None
+) -> bytes | None:
+    """Have nvJitLink make the cubin. If it cannot either, the driver's complaint stands."""
+    from anydev_cuda import jitlink
+
+    words = [f"{_JITLINK_OPTIONS[key]}{value}" for key, value in options.items()]
+    arch = f"sm_{device.sm}{built.suffix if built else ''}"
+    with suppress(jitlink.Unavailable, CompileError):
+        return jitlink.link(kind, data, arch, words)
+    return None
 
 
 def _options(source: Source) -> dict[str, int]:
@@ -66,18 +94,12 @@ def _options(source: Source) -> dict[str, int]:
     return options
 
 
-def _explain(device: Device, name: str, text: bytes, log: str) -> str:
+def _explain(device: Device, name: str, log: str) -> str:
     if versions := re.search(TOO_NEW, log):
         return (
             f"{name} is PTX version {versions[1]}, and this driver (CUDA {cuda_version()}) reads "
             f"up to {versions[2]}. Update the driver, or build the code with a toolkit no newer "
             f"than CUDA {cuda_version()}, or build it as a cubin for sm_{device.sm}."
-        )
-    target = re.search(rb"\.target\s+sm_(\d{1,4})", text)
-    if target and int(target[1]) > device.sm:
-        return (
-            f"{name} is for sm_{int(target[1])}, and this GPU is sm_{device.sm}. Build it for "
-            f"sm_{device.sm} or older."
         )
     return f"the CUDA driver could not compile {name}"
 

@@ -9,7 +9,7 @@ from anydev.plugin import Code, Format, Loaded, ModuleError, Region, Variable, h
 from anydev_cuda import linker
 from anydev_cuda.driver import Device, cu
 from anydev_cuda.formats import fatbin
-from anydev_cuda.formats.cubin import Cubin, runs_on
+from anydev_cuda.formats.cubin import Cubin
 
 
 @hookimpl
@@ -20,11 +20,11 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         cubin = _unpack(device, code.data)
     else:
         cubin = Cubin(code.data)
-        if not runs_on(cubin.sm, device.sm):
-            raise _wrong_gpu(f"the cubin is for sm_{cubin.sm}", device)
+        if not cubin.architecture.runs_on(device.sm):
+            raise _wrong_gpu(f"the cubin is for {cubin.architecture}", device)
     image = cubin.data
     if code.format == "cubin" and cubin.relocatable:
-        image = linker.link(device, "CUBIN", image)
+        image = linker.link(device, "CUBIN", image, cubin.architecture)
     device.prints |= b"vprintf" in image
     if code.kernels is None:
         if code.format == "ptx":
@@ -48,19 +48,15 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
 def _unpack(device: Device, data: bytes) -> Cubin:
     """Return the cubin to load for a fatbin."""
     members = fatbin.members(data)
-    fitting = [
-        member
-        for member in members
-        if (runs_on(member.sm, device.sm) if member.kind == "cubin" else member.sm <= device.sm)
-    ]
+    fitting = fatbin.for_gpu(members, device.sm)
     if not fitting:
-        held = ", ".join(f"{member.kind} for sm_{member.sm}" for member in members)
+        held = ", ".join(f"{member.kind} for {member.architecture}" for member in members)
         raise _wrong_gpu(f"the fatbin holds {held or 'nothing'}", device)
-    if cubins := [member for member in fitting if member.kind == "cubin"]:
-        cubin = Cubin(max(cubins, key=lambda member: member.sm).unpack())
-        if not cubin.relocatable:
+    if fitting[0].kind == "cubin":
+        cubin = Cubin(fitting[0].unpack())
+        if not cubin.relocatable and cubin.architecture.runs_on(device.sm):
             return cubin
-    return Cubin(linker.link(device, "FATBINARY", data))
+    return Cubin(linker.link(device, "FATBINARY", data, fitting[0].architecture))
 
 
 def _load(device: Device, image: bytes) -> Any:
@@ -76,7 +72,7 @@ def _load(device: Device, image: bytes) -> Any:
 def _wrong_gpu(what: str, device: Device) -> ModuleError:
     return ModuleError(
         f"{what}, and this GPU is sm_{device.sm}. Build it again with nvcc -arch=sm_{device.sm}, "
-        "or load PTX for an older GPU, which every newer one runs."
+        "or load PTX for an older GPU with no `a` or `f` suffix, which every newer one runs."
     )
 
 

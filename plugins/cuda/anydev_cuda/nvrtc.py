@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from anydev.plugin import Code, CompileError, Format, KernelInfo, Source, Variable
-from anydev_cuda import headers
+from anydev_cuda import headers, toolkit
 from anydev_cuda.formats import bodies, ptx
 from anydev_cuda.formats.dwarf import Declarations
 
@@ -33,6 +33,11 @@ _NOT_BRACKETS = re.compile(
 _MOST_DEPTH = 2000
 _MANY_KERNELS = 16
 _ASSEMBLER_THREADS = 4
+_NO_CACHE, _SEED, _SPLIT = "--no-cache", "--frandom-seed", "--ptxas-options=--split-compile"
+# The oldest NVRTC that is known to take each. The code is right without them.
+_SINCE = {_NO_CACHE: (12, 9), _SEED: (12, 9), _SPLIT: (12, 8)}
+# NVRTC 12.8 and 12.9 say this of every GPU before Turing, and no option stops them.
+_DEPRECATION = re.compile(r"nvrtc: warning: Architectures prior to .*\n*")
 
 _logger = logging.getLogger("anydev")
 _Named = TypeVar("_Named", KernelInfo, Variable)
@@ -66,7 +71,7 @@ def compile_source(source: Source, format: Format) -> Code:
     finally:
         if helper.is_alive():
             helper.join()
-    log = output.log.replace(prefix, "")
+    log = _DEPRECATION.sub("", output.log).replace(prefix, "")
     if not output.ok:
         raise CompileError(f"NVRTC could not compile {source.name}", log)
     if _OPENMP.search(source.data):  # NVRTC reports the other pragmas that it ignores.
@@ -145,7 +150,7 @@ def _with_seed(source: Source) -> Source:
     if any("frandom-seed" in option for option in source.options):
         return source
     seed = zlib.crc32(ascii(source).encode()) >> 1
-    return replace(source, options=(f"--frandom-seed={seed}", *source.options))
+    return replace(source, options=(*_if_known(_SEED, f"={seed}"), *source.options))
 
 
 def _with_requested_names(items: Sequence[_Named], symbols: dict[str, str]) -> Iterator[_Named]:
@@ -159,26 +164,43 @@ def _with_requested_names(items: Sequence[_Named], symbols: dict[str, str]) -> I
 @functools.cache
 def _bindings() -> Any:
     try:
+        toolkit.preload("nvrtc")
         from cuda.bindings import nvrtc
 
-        nvrtc.nvrtcVersion()
+        version = nvrtc.nvrtcVersion()[1:]
     except (ImportError, RuntimeError, OSError) as error:
         raise CompileError(
-            "NVRTC, which compiles CUDA C++, cannot be loaded. "
-            "Run: pip install 'nvidia-cuda-nvrtc==13.*'",
+            f"NVRTC, which compiles CUDA C++, cannot be loaded. {toolkit.install_command()}",
             str(error),
         ) from error
+    toolkit.check_loaded("nvrtc", version)
     return nvrtc
 
 
+def _version() -> tuple[int, int]:
+    _, major, minor = _bindings().nvrtcVersion()
+    return major, minor
+
+
+def _if_known(option: str, value: str = "") -> list[str]:
+    return [option + value] if _version() >= _SINCE[option] else []
+
+
 def _check_architecture(sm: str) -> None:
-    nvrtc = _bindings()
-    known = [str(number) for number in nvrtc.nvrtcGetSupportedArchs()[1]]
-    if sm.rstrip("af") not in known:
-        _, major, minor = nvrtc.nvrtcVersion()
-        raise CompileError(
-            f"NVRTC {major}.{minor} cannot compile for sm_{sm}. It knows sm_{', sm_'.join(known)}."
-        )
+    known = _bindings().nvrtcGetSupportedArchs()[1]
+    number = int(digits) if (digits := sm.rstrip("af")).isdecimal() else 0
+    if number in known:
+        return
+    advice = ""
+    if toolkit.oldest_gpu(toolkit.OLDEST) <= number < min(known):
+        advice = f" CUDA {toolkit.OLDEST} can. {toolkit.install_command(toolkit.OLDEST)}"
+    elif number > max(known):
+        advice = " A newer GPU needs newer CUDA wheels."
+    major, minor = _version()
+    raise CompileError(
+        f"NVRTC {major}.{minor} cannot compile for sm_{sm}. "
+        f"It knows {', '.join(f'sm_{it}' for it in known)}.{advice}"
+    )
 
 
 def _check_nesting(source: Source) -> None:
@@ -199,18 +221,18 @@ def _code_options(source: Source, sm: str, format: Format) -> list[str]:
     many = source.data.count(b"__global__") + len(source.names) >= _MANY_KERNELS
     if many and format.name == "cubin" and "split-compile" not in " ".join(source.options):
         # This splits only the assembler's work, and it treats each kernel apart anyway.
-        options.append(f"--ptxas-options=--split-compile={_ASSEMBLER_THREADS}")
+        options += _if_known(_SPLIT, f"={_ASSEMBLER_THREADS}")
     return options
 
 
 def _options(source: Source) -> list[str]:
     return [
         # NVRTC's own cache would start the driver.
-        "--no-cache",
+        *_if_known(_NO_CACHE),
         *(f"-D{name}={value}" for name, value in source.defines),
         *(f"-I{folder}" for folder in source.include_dirs),
         *(option for option in source.options if not _ARCH_OPTION.fullmatch(option)),
-        *(f"-I{folder}" for folder in headers.toolkit_folders()),
+        *(f"-I{folder}" for folder in toolkit.include_folders()),
     ]
 
 

@@ -50,7 +50,7 @@ def test_relocatable_code(dev):
 def test_binaries(dev, arch, format):
     data = basics("ptx" if format == "ptx" else "cubin", arch).data
     if format == "ptx":
-        data = re.sub(rb"\.version \S+", b".version 9.0", data)
+        data = re.sub(rb"\.version 9\S+", b".version 9.0", data)
     check_basics(dev, dev.load(fatbin(data, int(arch[3:])) if format == "fatbin" else data))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import os
+import sys
 import zlib
 from pathlib import Path
 
@@ -34,7 +35,9 @@ def require_llvm() -> None:
 @functools.cache
 def libdevice() -> Path | None:
     """NVIDIA's math library, from its wheel or else from a CUDA toolkit."""
-    roots = [root for folder in _folders("nvidia") for root in sorted(folder.glob("cu*"))]
+    # CUDA 12's wheels make `nvidia` a regular package, so an import would see only one folder.
+    wheels = [path for entry in sys.path if os.path.isdir(path := os.path.join(entry, "nvidia"))]
+    roots = [root for folder in wheels for root in sorted(Path(folder).absolute().glob("cu*"))]
     variables = ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")
     roots += [Path(os.environ[name]) for name in variables if os.environ.get(name)]
     roots += [Path("/usr/local/cuda"), Path("/opt/cuda"), Path("/usr/lib/cuda")]

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from anydev.plugin import KernelInfo, ModuleError, Variable
+from anydev_cuda.formats.architectures import Architecture
 
 _HEADER = struct.Struct("<4sBBxxB7xHH12xQQI2xHHHHH")
 _SECTION = struct.Struct("<IIQ8xQQI4x16x")
@@ -24,6 +25,8 @@ _OBJECT, _FUNCTION, _CUDA_OBJECT = 1, 2, 13
 _ENTRY = 0x10
 # Attributes in a kernel's .nv.info section
 _SIZED, _REQUIRED_BLOCK, _PARAMETER, _LARGE_PARAMETER, _BARRIERS = 4, 0x10, 0x17, 0x45, 0x4C
+# What marks `sm_NNa`: a flag, before and from ABI 8, and since CUDA 13 an attribute in .nv.compat
+_OLD_SPECIFIC_FLAG, _SPECIFIC_FLAG, _SPECIFIC = 0x800, 0x8, 9
 # Sections of these names have a size and no bytes, under several type codes.
 _UNBACKED = (".nv.shared", ".nv.local", ".nv.global")
 # What lies in global memory and is never written: literals, the initial values of local arrays,
@@ -43,11 +46,6 @@ class _Section(NamedTuple):
     offset: int
     size: int
     link: int
-
-
-def runs_on(built_for: int, sm: int) -> bool:
-    """Tell whether a GPU runs a cubin: it must be of the same generation, and no older."""
-    return built_for // 10 == sm // 10 and built_for <= sm
 
 
 class Cubin:
@@ -80,6 +78,14 @@ class Cubin:
             unbacked = any(part in name for part in _UNBACKED) and not name.endswith(".init")
             if each.kind != _NO_BITS and not unbacked:
                 self._require(each.offset, each.size)
+        specific = flags & (_SPECIFIC_FLAG if abi >= 8 else _OLD_SPECIFIC_FLAG)
+        if ".nv.compat" in self._by_name:
+            try:
+                specific |= any(dict(self._attributes(".nv.compat")).get(_SPECIFIC, b""))
+            except struct.error as error:
+                raise _damaged("its attributes cannot be read") from error
+        # A family's cubin has no mark, and runs where a plain one does.
+        self.architecture = Architecture("cubin", self.sm, "a" if specific else "")
 
     def describe(self) -> tuple[tuple[KernelInfo, ...], tuple[Variable, ...]]:
         """List the kernels and variables."""
@@ -126,7 +132,7 @@ class Cubin:
         block = None
         # Older compilers count barriers in the flags of the code's section.
         barriers = self._by_name[f".text.{symbol}"].flags >> 20 & 0x1F
-        for attribute, value in self._attributes(symbol):
+        for attribute, value in self._attributes(f".nv.info.{symbol}"):
             if attribute in (_PARAMETER, _LARGE_PARAMETER):
                 ordinal, word = struct.unpack("<4xH2xI", value)
                 sizes[ordinal] = word >> 18 if attribute == _PARAMETER else word & 0xFFFF
@@ -143,8 +149,8 @@ class Cubin:
             cooperative=bool(barriers or (shared and shared.size > reserved)),
         )
 
-    def _attributes(self, symbol: str) -> Iterator[tuple[int, bytes]]:
-        section = self._by_name[f".nv.info.{symbol}"]
+    def _attributes(self, name: str) -> Iterator[tuple[int, bytes]]:
+        section = self._by_name[name]
         data = self._slice(section.offset, section.size)
         at = 0
         while at < len(data):

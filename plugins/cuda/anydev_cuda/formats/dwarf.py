@@ -7,6 +7,7 @@ spelt as data directives.
 from __future__ import annotations
 
 import io
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ import numpy as np
 from anydev.plugin import KernelInfo, Variable
 from anydev_cuda.formats.contents import retyped
 from anydev_cuda.formats.cxx import Type, library_type, scalar
+from anydev_cuda.formats.mangling import demangle
 
 # Tags
 _ARRAY, _CLASS, _ENUM, _PARAMETER, _MEMBER, _POINTER, _REFERENCE = 1, 2, 4, 5, 13, 15, 16
@@ -40,6 +42,11 @@ class _Node:
     children: list[_Node] = field(default_factory=list)
 
 
+def _timeless(symbol: str) -> str:
+    """Drop the hash of the time that NVRTC before 12.9 puts in the name of an unnamed namespace."""
+    return re.sub(rf"_[0-9a-f]{{8}}(?=_{os.getpid()})", "", symbol)
+
+
 class Declarations:
     """The kernels and variables of one compilation, by symbol.
 
@@ -51,19 +58,19 @@ class Declarations:
         self._nodes = dict(_read_nodes(ptx))
         self._records: dict[int, Type] = {}
         self._by_symbol = {
-            node.attributes[_SYMBOL]: node
+            _timeless(node.attributes[_SYMBOL]): node
             for node in self._nodes.values()
             if node.tag in (_FUNCTION, _VARIABLE) and _SYMBOL in node.attributes
         }
 
     def __contains__(self, symbol: str) -> bool:
-        return symbol in self._by_symbol
+        return _timeless(symbol) in self._by_symbol
 
     def typed_kernel(self, kernel: KernelInfo) -> KernelInfo:
         """Give a kernel's parameters their declared names and types."""
-        if kernel.symbol not in self._by_symbol:
+        if (function := self._by_symbol.get(_timeless(kernel.symbol))) is None:
             return kernel
-        nodes = [node for node in self._by_symbol[kernel.symbol].children if node.tag == _PARAMETER]
+        nodes = [node for node in function.children if node.tag == _PARAMETER]
         names = [node.attributes.get(_NAME) for node in nodes]
         declared = [
             # The members of a parameter pack all have the pack's name.
@@ -74,7 +81,7 @@ class Declarations:
 
     def typed_variable(self, variable: Variable) -> Variable:
         """Give a variable its declared dtype and shape."""
-        node = self._by_symbol.get(variable.symbol)
+        node = self._by_symbol.get(_timeless(variable.symbol))
         if node is None or (dtype := self._type_of(node).dtype) is None:
             return variable
         return replace(variable, dtype=dtype.base, shape=dtype.shape)
@@ -84,7 +91,9 @@ class Declarations:
         if _TYPE not in owner.attributes:
             return Type("void")
         node = self._nodes[owner.attributes[_TYPE]]
-        name, size = node.attributes.get(_NAME, "unnamed"), node.attributes.get(_SIZE, 0)
+        # NVRTC 12 mangles the names of types that are templates or in a namespace.
+        name = demangle(node.attributes.get(_NAME, "unnamed")).name
+        size = node.attributes.get(_SIZE, 0)
         if node.tag in (_POINTER, _REFERENCE):
             target = Type("void") if inside else self._type_of(node)
             return target.pointer("*" if node.tag == _POINTER else "&")

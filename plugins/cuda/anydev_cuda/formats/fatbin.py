@@ -6,12 +6,14 @@ import struct
 from typing import NamedTuple
 
 from anydev.plugin import ModuleError
+from anydev_cuda.formats.architectures import Architecture
 
 _MAGIC = struct.pack("<I", 0xBA55ED50)
 _HEADER = struct.Struct("<6xHQ")
 _ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
 _KINDS = {1: "ptx", 2: "cubin"}
 _LZ4, _ZSTD, _COMPRESSED = 0x2000, 0x8000, 0xF000
+_SPECIFIC, _FAMILY = 0x100000, 0x200000
 _MOST_BYTES = 1 << 30
 
 
@@ -23,6 +25,11 @@ class Member(NamedTuple):
     data: bytes
     compression: int
     unpacked_bytes: int
+    suffix: str = ""
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(self.kind, self.sm, self.suffix)
 
     def unpack(self) -> bytes:
         """Return the code, undoing the compression that nvcc may have applied."""
@@ -67,8 +74,19 @@ def members(data: bytes) -> list[Member]:
         _require(at, end)
         compression = flags & _COMPRESSED
         content = data[start:at][: packed if compression else size]
-        found.append(Member(_KINDS.get(kind, "other code"), sm, content, compression, unpacked))
+        suffix = "a" if flags & _SPECIFIC else "f" if flags & _FAMILY else ""
+        name = _KINDS.get(kind, "other code")
+        found.append(Member(name, sm, content, compression, unpacked, suffix))
     return found
+
+
+def for_gpu(held: list[Member], sm: int) -> list[Member]:
+    """List the members that a GPU runs: cubins first, and of those the most closely fitted."""
+
+    def merit(it: Member) -> tuple[bool, int, int]:
+        return it.kind == "cubin", it.sm, ("", "f", "a").index(it.suffix)
+
+    return sorted((it for it in held if it.architecture.runs_on(sm)), key=merit, reverse=True)
 
 
 def _require(needed: int, present: int) -> None:

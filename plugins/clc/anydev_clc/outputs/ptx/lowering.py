@@ -99,6 +99,7 @@ def _libdevice(needed: list[str]) -> bytes:
         names = ", ".join(name.removeprefix("__nv_") for name in needed)
         raise CompileError(
             f"On NVIDIA GPUs, {names} comes from libdevice.10.bc, which was not found: "
-            "pip install nvidia-nvvm, or set CUDA_HOME to a CUDA toolkit."
+            "pip install nvidia-nvvm (nvidia-cuda-nvcc-cu12 for CUDA 12), or set CUDA_HOME to a "
+            "CUDA toolkit."
         )
     return path.read_bytes()
