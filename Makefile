@@ -5,6 +5,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 DPCPP := .dpcpp
 POCL := .pocl
+CUDA12 := $(CURDIR)/.venv/cuda12
 PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[cpu]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
 INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
 	$(wildcard core/anydev/speedups/*.[ch]) $(wildcard plugins/*/*/_native.c)
@@ -13,8 +14,10 @@ LOWER_LEVELS := import anydev; has = anydev.device("host").features; \
 COMPILER_TESTS := tests/compiler --ignore tests/compiler/test_isolation.py \
 	tests/backends/host/test_modes.py \
 	$(addprefix tests/backends/test_conformance.py::test_host_,python_launcher debug)
+CUDA12_TESTS := $(addprefix tests/backends/cuda/test_,$(addsuffix .py, \
+	cuda12 architectures compiler formats modules older_driver starting types_pass without_gpu))
 
-.PHONY: setup demo test test-levels test-sycl-native bench lint lint-workflows docs
+.PHONY: setup demo test test-levels test-cuda12 test-sycl-native bench lint lint-workflows docs
 
 setup: .venv/ready
 
@@ -37,6 +40,20 @@ test-levels: setup
 		echo "ANYDEV_HOST_LEVEL=$$level"; \
 		ANYDEV_HOST_LEVEL=$$level $(BIN)/python -m pytest -n auto --dist worksteal $(COMPILER_TESTS) $(ARGS) || exit; \
 	done
+
+INTO := $(BIN)/python -m pip install --quiet --no-compile --no-deps --upgrade --target
+
+.venv/cuda12/ready: tests/backends/cuda/cuda12.txt | setup
+	rm -rf .venv/cuda12
+	$(INTO) .venv/cuda12/wheels -r $<
+	$(INTO) .venv/cuda12/oldest nvidia-cuda-nvcc-cu12==12.0.76 nvidia-cuda-runtime-cu12==12.0.107
+	touch $@
+
+# CUDA 13's wheels stay in sight, as they do for a user who has switched.
+test-cuda12: setup .venv/cuda12/ready
+	$(INTO) .venv/cuda12/plugin --no-build-isolation ./plugins/cuda12
+	PYTHONPATH="$(CUDA12)/plugin:$(CUDA12)/wheels" TEST_CUDA120_PATH="$(CUDA12)/oldest" \
+		$(BIN)/python -m pytest -n auto --dist worksteal $(CUDA12_TESTS) $(ARGS)
 
 $(DPCPP)/bin/icpx:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches DPC++ from conda-forge."; exit 1; }
