@@ -18,11 +18,14 @@ READABLE = sys.platform == "linux"
 """Whether `snapshot` works on this system."""
 SCHEDULER_SIGNALS = (signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP, signal.SIGXCPU)
 
-_X86 = platform.machine() == "x86_64"
+_X86, _ARM = (platform.machine() == name for name in ("x86_64", "aarch64"))
 # In x86-64's `fenv_t`, and in the MXCSR register.
 _X87, _MXCSR = slice(0, 2), slice(28, 32)
 _RAISED, _FLUSH_TO_ZERO = 0x3F, 0x8040
 _UPWARD, _INVALID_ZERO_OVERFLOW = 0x800, 0x0D
+# In AArch64's `fenv_t`, and in the FPCR register. Most Arm cores cannot trap.
+_FPCR = slice(0, 4)
+_FPCR_UPWARD, _FPCR_FLUSH, _FPCR_FLUSH_HALVES = 1 << 22, 1 << 24, 1 << 19
 
 
 def _read_struct(function: str, *first: object) -> ctypes.Array[ctypes.c_char]:
@@ -56,6 +59,8 @@ def snapshot() -> dict[object, object]:
     if _X86:
         found["the x87 mode"] = mode[_X87]
         found["MXCSR"] = hex(int.from_bytes(mode[_MXCSR], "little") & ~_RAISED)
+    if _ARM:
+        found["FPCR"] = mode[_FPCR].hex()
     for number in signal.valid_signals():
         action = _read_struct("sigaction", number, None).raw
         handler, mask, flags = action[:8], action[8:16], action[136:140]
@@ -64,7 +69,12 @@ def snapshot() -> dict[object, object]:
 
 
 def set_unusual_mode() -> None:
-    """On x86-64, round upward, flush to zero and trap."""
+    """Round upward, flush to zero and, on x86-64, trap."""
+    if _ARM:
+        mode = _read_struct("fegetenv")
+        unusual = _FPCR_UPWARD | _FPCR_FLUSH | _FPCR_FLUSH_HALVES
+        mode[_FPCR] = unusual.to_bytes(4, "little")  # type: ignore[call-overload]
+        ctypes.CDLL(None).fesetenv(mode)
     if _X86:
         libc = ctypes.CDLL(None)
         libc.feclearexcept(_RAISED)
