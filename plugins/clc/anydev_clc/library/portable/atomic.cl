@@ -13,8 +13,9 @@ FOR(int uint long ulong float) T atomic_xchg(volatile SPACE T* p, T value) {
                                             __MEMORY_SCOPE_DEVICE));
 }
 
+/* One that fails orders memory too, since kernels wait for a flag by reading it that way. */
 FOR(int uint long ulong) T atomic_cmpxchg(volatile SPACE T* p, T expected, T value) {
     __scoped_atomic_compare_exchange_n((SPACE T*)p, &expected, value, false, ORDER(IS_LOCAL),
-                                       __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+                                       ORDER(IS_LOCAL), __MEMORY_SCOPE_DEVICE);
     return expected;
 }
