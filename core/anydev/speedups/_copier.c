@@ -2,25 +2,27 @@
  * and Python threads spend more time on handing the GIL round than on copying. */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
-#include <time.h>
-#ifdef __SSE2__
+#if defined(__SSE2__) || defined(_M_X64)
+#define STREAMING_STORES
 #include <emmintrin.h>
 #endif
 
+#include "system.h"
+
 enum { PIECE_BYTES = 64 << 10, LINE_BYTES = 64, LAG_BYTES = 256, SPIN_NANOSECONDS = 500000 };
 
-/* Pieces are numbered for ever. The job cannot change while a thread holds one of its numbers. */
+/* Pieces are numbered for ever. The job cannot change while a thread holds one of its numbers.
+ *
+ * Every atomic access is sequentially consistent, which Arm needs: the write to `end` publishes the job
+ * to the helpers, and each write to `done` publishes a piece's bytes to the caller. */
 static _Atomic uint64_t next, end, done;
 static struct { char *dst; const char *src; size_t nbytes, piece; uint64_t first; int demote; } job;
 
-static pthread_mutex_t caller = PTHREAD_MUTEX_INITIALIZER, sleeping = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
+static Mutex caller, sleeping;
+static Condition wake;
 static _Atomic int awake, wanted;
 static int helpers;
 
@@ -31,10 +33,12 @@ static int helpers;
  * it ignores. A device takes up to four times as long to overwrite lines that idle cores hold. */
 static void copy_uncached(char *dst, const char *src, size_t nbytes, int demote) {
     size_t at = 0;
-#ifdef __SSE2__
-    if (nbytes >= LINE_BYTES) memcpy(dst, src, at = -(uintptr_t)dst % LINE_BYTES);
+#ifdef STREAMING_STORES
+    if (nbytes >= LINE_BYTES) memcpy(dst, src, at = (0 - (uintptr_t)dst) % LINE_BYTES);
     for (; at + LINE_BYTES <= nbytes; at += LINE_BYTES) {
+#ifdef __GNUC__
         if (demote && at >= LAG_BYTES) __asm__ volatile(".byte 0x0f, 0x1c, 0x07" : : "D"(src + at - LAG_BYTES));
+#endif
         for (size_t i = at; i < at + LINE_BYTES; i += sizeof(__m128i))
             _mm_stream_si128((__m128i *)(dst + i), _mm_loadu_si128((const __m128i *)(src + i)));
     }
@@ -56,48 +60,36 @@ static int copy_a_piece(void) {
 /* Each thread that wakes passes it on, so that the caller pays for one wake-up only. */
 static void wake_another(void) {
     if (awake >= wanted) return;
-    pthread_mutex_lock(&sleeping);
-    pthread_cond_signal(&wake);
-    pthread_mutex_unlock(&sleeping);
+    lock(&sleeping);
+    wake_one(&wake);
+    unlock(&sleeping);
 }
 
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
-static void *help(void *unused) {
+static THREAD_FUNCTION(help) {
     for (;;) {
         awake++;
         wake_another();
         wake_another();
         /* The next chunk comes sooner than a sleeping thread could wake. */
-        for (int64_t idle = nanoseconds(); nanoseconds() - idle < SPIN_NANOSECONDS; sched_yield()) {
+        for (int64_t idle = nanoseconds(); nanoseconds() - idle < SPIN_NANOSECONDS; yield_core()) {
             while (copy_a_piece()) idle = nanoseconds();
         }
-        pthread_mutex_lock(&sleeping);
+        lock(&sleeping);
         awake--;
-        if (next >= end) pthread_cond_wait(&wake, &sleeping);
-        pthread_mutex_unlock(&sleeping);
+        if (next >= end) sleep_on(&wake, &sleeping);
+        unlock(&sleeping);
     }
-    return NULL;
+    return 0;
 }
 
 /* A thread that cannot start only makes copies slower. */
 static void enlist(int threads) {
     wanted = threads - 1;
-    if (helpers >= wanted) return;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (pthread_t thread; helpers < wanted && pthread_create(&thread, NULL, help, NULL) == 0; helpers++)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    while (helpers < wanted && start_thread(help)) helpers++;
 }
 
 static void run(char *dst, const char *src, size_t nbytes, int threads, int demote) {
-    if (pthread_mutex_trylock(&caller) != 0) { /* another device's transfer has the helpers */
+    if (!try_lock(&caller)) { /* another device's transfer has the helpers */
         memcpy(dst, src, nbytes);
         return;
     }
@@ -108,15 +100,17 @@ static void run(char *dst, const char *src, size_t nbytes, int threads, int demo
     end += (nbytes + job.piece - 1) / job.piece;
     wake_another();
     while (copy_a_piece()) {}
-    while (done < end) sched_yield();
-    pthread_mutex_unlock(&caller);
+    while (done < end) yield_core();
+    unlock(&caller);
 }
 
-static void forget_helpers(void) {
-    pthread_mutex_init(&caller, NULL);
-    pthread_mutex_init(&sleeping, NULL);
-    pthread_cond_init(&wake, NULL);
+/* Starts with no helpers, as a forked child must too. */
+static PyObject *reset(PyObject *module, PyObject *unused) {
+    init_mutex(&caller);
+    init_mutex(&sleeping);
+    init_condition(&wake);
     next = end = done = awake = helpers = 0;
+    Py_RETURN_NONE;
 }
 
 static PyObject *copy(PyObject *module, PyObject *args) {
@@ -135,13 +129,14 @@ static PyObject *copy(PyObject *module, PyObject *args) {
 }
 
 static PyObject *rouse(PyObject *module, PyObject *arg) {
-    int threads = PyLong_AsLong(arg);
-    if (threads < 1) return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "no threads");
-    if (pthread_mutex_trylock(&caller) != 0) Py_RETURN_FALSE;
+    int threads;
+    if (!PyArg_Parse(arg, "i", &threads)) return NULL;
+    if (threads < 1) return PyErr_Format(PyExc_ValueError, "no threads");
+    if (!try_lock(&caller)) Py_RETURN_FALSE;
     int ready = 2 * (awake + 1) > threads;
     enlist(threads);
     wake_another();
-    pthread_mutex_unlock(&caller);
+    unlock(&caller);
     return PyBool_FromLong(ready);
 }
 
@@ -153,7 +148,13 @@ static PyMethodDef functions[] = {
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "anydev.speedups._copier", NULL, -1, functions};
 
+/* Python's fork handlers stand in for pthread_atfork, which glibc has only in a static library. */
 PyMODINIT_FUNC PyInit__copier(void) {
-    pthread_atfork(NULL, NULL, forget_helpers);
-    return PyModule_Create(&definition);
+    static PyMethodDef in_child = {"reset", reset, METH_NOARGS};
+    Py_DECREF(reset(NULL, NULL));
+    PyObject *forking = PyImport_ImportModule("anydev.system.forking");
+    PyObject *result = forking ? PyObject_CallMethod(forking, "in_child", "N", PyCFunction_New(&in_child, NULL)) : NULL;
+    Py_XDECREF(forking);
+    Py_XDECREF(result);
+    return result ? PyModule_Create(&definition) : NULL;
 }

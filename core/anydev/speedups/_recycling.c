@@ -85,7 +85,8 @@ static PyObject *install(PyObject *module, PyObject *args) {
     PyObject *type, *function;
     const char *doc;
     if (!PyArg_ParseTuple(args, "O!Os", &PyType_Type, &type, &function, &doc)) return NULL;
-    if (!(empty_method.ml_doc = strdup(doc))) return PyErr_NoMemory();
+    Py_INCREF(args); /* which owns `doc` */
+    empty_method.ml_doc = doc;
     Py_XSETREF(python_empty, Py_NewRef(function));
     lease_type->tp_finalize = finalize;
     return PyDescr_NewMethod((PyTypeObject *)type, &empty_method);

@@ -31,7 +31,7 @@ enum { LIBRARY_TABLE, LIBRARY_READ, LIBRARY_FLAWS, LIBRARY_STREAM }; /* in a lib
 static int takes(Parameter *p, PyObject *library, PyObject *dtype, uint64_t nbytes) {
     uint64_t granule = p->dtype_granule;
     int same = library == p->dtype_library &&
-               (dtype == p->dtype || (PyLong_CheckExact(dtype) && PyLong_AsLong(dtype) == PyLong_AsLong(p->dtype)));
+               (dtype == p->dtype || (PyLong_CheckExact(dtype) && PyLong_AsLongLong(dtype) == PyLong_AsLongLong(p->dtype)));
     if (!same) {
         PyObject *answer = PyObject_CallFunctionObjArgs(p->granule, library, dtype, NULL);
         if (!answer) return 0;
@@ -108,7 +108,7 @@ static int read_through_table(const Runner *runner, Parameter *p, PyObject *libr
     for (int axis = ok ? tensor->ndim - 1 : -1; axis >= 0; count *= tensor->shape[axis--]) {
         if (tensor->strides && tensor->shape[axis] != 1 && tensor->strides[axis] != count) ok = 0;
     }
-    PyObject *dtype = ok ? PyLong_FromLong(tensor->code << 24 | tensor->bits << 16 | tensor->lanes) : NULL;
+    PyObject *dtype = ok ? PyLong_FromLongLong((int64_t)tensor->code << 24 | tensor->bits << 16 | tensor->lanes) : NULL;
     if (ok) *out = (anydev_buffer){(uintptr_t)tensor->data + tensor->byte_offset, count * (tensor->bits / 8)};
     if (tensor->deleter) tensor->deleter(tensor); /* the caller holds the array */
     ok = dtype && takes(p, library, dtype, out->nbytes);

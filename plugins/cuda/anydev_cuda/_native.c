@@ -155,8 +155,12 @@ static PyObject *transfer(PyObject *module, PyObject *const *args, Py_ssize_t co
 
 /* Scope: the base of Device. No Python code runs while it is half entered or half left. */
 
-static _Thread_local int depth, outer_mode;
+/* Each holds an int for every thread. On Windows, `_Thread_local` needs a C runtime's start-up code. */
+static Py_tss_t depth = Py_tss_NEEDS_INIT, outer_mode = Py_tss_NEEDS_INIT;
 static PyObject *name_entry_points;
+
+static int get_int(Py_tss_t *key) { return (int)(intptr_t)PyThread_tss_get(key); }
+static int set_int(Py_tss_t *key, int value) { return PyThread_tss_set(key, (void *)(intptr_t)value); }
 
 /* The device keeps the bytes alive. */
 static const struct driver *driver_of(PyObject *device)
@@ -172,12 +176,18 @@ static PyObject *scope_enter(PyObject *device, PyObject *unused)
     const struct driver *d = driver_of(device);
     if (!d)
         return NULL;
+    int outer = get_int(&depth), mode = RELAXED_CAPTURE;
+    /* Only a thread's first value for a key can need memory, and only if it is not zero. */
+    if ((outer == 0 && set_int(&outer_mode, mode)) || set_int(&depth, outer + 1))
+        return PyErr_NoMemory();
     int status = d->push_context(d->context);
-    if (status != 0)
+    if (status != 0) {
+        set_int(&depth, outer);
         return PyObject_CallMethod(device, "_cannot_enter", "i", status);
-    if (depth++ == 0) {
-        outer_mode = RELAXED_CAPTURE;
-        d->exchange_capture_mode(&outer_mode);
+    }
+    if (outer == 0) {
+        d->exchange_capture_mode(&mode);
+        set_int(&outer_mode, mode);
     }
     Py_RETURN_NONE;
 }
@@ -187,8 +197,10 @@ static PyObject *scope_exit(PyObject *device, PyObject *const *args, Py_ssize_t 
     const struct driver *d = driver_of(device);
     if (!d)
         return NULL;
-    if (--depth == 0)
-        d->exchange_capture_mode(&outer_mode);
+    int outer = get_int(&depth) - 1, mode = get_int(&outer_mode);
+    set_int(&depth, outer);
+    if (outer == 0)
+        d->exchange_capture_mode(&mode);
     leave(d, 1);
     Py_RETURN_NONE;
 }
@@ -219,6 +231,8 @@ static struct PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__native(void)
 {
+    if (PyThread_tss_create(&depth) || PyThread_tss_create(&outer_mode))
+        return PyErr_NoMemory();
     name_entry_points = PyUnicode_InternFromString("entry_points");
     PyObject *module = name_entry_points ? PyModule_Create(&definition) : NULL;
     if (module && PyModule_AddType(module, &scope_type) < 0)

@@ -125,10 +125,12 @@ typedef struct {
 
 enum { EXECUTION_STATUS = 0x11D3, QUEUED = 3 };
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + time.tv_nsec * 1e-9;
+/* Standard C has only the clock that can be set, so a step back in time also counts as past. */
+static int is_within(const struct timespec *start, double seconds) {
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    double past = (double)(now.tv_sec - start->tv_sec) + (now.tv_nsec - start->tv_nsec) * 1e-9;
+    return past >= 0 && past < seconds;
 }
 
 /* A barrier, since NVIDIA's driver takes longer over a marker on a queue with profiling. */
@@ -138,7 +140,9 @@ static int32_t poll_for(const Polling *cl, void *queue, double seconds, int32_t 
     if (status != 0)
         return status;
     status = cl->flush(queue);
-    for (double end = now() + seconds; status == 0 && *state > 0 && now() < end;)
+    struct timespec start;
+    timespec_get(&start, TIME_UTC);
+    while (status == 0 && *state > 0 && is_within(&start, seconds))
         status = cl->event_info(event, EXECUTION_STATUS, sizeof *state, state, NULL);
     cl->release_event(event);
     return status;
