@@ -15,6 +15,8 @@ from functools import cache
 import pytest
 from support.scripts import python
 
+from anydev.plugin import import_extension
+
 MESA = "mesa-vulkan-drivers libvulkan1 libegl1 libegl-mesa0 libgl1-mesa-dri libgles2"
 # Debian's packages for each program, and for each flag of a target.
 PROGRAMS = {"gcc": "gcc libc6-dev", "g++": "g++", "git": "git"}
@@ -60,7 +62,8 @@ def _packages_for(thing):
     if thing in DATA:
         return None if os.path.exists(DATA[thing]) else thing
     if thing in EXTENSIONS:
-        return None if importlib.util.find_spec(thing) else _BUILD_TOOLS
+        found = importlib.util.find_spec(thing) or import_extension(thing)
+        return None if found else _BUILD_TOOLS
     assert DRIVERS.keys() & set(thing.split("-")), f"add {thing!r} to a table in {__file__}"
     return _packages_for_target(thing)
 

@@ -17,7 +17,7 @@ _LAYOUT = "v1"
 _MAGIC = b"anydev cache 1\n\0"
 _SEAL_BYTES = len(_MAGIC) + hashlib.sha256().digest_size
 _LARGEST_ENTRY = 2**30
-_OUR_FILE = re.compile(r"[0-9a-f]{64}(\.lock|\.[0-9a-f]+\.part)?")
+_OUR_FILE = re.compile(r"[0-9a-f]{64}(?:\.library)?(\.lock|\.[0-9a-f]+\.part)?")
 _ABANDONED_SECONDS = 3600
 
 # For each folder, how many more bytes this process may write before it measures the folder again.
@@ -44,14 +44,18 @@ def read_own(key: str) -> bytes | None:
         return None
     payload = read(folder, key, own=True)
     if payload is not None:
-        with contextlib.suppress(OSError):
-            os.utime(os.path.join(_entries(folder), key))
+        _touch(folder, key)
     return payload
 
 
 def read(folder: str, key: str, *, own: bool = False) -> bytes | None:
     """Read an entry. With `own`, refuse one that others could have written, as it holds code."""
-    path = os.path.join(_entries(folder), key)
+    entry = _read_file(folder, key, own=own)
+    return None if entry is None else unseal(key, entry)
+
+
+def _read_file(folder: str, name: str, *, own: bool) -> bytes | None:
+    path = os.path.join(_entries(folder), name)
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return None
@@ -59,7 +63,7 @@ def read(folder: str, key: str, *, own: bool = False) -> bytes | None:
             status = os.fstat(file.fileno())
             if status.st_size > _LARGEST_ENTRY or (own and not files.is_private(status)):
                 return None
-            return unseal(key, file.read())
+            return file.read()
     except OSError:
         return None
 
@@ -87,16 +91,44 @@ def writable_folder() -> str | None:
 
 def write(key: str, payload: bytes) -> None:
     """Store an entry in the user's folder if that is possible."""
+    _write_file(key, seal(key, payload))
+
+
+def as_file(library: bytes) -> str | None:
+    """Return a file that holds just these bytes, for the system's loader, or None if none can.
+
+    It is counted, evicted and cleared as an entry is.
+    """
+    name = f"{hashlib.sha256(library).hexdigest()}.library"
+    own = settings.user_folder() if settings.size_cap() else None
+    if own and _read_file(own, name, own=True) == library:
+        return _touch(own, name)
+    for folder in settings.readonly_folders():
+        if _read_file(folder, name, own=False) == library:
+            return os.path.join(_entries(folder), name)
+    _write_file(name, library)
+    return _touch(own, name) if own and _read_file(own, name, own=True) == library else None
+
+
+def _touch(folder: str, name: str) -> str:
+    """Mark a file as recently used, and return its path."""
+    path = os.path.join(_entries(folder), name)
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return path
+
+
+def _write_file(name: str, data: bytes) -> None:
     cap = settings.size_cap()
-    size = _SEAL_BYTES + len(payload)
+    size = len(data)
     if size > min(cap, _LARGEST_ENTRY) or (folder := writable_folder()) is None:
         return
-    path = os.path.join(folder, key)
+    path = os.path.join(folder, name)
     part = f"{path}.{os.urandom(8).hex()}.part"
     try:
         # No fsync: an entry that a power cut tears fails its checksum and is rebuilt.
         with open(part, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(seal(key, payload))
+            file.write(data)
         files.replace(part, path)
     except BlockingIOError:  # another process is reading the old entry, which can stay
         _remove(part)

@@ -6,8 +6,10 @@ import argparse
 import json
 from dataclasses import asdict
 
+from anydev import speedups
 from anydev.errors import TargetError
 from anydev.messages import render_table
+from anydev.plugin import extensions
 from anydev.registry import discovery, shipped
 from anydev.targets import routing
 
@@ -32,6 +34,24 @@ def _problems(known: dict[str, str]) -> list[tuple[list[str], str]]:
     return [(names, reason) for reason, names in grouped.items()]
 
 
+def _extensions() -> dict[str, tuple[str, str]]:
+    """Give the state of the core's C extensions, and of those of the backends that are loaded."""
+    for name in speedups.NAMES:
+        speedups.load(name)
+    return dict(sorted(extensions.states.items()))
+
+
+def _print_missing(states: dict[str, tuple[str, str]]) -> None:
+    grouped: dict[str, list[str]] = {}
+    for name, (_, reason) in states.items():
+        if reason:
+            grouped.setdefault(reason, []).append(name)
+    if grouped:
+        print("\nMissing C extensions, without which launches and copies are slower:")
+    for reason, names in grouped.items():
+        print(f"  {', '.join(names)}: {reason}")
+
+
 def run(args: argparse.Namespace) -> int:
     """Print the devices and the problems, as a table or as JSON."""
     survey = routing.survey()
@@ -44,6 +64,7 @@ def run(args: argparse.Namespace) -> int:
         if gpu.info.warning
     ]
     problems += _problems(survey.problems)
+    states = _extensions()
     if args.json:
         devices = [
             {
@@ -59,7 +80,11 @@ def run(args: argparse.Namespace) -> int:
             for adapter, fault in faults.items()
         ]
         unusable = {name: reason for names, reason in problems for name in names}
-        print(json.dumps({"devices": devices, "unusable": unusable}, indent=2))
+        found = {
+            name: {"state": state, **({"reason": reason} if reason else {})}
+            for name, (state, reason) in states.items()
+        }
+        print(json.dumps({"devices": devices, "unusable": unusable, "extensions": found}, indent=2))
         return 0
     rows = []
     for adapter, fault in faults.items():
@@ -69,6 +94,7 @@ def run(args: argparse.Namespace) -> int:
     for adapter, fault in faults.items():
         if adapter.info.warning and not fault:
             print(f"\nWarning for {adapter.target}: {adapter.info.warning}")
+    _print_missing(states)
     if problems:
         print("\nUnusable:")
     for names, reason in problems:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from anydev.plugin.code import *
     from anydev.plugin.commands import *
     from anydev.plugin.devices import *
+    from anydev.plugin.extensions import *
     from anydev.plugin.hookspecs import *
     from anydev.plugin.khronos.drm import *
     from anydev.plugin.khronos.opencl import *
@@ -43,7 +44,7 @@ else:
     __all__ = sorted(_HOMES)
     # These are for the shipped plugins alone, so they are not in `__all__`.
     _HOMES |= {"python_command": ".processes", "this_machine": "..system.machine", "Zig": ".zig"}
-    _HOMES |= {"unlisted_gpus": ".khronos.drm"}
+    _HOMES |= {"import_extension": ".extensions", "unlisted_gpus": ".khronos.drm"}
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

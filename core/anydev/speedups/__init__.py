@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import os
-from importlib import import_module
 from typing import Any
+
+from anydev.plugin.extensions import import_extension
+
+NAMES = ("_launcher", "_recycling", "_copier")
 
 
 def load(name: str) -> Any:
     """Import one of the extensions, or return None."""
-    if os.environ.get("ANYDEV_LAUNCHER", "").strip().lower() == "python":
-        return None
-    try:
-        return import_module(f"{__name__}.{name}")
-    except ImportError:
-        return None
+    return import_extension(f"{__name__}.{name}", switched=True)

@@ -9,11 +9,10 @@ import struct
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from anydev.plugin import Error, LaunchError
+from anydev.plugin import Error, LaunchError, import_extension
 from anydev_cuda.errors import translate
 
 _ENTRY_POINTS = (
@@ -70,9 +69,9 @@ class Scope:
         cu.cuCtxPopCurrent()
 
 
-if not TYPE_CHECKING:
-    with suppress(ImportError):
-        from anydev_cuda._native import Scope
+# This call also lets the package's other modules import an extension that zig built.
+if not TYPE_CHECKING and import_extension("anydev_cuda._native"):
+    from anydev_cuda._native import Scope
 
 
 class Device(Scope):

@@ -15,6 +15,11 @@ from typing import Any
 
 from pyopencl import _cl
 
+from anydev.plugin import import_extension
+
+# This lets the package's other modules import the extension even if zig has to build it.
+import_extension("anydev_opencl._native")
+
 
 def _loader() -> str:
     if sys.platform != "win32":
