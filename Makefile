@@ -5,6 +5,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 DPCPP := .dpcpp
 POCL := .pocl
+RIGS := tests/systems/rigs
 CUDA12 := $(CURDIR)/.venv/cuda12
 PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[cpu]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
 INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
@@ -16,8 +17,9 @@ COMPILER_TESTS := tests/compiler --ignore tests/compiler/test_isolation.py \
 	$(addprefix tests/backends/test_conformance.py::test_host_,python_launcher debug)
 CUDA12_TESTS := $(addprefix tests/backends/cuda/test_,$(addsuffix .py, \
 	cuda12 architectures compiler formats modules older_driver starting types_pass without_gpu))
+ARM_TESTS := tests/systems $(wildcard tests/backends/host/test_portable.py)
 
-.PHONY: setup demo test test-levels test-cuda12 test-sycl-native bench lint lint-workflows docs
+.PHONY: setup demo test test-levels test-cuda12 test-arm test-sycl-native bench lint lint-workflows docs
 
 setup: .venv/ready
 
@@ -54,6 +56,13 @@ test-cuda12: setup .venv/cuda12/ready
 	$(INTO) .venv/cuda12/plugin --no-build-isolation ./plugins/cuda12
 	PYTHONPATH="$(CUDA12)/plugin:$(CUDA12)/wheels" TEST_CUDA120_PATH="$(CUDA12)/oldest" \
 		$(BIN)/python -m pytest -n auto --dist worksteal $(CUDA12_TESTS) $(ARGS)
+
+.rigs/arm/ready: constraints.txt $(wildcard $(RIGS)/*.sh) $(RIGS)/arm/setup.sh $(RIGS)/arm/python | setup
+	$(RIGS)/arm/setup.sh $(@D)
+	touch $@
+
+test-arm: setup .rigs/arm/ready
+	$(RIGS)/arm/run.sh .rigs/arm -n auto --dist worksteal $(ARM_TESTS) $(ARGS)
 
 $(DPCPP)/bin/icpx:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches DPC++ from conda-forge."; exit 1; }
