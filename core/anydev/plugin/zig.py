@@ -89,19 +89,23 @@ class Zig:
         """Return the name of the shared library that `-lNAME` means."""
         return _target(arch).library.format(name)
 
-    def link(self, arch: str, objects: Sequence[bytes], options: Sequence[str] = ()) -> bytes:
+    def link(
+        self, arch: str, objects: Sequence[bytes], options: Sequence[str | bytes] = ()
+    ) -> bytes:
         """Link objects into a shared library.
 
-        `options` go to the system's linker in `zig_targets.py`, after the objects. A refusal is a
-        `CompileError` with the linker's log.
+        `options` go to the system's linker in `zig_targets.py`, after the objects; bytes among them
+        are further objects. A refusal is a `CompileError` with the linker's log.
         """
         tool, *common = _target(arch).linker.split()
         with self.workspace() as folder:
-            names = [f"module{index or ''}.o" for index in range(len(objects))]
-            for name, data in zip(names, objects, strict=True):
-                (folder / name).write_bytes(data)
+            words = []
+            for index, word in enumerate([*objects, *options]):
+                words.append(word if isinstance(word, str) else f"module{index or ''}.o")
+                if isinstance(word, bytes):
+                    (folder / words[-1]).write_bytes(word)
             output = folder / self.library_file(arch, "module")
-            linked, said = self.run(tool, [*common, *names, *options], output, cwd=folder)
+            linked, said = self.run(tool, [*common, *words], output, cwd=folder)
             if not linked:
                 log = said.decode(errors="replace").strip()
                 raise CompileError("the linker refused the object", log)

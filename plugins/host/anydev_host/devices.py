@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from anydev.plugin import DeviceInfo, Format, Limits, TargetError, hookimpl
-from anydev_host import machine, runtime
+from anydev_host import machine, runtime, systems
 
 MAX_THREADS = 1024
 MAX_SHARED = 2**20
@@ -15,7 +15,7 @@ _DLPACK_CPU = (1, 0)
 
 @hookimpl
 def anydev_devices() -> list[DeviceInfo]:
-    arch = machine.architecture()
+    arch = systems.architecture()
     cpu = machine.processor()
     limits = Limits(
         max_threads=MAX_THREADS,
@@ -63,7 +63,7 @@ def anydev_open(info: DeviceInfo) -> Device:
 
 @hookimpl
 def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
-    arch = machine.architecture()
+    arch = systems.architecture()
     for flag in flags:
         if flag == "gpu" or flag.startswith("sm_"):
             raise TargetError(f"no host device has the flag {flag}, so none would load the variant")
@@ -72,4 +72,6 @@ def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
         features |= {"avx2"}
     if "avx2" in features and not arch.startswith("x86-64"):
         raise TargetError(f"avx2 and avx512 are x86-64 flags, and this machine is {arch}")
+    if "neon" in flags and not arch.startswith("aarch64"):
+        raise TargetError(f"neon is an AArch64 flag, and this machine is {arch}")
     return [Format("cpu-object", arch, _ALWAYS | features), Format("shared-library", arch)]

@@ -21,8 +21,9 @@ from anydev.plugin import (
     Zig,
     hookimpl,
 )
-from anydev_host import linking, machine
+from anydev_host import linking, machine, runtime, systems
 from anydev_host.modules import Module
+from anydev_host.systems.toolchain import PACKAGE
 
 _POINTER = Parameter(name="", pointer=True, space="global")
 _MESSAGE_BYTES = 1024
@@ -35,19 +36,20 @@ class _Plan(ctypes.Structure):
         ("function", c_void_p),
         ("count", c_size_t),
         ("sizes", ctypes.POINTER(c_size_t)),
+        ("flush", c_void_p),
     )
 
 
 @functools.cache
 def _caller() -> int:
-    return linking.support_library("support/call.cpp").address("host_call")
+    return linking.own_library([PACKAGE / "call.cpp"]).address("host_call")
 
 
 @functools.cache
 def _load_thunk(text: str) -> int:
     # Wide vectors travel in the widest registers that this machine has.
-    options = Zig().target_options(machine.architecture(), machine.processor().extensions)
-    return linking.generated_library(text, *options, "-fexceptions").address("thunk")
+    options = Zig().target_options(systems.architecture(), machine.processor().extensions)
+    return linking.own_library([text], *options, "-fexceptions").address("thunk")
 
 
 def _size(parameter: Parameter | None) -> int:
@@ -93,7 +95,8 @@ class Function:
         if (known := self._plan) is None or known[0] is not parameters:
             sizes = (c_size_t * (len(parameters) + 1))(*map(_size, parameters), _size(returns))
             thunk = self._own_thunk or _generate_thunk(parameters, returns)
-            known = self._plan = parameters, _Plan(thunk, self.address, len(parameters), sizes)
+            plan = _Plan(thunk, self.address, len(parameters), sizes, runtime.shared().flush)
+            known = self._plan = parameters, plan
         return known[1]
 
 

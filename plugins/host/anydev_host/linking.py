@@ -2,105 +2,78 @@
 
 from __future__ import annotations
 
-import functools
-import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
+from pathlib import Path
 
-from anydev.plugin import ModuleError, Zig, cached
-from anydev_host import libraries, machine, toolchain
+from anydev.plugin import CompileError, ModuleError, UnsupportedError, cached
+from anydev_host import binaries, libraries, systems
+from anydev_host.systems import System, toolchain
 
-# Where undefined symbols are looked for. NumPy needs the first four; glibc 2.34 absorbed the rest.
-_SYSTEM = ("libc.so.6", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6", "libpthread.so.0",
-           "libdl.so.2")  # fmt: skip
-_NEED_STARTUP = frozenset({"__dso_handle", "atexit", "pthread_atfork"})
-
-
-@functools.cache
-def _version() -> str:
-    libc = os.confstr("CS_GNU_LIBC_VERSION") if "CS_GNU_LIBC_VERSION" in os.confstr_names else ""
-    files = toolchain.fingerprint("linking.py", "cxx.py", "support/startup.c")
-    return f"{files} {machine.architecture()} {libc}"
+# Exceptions, `new`, type information, and all of the standard library that is not in its headers.
+_CXX_RUNTIME = r"__cxa_|__gxx_|_Unwind_|__dynamic_cast|_Z(n[wa]|d[la]|(T[VIS])?N?K?(St|10__cxxabi))"
+_OWN = "the host backend's own code"
 
 
 def link_object(
-    data: bytes, needs: Sequence[str], folders: Sequence[str], names: Sequence[str]
+    system: System, data: bytes, needs: Sequence[str], folders: Sequence[str], names: Sequence[str]
 ) -> bytes:
     """Link a module's object, with the support code that its undefined symbols `needs` require.
 
     It also depends on the libraries with these `names`, which are looked for in `folders`.
     """
-    options = _library_options(folders, names)
+    key = [*_key(system, "module"), data, *folders, "libraries", *names]
+    return cached(key, lambda: _link(system, [data], needs, folders, names))
+
+
+def link_own(system: System, sources: Sequence[Path | str], *options: str) -> bytes:
+    """Link a library made of this package's own source files, or of C text."""
 
     def build() -> bytes:
-        from anydev_host import cxx
+        flags = [*system.linking.own_options(system.arch), f"-I{toolchain.PACKAGE / 'runtime'}"]
+        units = (source for source in sources if isinstance(source, str) or source.suffix != ".h")
+        objects = [toolchain.build(system.arch, source, *flags, *options) for source in units]
+        tables = [binaries.read(system, data, "cpu-object") for data in objects]
+        needs = {name for table in tables for name in table.undefined}
+        needs.difference_update(*(table.defined for table in tables))
+        return _link(system, objects, sorted(needs))
 
-        optional = cxx.library_objects(needs)
-        if optional or _NEED_STARTUP.intersection(needs):
-            optional.append(_startup_object())
-        return _link([data], optional, options)
-
-    return cached(["host", "module", _version(), data, *options], build)
-
-
-def link_preloader(paths: Sequence[str]) -> bytes:
-    """Link an empty library that depends on `paths`.
-
-    Once it is loaded, other libraries find those by their bare names.
-    """
-    options = _library_options(map(os.path.dirname, paths), map(os.path.basename, paths))
-    return cached(["host", "preloader", _version(), *options], lambda: _link([], [], options))
+    texts = (source if isinstance(source, str) else source.read_bytes() for source in sources)
+    return cached([*_key(system, "own"), *texts, *options], build)
 
 
-def _library_options(folders: Iterable[str], names: Iterable[str]) -> list[str]:
-    options = [word for folder in folders for word in ("-L", folder, f"--rpath={folder}")]
-    return options + [f"-l:{name}" for name in names]
+def own_library(sources: Sequence[Path | str], *options: str) -> libraries.Library:
+    """Load what `link_own` makes."""
+    return libraries.Library(link_own(systems.current(), sources, *options), _OWN)
 
 
-def support_library(pattern: str) -> libraries.Library:
-    """Load a library made of this package's own source files."""
-    files = sorted(toolchain.PACKAGE.glob(pattern))
-
-    def build() -> bytes:
-        return _link([toolchain.build_support(file) for file in files if file.suffix != ".h"])
-
-    data = cached(["host", "support", _version(), *(file.read_bytes() for file in files)], build)
-    return libraries.Library(data, "the host backend's own code")
-
-
-def generated_library(text: str, *options: str) -> libraries.Library:
-    """Load a library made of C text."""
-    key = ["host", "generated", _version(), text, *options]
-    data = cached(key, lambda: _link([toolchain.build_support(text, *options)]))
-    return libraries.Library(data, "the host backend's own code")
-
-
-def _startup_object() -> bytes:
-    source = toolchain.PACKAGE / "support/startup.c"
-    return cached(["host", "startup", _version()], lambda: toolchain.build_support(source))
+def _key(system: System, kind: str) -> list[str]:
+    return ["host", kind, toolchain.version(system.arch), system.linking.version()]
 
 
 def _link(
-    objects: Sequence[bytes], optional: Sequence[bytes] = (), options: Sequence[str] = ()
+    system: System,
+    objects: Sequence[bytes],
+    needs: Sequence[str],
+    folders: Sequence[str] = (),
+    names: Sequence[str] = (),
 ) -> bytes:
-    """Link a library whose own definitions win over the process's."""
-    # Naming the real libraries binds each symbol to its current version, not its oldest.
-    system = [path for name in _SYSTEM if (path := libraries.locate(name))]
-    usual = [*{os.path.dirname(path): None for path in system}, "/usr/local/lib", "/usr/lib"]
-    zig = Zig()
-    with zig.workspace() as folder:
-        names = [f"module{index or ''}.o" for index in range(len(objects) + len(optional))]
-        for name, data in zip(names, [*objects, *optional], strict=True):
-            (folder / name).write_bytes(data)
-        args = [
-            "-shared", "-Bsymbolic", "--eh-frame-hdr", "--gc-sections", "-z", "noexecstack",
-            "--threads=1",
-            *names[: len(objects)], "--start-lib", *names[len(objects) :], "--end-lib",
-            *options, *(f"-L{path}" for path in usual),
-            "--as-needed", *system,
-        ]  # fmt: skip
-        linked, said = zig.run("ld.lld", args, folder / "module.so", cwd=folder)
-        if not linked:
-            log = said.decode(errors="replace").strip()
-            advice = "; build it with -fPIC" if "-fPIC" in log or "with -shared" in log else ""
-            raise ModuleError(f"the linker refused the object{advice}\n{log[:2000]}")
-        return (folder / "module.so").read_bytes()
+    try:
+        return system.linking.link(system.arch, objects, needs, folders, names)
+    except CompileError as error:
+        if not error.args[0].startswith("the linker refused"):
+            raise
+        log = error.log
+    if missing := re.findall(r"undefined symbol: (?:__declspec\(dllimport\) )?(.*\S)", log):
+        if any(re.match(_CXX_RUNTIME, symbol) for symbol in needs):
+            raise UnsupportedError(
+                f"the module needs the C++ runtime library, which the host backend lacks on "
+                f"{system.arch}: it uses {missing[0]}. Do without exceptions, `new` and "
+                "containers, with options=['-fno-exceptions', '-fno-rtti'], or build a shared "
+                "library with your own compiler and load that"
+            )
+        # Mach-O puts an underscore before every name.
+        spelt = (name[1:] if name not in needs and name[1:] in needs else name for name in missing)
+        raise binaries.unresolved_error(list(spelt))
+    advice = "; build it with -fPIC" if "-fPIC" in log or "with -shared" in log else ""
+    raise ModuleError(f"the linker refused the object{advice}\n{log[:2000]}")

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import itertools
-import mmap
 import struct
-from ctypes import c_int, c_long, c_size_t, c_void_p
 
 from anydev.plugin import HostBytes, OutOfMemoryError, Pitched, Region, hookimpl
-from anydev_host import machine, runtime
+from anydev_host import machine, runtime, systems
 from anydev_host.devices import Device
-from anydev_host.libraries import system_function
 from anydev_host.streams import Stream
 
 _HUGE_PAGE = 2 << 20
-_MADV_HUGEPAGE = 14
-_MAP_FAILED = c_void_p(-1).value
 # Arrays that all start on a huge page compete for the same cache sets, so each is shifted a little.
 _SHIFTS = itertools.cycle(range(0, 16 * 4352, 4352))
 _BOX = struct.Struct("=9Q")
@@ -30,29 +25,25 @@ def anydev_malloc(nbytes: int) -> int:
     """Return the address of `nbytes`, a multiple of 256, aligned to 256."""
     if nbytes >= _HUGE_PAGE:
         return _map(nbytes)
-    address = system_function("aligned_alloc", c_void_p, c_size_t, c_size_t)(256, nbytes)
+    address = systems.current().memory.allocate(256, nbytes)
     if not address:
         raise OutOfMemoryError(f"the system refused {nbytes:,} bytes")
-    return int(address)
+    return address
 
 
 def _map(nbytes: int) -> int:
     global _mapped_bytes
-    # Linux grants more than it has and kills the process later, so ask first.
+    # A system grants more than it has, and then swaps or kills the process, so ask first.
     free, total = machine.memory()
     if nbytes > (room := max(min(free, total - _mapped_bytes), 0)):
         raise OutOfMemoryError(f"{nbytes:,} bytes do not fit: the host has {room:,} left")
     shift = next(_SHIFTS)
     length = nbytes + shift + _HUGE_PAGE
-    start = system_function("mmap", c_void_p, c_void_p, c_size_t, c_int, c_int, c_int, c_long)(
-        None, length, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON, -1, 0
-    )
-    if start == _MAP_FAILED:
-        raise OutOfMemoryError(f"the system refused {nbytes:,} bytes; see ulimit -v")
-    aligned = int(start + -start % _HUGE_PAGE)
-    system_function("madvise", c_int, c_void_p, c_size_t, c_int)(
-        aligned, shift + nbytes, _MADV_HUGEPAGE
-    )
+    pages = systems.current().memory
+    if not (start := pages.map_pages(length)):
+        raise OutOfMemoryError(f"the system refused {nbytes:,} bytes; see its limits (ulimit -v)")
+    aligned = start + -start % _HUGE_PAGE
+    pages.prefer_huge_pages(aligned, shift + nbytes)
     _mappings[aligned + shift] = start, length
     _mapped_bytes += length
     return aligned + shift
@@ -63,9 +54,9 @@ def anydev_free(memory: int) -> None:
     global _mapped_bytes
     if mapping := _mappings.pop(memory, None):
         _mapped_bytes -= mapping[1]
-        system_function("munmap", c_int, c_void_p, c_size_t)(*mapping)
+        systems.current().memory.unmap_pages(*mapping)
     else:
-        system_function("free", None, c_void_p)(memory)
+        systems.current().memory.free(memory)
 
 
 def address_of(memory: Region | HostBytes) -> int:

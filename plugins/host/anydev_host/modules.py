@@ -5,17 +5,15 @@ from __future__ import annotations
 import hashlib
 import math
 import os
-import re
 import threading
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 
-from anydev.plugin import Code, Loaded, ModuleError, Region, Variable, hookimpl
-from anydev_host import elf, libraries, linking, machine, symbols
+from anydev.plugin import Code, Loaded, ModuleError, Region, UnsupportedError, Variable, hookimpl
+from anydev_host import binaries, libraries, linking, symbols, systems
 from anydev_host.devices import MAX_SHARED, MAX_THREADS
-
-_MOST_LISTED = 8
+from anydev_host.systems.records import UNKNOWN_SIZE, Contents
 
 
 class _SharedCopy:
@@ -35,14 +33,7 @@ class _SharedCopy:
         return self._addresses[symbol]
 
     def _open(self) -> libraries.Library:
-        preloader = None
-        if self._neighbours:
-            preloader = libraries.Library(linking.link_preloader(self._neighbours), self._label)
-        try:
-            library = libraries.Library(self._data, self._label)
-        finally:
-            if preloader:
-                preloader.close()
+        library = libraries.Library(self._data, self._label, self._neighbours)
         # Not at exit, when a kernel may still be running.
         weakref.finalize(self, library.close).atexit = False
         self._data = b""
@@ -66,17 +57,20 @@ class Module:
 
 @hookimpl
 def anydev_load_module(code: Code) -> Loaded:
-    arch = machine.architecture()
-    if code.arch not in ("", arch):  # ELF does not record the operating system.
-        raise ModuleError(f"it was built for {code.arch}, and this machine is {arch}")
-    given = linked = elf.read(code.data, code.format, arch)
+    system = systems.current()
+    if code.arch not in ("", system.arch):  # ELF does not record the operating system.
+        raise ModuleError(f"it was built for {code.arch}, and this machine is {system.arch}")
+    given = linked = binaries.read(system, code.data, code.format)
     data, neighbours = code.data, []
     if code.format == "cpu-object":
         folders, names = code.extra.get("library_dirs", ()), code.extra.get("libraries", ())
-        data = linking.link_object(data, given.undefined, folders, names)
-        linked = elf.read(data, "shared-library", arch)
+        data = linking.link_object(system, data, given.undefined, folders, names)
+        linked = binaries.read(system, data, "shared-library")
+        if names:
+            neighbours = system.neighbours.locate(linked, None, folders)
     elif code.path:
-        neighbours = _neighbours(given, code.path)
+        origin = os.path.dirname(os.path.abspath(code.path))
+        neighbours = system.neighbours.locate(given, origin, ())
     _check_symbols(linked)
     copy = _SharedCopy(data, neighbours, code.path or "the module")
     stateless = not (given.stateful or neighbours)
@@ -93,7 +87,7 @@ def anydev_load_module(code: Code) -> Loaded:
 @hookimpl
 def anydev_bundle_check(code: Code) -> None:
     if code.extra.get("libraries"):  # Only the machine that loads the bundle must have them.
-        elf.read(code.data, code.format, machine.architecture())
+        binaries.read(systems.current(), code.data, code.format)
     else:
         anydev_load_module(code)
     for info in code.kernels or ():
@@ -115,31 +109,19 @@ def anydev_get_global(module: Module, variable: Variable) -> Region:
     symbol = variable.symbol or variable.name
     if symbol not in module.variables:
         raise ModuleError(f"{variable.name} is read-only or not exported, so it has no buffer")
-    return Region(module.address(symbol), 0, module.variables[symbol])
+    if (nbytes := module.variables[symbol]) == UNKNOWN_SIZE:
+        if variable.dtype is None or variable.shape is None:
+            raise UnsupportedError(
+                f"a binary for {systems.architecture()} does not record the size of "
+                f"{variable.name}; compile its source, or add a function that copies it"
+            )
+        nbytes = variable.dtype.itemsize * math.prod(variable.shape)
+    return Region(module.address(symbol), 0, nbytes)
 
 
-def _neighbours(contents: elf.Contents, path: str) -> list[str]:
-    """Find the libraries that a file names through `$ORIGIN`, which a copy in memory lacks."""
-    origin = os.path.dirname(os.path.abspath(path))
-    folders = [
-        re.sub(r"\$ORIGIN|\$\{ORIGIN\}", lambda _: origin, entry)
-        for entry in contents.search_path
-        if "ORIGIN" in entry
-    ]
-    paths = (
-        next(filter(os.path.isfile, (os.path.join(folder, name) for folder in folders)), None)
-        for name in contents.needed
-    )
-    return [path for path in paths if path]
-
-
-def _check_symbols(contents: elf.Contents) -> None:
+def _check_symbols(contents: Contents) -> None:
     if not contents.undefined:
         return
-    if missing := libraries.unresolved(contents.undefined, contents.needed):
-        names = ", ".join(libraries.demangle(symbol) for symbol in missing[:_MOST_LISTED])
-        more = f" and {len(missing) - _MOST_LISTED} more" if len(missing) > _MOST_LISTED else ""
-        raise ModuleError(
-            f"unresolved symbol: the module uses {names}{more}, which neither it nor a library "
-            "of this process defines. Define it, or name its library with options=['-lNAME']"
-        )
+    loader = systems.current().libraries
+    if missing := loader.unresolved(contents.undefined, contents.needed):
+        raise binaries.unresolved_error([loader.demangle(symbol) for symbol in missing])

@@ -7,19 +7,20 @@ from collections import Counter
 from collections.abc import Collection
 
 from anydev.plugin import KernelInfo, Variable
-from anydev_host import elf, libraries
+from anydev_host import systems
+from anydev_host.systems.records import Contents
 
 # The entry of a kernel that runs work-groups, and the marker that gives its declared block.
 _KERNEL = re.compile(r"anydev_\d+_(\w*)")
 _BLOCK = re.compile(r"(anydev_\d+_\w*)_block_(\d+)_(\d+)_(\d+)")
 
 
-def kernels(contents: elf.Contents) -> tuple[KernelInfo, ...]:
+def kernels(contents: Contents) -> tuple[KernelInfo, ...]:
     exported = dict.fromkeys(contents.functions)
     if portable := _portable_kernels(exported):
         return portable
     found = filter(_is_user_symbol, exported)
-    declarations = {symbol: _split(libraries.demangle(symbol)) for symbol in found}
+    declarations = {symbol: _split(_demangle(symbol)) for symbol in found}
     overloads = Counter(name for name, _ in declarations.values())
     return tuple(
         KernelInfo(name=name + parameters * (overloads[name] > 1), symbol=symbol, function=True)
@@ -27,9 +28,13 @@ def kernels(contents: elf.Contents) -> tuple[KernelInfo, ...]:
     )
 
 
-def variables(contents: elf.Contents) -> tuple[Variable, ...]:
+def variables(contents: Contents) -> tuple[Variable, ...]:
     found = filter(_is_user_symbol, contents.variables)
-    return tuple(Variable(name=libraries.demangle(symbol), symbol=symbol) for symbol in found)
+    return tuple(Variable(name=_demangle(symbol), symbol=symbol) for symbol in found)
+
+
+def _demangle(symbol: str) -> str:
+    return systems.current().libraries.demangle(symbol)
 
 
 def _portable_kernels(exported: Collection[str]) -> tuple[KernelInfo, ...]:

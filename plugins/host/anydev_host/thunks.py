@@ -10,8 +10,8 @@ import numpy as np
 from anydev.plugin import Parameter, UnsupportedError
 
 _C_TYPES = {
-    "b1": "bool", "i1": "signed char", "i2": "short", "i4": "int", "i8": "long",
-    "u1": "unsigned char", "u2": "unsigned short", "u4": "unsigned", "u8": "unsigned long",
+    "b1": "bool", "i1": "signed char", "i2": "short", "i4": "int", "i8": "long long",
+    "u1": "unsigned char", "u2": "unsigned short", "u4": "unsigned", "u8": "unsigned long long",
     "f2": "_Float16", "f4": "float", "f8": "double", "f16": "long double",
     "c8": "_Complex float", "c16": "_Complex double", "c32": "_Complex long double",
 }  # fmt: skip

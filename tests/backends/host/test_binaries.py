@@ -8,7 +8,7 @@ from backends.host.rig import mapped_modules, run
 
 import anydev
 from anydev.plugin import Zig
-from anydev_host import elf, machine
+from anydev_host import binaries, systems
 
 SOURCE = """
 struct Point { float x, y, z; };
@@ -41,7 +41,7 @@ SIGNATURES = {
 def build(folder, name, source, *link_options, arch=None):
     """Make NAME.o and NAME.so as a user's own toolchain would."""
     (folder / f"{name}.cpp").write_text(source)
-    target = Zig().target_options(arch or machine.architecture())
+    target = Zig().target_options(arch or systems.architecture())
     for tool, args, suffix in (
         ("clang", [*target, "-O2", "-c", f"{name}.cpp"], "o"),
         ("ld.lld", ["-shared", "--eh-frame-hdr", f"{name}.o", *link_options], "so"),
@@ -53,7 +53,7 @@ def build(folder, name, source, *link_options, arch=None):
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    from anydev_host.libraries import locate
+    from anydev_host.systems.linux.libraries import locate
 
     return build(tmp_path_factory.mktemp("binaries"), "sample", SOURCE, locate("libstdc++.so.6"))
 
@@ -149,7 +149,7 @@ def test_damaged_tables_give_only_module_errors(library):
         for _ in range(6):
             damaged[generator.randrange(-1500, 1500)] = generator.randrange(256)
         try:
-            elf.read(bytes(damaged), "shared-library", machine.architecture())
+            binaries.read(systems.current(), bytes(damaged), "shared-library")
         except anydev.ModuleError:
             refused += 1
     assert refused > 100
@@ -157,7 +157,7 @@ def test_damaged_tables_give_only_module_errors(library):
 
 @pytest.mark.parametrize("suffix", [".o", ".so"])
 def test_another_architecture(dev, tmp_path, suffix):
-    (other,) = set(machine.ARCHITECTURES.values()) - {machine.architecture()}
+    (other,) = {"x86-64-linux", "aarch64-linux"} - {systems.architecture()}
     path = build(tmp_path, "foreign", "int f() { return 1; }", arch=other)
     with pytest.raises(anydev.ModuleError, match=f"built for {other}"):
         dev.load(path.with_suffix(suffix))

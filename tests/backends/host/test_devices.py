@@ -5,7 +5,8 @@ import pytest
 from backends.host.rig import run
 
 import anydev
-from anydev_host import anydev_bundle_formats, elf, machine, toolchain
+from anydev_host import anydev_bundle_formats, machine
+from anydev_host.systems.linux import machine as linux
 
 
 def test_debug_is_a_device_of_its_own(dev):
@@ -50,7 +51,7 @@ def test_a_bad_thread_count_is_explained(monkeypatch, value):
 def system_files(monkeypatch):
     files = {}
     monkeypatch.delenv("ANYDEV_HOST_THREADS", raising=False)
-    monkeypatch.setattr(machine, "_read", lambda path, size=-1: files.get(path, ""))
+    monkeypatch.setattr(linux, "_read", lambda path, size=-1: files.get(path, ""))
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(12)))
     return files
 
@@ -99,8 +100,9 @@ def test_a_bundle_variant_uses_nothing_beyond_its_flags(flags, uses):
     assert format.features - {"fp16", "fp64", "texture"} == uses
 
 
-def test_the_runtime_compiles_for_the_other_architecture(monkeypatch):
-    (other,) = set(machine.ARCHITECTURES.values()) - {machine.architecture()}
-    monkeypatch.setattr(machine, "architecture", lambda: other)
-    for path in (*toolchain.PACKAGE.glob("runtime/*.c"), *toolchain.PACKAGE.glob("support/*.c*")):
-        assert elf.read(toolchain.build_support(path), "cpu-object", other).defined, path
+def test_an_emulator_does_not_lend_arm_the_real_machines_flags(system_files):
+    system_files["/proc/cpuinfo"] = "vendor_id: GenuineIntel\nmodel name: Xeon\nflags: avx fma"
+    assert linux.processor("x86-64-linux") == ("Xeon", {"intel"}, {"avx", "fma"})
+    assert linux.processor("aarch64-linux")[1:] == (set(), {"neon"})
+    system_files["/proc/cpuinfo"] = "Features: fp asimd\nCPU implementer: 0x41"
+    assert linux.processor("aarch64-linux")[1:] == ({"arm"}, {"neon"})

@@ -14,7 +14,7 @@ from compiler.library.catalogue import MATH, Builtin, overloads
 import anydev
 from anydev.plugin import Format, Source
 from anydev_clc import anydev_compile
-from anydev_host.machine import architecture
+from anydev_host.systems import architecture
 
 # Their references run in Python, one value at a time, so they get fewer arguments.
 SLOW = {"erf", "erfc", "tgamma", "lgamma", "lgamma_r", "fma", "remainder", "remquo"}

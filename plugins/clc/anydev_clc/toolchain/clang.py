@@ -31,6 +31,11 @@ def named_text(source: Source) -> bytes:
     return b'#line 1 "%s"\n%s' % (name, source.data)
 
 
+def unix_lines(text: bytes) -> bytes:
+    """Clang ends the lines of what it writes as the system does."""
+    return text.replace(os.linesep.encode(), b"\n") if os.linesep != "\n" else text
+
+
 def compile_natively(
     source: Source, format: Format, data: bytes, options: Sequence[str]
 ) -> tuple[bytes, str, tuple[str, ...]]:
@@ -49,7 +54,7 @@ def compile_natively(
             common += ["-MF", str(rule)]
         # In the user's folder, since their options may hold relative paths.
         built, said = zig.run("clang", [*common, *options, given], output)
-        log = said.decode(errors="replace").strip().replace(str(given), source.name)
+        log = unix_lines(said).decode(errors="replace").strip().replace(str(given), source.name)
         if not built:
             if "file not found" in log and not (zig.lib / "libc").exists():
                 log += "\nnote: this ziglang has no standard headers; reinstall its full wheel"
@@ -58,14 +63,15 @@ def compile_natively(
             raise CompileError(f"{source.name} expands past the limit of {MOST_IR_BYTES >> 20} MiB")
         written = output.read_bytes()
         if "-emit-llvm" in options:  # The temporary folder's name would make every build differ.
-            written = written.replace(os.fsencode(f"{folder}/"), b"")
+            spelt = os.fsencode(os.path.join(folder, "")).replace(b"\\", b"\\\\")
+            written = unix_lines(written).replace(spelt, b"")
         return written, log, _dependencies(rule)
 
 
 def _dependencies(rule: Path) -> tuple[str, ...]:
     """Read the user's headers from the rule that clang wrote for make."""
-    text = os.fsdecode(rule.read_bytes()) if rule.exists() else ""
+    text = os.fsdecode(unix_lines(rule.read_bytes())) if rule.exists() else ""
     words = re.findall(r"(?:\\[ #]|\S)+", text.replace("\\\n", " "))
     paths = (re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words)
-    users = (path for path in paths if not path.startswith(str(rule.parent)))
+    users = (path for path in paths if Path(path).parent != rule.parent)
     return tuple(os.path.abspath(path) for path in users if os.path.isfile(path))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ctypes
 import threading
 from ctypes import c_bool, c_char_p, c_int, c_int64, c_uint32, c_uint64, c_void_p
+from pathlib import Path
 from typing import Any
 
 from anydev.plugin import LaunchError, OutOfMemoryError
-from anydev_host import linking, machine
+from anydev_host import linking, machine, systems
 
 _AGAIN, _NO_MEMORY = 1, 2
 
@@ -33,19 +34,24 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 }
 
 
+def sources(system: systems.System) -> list[Path]:
+    return [*sorted(Path(__file__).parent.glob("*.[ch]")), system.folder / "system.c"]
+
+
 class Runtime:
     """The loaded runtime, with each C function `host_NAME` as the attribute `NAME`.
 
     Calls release the GIL. It is never unloaded. `commands` has the address of each function that
-    `anydev_native_command` offers.
+    `anydev_native_command` offers, and `flush` that of one that flushes C's `stdout`.
     """
 
     def __init__(self) -> None:
-        library = linking.support_library("runtime/*.[ch]")
+        library = linking.own_library(sources(systems.current()))
         for name, prototype in _PROTOTYPES.items():
             setattr(self, name, ctypes.CFUNCTYPE(*prototype)(library.address(f"host_{name}")))
         kinds = "copy", "fill", "poll", "record"
         self.commands = {kind: library.address(f"host_{kind}_command") for kind in kinds}
+        self.flush = library.address("host_flush")
         self.start(machine.threads())
 
     def __getattr__(self, name: str) -> Any:
@@ -82,5 +88,5 @@ def submit(function: Any, *args: object) -> None:
     if status:
         raise LaunchError(
             "the system refused a thread for a host stream; keep fewer streams busy at once, "
-            "or raise the limit on threads (ulimit -u)"
+            "or raise the system's limit on threads (ulimit -u)"
         )

@@ -35,6 +35,7 @@ static struct {
 
 /* Sets the number of threads. In a forked child it also forgets the parent's. */
 EXPORT void host_start(uint32_t threads) {
+    reset_system();
     memset(&pool, 0, sizeof pool);
     pool.threads = threads;
     forks++;
@@ -42,7 +43,7 @@ EXPORT void host_start(uint32_t threads) {
 
 void trim_scratch(struct scratch *scratch, uint64_t keep) {
     if (scratch->size <= keep) return;
-    free(scratch->memory);
+    free_aligned(scratch->memory);
     *scratch = (struct scratch){0};
 }
 
@@ -50,7 +51,7 @@ static bool reserve(struct scratch *scratch, uint64_t size) {
     if (size <= scratch->size) return true;
     trim_scratch(scratch, 0);
     size = divide_up(size, 128) * 128;
-    scratch->memory = aligned_alloc(128, size);
+    scratch->memory = allocate_aligned(128, size);
     scratch->size = scratch->memory ? size : 0;
     return scratch->memory;
 }
@@ -60,7 +61,7 @@ static void record_fault(struct job *job, uint64_t first, const char *message) {
     if (first < job->failed_at) {
         job->failed_at = first;
         free(job->fault);
-        job->fault = strdup(message);
+        job->fault = copy_text(message);
     }
     release(&pool.lock);
 }
@@ -134,14 +135,14 @@ static void retire(struct job *job) {
 }
 
 static char *no_scratch(void) {
-    return strdup("there is not enough memory for a work-group's local and private arrays; "
-                  "use a smaller block");
+    return copy_text("there is not enough memory for a work-group's local and private arrays; "
+                     "use a smaller block");
 }
 
 char *run_alone(const struct work *work, struct scratch *scratch) {
     char fault[FAULT_BYTES];
     if (!reserve(scratch, work->scratch)) return no_scratch();
-    return work->run(work, 0, work->items, scratch->memory, fault) ? strdup(fault) : NULL;
+    return work->run(work, 0, work->items, scratch->memory, fault) ? copy_text(fault) : NULL;
 }
 
 char *run_shared(const struct work *work, struct scratch *scratch) {

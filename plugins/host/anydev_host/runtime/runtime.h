@@ -1,7 +1,7 @@
 /* Work is a range of items. A stream runs one piece of work at a time; the pool helps with it. */
 #pragma once
 
-#include "system.h"
+#include "threads.h"
 
 enum { FAULT_BYTES = 1024, EVERYONE = INT32_MAX };
 

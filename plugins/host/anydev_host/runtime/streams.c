@@ -59,6 +59,8 @@ static void complete(struct event *event) {
 
 /* Running tasks */
 
+EXPORT void host_flush(void) { flush_output(); }
+
 /* Called with the lock held, by the thread that set `running`. */
 static void finish(struct stream *stream, char *fault) {
     stream->running = false;
@@ -75,7 +77,7 @@ static char *run_task(struct stream *stream, struct task *task) {
         host_event_release(task->after);
     }
     if (task->work.items) fault = run_shared(&task->work, &stream->scratch);
-    if (task->work.prints) fflush(stdout);
+    if (task->work.prints) flush_output();
     return fault;
 }
 
@@ -104,7 +106,7 @@ static void run_next(struct stream *stream) {
 static void free_stream(struct stream *stream) {
     trim_scratch(&stream->scratch, 0);
     free(stream->fault);
-    free(stream);
+    free_aligned(stream);
 }
 
 static void *serve(void *data) {
@@ -178,7 +180,7 @@ enum status enqueue(struct stream *stream, struct task *task) {
 /* Streams */
 
 EXPORT struct stream *host_stream_create(void) {
-    struct stream *stream = aligned_alloc(_Alignof(struct stream), sizeof *stream);
+    struct stream *stream = allocate_aligned(_Alignof(struct stream), sizeof *stream);
     return stream ? memset(stream, 0, sizeof *stream) : NULL;
 }
 
@@ -199,8 +201,8 @@ EXPORT int host_poll_command(void *, struct stream *stream, const void *, void *
 /* In a forked child. The queue and the scratch may be half changed, so they are leaked. */
 EXPORT void host_stream_reset(struct stream *stream) {
     bool cut_short = stream->pending % FAULTED;
-    char *fault = cut_short ? strdup("the process forked while this stream was still running, "
-                                     "so the child's results are incomplete; sync before forking")
+    char *fault = cut_short ? copy_text("the process forked while this stream was still running, "
+                                        "so the child's results are incomplete; sync before forking")
                             : stream->fault;
     *stream = (struct stream){.fault = fault, .pending = fault ? FAULTED : 0};
 }

@@ -1,53 +1,34 @@
-/* What the runtime needs of Linux. Declared here so that it builds with no libc headers. */
+/* What the runtime needs of the operating system. Each folder of systems/ defines it in system.c. */
 #pragma once
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#define EXPORT __attribute__((visibility("default")))
-
-struct timespec { long seconds, nanoseconds; };
-typedef struct { _Alignas(16) char opaque[128]; } thread_attributes, signal_set;
-
-void *malloc(size_t), *calloc(size_t, size_t), *aligned_alloc(size_t, size_t), free(void *);
-void *memcpy(void *, const void *, size_t), *memset(void *, int, size_t);
-char *strdup(const char *);
-int fflush(void *), sched_yield(void), clock_gettime(int, struct timespec *);
-long syscall(long, ...);
-int sigfillset(signal_set *), sigdelset(signal_set *, int);
-int pthread_sigmask(int, const signal_set *, signal_set *);
-int pthread_attr_init(thread_attributes *), pthread_attr_destroy(thread_attributes *);
-int pthread_attr_setstacksize(thread_attributes *, size_t);
-int pthread_attr_setdetachstate(thread_attributes *, int);
-int pthread_attr_getstack(const thread_attributes *, void **, size_t *);
-int pthread_getattr_np(uintptr_t, thread_attributes *);
-int pthread_setname_np(uintptr_t, const char *);
-void *newlocale(int, const char *, void *), *uselocale(void *);
-uintptr_t pthread_self(void);
-extern void *stdout;
 
 #define MICROSECOND 1000ll
 #define MILLISECOND 1000000ll
 #define SECOND 1000000000ll
 
-/* A word that threads can wait on. Changing it costs a system call only while one sleeps. */
-struct signal { _Atomic uint32_t value, sleepers; };
-typedef _Atomic uint32_t lock;
+enum { THREAD_STACK = 8 << 20 };
 
+/* Called before all else, and again in a forked child, whose other threads are gone. */
+void reset_system(void);
+/* Nanoseconds on a clock that never steps. */
 int64_t now(void);
-void acquire(lock *), release(lock *);
-/* Wait for the value to leave `seen`: spin for `spin` ns, then sleep for at most `timeout` ns. */
-bool await_change(struct signal *, uint32_t seen, int64_t spin, int64_t timeout);
-/* Advance the value and wake up to `count` sleepers. */
-void notify(struct signal *, int count);
-/* The thread has the default floating-point mode and the C locale. */
-bool start_thread(void *(*run)(void *), void *argument, const char *name);
-bool has_stack(size_t bytes);
-/* This thread rounds to nearest, keeps subnormal numbers and traps nothing. */
-bool has_default_arithmetic(void);
 
-static inline uint64_t min(uint64_t a, uint64_t b) { return a < b ? a : b; }
-static inline uint64_t max(uint64_t a, uint64_t b) { return a > b ? a : b; }
-static inline uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 0); }
+/* Sleep for at most `timeout` ns, unless the word has left `seen`. It may also wake for no reason. */
+void sleep_on(_Atomic uint32_t *word, uint32_t seen, int64_t timeout);
+/* Wake at least `count` sleepers, if there are so many. The word may have been freed. */
+void wake(_Atomic uint32_t *word, int count);
+void yield_core(void);
+
+/* Start a detached thread with THREAD_STACK bytes of stack, which Ctrl-C never reaches. */
+bool create_thread(void *(*run)(void *), void *argument);
+/* Give the calling thread a name, and the C locale. */
+void adopt_thread(const char *name);
+/* The lowest address of the calling thread's stack. If it is unknown, one above every stack. */
+uintptr_t stack_bottom(void);
+
+/* `size` is a multiple of `alignment`. */
+void *allocate_aligned(size_t alignment, size_t size), free_aligned(void *);
+void flush_output(void);

@@ -13,7 +13,7 @@ from anydev_clc.ir.model import declared, readable, substitute
 from anydev_clc.ir.primitives import BARRIER, PRINTF
 from anydev_clc.limits import CLANG_SECONDS, MOST_IR_BYTES
 from anydev_clc.toolchain import PACKAGE
-from anydev_clc.toolchain.clang import named_text, warn_of_ignored
+from anydev_clc.toolchain.clang import named_text, unix_lines, warn_of_ignored
 
 # The triple is NVPTX for every machine. Its calling convention passes vectors and structs as they
 # are declared, it keeps address spaces apart, and it lays types out as 64-bit CPUs do.
@@ -106,4 +106,4 @@ def _run(options: list[str], source: Source) -> tuple[str | None, bytes]:
             raise Refusal(
                 f"{source.name} expands past the limit of {MOST_IR_BYTES >> 20} MiB of IR."
             )
-        return output.read_text("utf-8", "replace") if built else None, said
+        return output.read_text("utf-8", "replace") if built else None, unix_lines(said)

@@ -1,18 +1,20 @@
-"""Builds the parts of libc++ that a module needs, from the sources in the ziglang wheel.
+"""Builds what a module needs of the start-up files and of libc++.
 
-Building all of libc++ takes minutes, so a module gets only the source files that its
-undefined symbols point to. Exceptions, `new` and type information come from the system's libstdc++,
-which libc++ supports as its ABI library, so one handler catches what any module throws.
+libc++ comes as source in the ziglang wheel. All of it takes minutes to build, so a module gets only
+the files that its undefined symbols point to. Exceptions, `new` and type information come from the
+system's libstdc++, which libc++ supports as its ABI library, so one handler catches what any module
+throws.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from anydev.plugin import ModuleError, Zig, cached
-from anydev_host import elf, libraries, machine, toolchain
+from anydev.plugin import ModuleError, Zig
+from anydev_host.systems import toolchain
+from anydev_host.systems.linux import binaries, libraries, machine
 
 # The source file that defines a symbol. The first match wins; with none, everything is built.
 _SOURCES = {
@@ -47,17 +49,28 @@ _SOURCES = {
 }
 # These would replace parts of the ABI library.
 _LEFT_OUT = {"new", "new_handler", "typeinfo"}
+_NEED_STARTUP = frozenset({"__dso_handle", "atexit", "pthread_atfork"})
 
 
-def library_objects(needs: Sequence[str]) -> list[bytes]:
-    """Return the objects of libc++ that define the undefined symbols `needs`, and theirs."""
+def objects_for(arch: str, needs: Sequence[str]) -> list[bytes]:
+    """Return the objects that define the undefined symbols `needs`, and theirs."""
+    objects = _library_objects(arch, needs)
+    if objects or _NEED_STARTUP.intersection(needs):
+        objects.append(toolchain.build_once(arch, Path(__file__).with_name("startup.c")))
+    return objects
+
+
+def _library_objects(arch: str, needs: Sequence[str]) -> list[bytes]:
     built: dict[str, bytes] = {}
     undefined, defined = set(needs), set[str]()
     while wanted := _sources_for(undefined - defined, built):
-        with ThreadPoolExecutor(machine.threads()) as pool:
-            for name, data in zip(wanted, pool.map(_build, wanted), strict=True):
+        from concurrent.futures import ThreadPoolExecutor  # Slow to import, and seldom needed.
+
+        with ThreadPoolExecutor(machine.cores()) as pool:
+            objects = pool.map(lambda name: _build(arch, name), wanted)
+            for name, data in zip(wanted, objects, strict=True):
                 built[name] = data
-                contents = elf.read(data, "cpu-object", machine.architecture())
+                contents = binaries.index(data, "cpu-object", arch)
                 undefined.update(contents.undefined)
                 defined.update(contents.defined)
     return [built[name] for name in sorted(built)]
@@ -82,19 +95,13 @@ def _sources_for(symbols: Collection[str], built: Collection[str]) -> list[str]:
     return sorted(wanted)
 
 
-def _build(name: str) -> bytes:
-    arch = machine.architecture()
+def _build(arch: str, name: str) -> bytes:
     root = Zig().lib / "libcxx"
-    source = root / "src" / f"{name}.cpp"
-
-    def build() -> bytes:
-        if not source.exists():
-            raise ModuleError(f"the module needs libc++, and this ziglang lacks {source}")
-        options = [
-            "-w", "-ffunction-sections", "-fdata-sections", "-DNDEBUG", "-DLIBSTDCXX",
-            "-D__GLIBCXX__", "-D_LIBCPP_BUILDING_LIBRARY", "-DLIBC_NAMESPACE=anydev_libc",
-            f"-I{root / 'src'}", f"-I{root / 'libc'}", *Zig().header_options(arch, cxx=True),
-        ]  # fmt: skip
-        return toolchain.build_support(source, *options)
-
-    return cached(["host", "libc++", toolchain.fingerprint("cxx.py"), arch, name], build)
+    if not (source := root / "src" / f"{name}.cpp").exists():
+        raise ModuleError(f"the module needs libc++, and this ziglang lacks {source}")
+    options = [
+        "-w", "-ffunction-sections", "-fdata-sections", "-DNDEBUG", "-DLIBSTDCXX",
+        "-D__GLIBCXX__", "-D_LIBCPP_BUILDING_LIBRARY", "-DLIBC_NAMESPACE=anydev_libc",
+        f"-I{root / 'src'}", f"-I{root / 'libc'}", *Zig().header_options(arch, cxx=True),
+    ]  # fmt: skip
+    return toolchain.build_once(arch, source, *options)

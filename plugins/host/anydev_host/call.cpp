@@ -1,6 +1,7 @@
 // Calls a host function through its thunk. A C++ exception that reached Python would abort it.
 #include <stddef.h>
 
+#if __cpp_exceptions  // off on the systems for which the backend has no C++ runtime
 namespace std {
 struct exception {
     virtual ~exception() noexcept;
@@ -8,8 +9,8 @@ struct exception {
 };
 }
 
-extern "C" int snprintf(char *, size_t, const char *, ...), fflush(void *);
-extern "C" void *stdout;
+extern "C" int snprintf(char *, size_t, const char *, ...);
+#endif
 
 using Thunk = void (*)(void **args, void *result, void *function);
 
@@ -22,10 +23,32 @@ struct Plan {
     void *function;
     size_t count;
     const size_t *sizes;
+    void (*flush)();
 };
 
 // As in anydev_launch.h.
 enum { RETURNED, BUSY, FAILED = -1, MESSAGE_BYTES = 1024 };
+
+static bool invoke(const Plan *plan, void **args, void *result, char *message) {
+#if __cpp_exceptions
+    auto report = [=](const char *text) {
+        snprintf(message, MESSAGE_BYTES, "threw a C++ exception: %s", text);
+        return false;
+    };
+    try {
+        plan->thunk(args, result, plan->function);
+    } catch (const std::exception &error) {
+        return report(error.what());
+    } catch (const char *text) {
+        return report(text);
+    } catch (...) {
+        return report("one that is not a std::exception");
+    }
+#else
+    plan->thunk(args, result, plan->function);
+#endif
+    return true;
+}
 
 // The function that `anydev_native_call` offers. A stream starts with the count of its pending work.
 extern "C" __attribute__((visibility("default"))) int host_call(
@@ -42,21 +65,8 @@ extern "C" __attribute__((visibility("default"))) int host_call(
         args[i] = __builtin_memcpy(slot, items[i], sizes[i]);
     __builtin_memset(result, 0, sizes[count]);
 
-    int status = FAILED;
-    auto report = [=](const char *text) {
-        snprintf(output, MESSAGE_BYTES, "threw a C++ exception: %s", text);
-    };
-    try {
-        plan->thunk(args, result, plan->function);
-        __builtin_memcpy(output, result, sizes[count]);
-        status = RETURNED;
-    } catch (const std::exception &error) {
-        report(error.what());
-    } catch (const char *text) {
-        report(text);
-    } catch (...) {
-        report("one that is not a std::exception");
-    }
-    fflush(stdout);
-    return status;
+    bool returned = invoke(plan, args, result, output);
+    if (returned) __builtin_memcpy(output, result, sizes[count]);
+    plan->flush();
+    return returned ? RETURNED : FAILED;
 }

@@ -1,0 +1,1 @@
+"""64-bit Linux with glibc."""

@@ -1,0 +1,1 @@
+"""macOS 11 and later, on Apple silicon."""

@@ -1,0 +1,36 @@
+"""Links with zig's own linker, which refuses a symbol that neither libSystem nor a library has.
+
+libSystem holds the whole C library and the compiler's helper functions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from anydev.plugin import ModuleError, Zig
+from anydev_host.systems import toolchain
+
+_USUAL = ("/opt/homebrew/lib", "/usr/local/lib")
+
+
+def version() -> str:
+    return ""
+
+
+def own_options(arch: str) -> list[str]:
+    return ["-fno-exceptions", *Zig().header_options(arch)]
+
+
+def link(
+    arch: str,
+    objects: Sequence[bytes],
+    needs: Sequence[str],
+    folders: Sequence[str],
+    names: Sequence[str],
+) -> bytes:
+    paths = []
+    for name in names:
+        if not (path := toolchain.first_file([*folders, *_USUAL], name)):
+            raise ModuleError(f"cannot find {name}; name its folder with options=['-LFOLDER']")
+        paths.append(path)
+    return Zig().link(arch, objects, paths)

@@ -1,0 +1,86 @@
+/* macOS. It has no public futex before 14.4, so a sleeper waits on a condition variable, which it
+   shares with all words of the same hash. */
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <xlocale.h>
+
+#include "system.h"
+
+enum { BUCKET_BITS = 6 };
+
+static struct bucket {
+    _Alignas(128) pthread_mutex_t mutex;
+    pthread_cond_t changed;
+} buckets[1 << BUCKET_BITS];
+
+static locale_t c_locale;
+
+void reset_system(void) {
+    for (size_t i = 0; i < 1 << BUCKET_BITS; i++)
+        buckets[i] = (struct bucket){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    if (!c_locale) c_locale = newlocale(LC_ALL_MASK, "C", NULL);
+}
+
+/* CLOCK_MONOTONIC counts whole microseconds here. */
+int64_t now(void) { return clock_gettime_nsec_np(CLOCK_UPTIME_RAW); }
+
+static struct bucket *bucket_of(_Atomic uint32_t *word) {
+    return &buckets[(uintptr_t)word * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
+}
+
+void sleep_on(_Atomic uint32_t *word, uint32_t seen, int64_t timeout) {
+    struct bucket *bucket = bucket_of(word);
+    struct timespec time = {timeout / SECOND, timeout % SECOND};
+    pthread_mutex_lock(&bucket->mutex);
+    if (*word == seen) pthread_cond_timedwait_relative_np(&bucket->changed, &bucket->mutex, &time);
+    pthread_mutex_unlock(&bucket->mutex);
+}
+
+/* Waking fewer than all could pick the sleepers of another word. */
+void wake(_Atomic uint32_t *word, int) {
+    struct bucket *bucket = bucket_of(word);
+    pthread_mutex_lock(&bucket->mutex);
+    pthread_cond_broadcast(&bucket->changed);
+    pthread_mutex_unlock(&bucket->mutex);
+}
+
+void yield_core(void) { sched_yield(); }
+
+bool create_thread(void *(*run)(void *), void *argument) {
+    /* Faults stay open so that faulthandler reports them. */
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    static const int faults[] = {SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV};
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, &attributes, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+void adopt_thread(const char *name) {
+    pthread_setname_np(name);
+    uselocale(c_locale);
+}
+
+uintptr_t stack_bottom(void) {
+    pthread_t self = pthread_self();
+    return (uintptr_t)pthread_get_stackaddr_np(self) - pthread_get_stacksize_np(self);
+}
+
+void *allocate_aligned(size_t alignment, size_t size) { return aligned_alloc(alignment, size); }
+
+void free_aligned(void *memory) { free(memory); }
+
+void flush_output(void) { fflush(stdout); }

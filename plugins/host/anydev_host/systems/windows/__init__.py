@@ -1,0 +1,1 @@
+"""Windows 10 and later, on x86-64."""

@@ -1,0 +1,44 @@
+"""Links with lld against the DLLs themselves, so that no import library is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from anydev.plugin import ModuleError, Zig
+from anydev_host.systems import toolchain
+from anydev_host.systems.windows import libraries
+
+# Where undefined symbols are looked for, in order. ntdll has a lesser `sin` and `sprintf` too.
+_SYSTEM = ("ucrtbase.dll", "kernel32.dll", "kernelbase.dll", "ntdll.dll")
+
+
+def version() -> str:
+    return ""
+
+
+def own_options(arch: str) -> list[str]:
+    return ["-fno-exceptions"]
+
+
+def link(
+    arch: str,
+    objects: Sequence[bytes],
+    needs: Sequence[str],
+    folders: Sequence[str],
+    names: Sequence[str],
+) -> bytes:
+    from anydev_host.systems.windows import support
+
+    named, system = [_locate(folders, name) for name in names], [_locate([], n) for n in _SYSTEM]
+    # Only the C library and the user's own may supply a function of standard C.
+    first, last = support.objects_for(arch, needs, [*map(Path, [*named, system[0]])])
+    inputs = ["-entry:anydev_start", "-export-all-symbols", *named, *system]
+    return Zig().link(arch, [*objects, *first], [*inputs, *last])
+
+
+def _locate(folders: Sequence[str], name: str) -> str:
+    found = toolchain.first_file(folders, name) or toolchain.first_file(folders, f"lib{name}")
+    if not (path := found or libraries.locate(name)):
+        raise ModuleError(f"cannot find {name}; name its folder with options=['-LFOLDER']")
+    return path
