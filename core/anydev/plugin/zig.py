@@ -16,7 +16,7 @@ from anydev.plugin.zig_targets import TARGETS, Target
 # These would change clang's output without changing the cache's key.
 _CLANG_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
 _OUTPUT_OPTIONS = {
-    "lld-link": "-out:", "dlltool": "-l", "build-lib": "-femit-bin=", "build-obj": "-femit-bin=",
+    "lld-link": "-out:", "dlltool": "-l", "build-lib": "-femit-bin=",
 }  # fmt: skip
 _LIBCXX_SETTINGS = """
     ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=1 HAS_MONOTONIC_CLOCK=1 HAS_TERMINAL=1

@@ -22,7 +22,7 @@ def link_object(
 
     It also depends on the libraries with these `names`, which are looked for in `folders`.
     """
-    key = [*_key(system, "module"), data, *folders, "libraries", *names]
+    key: list[str | bytes] = [*_key(system, "module"), data, *folders, "libraries", *names]
     return cached(key, lambda: _link(system, [data], needs, folders, names))
 
 

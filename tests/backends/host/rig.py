@@ -4,6 +4,9 @@ from pathlib import Path
 
 from support.scripts import run_script
 
+if os.environ.get("TEST_MACOS_THREADS"):
+    import backends.host.darwin  # noqa: F401
+
 KERNELS = Path(__file__).with_name("kernels.cl")
 
 _PRELUDE = """

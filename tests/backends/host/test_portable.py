@@ -55,7 +55,7 @@ def test_a_kernel_with_large_private_arrays_half_and_fma(dev):
 
 
 def test_kernels_and_functions_print():
-    script = r"""
+    script = r'''
         import anydev
         dev = anydev.device("host")
         source = r"""
@@ -64,7 +64,7 @@ def test_kernels_and_functions_print():
         dev.sync()
         source = '#include <stdio.h>\nvoid f(size_t n) { printf("%zu\\n", n); }'
         dev.compile(source, "c")["f"](2**41)
-    """
+    '''
     assert run_script(script).split() == [str(2**40), "0.50", "1,2", "a", str(2**41)]
 
 

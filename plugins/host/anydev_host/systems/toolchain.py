@@ -13,7 +13,7 @@ from anydev.plugin import CompileError, Zig, cached
 PACKAGE = Path(__file__).parents[1]
 # The files that shape a linked library, in the package and in a system's folder.
 _SHARED = ("linking.py", "systems/toolchain.py")
-_PARTICULAR = ("linking.py", "support.py", "startup.c", "maths.c")
+_PARTICULAR = ("linking.py", "support.py", "startup.c", "maths.c", "helpers.c")
 
 
 @functools.cache

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from anydev_host.systems import records
@@ -20,10 +20,11 @@ _IMPORT = struct.Struct("<12xI4x")
 _WORD, _HALF = struct.Struct("<I"), struct.Struct("<H")
 _RELOCATION_BYTES, _HEADER_OFFSET_AT = 10, 0x3C
 
-_MACHINES = {0x8664: "x86-64-windows", 0xAA64: "aarch64-windows", 0x14C: "32-bit x86"}
+_X86_64 = 0x8664
+_MACHINES = {_X86_64: "x86-64-windows", 0xAA64: "aarch64-windows", 0x14C: "32-bit x86"}
 _MAGICS = (b"MZ", *map(_HALF.pack, _MACHINES))
 _DLL = 0x2000
-_CODE, _WRITE = 0x20000000, 0x80000000
+_CODE, _WRITE, _FOR_THE_LINKER = 0x20000000, 0x80000000, 0xA00
 _EXTERNAL, _WEAK = 2, 105
 
 
@@ -44,7 +45,7 @@ class _File:
         at = 0
         if self.linked:
             at = self.word(_HEADER_OFFSET_AT) + 4
-            if part(data, at - 4, 4) != b"PE\0\0":
+            if part(data, at - 4, 4).tobytes() != b"PE\0\0":
                 raise ValueError("no PE header")
         header = _HEADER.unpack(part(data, at, _HEADER.size))
         self.cpu, count, self.symbols_at, self.symbols, optional, self.flags = header
@@ -91,6 +92,14 @@ def index(data: bytes, kind: str, arch: str) -> Contents:
         contents.defined.append(name)
         _offer(contents, name, flags)
     return contents
+
+
+def directives(options: Iterable[str]) -> bytes:
+    """Write an object that holds options for the linker. A command line is too short for them."""
+    text = " ".join(options).encode(errors="surrogateescape")
+    start = _HEADER.size + _SECTION.size
+    section = _SECTION.pack(b".drectve", 0, 0, len(text), start, 0, 0, _FOR_THE_LINKER)
+    return _HEADER.pack(_X86_64, 1, 0, 0, 0, 0) + section + text
 
 
 def exports(data: bytes) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from anydev.plugin import ModuleError, Zig
 from anydev_host.systems import toolchain
-from anydev_host.systems.windows import libraries
+from anydev_host.systems.windows import binaries, libraries
 
 # Where undefined symbols are looked for, in order. ntdll has a lesser `sin` and `sprintf` too.
 _SYSTEM = ("ucrtbase.dll", "kernel32.dll", "kernelbase.dll", "ntdll.dll")
@@ -32,9 +32,13 @@ def link(
 
     named, system = [_locate(folders, name) for name in names], [_locate([], n) for n in _SYSTEM]
     # Only the C library and the user's own may supply a function of standard C.
-    first, last = support.objects_for(arch, needs, [*map(Path, [*named, system[0]])])
-    inputs = ["-entry:anydev_start", "-export-all-symbols", *named, *system]
-    return Zig().link(arch, [*objects, *first], [*inputs, *last])
+    supplied = support.objects_for(arch, needs, [*map(Path, [*named, system[0]])])
+    # lld's own choice of exports would skip weak functions, and any name that a DLL has too.
+    tables = [binaries.index(data, "cpu-object", arch) for data in objects]
+    exports = [f'-export:"{name}"' for table in tables for name in table.functions]
+    exports += [f'-export:"{name}",DATA' for table in tables for name in table.variables]
+    inputs = [*objects, *supplied, binaries.directives(exports)]
+    return Zig().link(arch, inputs, ["-entry:anydev_start", *named, *system])
 
 
 def _locate(folders: Sequence[str], name: str) -> str:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 from ctypes import byref, c_int, c_size_t, c_uint32, c_uint64, c_void_p, c_wchar_p
-
-from numpy._core import _multiarray_umath
+from importlib import import_module
 
 from anydev_host.systems.records import Processor
 from anydev_host.systems.windows.api import system_function
@@ -37,7 +36,8 @@ class _MemoryStatus(ctypes.Structure):
 
 
 def processor(arch: str) -> Processor:
-    found = {name for name, has in vars(_multiarray_umath)["__cpu_features__"].items() if has}
+    features = import_module("numpy._core._multiarray_umath").__cpu_features__
+    found = {name for name, has in features.items() if has}
     vendor = _VENDORS.get(_registered("VendorIdentifier"))
     return Processor(
         name=_registered("ProcessorNameString") or "x86-64 CPU",

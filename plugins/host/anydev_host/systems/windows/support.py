@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from anydev.plugin import CompileError, Zig, cached
+from anydev.plugin import Zig, cached
 from anydev_host.systems import toolchain
 from anydev_host.systems.windows import binaries
 
@@ -21,38 +21,35 @@ _RENAMED = {
     "__fpclassify": "fpclassify", "__fpclassifyf": "fpclassifyf", "__signbit": "signbit",
     "__signbitf": "signbitf", "usleep": "mingw_usleep",
 }  # fmt: skip
-# The compiler's helpers end with the machine modes that they work on, as `__divti3` does.
-_HELPER = re.compile(r"__[a-z]+(?:[hbsdt][ifc]){1,2}\d?")
 
 
-def objects_for(
-    arch: str, needs: Sequence[str], libraries: Sequence[Path]
-) -> tuple[list[bytes], list[bytes]]:
-    """Return the objects to link before `libraries`, and those that must yield to them."""
+def objects_for(arch: str, needs: Sequence[str], libraries: Sequence[Path]) -> list[bytes]:
+    """Return the objects that define what `libraries` lack of `needs`, and of their own needs."""
     thread_locals = ["-DTHREAD_LOCALS"] * ("_tls_index" in needs)
     objects = [toolchain.build_once(arch, _HERE / "startup.c", *thread_locals)]
     known = {name for path in libraries for name in binaries.exports(path.read_bytes())}
     known.update(binaries.index(objects[0], "cpu-object", arch).defined)
-    waiting, missing = sorted({name.removeprefix("__imp_") for name in needs}), set[str]()
+    waiting = sorted({name.removeprefix("__imp_") for name in needs})
     while waiting:
         if (name := waiting.pop()) in known:
             continue
         known.add(name)
         if (data := _object_defining(arch, name, known)) is None:
-            missing.add(name)
             continue
         contents = binaries.index(data, "cpu-object", arch)
         objects.append(data)
         known.update(contents.defined)
         waiting += (name.removeprefix("__imp_") for name in contents.undefined)
-    return objects, [_helpers(arch)] if any(map(_HELPER.fullmatch, missing)) else []
+    return objects
 
 
 def _object_defining(arch: str, name: str, known: Collection[str]) -> bytes | None:
-    if not re.fullmatch(r"\w+", name, re.ASCII) or re.match(r"[A-Z]|__chkstk|___chkstk", name):
+    # Names with a capital are the Windows API's.
+    if not re.fullmatch(r"[a-z_]\w*", name, re.ASCII) or name == "___chkstk_ms":
         return None
-    if re.search(rf"^SUPPLY \w+ {name}\(", (_HERE / "maths.c").read_text(), re.MULTILINE):
-        return toolchain.build_once(arch, _HERE / "maths.c", "-fno-builtin")
+    for source in (_HERE / "maths.c", _HERE / "helpers.c"):
+        if re.search(rf"^SUPPLY [\w ]+ {name}\(", source.read_text(), re.MULTILINE):
+            return toolchain.build_once(arch, source, "-fno-builtin", "-ffp-contract=off")
     if (target := _aliases(arch).get(name)) in known:
         jump = rf'__asm__(".globl {name}\n{name}: jmp *__imp_{target}(%rip)");'
         key = ["host", "alias", toolchain.version(arch), jump]
@@ -74,23 +71,3 @@ def _aliases(arch: str) -> dict[str, str]:
     options = "-E", "-P", "-w", "-x", "c", f"-I{root / 'def-include'}"
     text = toolchain.build_once(arch, root / "lib-common" / "ucrtbase.def.in", *options).decode()
     return dict(re.findall(r"^(\w+) == (\w+)", text, re.MULTILINE))
-
-
-def _helpers(arch: str) -> bytes:
-    """Build the functions behind 128-bit integers, complex products and `half`. All are weak."""
-    zig = Zig()
-
-    def build() -> bytes:
-        args = [
-            str(zig.lib / "compiler_rt.zig"), "-target", "x86_64-windows-gnu", "-O", "ReleaseFast",
-            "-fstrip", "-fno-compiler-rt", "-ffunction-sections", "-fno-builtin",
-            "--cache-dir", ".", "--global-cache-dir", ".",
-        ]  # fmt: skip
-        with zig.workspace() as folder:
-            built, said = zig.run("build-obj", args, folder / "helpers.obj", cwd=folder)
-            if not built:
-                log = said.decode(errors="replace").strip()
-                raise CompileError("the host backend cannot build zig's compiler_rt", log)
-            return (folder / "helpers.obj").read_bytes()
-
-    return cached(["host", "helpers", toolchain.version(arch)], build)
