@@ -123,6 +123,7 @@ def test_launches_and_allocation_run_in_c_with_no_compile_on_a_warm_start(warm):
             kernel(array, x, 2**35, 1.0, size=100)
         assert array.tolist() == [2**36 + 2 * i for i in range(100)]
         assert "anydev.plugin.extensions.building" not in sys.modules
+        assert "/fd/" not in getattr(sys.modules["anydev.speedups._launcher"], "__file__", "")
     '''
     run(warm, script)
 
@@ -134,6 +135,7 @@ def test_the_copier_copies_on_several_threads(warm):
         from anydev import speedups
 
         copier = speedups.load("_copier")
+        assert "numpy" not in sys.modules  # which a compiler's worker does without
         data = memoryview(random.Random(0).randbytes(3 << 20))
 
         def copy(start):

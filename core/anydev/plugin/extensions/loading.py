@@ -57,7 +57,9 @@ def _import(name: str, library: bytes) -> ModuleType:
         file.write(library)
         file.flush()
         # The loader hands back a library that it knows by name, and descriptors get reused.
-        return _import_file(name, f"/proc/self/fd/../fd/{'./' * next(_serials)}{file.fileno()}")
+        module = _import_file(name, f"/proc/self/fd/../fd/{'./' * next(_serials)}{file.fileno()}")
+    vars(module).pop("__file__", None)  # tools read it, and that path will lead to another file
+    return module
 
 
 def _import_file(name: str, path: str) -> ModuleType:
