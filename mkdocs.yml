@@ -55,6 +55,7 @@ nav:
       - OpenCL C: opencl-c.md
       - Builtins: builtins.md
       - Compile cache: cache.md
+      - C extensions: extensions.md
       - Bundles: bundles.md
       - Performance: performance.md
       - Architecture: architecture.md

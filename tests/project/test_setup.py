@@ -28,7 +28,7 @@ def test_plain(): assert anydev.device("host")
 
 @pytest.mark.parametrize("name", needs.EXTENSIONS)
 def test_each_c_extension_is_built(name):
-    needs.need(name)
+    needs.need("gcc", name)
     assert importlib.import_module(name).__file__.endswith(".so")
 
 

@@ -61,7 +61,7 @@ def _packages_for(thing):
         return None if shutil.which(thing) else PROGRAMS[thing]
     if thing in DATA:
         return None if os.path.exists(DATA[thing]) else thing
-    if thing in EXTENSIONS:
+    if thing in EXTENSIONS:  # zig builds one that was not installed
         found = importlib.util.find_spec(thing) or import_extension(thing)
         return None if found else _BUILD_TOOLS
     assert DRIVERS.keys() & set(thing.split("-")), f"add {thing!r} to a table in {__file__}"
