@@ -35,7 +35,7 @@ for path in sys.argv[1:]:
         print(*set(tomllib.load(file)["project"]["dependencies"]) - {"anydev"}, sep="\n")
 END
   "$rigs/wheels.sh" "$folder/python/Lib/site-packages" 3.11 win_amd64 \
-    -r "$folder/plugins.txt" colorama ml_dtypes mpmath pyelftools
+    -r "$folder/plugins.txt" colorama ml_dtypes mpmath pyelftools pytest-xdist
 }
 
 install_wine &
