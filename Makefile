@@ -17,9 +17,10 @@ COMPILER_TESTS := tests/compiler --ignore tests/compiler/test_isolation.py \
 	$(addprefix tests/backends/test_conformance.py::test_host_,python_launcher debug)
 CUDA12_TESTS := $(addprefix tests/backends/cuda/test_,$(addsuffix .py, \
 	cuda12 architectures compiler formats modules older_driver starting types_pass without_gpu))
-ARM_TESTS := tests/systems $(wildcard tests/backends/host/test_portable.py)
+SYSTEM_TESTS := tests/systems $(addprefix tests/backends/host/,test_portable.py test_helpers.py)
 
-.PHONY: setup demo test test-levels test-cuda12 test-arm test-sycl-native bench lint lint-workflows docs
+.PHONY: setup demo test test-levels test-cuda12 test-arm test-windows test-sycl-native \
+	bench lint lint-workflows docs
 
 setup: .venv/ready
 
@@ -62,7 +63,14 @@ test-cuda12: setup .venv/cuda12/ready
 	touch $@
 
 test-arm: setup .rigs/arm/ready
-	$(RIGS)/arm/run.sh .rigs/arm -n auto --dist worksteal $(ARM_TESTS) $(ARGS)
+	$(RIGS)/arm/run.sh .rigs/arm -n auto --dist worksteal $(SYSTEM_TESTS) $(ARGS)
+
+.rigs/windows/ready: constraints.txt $(wildcard $(RIGS)/*.sh) $(RIGS)/windows/setup.sh $(RIGS)/windows/wine | setup
+	$(RIGS)/windows/setup.sh $(@D)
+	touch $@
+
+test-windows: setup .rigs/windows/ready
+	$(RIGS)/windows/run.sh .rigs/windows -n auto --dist worksteal $(SYSTEM_TESTS) $(ARGS)
 
 $(DPCPP)/bin/icpx:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches DPC++ from conda-forge."; exit 1; }
