@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from anydev.plugin.code import Source
@@ -145,9 +145,9 @@ def driver_input(source: Source) -> Iterator[DriverInput]:
             links = stack.enter_context(tempfile.TemporaryDirectory(prefix="anydev-"))
             for index, folder in enumerate((*source.include_dirs, *folders)):
                 alias = os.path.join(links, str(index))
-                try:
+                with suppress(OSError):  # Windows allows few users to make links
                     os.symlink(folder, alias, target_is_directory=True)
-                except OSError:  # Windows allows few users to make links
+                if not os.path.islink(alias):  # Wine makes none, and reports success
                     alias = folder
                 aliases.append((alias, folder))
                 options += ["-I", alias]
