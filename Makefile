@@ -19,7 +19,7 @@ CUDA12_TESTS := $(addprefix tests/backends/cuda/test_,$(addsuffix .py, \
 	cuda12 architectures compiler formats modules older_driver starting types_pass without_gpu))
 SYSTEM_TESTS := tests/systems $(addprefix tests/backends/host/,test_portable.py test_helpers.py)
 
-.PHONY: setup demo test test-levels test-cuda12 test-arm test-windows test-sycl-native \
+.PHONY: setup demo test test-levels test-cuda12 test-arm test-windows test-rusticl test-sycl-native \
 	bench lint lint-workflows docs
 
 setup: .venv/ready
@@ -78,6 +78,9 @@ $(DPCPP)/bin/icpx:
 
 test-sycl-native: setup $(DPCPP)/bin/icpx
 	ANYDEV_ICPX=$(CURDIR)/$(DPCPP)/bin/icpx $(BIN)/python -m pytest tests/backends/sycl $(ARGS)
+
+test-rusticl: setup
+	tests/systems/rigs/rusticl.sh $(BIN)/python -m pytest tests/backends/opencl/rusticl.py $(ARGS)
 
 $(POCL)/etc/OpenCL/vendors/pocl.icd:
 	@command -v micromamba >/dev/null && \

@@ -31,6 +31,10 @@ _GPU_DRIVERS = {
     "intel": "apt install intel-opencl-icd",
     "nvidia": "apt install nvidia-opencl-icd; on Ubuntu, its package is libnvidia-compute-*",
 }
+_LOOP_LIMIT = (
+    "Mesa's software driver ends a kernel's loops after 65,535 turns in all, which gives wrong "
+    "results. Use the target 'host', or another driver."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +62,7 @@ def anydev_devices() -> list[DeviceInfo]:
     if not devices:
         advice = (
             "Install your GPU's OpenCL driver, or one for the CPU: pip install intel-opencl-rt "
-            "(x86-64 Linux and Windows), apt install pocl-opencl-icd, or conda-forge's pocl-cpu"
+            "on x86-64 Linux or Windows, or apt install pocl-opencl-icd on Debian or Ubuntu"
         )
         raise TargetError(f"no OpenCL driver reports a device. {problem or advice}")
     if problem:
@@ -141,6 +145,7 @@ def _describe(device: Any) -> DeviceInfo:
         staged_transfers=is_nvidia(features),
         # PoCL steps over a kernel's integer division by zero in its handler.
         signals=(signal.SIGFPE,) if {"pocl", "cpu"} <= features else (),
+        warning=_LOOP_LIMIT if device.name.startswith("llvmpipe") else "",
     )
 
 
