@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import anydev
-from anydev.plugin import Format, Source
-from anydev.system.machine import this_machine
+from anydev.plugin import Format, Source, this_machine
 from anydev_clc import anydev_compile
 
 ARM = this_machine().startswith("aarch64")

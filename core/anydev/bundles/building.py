@@ -16,8 +16,9 @@ from anydev.plugin.code import Code, Source
 from anydev.plugin.devices import Format
 from anydev.registry import compilers, discovery
 from anydev.registry.validation import Plugin
+from anydev.system.machine import this_machine
 from anydev.targets import routing
-from anydev.targets.flags import STANDARD, is_standard, split
+from anydev.targets.flags import STANDARD, is_standard, machine_of, split
 from anydev.targets.syntax import Alternative, alternatives
 
 _MACHINE_OPTION = re.compile(r"-m(arch|cpu|avx|sse|ssse|fma|bmi|amx|f16c)|--?(gpu-)?arch")
@@ -32,13 +33,18 @@ def build(
             f"{option} would let a variant use instructions that its target does not promise; "
             "choose the machine with --target"
         )
-    variants: dict[tuple[str, frozenset[str]], Variant] = {}
+    variants: dict[tuple[str, frozenset[str], str], Variant] = {}
     unused = dict.fromkeys(paths)
     for alternative in (a for text in targets for a in alternatives(text)):
         api, flags, backend = _resolve(alternative)
-        if (api, flags) in variants:
+        machine = machine_of(alternative)
+        if (key := (api, flags, machine)) in variants:
             continue
-        wanted = backend.call("bundle_formats", flags)
+        wanted = backend.call("bundle_formats", flags, machine)
+        if machine != this_machine() and all(format.arch != machine for format in wanted):
+            raise TargetError(
+                f"the {api} backend writes no code for {machine}; leave that out of '{alternative}'"
+            )
         path, content = _choose(backend, wanted, paths, settings, str(alternative))
         unused.pop(path, None)
         builds = _builds(backend, wanted, content)
@@ -46,14 +52,14 @@ def build(
         origin = inputs.format_of(content)
         parsed = signatures.parse(declared, origin, bundled=True)
         signatures.apply(builds[0].code.kernels, parsed, path)  # refuse now what loading would
-        variants[api, flags] = Variant(str(alternative), api, flags, origin, dict(declared), builds)
+        variants[key] = Variant(str(alternative), api, flags, origin, dict(declared), builds)
     if unused:
         raise ArgumentError(f"no target uses {', '.join(unused)}; add a --target or leave it out")
     return list(variants.values())
 
 
 def _resolve(alternative: Alternative) -> tuple[str, frozenset[str], Plugin]:
-    api, flags = split(alternative)
+    api, flags = split(alternative, any_machine=True)
     if api is None:
         hint = suggest(alternative.flags[0], discovery.api_flags())
         raise TargetError(

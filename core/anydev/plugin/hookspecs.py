@@ -776,13 +776,15 @@ def anydev_describe(source: Source, format: Format) -> Description:
 
 
 @_spec
-def anydev_bundle_formats(flags: frozenset[str]) -> Sequence[Format]:
+def anydev_bundle_formats(flags: frozenset[str], arch: str) -> Sequence[Format]:
     """Name the formats that a bundle should carry for a target.
 
     It must work with no device present. Without this hook `anydev build` refuses the backend.
 
     Args:
         flags: The target's flags.
+        arch: The machine that the target names, such as `aarch64-linux`; else this one. The core
+            refuses a target for another machine unless one of the formats has this `arch`.
 
     Returns:
         The formats, best first. The core stores each that it can produce, and on loading tries them

@@ -50,10 +50,17 @@ def _resolved(flag: str) -> str:
     return f"sm_{capability[1]}" if capability else _ALIASES.get(flag, flag)
 
 
-def split(alternative: Alternative) -> tuple[str | None, frozenset[str]]:
+def machine_of(alternative: Alternative) -> str:
+    """Return the machine that an alternative names, or else this one."""
+    return _machine(alternative)[0] or this_machine()
+
+
+def split(
+    alternative: Alternative, *, any_machine: bool = False
+) -> tuple[str | None, frozenset[str]]:
     """Return an alternative's API flag, if any, and its requirements, with aliases resolved."""
     machine, flags = _machine(alternative)
-    if machine not in (None, this_machine()):
+    if machine not in (None, this_machine()) and not any_machine:
         raise TargetError(
             f"the target '{alternative}' is for {machine}, but this machine is {this_machine()}"
         )

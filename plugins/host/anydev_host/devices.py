@@ -62,8 +62,11 @@ def anydev_open(info: DeviceInfo) -> Device:
 
 
 @hookimpl
-def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
-    arch = systems.architecture()
+def anydev_bundle_formats(flags: frozenset[str], arch: str) -> list[Format]:
+    if arch not in systems.ARCHITECTURES:
+        raise TargetError(
+            f"the host backend runs on {', '.join(systems.ARCHITECTURES)}, and not on {arch}"
+        )
     for flag in flags:
         if flag == "gpu" or flag.startswith("sm_"):
             raise TargetError(f"no host device has the flag {flag}, so none would load the variant")
@@ -71,7 +74,7 @@ def anydev_bundle_formats(flags: frozenset[str]) -> list[Format]:
     if "avx512" in features:
         features |= {"avx2"}
     if "avx2" in features and not arch.startswith("x86-64"):
-        raise TargetError(f"avx2 and avx512 are x86-64 flags, and this machine is {arch}")
+        raise TargetError(f"avx2 and avx512 are x86-64 flags, and the target is for {arch}")
     if "neon" in flags and not arch.startswith("aarch64"):
-        raise TargetError(f"neon is an AArch64 flag, and this machine is {arch}")
+        raise TargetError(f"neon is an AArch64 flag, and the target is for {arch}")
     return [Format("cpu-object", arch, _ALWAYS | features), Format("shared-library", arch)]

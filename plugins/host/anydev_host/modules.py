@@ -10,7 +10,17 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 
-from anydev.plugin import Code, Loaded, ModuleError, Region, UnsupportedError, Variable, hookimpl
+from anydev.plugin import (
+    Code,
+    Format,
+    Loaded,
+    ModuleError,
+    Region,
+    UnsupportedError,
+    Variable,
+    hookimpl,
+    this_machine,
+)
 from anydev_host import binaries, libraries, linking, symbols, systems
 from anydev_host.devices import MAX_SHARED, MAX_THREADS
 from anydev_host.systems.records import UNKNOWN_SIZE, Contents
@@ -85,9 +95,10 @@ def anydev_load_module(code: Code) -> Loaded:
 
 
 @hookimpl
-def anydev_bundle_check(code: Code) -> None:
-    if code.extra.get("libraries"):  # Only the machine that loads the bundle must have them.
-        binaries.read(systems.current(), code.data, code.format)
+def anydev_bundle_check(code: Code, format: Format) -> None:
+    # Only the machine that loads the bundle must have the libraries to link it with.
+    if code.extra.get("libraries") or format.arch != this_machine():
+        binaries.read(systems.System(format.arch), code.data, code.format)
     else:
         anydev_load_module(code)
     for info in code.kernels or ():

@@ -90,12 +90,11 @@ def test_more_than_the_machine_has_is_refused_though_linux_would_grant_it(dev):
     assert dev.upload(np.arange(3)).numpy().tolist() == [0, 1, 2]
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="these flags are x86-64's")
 @pytest.mark.parametrize(
     ("flags", "uses"), [((), set()), (("avx2",), {"avx2"}), (("avx512",), {"avx2", "avx512"})]
 )
 def test_a_bundle_variant_uses_nothing_beyond_its_flags(flags, uses):
-    format = anydev_bundle_formats(frozenset(flags))[0]
+    format = anydev_bundle_formats(frozenset(flags), "x86-64-linux")[0]
     assert (format.name, format.arch) == ("cpu-object", "x86-64-linux")
     assert format.features - {"fp16", "fp64", "texture"} == uses
 

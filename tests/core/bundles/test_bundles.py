@@ -212,6 +212,7 @@ def test_a_bundle_is_replaced_whole_or_not_at_all(dev, tmp_path, monkeypatch, ca
         ("k.cl -t opencl -o k.cl", "would overwrite"),
         ("k.cl -t opencl -o other.cl", "would overwrite other.cl"),
         ("k.cl -t opencl -o absent/k.anydev", "folder of absent/k.anydev"),
+        ("k.cl -t riscv-64-linux-opencl", "opencl backend writes no code for riscv-64-linux"),
         ("k.cl -t host-sm_80", "no host device has the flag sm_80"),
     ],
 )

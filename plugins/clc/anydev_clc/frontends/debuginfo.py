@@ -28,6 +28,7 @@ _KINDS = {
     "boolean": "b", "float": "f", "complex_float": "c",
 }  # fmt: skip
 _MOST_AXES = 64  # NumPy's limit
+_LONG_DOUBLE = np.dtype("g").itemsize  # Code for another machine may have a longer one.
 _COMPLEX = {"std::complex<float>": "c8", "std::complex<double>": "c16"}
 
 
@@ -189,7 +190,8 @@ class DebugInfo:
         alignment = size // 2 if kind == "c" else size
         # NumPy has no 128-bit integers, and other formats share the sizes of its floats.
         other_float = node["name"] in ("__bf16", "__float128") or (kind, size) == ("c", 4)
-        if other_float or (kind in "iu" and size > 8):
+        widest = {"f": _LONG_DOUBLE, "c": 2 * _LONG_DOUBLE}.get(kind, 8)
+        if other_float or size > widest:
             kind = "V"
         return np.dtype(f"{kind}{size}"), min(alignment, 16)
 
