@@ -6,6 +6,7 @@ import pytest
 import anydev
 from anydev.plugin import Format, Source, this_machine
 from anydev_clc import anydev_compile
+from anydev_host import runtime
 
 ARM = this_machine().startswith("aarch64")
 
@@ -59,6 +60,15 @@ def test_the_device_has_the_flags_of_its_own_architecture():
 )
 def test_eight_work_items_run_at_once_in_neon_registers(instruction, element, statement, least):
     assert count(instruction, element, statement) >= least
+
+
+def test_finding_a_stream_idle_orders_later_reads_on_arm(monkeypatch):
+    dev, fences = anydev.device("host"), []
+    dev.zeros(1, "int32").numpy()
+    fence = runtime.shared().fence
+    monkeypatch.setattr(runtime.shared(), "fence", lambda: fences.append(fence()))
+    dev.sync()
+    assert bool(fences) == ARM
 
 
 def test_unoptimised_code_is_scalar():

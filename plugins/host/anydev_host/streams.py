@@ -7,7 +7,7 @@ import os
 import time
 from typing import Any
 
-from anydev.plugin import LaunchError, OutOfMemoryError, UnsupportedError, hookimpl
+from anydev.plugin import LaunchError, OutOfMemoryError, UnsupportedError, hookimpl, this_machine
 from anydev_host import runtime
 from anydev_host.devices import Device
 
@@ -15,6 +15,8 @@ _FAULT_BYTES = 1024
 _FAULTED = 1 << 30
 # A kernel may be waiting for this very thread, so the wait cannot be endless.
 _FORK_SECONDS = 10.0
+# Except on x86, a read of a kernel's results may overtake the read of `pending` before it.
+_READS_OVERTAKE = not this_machine().startswith("x86")
 
 
 class Stream:
@@ -68,6 +70,8 @@ def anydev_stream_destroy(device: Device, stream: Stream) -> None:
 @hookimpl
 def anydev_sync(device: Device, stream: Stream) -> None:
     if not stream.pending.value:
+        if _READS_OVERTAKE:
+            device.runtime.fence()
         return
     # Wait for an event, since other threads may keep the stream from ever being idle.
     event = anydev_event_record(device, stream)

@@ -15,6 +15,7 @@ _AGAIN, _NO_MEMORY = 1, 2
 
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "start": (None, c_uint32),
+    "fence": (None,),
     "event_create": (c_void_p,),
     "event_release": (None, c_void_p),
     "event_done": (c_bool, c_void_p),

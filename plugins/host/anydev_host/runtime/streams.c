@@ -193,6 +193,9 @@ EXPORT void host_stream_destroy(struct stream *stream) {
     if (last_user) free_stream(stream);
 }
 
+/* Makes an acquire of Python's plain read of `pending`. */
+EXPORT void host_fence(void) { atomic_thread_fence(memory_order_acquire); }
+
 /* The core's native launcher calls this. */
 EXPORT int host_poll_command(void *, struct stream *stream, const void *, void **) {
     return stream->pending != 0;
