@@ -49,7 +49,8 @@ INTO := $(BIN)/python -m pip install --quiet --no-compile --no-deps --upgrade --
 .venv/cuda12/ready: tests/backends/cuda/cuda12.txt | setup
 	rm -rf .venv/cuda12
 	$(INTO) .venv/cuda12/wheels -r $<
-	$(INTO) .venv/cuda12/oldest nvidia-cuda-nvcc-cu12==12.0.76 nvidia-cuda-runtime-cu12==12.0.107
+	$(INTO) .venv/cuda12/oldest nvidia-cuda-nvcc-cu12==12.0.76 nvidia-cuda-runtime-cu12==12.0.107 \
+		nvidia-cuda-nvrtc-cu12==12.4.127
 	touch $@
 
 # CUDA 13's wheels stay in sight, as they do for a user who has switched.

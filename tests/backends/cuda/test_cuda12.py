@@ -1,7 +1,7 @@
 """anydev-cuda12. `make test-cuda12` puts it and its wheels ahead of those of CUDA 13.
 
 TEST_CUDA120_PATH is a folder with ptxas and cuda.h of CUDA 12.0, which show what the oldest driver
-knows.
+knows, and with the oldest NVRTC that the distribution takes.
 """
 
 import os
@@ -10,10 +10,11 @@ import subprocess
 import zipfile
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from backends.cuda import drivers
-from backends.cuda.samples import BASICS, SCALE, basics, build, run_python
+from backends.cuda.samples import BASICS, SCALE, basics, build, fatbin, run_python
 from compiler import corpus
 from compiler.library import test_atomics
 from compiler.library.catalogue import every_overload
@@ -24,9 +25,9 @@ from support.scripts import python
 import anydev
 import anydev_clc
 import anydev_cuda
-from anydev.plugin import Format, Source
+from anydev.plugin import Code, Format, Source
 from anydev_clc.toolchain import libdevice
-from anydev_cuda import jitlink, toolkit
+from anydev_cuda import linker, toolkit
 from anydev_cuda.formats.cubin import Cubin
 
 if "TEST_CUDA120_PATH" not in os.environ:
@@ -180,17 +181,55 @@ def test_cuda_12_0_assembles_opencl_c_for_pascal_and_volta(tmp_path, text, sm):
     assert Cubin((tmp_path / "k.cubin").read_bytes()).describe()[0]
 
 
-def test_nvjitlink_finishes_what_cuda_12_0_cannot_read(tmp_path):
-    (tmp_path / "k.ptx").write_bytes(text := basics("ptx", "sm_70").data)
-    command = [OLDEST / "cuda_nvcc/bin/ptxas", "-arch=sm_70", "k.ptx"]
-    refusal = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
-    assert re.search(anydev_cuda.linker.TOO_NEW, refusal)
+@pytest.fixture
+def volta(tmp_path, monkeypatch):
+    """A GPU whose driver assembles as ptxas 12.0 does, and links nothing."""
+
+    def run(device, kind, data, options):
+        if kind != "PTX":
+            raise anydev.CompileError("cuLinkAddData", "newer than toolkit")
+        (tmp_path / "k.ptx").write_bytes(data.rstrip(b"\0"))
+        command = [OLDEST / "cuda_nvcc/bin/ptxas", "-arch=sm_70", "k.ptx", "-o", "k.cubin"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        if done.returncode:
+            raise anydev.CompileError("cuLinkAddData", done.stderr)
+        return (tmp_path / "k.cubin").read_bytes()
+
+    monkeypatch.setattr(linker, "_run", run)
+    monkeypatch.setattr(linker, "cuda_version", lambda: "12.0")
+    return SimpleNamespace(sm=70)
+
+
+def test_code_that_is_too_new_for_the_driver_is_finished_without_it(volta):
+    ours = basics("ptx", "sm_61")
+    source = Source(language="ptx", data=ours.data, options=("-O1", "--maxrregcount=32"))
     parts = build(BASICS.read_text(), arch="sm_70", names=(SCALE,), options=("-rdc=true",)).data
-    options = {"OPTIMIZATION_LEVEL": 1, "MAX_REGISTERS": 32}
-    gpu = type("Volta", (), {"sm": 70})
-    for kind, data in (("PTX", text + b"\0"), ("CUBIN", parts)):
-        cubin = Cubin(anydev_cuda.linker._without_driver(gpu, kind, data, options, None))
+    built = Cubin(parts).architecture
+    for data in [
+        linker.assemble(volta, ours),  # which the driver reads under an older stamp
+        linker.assemble(volta, Code(format="ptx", data=ours.data, source=source)),
+        linker.link(volta, "CUBIN", parts, built),
+        linker.link(volta, "FATBINARY", fatbin(parts, 70), built),
+    ]:
+        cubin = Cubin(data)
         assert (cubin.sm, cubin.relocatable) == (70, False)
-        assert len(cubin.describe()[0]) == len(basics().kernels)
-    with pytest.raises(anydev.CompileError, match="addd"):
-        jitlink.link("PTX", text.replace(b"add.s64", b"addd.s64") + b"\0", "sm_70")
+        assert len(cubin.describe()[0]) == len(ours.kernels)
+
+
+def test_ptx_that_is_too_new_for_nvjitlink_as_well_is_refused(volta):
+    text = re.sub(rb"\.version \S+", b".version 9.0", basics("ptx", "sm_70").data)
+    with pytest.raises(anydev.CompileError, match=r"9\.0.*CUDA 12\.0.*up to 8\.0\. Update the"):
+        linker.assemble(volta, Code(format="ptx", data=text))
+
+
+def test_the_oldest_nvrtc_compiles_and_leaves_the_locale_alone():
+    program = """
+        import locale
+        from backends.cuda.samples import build
+        from anydev_cuda import nvrtc
+
+        text = "".join(f"namespace {{ __global__ void k{n}(float* x) {{}} }}" for n in range(16))
+        last = build(text, arch="sm_61").kernels[-1]
+        print(nvrtc._version(), last.parameters[0].name, locale.getencoding())
+    """
+    assert run_python(program, PYTHONPATH=OLDEST.parent, LC_ALL="C.UTF-8") == "(12, 4) x UTF-8\n"

@@ -67,7 +67,9 @@ def test_binaries(dev, arch, format):
 )
 def test_fatbins_from_nvcc(dev, tmp_path, options):
     path = tmp_path / "basics.fatbin"
-    subprocess.run(["nvcc", "-fatbin", *options.split(), BASICS, "-o", path], check=True)
+    command = ["nvcc", "-fatbin", *options.split(), BASICS, "-o", path]
+    # The wheel's script for it fails when CUDA 12's wheels are ahead on the path.
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": ""})
     check_basics(dev, dev.load(path))
 
 

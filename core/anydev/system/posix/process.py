@@ -107,6 +107,8 @@ def _keep_thread(stack: ExitStack) -> None:
     _libc.sigaltstack(None, signal_stack)
     stack.callback(_libc.pthread_sigmask, _signal.SIG_SETMASK, mask, None)
     stack.callback(_libc.sigaltstack, signal_stack, None)
+    # NVRTC 12.4 leaves the thread in the C locale, where `open` takes text for ASCII.
+    stack.callback(_libc.uselocale, c_void_p(_libc.uselocale(None)))
     # A thread that inherited this one blocked would die of a fault that its driver handles.
     _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGFPE])
 
