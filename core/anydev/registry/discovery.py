@@ -87,6 +87,7 @@ def not_installed(flag: str) -> str:
     """Say that a backend is not installed, and how to install it."""
     fix = (
         f"In a clone of anydev, run: pip install {shipped.FOLDERS[flag]}"
+        + shipped.OTHER_FOLDERS.get(flag, "")
         if flag in shipped.FOLDERS
         else "Install the package that provides it."
     )

@@ -12,6 +12,9 @@ FOLDERS = {
 }
 """Each API flag, and the folder of the repository that installs its backend."""
 
+OTHER_FOLDERS = {"cuda": " (./plugins/cuda12 if nvidia-smi, PyTorch or CuPy says CUDA 12)"}
+"""What to add to that hint, where a backend has a second distribution."""
+
 GPU_BACKENDS = {
     "NVIDIA": ("cuda", "opencl", "vulkan", "webgpu"),
     "AMD": ("opencl", "vulkan", "webgpu"),
