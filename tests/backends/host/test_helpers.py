@@ -1,4 +1,4 @@
-"""Arithmetic that has no instruction. Windows gets it from the backend's own `helpers.c`.
+"""Arithmetic that has no instruction. Windows, and in part macOS, get it from the backend's own C.
 
 The rigs run this too, so every system's helpers meet the same values.
 """
@@ -14,12 +14,13 @@ import pytest
 
 import anydev
 from anydev_host import systems
+from anydev_host.systems import toolchain
 
 SOURCE = """
 typedef __int128 i128;
 typedef unsigned __int128 u128;
 #define EACH for (int i = 0; i < n; i++)
-void divide(char *out, const char *in, int n) {
+void quotients(char *out, const char *in, int n) {
     const u128 *x = (const u128 *)in; u128 *y = (u128 *)out;
     EACH { u128 a = x[2 * i], b = x[2 * i + 1];
         y[i] = a / b; y[n + i] = *(volatile u128 *)&a % b;
@@ -31,7 +32,9 @@ void convert(double *y, char *back, const char *in, int n) {
         y[2 * n + i] = (float)(x[i] >> 1); y[3 * n + i] = (float)(i128)x[i];
         ((i128 *)back)[i] = y[n + i] / 2; ((u128 *)back)[n + i] = (float)y[2 * n + i]; }
 }
-void narrow(_Float16 *h, const double *d, const float *f, int n) { EACH h[i] = d[i], h[n + i] = f[i]; }
+void to_half(_Float16 *h, const double *d, const float *f, int n) {
+    EACH h[i] = d[i], h[n + i] = f[i];
+}
 void widen(float *f, const _Float16 *h, int n) { EACH f[i] = h[i]; }
 void both(_Complex double *z, const _Complex double *x, int n) {
     EACH z[i] = x[2 * i] * x[2 * i + 1], z[n + i] = x[2 * i] / x[2 * i + 1];
@@ -50,7 +53,7 @@ def module():
         options = ["-mno-f16c", "-mno-avx512f"]
         if sys.platform == "linux":  # in place of libgcc's
             helpers = systems.System("x86-64-windows").folder / "helpers.c"
-            source = helpers.read_text() + source
+            source = helpers.read_text() + toolchain.ARITHMETIC.read_text() + source
             options += ["-fno-builtin", "-ffp-contract=off", "-std=gnu23"]
     return anydev.device("host").compile(source, "c", options=options)
 
@@ -77,7 +80,7 @@ def signed(value):
 def test_128_bit_division(module):
     pairs = list(itertools.product(numbers(40), repeat=2))
     out = np.zeros(64 * len(pairs), "i1")
-    module["divide"](out, packed(itertools.chain(*pairs)), len(pairs))
+    module["quotients"](out, packed(itertools.chain(*pairs)), len(pairs))
     for (a, b), *results in zip(pairs, *unpacked(out, 4), strict=True):
         quotient = int(Fraction(signed(a), signed(b)))
         rest = signed(a) - quotient * signed(b)
@@ -107,7 +110,7 @@ def test_16_bit_floats(module):
     with np.errstate(all="ignore"):
         d = np.concatenate([wide, ties, np.nextafter(ties, 0), np.nextafter(ties, 2 * ties)])
         f, h = d.astype("float32"), np.zeros((2, len(d)), "float16")
-        module["narrow"](h, d, f, len(d))
+        module["to_half"](h, d, f, len(d))
         np.testing.assert_array_equal(h, [d.astype("float16"), f.astype("float16")])
         assert (np.signbit(h[0]) == np.signbit(d))[~np.isnan(d)].all()
         if "brain" in module.kernels:

@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from support.scripts import python
+from support.scripts import python, run_script
 
 import anydev
 from anydev.plugin import Format, Source
@@ -17,6 +17,7 @@ from anydev_host.thunks import write_thunk
 MAC = System("aarch64-macos")
 CORE, TESTS = Path(anydev.__file__).parent, Path(__file__).parents[2]
 LANGUAGES = {".cl": "opencl-c", ".c": "c"}
+DEFINES = {"strided.cl": (("AXES", "6"), ("SHARE", "4"), ("UNIT", "uint"))}
 SOURCES = [*sorted(CORE.rglob("*.cl")), TESTS / "compiler/frontends/native/functions.c"]
 
 
@@ -72,9 +73,10 @@ def test_the_runtime_the_caller_and_a_thunk():
 
 
 @pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.name)
-def test_the_package_s_kernels_and_a_c_file(path):
-    defines = (("VALUE", "1"),)
-    code = compile_for_mac(path.read_text(), LANGUAGES[path.suffix], defines=defines)
+def test_the_package_s_kernels_and_a_c_file(path, tmp_path):
+    (tmp_path / "outer.h").write_text("enum { FROM_HEADER, FROM_DEFINE, FROM_OPTION };")
+    settings = {"include_dirs": (str(tmp_path),), "defines": DEFINES.get(path.name, ())}
+    code = compile_for_mac(path.read_text(), LANGUAGES[path.suffix], **settings)
     contents = checked(link(code))
     assert code.kernels
     for info in code.kernels:
@@ -104,7 +106,8 @@ def test_c_with_the_library_variables_and_helper_functions():
         double f(double x, _Float16 h, long long n, double complex z) {
             volatile char big[100000];
             big[n] = mine++;
-            return sin(x) * cos(x) + pow(10, x) + h + (double)((__int128)n * n / calls) + cabs(1 / z);
+            x += (__int128)n * n / calls;
+            return sin(x) * cos(x) + pow(10, x) + h + cabs(1 / z);
         }""")
     for contents in (binaries.read(MAC, code.data, "cpu-object"), checked(link(code))):
         assert {name for name in contents.functions if "." not in name} == {"f"}
@@ -154,5 +157,8 @@ def test_its_thread_code_passes_the_runtime_s_tests_on_linux():
     files = [here / "test_runtime.py", here / "test_modes.py"]
     done = python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, TEST_MACOS_THREADS="1")
     assert " passed" in done.stdout and "skipped" not in done.stdout
-    script = "import backends.host.rig, anydev; anydev.device('host').zeros(1).numpy(); print(open('/proc/self/maps').read())"
-    assert ".dylib" in python("-c", script, TEST_MACOS_THREADS="1", PYTHONPATH=TESTS).stdout
+    script = """
+        import backends.host.rig, anydev
+        anydev.device("host").zeros(1, "int32")
+        print(open("/proc/self/maps").read())"""
+    assert ".dylib" in run_script(script, TEST_MACOS_THREADS="1")

@@ -82,6 +82,7 @@ def test_the_c_library(dev, optimize):
         #include <complex.h>
         #include <fenv.h>
         #include <math.h>
+        #include <setjmp.h>
         #include <stdio.h>
         #include <stdlib.h>
         #include <string.h>
@@ -93,7 +94,7 @@ def test_the_c_library(dev, optimize):
             *y++ = sin(x) + cos(x), *y++ = sinf(f) + cosf(f), *y++ = pow(x, f), *y++ = hypotf(f, 2);
             *y++ = frexpf(f, &e) + ldexpf(f, e), *y++ = sqrtl(l) + fabsl(-l), *y++ = expl(l);
             *y++ = modfl(l, &whole) + whole, *y++ = lgamma(x), *y++ = cabs(cexp(z) * z / (z + 1));
-            *y++ = isnan(NAN * x) + 2 * !!isinf(x / 0) + 4 * !!signbit(-l) + 8 * isnormal(f);
+            *y++ = !!isnan(NAN * x) + 2 * !!isinf(x / 0) + 4 * !!signbit(-l) + 8 * isnormal(f);
             *y++ = lround(x) + fmod(x, 1), *y++ = erfl(l) + tanhl(l), *y++ = strtod("2.5", 0);
         }
         double round_up(double x) {
@@ -113,6 +114,9 @@ def test_the_c_library(dev, optimize):
             qsort(values, 2, sizeof(int), order);
             return values[0] * 100 + values[1];
         }
+        static jmp_buf back;
+        __attribute__((noinline)) static void leap(int n) { longjmp(back, n); }
+        int jump(void) { switch (setjmp(back)) { case 0: leap(7); case 7: return 1; } return 0; }
         long long wide(long long a, long long b) { return (__int128)a * a / b; }
         int sizes(long a, long double b) { return (a == -1 && b == 0.5) * 100 + sizeof a; }
     """
@@ -124,7 +128,7 @@ def test_the_c_library(dev, optimize):
         x, math.lgamma(x), abs(np.exp(z) * z / (z + 1)), 15, 2.25, math.erf(x) + math.tanh(x), 2.5,
     ]  # fmt: skip
     assert y == pytest.approx(expected, rel=1e-6)
-    assert (module["round_up"](0.25), module["text"](12)) == (1, 712)
+    assert (module["round_up"](0.25), module["text"](12), module["jump"]()) == (1, 712, 1)
     assert module["wide"](2**40 + 1, 2**30) == (2**40 + 1) ** 2 // 2**30
     assert module["sizes"](-1, 0.5) == 100 + ctypes.sizeof(ctypes.c_long)
 

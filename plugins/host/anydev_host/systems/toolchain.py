@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,8 +12,9 @@ from pathlib import Path
 from anydev.plugin import CompileError, Zig, cached
 
 PACKAGE = Path(__file__).parents[1]
+ARITHMETIC = PACKAGE / "systems" / "arithmetic.c"
 # The files that shape a linked library, in the package and in a system's folder.
-_SHARED = ("linking.py", "systems/toolchain.py")
+_SHARED = ("linking.py", "systems/toolchain.py", "systems/arithmetic.c")
 _PARTICULAR = ("linking.py", "support.py", "startup.c", "maths.c", "helpers.c")
 
 
@@ -49,6 +51,14 @@ def build_once(arch: str, source: Path, *options: str) -> bytes:
     portable = (option for option in options if not option.startswith(("-I", "-isystem")))
     key = ["host", "object", version(arch), *source.parts[-2:], *portable]
     return cached(key, lambda: build(arch, source, *options))
+
+
+def supplier(arch: str, symbol: str, sources: Iterable[Path]) -> bytes | None:
+    """Compile the file, if any, in which a line that starts with `SUPPLY` defines `symbol`."""
+    for source in sources:
+        if re.search(rf"^SUPPLY [\w ]+ {re.escape(symbol)}\(", source.read_text(), re.MULTILINE):
+            return build_once(arch, source, "-fno-builtin", "-ffp-contract=off")
+    return None
 
 
 def first_file(folders: Iterable[str], name: str) -> str | None:

@@ -27,6 +27,7 @@ _KINDS = {1: "cpu-object", 2: "an executable", 6: "shared-library", 8: "shared-l
 _LC_SYMTAB, _LC_SEGMENT, _LC_CODE_SIGNATURE, _LC_RPATH = 2, 0x19, 0x1D, 0x8000001C
 _LC_LIBRARIES = (0xC, 0x80000018, 0x8000001F)  # plain, weak and re-exported
 _N_DEBUG, _N_PRIVATE, _N_TYPE, _N_EXTERNAL, _N_IN_SECTION, _N_WEAK = 0xE0, 0x10, 0xE, 1, 0xE, 0x40
+_THE_LINKER_S = ("__dso_handle", "_mh_dylib_header", "_mh_bundle_header")
 _INSTRUCTIONS, _THREAD_LOCALS = 0x80000400, 0x13
 
 
@@ -112,7 +113,7 @@ def _add_symbols(
             continue
         contents.defined.append(name)
         contents.stateful |= common
-        if type_ & _N_PRIVATE:
+        if type_ & _N_PRIVATE or name in _THE_LINKER_S:
             continue
         if section and section.flags & _INSTRUCTIONS:
             contents.functions.append(name)

@@ -1,6 +1,6 @@
 """Links with zig's own linker, which refuses a symbol that neither libSystem nor a library has.
 
-libSystem holds the whole C library and the compiler's helper functions.
+libSystem holds the whole C library, and most of the compiler's helper functions.
 """
 
 from __future__ import annotations
@@ -33,4 +33,8 @@ def link(
         if not (path := toolchain.first_file([*folders, *_USUAL], name)):
             raise ModuleError(f"cannot find {name}; name its folder with options=['-LFOLDER']")
         paths.append(path)
-    return Zig().link(arch, objects, paths)
+    helpers = (name for name in needs if name.startswith("__"))
+    supplied = {toolchain.supplier(arch, name, [toolchain.ARITHMETIC]) for name in helpers}
+    # The default name would hold a temporary folder's.
+    options = ["-install_name", "@rpath/libmodule.dylib", *paths]
+    return Zig().link(arch, [*objects, *filter(None, supplied)], options)

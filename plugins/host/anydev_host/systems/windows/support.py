@@ -17,10 +17,8 @@ from anydev_host.systems.windows import binaries
 _HERE = Path(__file__).parent
 # The file that defines a function. Those for `long double` in `math` assume 80 bits.
 _SOURCES = ("stdio/ucrt_{}.c", "misc/ucrt_{}.c", "misc/{}.c", "stdio/{}.c", "math/{}.c")
-_RENAMED = {
-    "__fpclassify": "fpclassify", "__fpclassifyf": "fpclassifyf", "__signbit": "signbit",
-    "__signbitf": "signbitf", "usleep": "mingw_usleep",
-}  # fmt: skip
+_RENAMED = {"usleep": "mingw_usleep"}
+_OWN = (_HERE / "maths.c", _HERE / "helpers.c", toolchain.ARITHMETIC)
 
 
 def objects_for(arch: str, needs: Sequence[str], libraries: Sequence[Path]) -> list[bytes]:
@@ -47,9 +45,8 @@ def _object_defining(arch: str, name: str, known: Collection[str]) -> bytes | No
     # Names with a capital are the Windows API's.
     if not re.fullmatch(r"[a-z_]\w*", name, re.ASCII) or name == "___chkstk_ms":
         return None
-    for source in (_HERE / "maths.c", _HERE / "helpers.c"):
-        if re.search(rf"^SUPPLY [\w ]+ {name}\(", source.read_text(), re.MULTILINE):
-            return toolchain.build_once(arch, source, "-fno-builtin", "-ffp-contract=off")
+    if own := toolchain.supplier(arch, name, _OWN):
+        return own
     if (target := _aliases(arch).get(name)) in known:
         jump = rf'__asm__(".globl {name}\n{name}: jmp *__imp_{target}(%rip)");'
         key = ["host", "alias", toolchain.version(arch), jump]
