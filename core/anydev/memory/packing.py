@@ -37,7 +37,7 @@ def packer(dtype: np.dtype[Any], lanes: int = 0) -> Callable[[Any], bytes]:
         return partial(_integer, dtype.itemsize, low, low + (1 << bits) - 1)
     if dtype.kind == "f" and dtype.itemsize in _FLOATS:
         return partial(_single if dtype.itemsize == 4 else _float, dtype)
-    if dtype.kind == "f":
+    if dtype.type is np.longdouble:  # the kind of ml_dtypes' float8_e5m2 is "f" too
         return partial(_long_double, dtype)
     if dtype.kind == "c":
         return partial(_complex, np.dtype((f"f{dtype.itemsize // 2}", (2,))))

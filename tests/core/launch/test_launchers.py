@@ -255,6 +255,13 @@ def test_a_nan_of_a_small_float_keeps_its_bits(bench, name):
     assert bench.paths == {"native": 1}
 
 
+@pytest.mark.parametrize("value", [10**6, 1e6])
+def test_a_number_too_large_for_a_small_float_is_refused(bench, value):
+    buffer = bench.dev.empty(4, pytest.importorskip("ml_dtypes").float8_e5m2)
+    with pytest.raises(anydev.ArgumentError, match="does not fit float8_e5m2"):
+        buffer.fill(value)
+
+
 def test_random_calls(bench):
     number = st.integers(-1, 70) | st.sampled_from([1, 4, 64000, 64001, 2**63, 2**64 + 1])
     odd = st.sampled_from(
