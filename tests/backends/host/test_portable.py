@@ -87,6 +87,7 @@ def test_the_c_library(dev, optimize):
         #include <stdlib.h>
         #include <string.h>
         #include <time.h>
+        #include <wchar.h>
         static int order(const void *a, const void *b) { return *(int *)a - *(int *)b; }
         void maths(double *y, double x, float f, double complex z) {
             int e;
@@ -114,6 +115,12 @@ def test_the_c_library(dev, optimize):
             qsort(values, 2, sizeof(int), order);
             return values[0] * 100 + values[1];
         }
+        int wide_text(int n) {
+            wchar_t a[9], b[9];
+            wmemset(a, L'x', n)[2] = L'y';
+            wmemmove(wmemcpy(b, a, n), b + 1, n - 1);
+            return (wmemchr(b, L'y', n) - b) * 10 + (wmemcmp(a, b, n) < 0);
+        }
         static jmp_buf back;
         __attribute__((noinline)) static void leap(int n) { longjmp(back, n); }
         int jump(void) { switch (setjmp(back)) { case 0: leap(7); case 7: return 1; } return 0; }
@@ -129,6 +136,7 @@ def test_the_c_library(dev, optimize):
     ]  # fmt: skip
     assert y == pytest.approx(expected, rel=1e-6)
     assert (module["round_up"](0.25), module["text"](12), module["jump"]()) == (1, 712, 1)
+    assert module["wide_text"](5) == 11
     assert module["wide"](2**40 + 1, 2**30) == (2**40 + 1) ** 2 // 2**30
     assert module["sizes"](-1, 0.5) == 100 + ctypes.sizeof(ctypes.c_long)
 

@@ -15,7 +15,7 @@ PACKAGE = Path(__file__).parents[1]
 ARITHMETIC = PACKAGE / "systems" / "arithmetic.c"
 # The files that shape a linked library, in the package and in a system's folder.
 _SHARED = ("linking.py", "systems/toolchain.py", "systems/arithmetic.c")
-_PARTICULAR = ("linking.py", "support.py", "startup.c", "maths.c", "helpers.c")
+_PARTICULAR = ("linking.py", "support.py", "startup.c", "library.c", "helpers.c")
 
 
 @functools.cache
@@ -56,7 +56,7 @@ def build_once(arch: str, source: Path, *options: str) -> bytes:
 def supplier(arch: str, symbol: str, sources: Iterable[Path]) -> bytes | None:
     """Compile the file, if any, in which a line that starts with `SUPPLY` defines `symbol`."""
     for source in sources:
-        if re.search(rf"^SUPPLY [\w ]+ {re.escape(symbol)}\(", source.read_text(), re.MULTILINE):
+        if re.search(rf"^SUPPLY [\w ]+ \*?{re.escape(symbol)}\(", source.read_text(), re.MULTILINE):
             return build_once(arch, source, "-fno-builtin", "-ffp-contract=off")
     return None
 

@@ -15,6 +15,7 @@ IMPORT int _initialize_onexit_table(void *);
 /* The linker makes these: a word of -1, the functions, and a null. */
 extern function __CTOR_LIST__[], __DTOR_LIST__[];
 
+char __mingw_module_is_dll = 1;
 static void *at_exit[3];
 
 __attribute__((weak)) int atexit(function run) { return _register_onexit_function(at_exit, run); }

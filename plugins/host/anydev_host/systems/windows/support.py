@@ -18,7 +18,7 @@ _HERE = Path(__file__).parent
 # The file that defines a function. Those for `long double` in `math` assume 80 bits.
 _SOURCES = ("stdio/ucrt_{}.c", "misc/ucrt_{}.c", "misc/{}.c", "stdio/{}.c", "math/{}.c")
 _RENAMED = {"usleep": "mingw_usleep"}
-_OWN = (_HERE / "maths.c", _HERE / "helpers.c", toolchain.ARITHMETIC)
+_OWN = (_HERE / "library.c", _HERE / "helpers.c", toolchain.ARITHMETIC)
 
 
 def objects_for(arch: str, needs: Sequence[str], libraries: Sequence[Path]) -> list[bytes]:

@@ -1,6 +1,8 @@
-/* The functions of <math.h> that the Universal C Runtime leaves to Microsoft's headers, or that LLVM
-   calls in place of others. A `long double` is a `double` here. */
+/* The functions of standard C that neither the Universal C Runtime nor zig's MinGW sources define,
+   and those that LLVM calls in their place. */
 #define SUPPLY __attribute__((weak))
+
+/* <math.h>. A `long double` is a `double` here. */
 
 double sin(double), cos(double), sqrt(double), sinh(double), cosh(double), tanh(double);
 double fabs(double), hypot(double, double), modf(double, double *);
@@ -36,3 +38,35 @@ SUPPLY void sincosl(double x, double *sine, double *cosine) { *sine = sin(x), *c
 SUPPLY double sinhl(double x) { return sinh(x); }
 SUPPLY double sqrtl(double x) { return sqrt(x); }
 SUPPLY double tanhl(double x) { return tanh(x); }
+
+/* <wchar.h> */
+
+typedef __WCHAR_TYPE__ wide;
+typedef __SIZE_TYPE__ size;
+
+void *memmove(void *, const void *, size);
+int __stdio_common_vswscanf(unsigned long long, const wide *, size, const wide *, void *, char *);
+
+SUPPLY wide *wmemcpy(wide *to, const wide *from, size n) { return memmove(to, from, 2 * n); }
+SUPPLY wide *wmemmove(wide *to, const wide *from, size n) { return memmove(to, from, 2 * n); }
+
+SUPPLY wide *wmemset(wide *to, wide value, size n) {
+    while (n) to[--n] = value;
+    return to;
+}
+
+SUPPLY const wide *wmemchr(const wide *text, wide value, size n) {
+    for (; n; n--, text++)
+        if (*text == value) return text;
+    return 0;
+}
+
+SUPPLY int wmemcmp(const wide *a, const wide *b, size n) {
+    for (; n; n--, a++, b++)
+        if (*a != *b) return *a - *b;
+    return 0;
+}
+
+SUPPLY int vswscanf(const wide *text, const wide *format, char *arguments) {
+    return __stdio_common_vswscanf(2 /* as MinGW's swscanf */, text, -1, format, 0, arguments);
+}
