@@ -118,6 +118,8 @@ def largest_block(info: KernelInfo) -> int | None:
 
 
 def _is_capped() -> bool:
+    if sys.platform == "win32":
+        return False
     import resource
 
     caps = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))

@@ -8,6 +8,7 @@ import io
 import itertools
 import os
 import re
+import sys
 import threading
 from dataclasses import dataclass
 from typing import Any
@@ -168,10 +169,13 @@ class Library:
 
 
 def _unload(library: ctypes.CDLL) -> None:
-    _ctypes.dlclose(library._handle)  # noqa: SLF001
+    if sys.platform != "win32":
+        _ctypes.dlclose(library._handle)  # noqa: SLF001
 
 
 def _is_loaded(name: str) -> bool:
+    if sys.platform == "win32":
+        return False
     try:
         _unload(ctypes.CDLL(name, os.RTLD_NOLOAD))
     except OSError:

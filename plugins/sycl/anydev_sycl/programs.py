@@ -8,6 +8,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import sys
 from abc import ABC, abstractmethod
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
@@ -83,6 +84,8 @@ class SpirvProgram(Program):
 @functools.cache
 def _opencl() -> ctypes.CDLL:
     """Return the ICD loader that SYCL has loaded, which is not the one inside pyopencl."""
+    if sys.platform == "win32":
+        raise NotImplementedError  # `absent` stands in for this module there
     loader = ctypes.CDLL("libOpenCL.so.1", os.RTLD_NOLOAD)
     for name in ("clCreateProgramWithSource", "clCreateProgramWithBinary", "clCreateKernel"):
         getattr(loader, name).restype = c_void_p

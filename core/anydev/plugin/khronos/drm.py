@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -78,6 +79,8 @@ def _may_use(node: Path) -> bool:
 
 def _group_advice(node: Path) -> str:
     """Name the group that may use a node. If none would help, a scheduler withholds the GPU."""
+    if sys.platform == "win32":
+        return ""
     try:
         status = node.stat()
     except OSError:
