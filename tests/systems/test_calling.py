@@ -79,14 +79,19 @@ def test_a_value_comes_back_as_it_went(modules, kind, origin):
             np.testing.assert_array_equal(got[0], sent[second])
 
 
-def test_plain_char_has_the_sign_that_the_system_gives_it():
+@pytest.mark.parametrize(
+    ("language", "options", "value"),
+    [("c", [], np.int8(-56)), ("c++", [], np.int8(-56)), ("c", ["-funsigned-char"], np.uint8(200))],
+)
+def test_plain_char_is_signed_on_every_system_by_default(language, options, value):
     source = """
-        int is_signed(void) { return (char)-1 < 0; }
+        #include <limits.h>
+        int lowest(void) { return CHAR_MIN; }
         int widen(char c) { return c; }
         char first(const char* text) { return *text; }"""
-    module = anydev.device("host").compile(source, "c")
-    dtype, value = (np.int8, -56) if module["is_signed"]() else (np.uint8, 200)
-    assert module["widen"](value) == module["first"](np.array([value], dtype)) == value
+    module = anydev.device("host").compile(source, language, options=options)
+    assert module["lowest"]() == np.iinfo(value.dtype).min
+    assert module["widen"](value) == module["first"](np.array([value])) == value
 
 
 def test_char_is_signed_in_opencl_c():

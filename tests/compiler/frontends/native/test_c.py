@@ -57,8 +57,7 @@ def test_structs_and_vectors_by_value(module):
 
 def test_libc_and_libm(module):
     values = np.array([5, 1, 3], "int32")
-    text = np.frombuffer(b"four\0", module["use_libc"].signature[2].dtype)  # unsigned on Arm
-    assert module["use_libc"](values, 3, text) == 28
+    assert module["use_libc"](values, 3, np.frombuffer(b"four\0", "int8")) == 28
     assert values.tolist() == [1, 3, 5]
     assert module["cbrt"](8) == -8
 

@@ -23,6 +23,7 @@ from anydev_clc.toolchain.clang import macro_options, named_text
 def translate(source: Source, format: Format, target: Target) -> Program:
     cxx = source.language == "c++"
     options = [
+        "-fsigned-char",  # Else Arm's Linux alone would give other results.
         "-x", source.language, "-std=gnu++20" if cxx else "-std=gnu17", "-fno-math-errno",
         "-fstandalone-debug", "-fdebug-compilation-dir=.", "-MMD",
         *macro_options(source), *Zig().header_options(format.arch, cxx=cxx),
