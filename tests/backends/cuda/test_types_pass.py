@@ -1,6 +1,7 @@
 """The compile for types skips the functions' code, and finds what a whole one would."""
 
 import logging
+import os
 import time
 
 import numpy as np
@@ -165,3 +166,14 @@ def test_a_header_that_knows_its_place_is_not_moved(tmp_path):
 def test_variables_that_have_no_name_count_as_state(before, body, stateless):
     code = build(f"{before}\n__global__ void k(int* p) {{ {body} }}")
     assert Cubin(code.data).is_stateless() == stateless
+
+
+@pytest.mark.parametrize("scope", ['extern "C"', "namespace"])
+def test_kernels_whose_names_differ_only_in_a_hash_keep_their_own_types(scope):
+    first, second = (f"k_{digest}_{os.getpid()}" for digest in ("0badcafe", "deadbeef"))
+    text = f"__global__ void {first}(float x) {{}} __global__ void {second}(int n) {{}}"
+    if scope == "namespace":  # where the types are part of the symbol, and only the names are not
+        text = text.replace("int n", "float n")
+    kernels = by_name(build(f"{scope} {{ {text} }}", name="k_0badcafe_1.cu").kernels)
+    (x,), (n,) = kernels[first].parameters, kernels[second].parameters
+    assert (x.name, x.dtype, n.name) == ("x", "f4", "n")

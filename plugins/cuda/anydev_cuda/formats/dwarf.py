@@ -7,7 +7,6 @@ spelt as data directives.
 from __future__ import annotations
 
 import io
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -43,8 +42,14 @@ class _Node:
 
 
 def _timeless(symbol: str) -> str:
-    """Drop the hash of the time that NVRTC before 12.9 puts in the name of an unnamed namespace."""
-    return re.sub(rf"_[0-9a-f]{{8}}(?=_{os.getpid()})", "", symbol)
+    """Blank the hash of the time that NVRTC before 12.9 puts in the scopes that it invents.
+
+    Such a scope is named for the file, with that name's length first, then the hash and the pid.
+    """
+    for scope in re.finditer(r"_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_(\d+)_", symbol):
+        at = scope.end() + int(scope[1])
+        symbol = symbol[:at] + re.sub(r"^_[0-9a-f]{8}(?=_\d)", "_00000000", symbol[at:])
+    return symbol
 
 
 class Declarations:
