@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from anydev.plugin import CompileError
@@ -27,6 +28,12 @@ def _bindings() -> Any:
 
 def link(kind: str, data: bytes, arch: str, options: Sequence[str] = ()) -> bytes:
     """Turn `PTX`, a `CUBIN` or a `FATBIN` into a finished cubin, or raise `CompileError`."""
+    # On a thread where it has once refused a PTX version, nvJitLink lets undefined symbols pass.
+    with ThreadPoolExecutor(1, "anydev-cuda-link") as fresh:
+        return fresh.submit(_link, kind, data, arch, options).result()
+
+
+def _link(kind: str, data: bytes, arch: str, options: Sequence[str]) -> bytes:
     try:
         nvjitlink = _bindings()
         uncached = ["-no-cache"] if nvjitlink.version() >= _FIRST_WITH_NO_CACHE else []

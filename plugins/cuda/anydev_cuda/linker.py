@@ -50,9 +50,13 @@ def assemble(device: Device, code: Code) -> bytes:
             older = re.sub(rb"\.version\s+\S+", b".version " + versions[2].encode(), text, count=1)
             with suppress(CompileError):
                 return _run(device, "PTX", older, options)
-        if versions and (cubin := _without_driver(device, "PTX", text, options, built)):
-            return cubin
-        log = error.log.replace("ptxas application ptx input", name)
+        log = error.log
+        if versions:
+            cubin, fault = _without_driver(device, "PTX", text, options, built)
+            if cubin:
+                return cubin
+            log = fault or log
+        log = log.replace("ptxas application ptx input", name)
         raise CompileError(_explain(device, name, log), log) from error.__cause__
 
 
@@ -61,23 +65,29 @@ def link(device: Device, kind: str, data: bytes, built: Architecture) -> bytes:
     try:
         return _run(device, kind, data, {})
     except CompileError as error:
-        if cubin := _without_driver(device, kind.removesuffix("ARY"), data, {}, built):
+        cubin, fault = _without_driver(device, kind.removesuffix("ARY"), data, {}, built)
+        if cubin:
             return cubin
-        message = _explain(device, f"the {kind.lower()}", error.log)
-        raise ModuleError(f"{message}\n{error.log or error}") from error.__cause__
+        message = f"{_explain(device, f'the {kind.lower()}', error.log)}\n{error.log or error}"
+        if fault:
+            message += f"\nNor could nvJitLink:\n{fault}"
+        raise ModuleError(message) from error.__cause__
 
 
 def _without_driver(
     device: Device, kind: str, data: bytes, options: Mapping[str, int], built: Architecture | None
-) -> bytes | None:
-    """Have nvJitLink make the cubin. If it cannot either, the driver's complaint stands."""
+) -> tuple[bytes, str]:
+    """Return nvJitLink's cubin, or the fault that it finds. Both are empty if it cannot tell."""
     from anydev_cuda import jitlink
 
     words = [f"{_JITLINK_OPTIONS[key]}{value}" for key, value in options.items()]
     arch = f"sm_{device.sm}{built.suffix if built else ''}"
-    with suppress(jitlink.Unavailable, CompileError):
-        return jitlink.link(kind, data, arch, words)
-    return None
+    try:
+        return jitlink.link(kind, data, arch, words), ""
+    except jitlink.Unavailable:
+        return b"", ""
+    except CompileError as error:
+        return b"", "" if re.search(TOO_NEW, error.log) else error.log
 
 
 def _options(source: Source) -> dict[str, int]:

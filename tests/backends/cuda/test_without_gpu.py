@@ -3,12 +3,15 @@
 from types import SimpleNamespace
 
 import pytest
-from backends.cuda.samples import BASICS, run_python
+from backends.cuda.samples import BASICS, KERNELS, build, run_python
 from cuda.bindings.driver import CUresult, CUstream
 
 import anydev
 import anydev_cuda
+from anydev.plugin import Code
+from anydev_cuda import linker
 from anydev_cuda.errors import translate
+from anydev_cuda.formats.cubin import Cubin
 from anydev_cuda.streams import foreign_handle
 
 
@@ -53,6 +56,38 @@ def test_a_bundle_carries_a_cubin_and_ptx(tmp_path):
     assert "cubin" in printed
     assert "ptx" in printed
     assert path.stat().st_size > BASICS.stat().st_size
+
+
+@pytest.fixture
+def behind(monkeypatch):
+    """A GPU whose driver finds all code too new, so that nvJitLink gets it."""
+
+    def refuse(device, kind, data, options):
+        ptx = "Unsupported .version 8.0; current version is '7.8'"
+        raise anydev.CompileError("cuLinkAddData", ptx if kind == "PTX" else "newer than toolkit")
+
+    monkeypatch.setattr(linker, "_run", refuse)
+    monkeypatch.setattr(linker, "cuda_version", lambda: "12.0")
+    return SimpleNamespace(sm=90)
+
+
+def test_a_fault_in_ptx_is_not_blamed_on_an_older_driver(behind):
+    text = (KERNELS / "add.ptx").read_bytes()
+    assert Cubin(linker.assemble(behind, Code(format="ptx", data=text))).sm == 90
+    with pytest.raises(anydev.CompileError, match=r"<source>, line 16.*addd") as caught:
+        linker.assemble(behind, Code(format="ptx", data=text.replace(b"add.f32", b"addd.f32")))
+    assert "Update the driver" not in str(caught.value)
+
+
+def test_an_undefined_function_is_refused_even_after_ptx_that_was_too_new(behind, capfd):
+    too_new = (KERNELS / "add.ptx").read_bytes().replace(b".version 8.0", b".version 9.9")
+    with pytest.raises(anydev.CompileError, match="Update the driver"):
+        linker.assemble(behind, Code(format="ptx", data=too_new))
+    text = "__device__ int elsewhere(); __global__ void k(int* x) { *x = elsewhere(); }"
+    parts = build(text, options=("-rdc=true",)).data
+    with pytest.raises(anydev.ModuleError, match="Nor could nvJitLink") as caught:
+        linker.link(behind, "CUBIN", parts, Cubin(parts).architecture)
+    assert "elsewhere" in str(caught.value) + capfd.readouterr().err  # where 12.8 writes it
 
 
 def test_a_bundle_needs_an_architecture():
