@@ -194,7 +194,7 @@ def _check_architecture(sm: str) -> None:
     advice = ""
     if toolkit.oldest_gpu(toolkit.OLDEST) <= number < min(known):
         advice = f" CUDA {toolkit.OLDEST} can. {toolkit.install_command(toolkit.OLDEST)}"
-    elif number > max(known):
+    elif number > min(known):  # sm_103 came after sm_120
         advice = " A newer GPU needs newer CUDA wheels."
     major, minor = _version()
     raise CompileError(

@@ -147,6 +147,7 @@ def test_the_user_may_choose_the_architecture():
         ({"options": ("--no-such-option",)}, "no-such-option"),
         ({"options": ("-dlto",)}, "makes no cubin"),
         ({"names": ("missing<float>",)}, "missing"),
+        ({"arch": "sm_109"}, "cannot compile for sm_109.*needs newer CUDA wheels"),
         ({"arch": "sm_35"}, "cannot compile for sm_35. It knows .*sm_75"),
     ],
 )
