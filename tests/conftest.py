@@ -3,6 +3,7 @@ import os
 import shutil
 import sysconfig
 import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -31,6 +32,15 @@ def pytest_configure(config):
     config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
     os.environ["ANYDEV_CACHE_DIR"] = folder
     os.environ.pop("ANYDEV_TARGET", None)
+    if may_have_gpu():
+        # Many scripts must write nothing to stderr, and few GPUs have every backend's driver.
+        filters = os.environ.get("PYTHONWARNINGS"), "ignore:falling back to the CPU:RuntimeWarning"
+        os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))
+
+
+def may_have_gpu():
+    kinds = map(Path.read_text, Path("/sys/bus/pci/devices").glob("*/class"))
+    return any(kind.startswith("0x03") for kind in kinds) or has_nvidia_driver()
 
 
 def has_nvidia_driver():
