@@ -45,6 +45,7 @@ else:
     # These are for the shipped plugins alone, so they are not in `__all__`.
     _HOMES |= {"python_command": ".processes", "this_machine": "..system.machine", "Zig": ".zig"}
     _HOMES |= {"import_extension": ".extensions", "unlisted_gpus": ".khronos.drm"}
+    _HOMES |= {"hides_gpus": ".khronos.drm"}
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

@@ -67,8 +67,9 @@ def start() -> None:
 
 def has_gpu() -> bool:
     """Tell, after `start` has failed, whether there is a GPU that the user has not hidden."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is not None and not visible.lstrip().startswith((*"0123456789", "GPU-", "MIG-")):
+    from anydev.plugin import hides_gpus
+
+    if hides_gpus("NVIDIA"):
         return False
     if _status in (errors.NO_DEVICE, errors.INVALID_DEVICE):
         # Where the kernel module runs, a scheduler or that variable is withholding the GPUs.

@@ -29,7 +29,8 @@ from anydev_opencl.handles import Handle, buffer_at
 _GPU_DRIVERS = {
     "amd": "apt install rocm-opencl-runtime, from AMD's ROCm repository",
     "intel": "apt install intel-opencl-icd",
-    "nvidia": "apt install nvidia-opencl-icd; on Ubuntu, its package is libnvidia-compute-*",
+    "nvidia": "apt install nvidia-opencl-icd; on Ubuntu, its package is libnvidia-compute-*. "
+    "In a container, put the line libnvidia-opencl.so.1 in /etc/OpenCL/vendors/nvidia.icd",
 }
 _LOOP_LIMIT = (
     "Mesa's software driver ends a kernel's loops after 65,535 turns in all, which gives wrong "

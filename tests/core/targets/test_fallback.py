@@ -222,6 +222,16 @@ def test_a_render_node_with_no_device_is_a_missing_gpu(node, monkeypatch):
     assert unlisted() == both
 
 
+def test_a_container_with_only_nvidia_s_own_node_has_a_missing_gpu(node, monkeypatch):
+    node("nvidiactl", "")
+    assert unlisted() == {}
+    node("nvidia0", "")
+    assert unlisted() == {"NVIDIA GPU": "get NVIDIA's"}
+    assert unlisted(card(features=["gpu", "nvidia"])) == {}
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert unlisted() == {}
+
+
 def test_a_node_of_another_group_says_which_to_join(node, monkeypatch):
     path = node("renderD128", "0x1002")
     path.chmod(0o660)

@@ -30,12 +30,12 @@ def unlisted_gpus(
 ) -> list[DeviceInfo]:
     """Describe, for `anydev_missing_gpus`, a GPU of each vendor that `devices` has no GPU of.
 
-    A GPU counts if it has a render node, which a server's display chip lacks, and which a container
-    has only if it was given the GPU. `advice` says what to install, by the vendor's flag.
+    A GPU counts if it has a render node or one of NVIDIA's. A server's display chip has neither,
+    nor has a container that was given no GPU. `advice` says what to install, by the vendor's flag.
     """
     listed = {flag for info in devices if "gpu" in info.features for flag in info.features}
     found: dict[str, DeviceInfo] = {}
-    for vendor, node in _render_nodes():
+    for vendor, node in _nodes():
         if (flag := vendor.lower()) in listed or flag not in advice:
             continue
         cause = advice[flag]
@@ -52,25 +52,25 @@ def unlisted_gpus(
 
 def gpu_vendors() -> set[str]:
     """Name the vendors of the GPUs that this process may use."""
-    nodes = list(_render_nodes())
-    if not _is_hidden("NVIDIA"):  # a server's card often has no render node
-        nodes += (("NVIDIA", node) for node in _NVIDIA_NODES.glob("nvidia[0-9]*"))
-    return {vendor for vendor, node in nodes if _may_use(node)}
+    return {vendor for vendor, node in _nodes() if _may_use(node)}
 
 
-def _render_nodes() -> Iterator[tuple[str, Path]]:
+def hides_gpus(vendor: str) -> bool:
+    """Tell whether a variable such as `CUDA_VISIBLE_DEVICES` hides all of a vendor's GPUs."""
+    masks = (os.environ.get(name, "0").lstrip() for name in _MASKS[vendor])
+    return not all(mask.startswith((*"0123456789", "GPU-", "MIG-")) for mask in masks)
+
+
+def _nodes() -> Iterator[tuple[str, Path]]:
     for node in sorted(_NODES.glob("renderD*")):
         try:
             vendor = _VENDORS[(_DESCRIPTIONS / node.name / "device/vendor").read_text().strip()]
         except (OSError, KeyError):
             continue
-        if not _is_hidden(vendor):
+        if not hides_gpus(vendor):
             yield vendor, node
-
-
-def _is_hidden(vendor: str) -> bool:
-    masks = (os.environ.get(name, "0").lstrip() for name in _MASKS[vendor])
-    return not all(mask.startswith((*"0123456789", "GPU-", "MIG-")) for mask in masks)
+    if not hides_gpus("NVIDIA"):  # a server's card often has no render node
+        yield from (("NVIDIA", node) for node in _NVIDIA_NODES.glob("nvidia[0-9]*"))
 
 
 def _may_use(node: Path) -> bool:
