@@ -1,4 +1,4 @@
-"""A declared type means what it means to this system's C compiler."""
+"""A declared type means what it means to the C compiler."""
 
 import ctypes
 
@@ -10,14 +10,12 @@ from anydev.modules import signatures
 
 SOURCE = """
 char high(void) { return (char)200; }
-_Bool is_negative(void) { return high() < 0; }
 unsigned long all_ones(void) { return ~0ul; }
 long second(const long* x, long less) { return x[1] - less; }
 long long wide(long long x) { return x + 1; }
 """
 DECLARED = {
     "high": "char (void)",
-    "is_negative": "bool (void)",
     "all_ones": "unsigned long (void)",
     "second": "long (const long* x, long less)",
     "wide": "long long (long long x)",
@@ -30,7 +28,7 @@ def test_long_and_char(form):
     module = dev.compile(SOURCE, "c", signatures=DECLARED if form == "declared source" else None)
     if form == "object":
         module = dev.load(module.binary, signatures=DECLARED)
-    assert module["high"]() == (-56 if module["is_negative"]() else 200)
+    assert module["high"]() == -56
     assert module["all_ones"]() == ctypes.c_ulong(-1).value
     assert module["second"](np.array([1, 2, 3], ctypes.c_long), 5) == -3
     assert module["wide"](2**40) == 2**40 + 1

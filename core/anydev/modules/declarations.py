@@ -71,34 +71,22 @@ class Declaration:
     returns: Parameter | None = None
 
 
-def parse(text: str, **dialect: Any) -> Declaration:
-    """Parse a signature. The keywords are those of `_Parser`."""
+def parse(text: str, *, packed_vectors: bool = False, long_bytes: int | None = 8) -> Declaration:
+    """Parse a signature.
+
+    With `packed_vectors`, vectors are laid out as in CUDA. If `long_bytes` is None, the width of
+    `long` is unknown, and it is refused.
+    """
     if len(text) > MAX_LENGTH:
         raise ArgumentError(f"a signature may have {MAX_LENGTH} characters, not {len(text)}")
-    return _Parser(text, **dialect).declaration()
+    return _Parser(text, packed_vectors, long_bytes).declaration()
 
 
 class _Parser:
-    """Reads one signature.
-
-    Args:
-        text: The signature.
-        packed_vectors: Whether vectors are laid out as in CUDA.
-        long_bytes: The width of `long`. If that is unknown, it is refused.
-        unsigned_char: Whether a plain `char` is unsigned.
-    """
-
-    def __init__(
-        self,
-        text: str,
-        packed_vectors: bool = False,
-        long_bytes: int | None = 8,
-        unsigned_char: bool = False,
-    ) -> None:
+    def __init__(self, text: str, packed_vectors: bool, long_bytes: int | None = 8) -> None:
         self.text = text
         self.packed_vectors = packed_vectors
         self.long_bytes = long_bytes
-        self.unsigned_char = unsigned_char
         code = re.sub(r"(?s)//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text)
         self.tokens: list[str] = re.findall(r"\w+(?:::\w+)*|\S", code)
         self.at = 0
@@ -219,8 +207,7 @@ class _Parser:
         size = self.long() if plain in ("long", "int long") else sizes.get(plain)
         if size is None or not spelling:
             self.fail(f"`{' '.join(words)}` is not a type that a kernel can take")
-        unsigned = "unsigned" in words or (self.unsigned_char and words == ["char"])
-        return np.dtype(f"{'u' if unsigned else 'i'}{size}")
+        return np.dtype(f"{'u' if 'unsigned' in words else 'i'}{size}")
 
     def vector(self, element: np.dtype[Any], lanes: int) -> Parameter:
         slots = 4 if lanes == 3 and not self.packed_vectors else lanes

@@ -42,10 +42,8 @@ _SPELLINGS = {"opencl": "opencl-c", "llvm": "llvm-ir", "spir-v": "spirv", "cuda-
 
 # In these, `float3` is three floats. Everywhere else it takes four slots, as in OpenCL C.
 PACKED_VECTORS = frozenset({"cuda", "ptx", "cubin", "fatbin"})
-# These follow all of this system's C, in which a plain `char` may be unsigned.
-CPU_CODE = frozenset({"c", "c++", "cpu-object", "shared-library"})
 # In these, `long` is as wide as in this system's C. Everywhere else it has 64 bits, as in OpenCL C.
-NATIVE_LONG = CPU_CODE | {"cuda", "sycl"}
+NATIVE_LONG = frozenset({"c", "c++", "cuda", "sycl", "cpu-object", "shared-library"})
 # And these may have been made from C, on any system.
 FOREIGN_LONG = frozenset({"llvm-ir", "ptx", "cubin", "fatbin"})
 

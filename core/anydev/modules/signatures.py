@@ -12,7 +12,6 @@ from anydev.errors import ArgumentError, ModuleError
 from anydev.messages import suggest
 from anydev.modules import formats
 from anydev.plugin.code import KernelInfo, Parameter, Variable
-from anydev.system.machine import this_machine
 
 if TYPE_CHECKING:
     from anydev.modules.declarations import Declaration
@@ -50,9 +49,10 @@ def parse(
     # A bundle of CUDA C++ is built on one system, and may be loaded on another.
     if _C_LONG_BYTES != 8 and (format in formats.FOREIGN_LONG or (bundled and packed)):
         long_bytes = None
-    unsigned_char = format in formats.CPU_CODE and this_machine() == "aarch64-linux"
-    dialect = {"packed_vectors": packed, "long_bytes": long_bytes, "unsigned_char": unsigned_char}
-    return {name: declarations.parse(text, **dialect) for name, text in signatures.items()}
+    return {
+        name: declarations.parse(text, packed_vectors=packed, long_bytes=long_bytes)
+        for name, text in signatures.items()
+    }
 
 
 def find(items: Sequence[Named], name: str, kind: str, owner: str) -> Named:
