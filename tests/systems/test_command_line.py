@@ -47,7 +47,7 @@ def test_an_error_is_one_line_that_names_the_file(tmp_path):
     assert done.stderr == "anydev: cannot read é ж 名.cl: No such file or directory\n"
 
 
-def test_a_new_backend_passes_the_suite(tmp_path):
+def test_a_new_backend_runs_kernels(tmp_path):
     command("new-backend", "sample", cwd=tmp_path)
     (folder,) = tmp_path.iterdir()
     (folder / "sample-1.dist-info").mkdir()
@@ -55,5 +55,5 @@ def test_a_new_backend_passes_the_suite(tmp_path):
     entry = "[anydev.backends]\nsample = anydev_sample\n"
     (folder / "sample-1.dist-info/entry_points.txt").write_text(entry)
     path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
-    done = command("conformance", "sample", "-k", "buffers", "-k", "launch*", PYTHONPATH=path)
-    assert " 0 failed" in done.stdout
+    tests = ("--only=copies.no_call_per_element", "--only=settings.made_after*")
+    assert " 0 failed" in command("conformance", "sample", *tests, PYTHONPATH=path).stdout
