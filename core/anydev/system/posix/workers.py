@@ -25,6 +25,7 @@ if os.environ.pop("_ANYDEV_STARTER", None):
 """
 PRELUDE = _FORK if sys.platform == "linux" else _SPAWN
 """What the worker's program begins with."""
+_NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)  # which a Python built for an older macOS lacks
 
 
 class Worker:
@@ -45,7 +46,7 @@ class Worker:
         if not all(map(self._is_ours, self._sockets)):
             return False
         with contextlib.suppress(OSError):  # the worker has ended, as the read will show
-            self.replies.sendall(request, socket.MSG_NOSIGNAL)
+            self.replies.sendall(request, _NO_SIGPIPE)
         return True
 
     def settle(self) -> None:
