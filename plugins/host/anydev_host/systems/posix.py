@@ -21,7 +21,7 @@ def system_function(name: str, *prototype: Any) -> Any:
 def try_open(name: str, flags: int = 0) -> int | None:
     system_function("dlerror", c_char_p)()  # Looked up first, as doing so would clear the error.
     dlopen = system_function("dlopen", c_void_p, c_char_p, c_int)
-    handle: int | None = dlopen(os.fsencode(name), os.RTLD_NOW | os.RTLD_LOCAL | flags)
+    handle: int | None = dlopen(os.fsencode(name), os.RTLD_NOW | os.RTLD_LOCAL | flags)  # type: ignore[attr-defined, unused-ignore]
     return handle
 
 
@@ -70,7 +70,7 @@ def free(address: int) -> None:
 
 def map_pages(nbytes: int) -> int | None:
     start: int = system_function("mmap", c_void_p, c_void_p, c_size_t, c_int, c_int, c_int, c_long)(
-        None, nbytes, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON, -1, 0
+        None, nbytes, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON, -1, 0  # type: ignore[attr-defined, unused-ignore]
     )
     return None if start == _MAP_FAILED else start
 

@@ -50,7 +50,7 @@ def locate(name: str) -> str | None:
 
 
 def unresolved(symbols: Sequence[str], needed: Sequence[str]) -> list[str]:
-    handles = [posix.try_open(name, os.RTLD_NOLOAD) for name in needed]
+    handles = [posix.try_open(name, os.RTLD_NOLOAD) for name in needed]  # type: ignore[attr-defined, unused-ignore]
     try:
         if not all(handles):
             return []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 
 from anydev.plugin import Zig
@@ -14,6 +15,8 @@ _SYSTEM = ("libc.so.6", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6", "libpthr
 
 
 def version() -> str:
+    if sys.platform != "linux":
+        return ""
     return ("CS_GNU_LIBC_VERSION" in os.confstr_names and os.confstr("CS_GNU_LIBC_VERSION")) or ""
 
 

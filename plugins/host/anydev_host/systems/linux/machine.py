@@ -39,20 +39,20 @@ def processor(arch: str) -> Processor:
     name = fields.get("model name", "unknown")
     found = (flag for flag, needs in _EXTENSIONS.items() if needs <= flags)
     return Processor(
-        name=f"{os.uname().machine} CPU" if name == "unknown" else name,
+        name=f"{os.uname().machine} CPU" if name == "unknown" else name,  # type: ignore[attr-defined, unused-ignore]
         vendor=frozenset([vendor] if vendor else []),
         extensions=frozenset({"neon"} if arm else found),
     )
 
 
 def cores() -> int:
-    return min([len(os.sched_getaffinity(0)), *_cpu_quotas()])
+    return min([len(os.sched_getaffinity(0)), *_cpu_quotas()])  # type: ignore[attr-defined, unused-ignore]
 
 
 def memory() -> tuple[int, int]:
     """Return the bytes that the process could still use, and the most that it may."""
     fields = _fields(_read("/proc/meminfo"), ":")
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")  # type: ignore[attr-defined, unused-ignore]
     free = int(fields["MemAvailable"].split()[0]) * 1024 if "MemAvailable" in fields else total
     for folder in _cgroups("memory"):
         limit = _number(f"{folder}/memory.max") or _number(f"{folder}/memory.limit_in_bytes")
