@@ -71,7 +71,8 @@ def test_a_first_run_with_awkward_cache_temporary_and_working_folders(tmp_path):
     for compiles in (1, 0):
         printed = run_script(script, arguments=[source.name, far], cwd=source.parent, **folders)
         assert printed == f"42 {compiles}\n"
-    assert list(temporary.iterdir()) == []
+    # Windows cannot remove the file of a module that is loaded, so a later run does.
+    assert {path.name for path in temporary.iterdir()} <= {"anydev-modules"}
 
 
 def test_a_bundle_is_built_replaced_inspected_and_loaded(tmp_path):
