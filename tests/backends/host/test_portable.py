@@ -288,3 +288,18 @@ define i64 @f(i64 %x) {
 }"""
     module = dev.compile(source, "llvm-ir")
     assert module["f"](2**40) == 3 * 2**40 and module.globals["n"].nbytes == 8
+
+
+def test_a_program_with_main_and_the_default_environment(dev):
+    source = """
+        #include <fenv.h>
+        int main(void) {
+            fenv_t before;
+            fegetenv(&before);
+            fesetround(FE_UPWARD);
+            int failed = fesetenv(FE_DFL_ENV), mode = fegetround();
+            volatile double zero = 0, infinite = 1 / zero;
+            fesetenv(&before);
+            return !failed + 2 * (mode == FE_TONEAREST) + 4 * (infinite > 1);
+        }"""
+    assert dev.compile(source, "c")["main"]() == 7

@@ -13,17 +13,17 @@ from anydev.plugin import CompileError, Zig, cached
 
 PACKAGE = Path(__file__).parents[1]
 ARITHMETIC = PACKAGE / "systems" / "arithmetic.c"
-# The files that shape a linked library, in the package and in a system's folder.
+# The files that shape a linked library, besides those in a system's folder.
 _SHARED = ("linking.py", "systems/toolchain.py", "systems/arithmetic.c")
-_PARTICULAR = ("linking.py", "support.py", "startup.c", "library.c", "helpers.c")
 
 
 @functools.cache
 def version(arch: str) -> str:
     """Identify the compiler together with those files of this package that shape its output."""
     folder = PACKAGE / "systems" / arch.rpartition("-")[2]
-    files = [*(PACKAGE / name for name in _SHARED), *(folder / name for name in _PARTICULAR)]
-    contents = b"".join(file.read_bytes() for file in files if file.exists())
+    particular = (folder / name for name in os.listdir(folder) if name.endswith((".py", ".c")))
+    files = [*(PACKAGE / name for name in _SHARED), *sorted(particular)]
+    contents = b"".join(file.read_bytes() for file in files)
     return f"{Zig().version()} {zlib.crc32(contents):x} {arch}"
 
 
@@ -56,7 +56,9 @@ def build_once(arch: str, source: Path, *options: str) -> bytes:
 def supplier(arch: str, symbol: str, sources: Iterable[Path]) -> bytes | None:
     """Compile the file, if any, in which a line that starts with `SUPPLY` defines `symbol`."""
     for source in sources:
-        if re.search(rf"^SUPPLY [\w ]+ \*?{re.escape(symbol)}\(", source.read_text(), re.MULTILINE):
+        if re.search(
+            rf"^SUPPLY [\w ]+ \*?{re.escape(symbol)}[(\[]", source.read_text(), re.MULTILINE
+        ):
             return build_once(arch, source, "-fno-builtin", "-ffp-contract=off")
     return None
 

@@ -90,7 +90,7 @@ def index(data: bytes, kind: str, arch: str) -> Contents:
     contents.needed = imports(data)
     for name, flags in _exports(file):
         contents.defined.append(name)
-        _offer(contents, name, flags)
+        _offer(contents, name, _CODE if flags is None else flags)
     return contents
 
 
@@ -102,9 +102,9 @@ def directives(options: Iterable[str]) -> bytes:
     return _HEADER.pack(_X86_64, 1, 0, 0, 0, 0) + section + text
 
 
-def exports(data: bytes) -> list[str]:
-    """List the names that a DLL exports."""
-    return [name for name, _ in _exports(_File(data))]
+def exports(data: bytes) -> dict[str, bool]:
+    """Map each name that a DLL exports to whether it is forwarded to another DLL."""
+    return {name: flags is None for name, flags in _exports(_File(data))}
 
 
 def imports(data: bytes) -> list[str]:
@@ -117,8 +117,8 @@ def imports(data: bytes) -> list[str]:
     return names
 
 
-def _exports(file: _File) -> Iterator[tuple[str, int]]:
-    """List each exported name with the flags of its section."""
+def _exports(file: _File) -> Iterator[tuple[str, int | None]]:
+    """List each exported name with the flags of its section, or None if it is forwarded."""
     start, size, _ = file.directories()
     if not start:
         return
@@ -127,7 +127,7 @@ def _exports(file: _File) -> Iterator[tuple[str, int]]:
     for entry in range(count):
         address = file.word(addresses + 4 * file.word(ordinals + 2 * entry, _HALF))
         forwarded = 0 <= address - start < size
-        flags = _CODE if forwarded else file.section_at(address).flags
+        flags = None if forwarded else file.section_at(address).flags
         yield file.text(file.word(names + 4 * entry)), flags
 
 
@@ -140,7 +140,8 @@ def _offer(contents: Contents, name: str, flags: int) -> None:
 
 def _index_object(file: _File) -> Contents:
     data = file.data
-    contents = Contents(stateful=any(s.flags & _WRITE and s.size for s in file.sections))
+    filled = (s for s in file.sections if s.size)
+    contents = Contents(any(s.flags & _WRITE or s.name.startswith(b".CRT$") for s in filled))
     hidden = {
         name.decode(errors="surrogateescape")
         for s in file.sections

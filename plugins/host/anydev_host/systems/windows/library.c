@@ -39,6 +39,10 @@ SUPPLY double sinhl(double x) { return sinh(x); }
 SUPPLY double sqrtl(double x) { return sqrt(x); }
 SUPPLY double tanhl(double x) { return tanh(x); }
 
+/* <fenv.h>. This is FE_DFL_ENV, as the Universal C Runtime's own header has it. */
+
+SUPPLY const unsigned long __mingw_fe_dfl_env[2] = {0x3f00003f, 0};
+
 /* <wchar.h> */
 
 typedef __WCHAR_TYPE__ wide;

@@ -33,6 +33,7 @@ def link(
     named, system = [_locate(folders, name) for name in names], [_locate([], n) for n in _SYSTEM]
     # Only the C library and the user's own may supply a function of standard C.
     supplied = support.objects_for(arch, needs, [*map(Path, [*named, system[0]])])
+    supplied += support.forwarders(arch, [*objects, *supplied], [*map(Path, [*named, *system])])
     # lld's own choice of exports would skip weak functions, and any name that a DLL has too.
     tables = [binaries.index(data, "cpu-object", arch) for data in objects]
     exports = [f'-export:"{name}"' for table in tables for name in table.functions]
@@ -43,6 +44,6 @@ def link(
 
 def _locate(folders: Sequence[str], name: str) -> str:
     found = toolchain.first_file(folders, name) or toolchain.first_file(folders, f"lib{name}")
-    if not (path := found or libraries.locate(name)):
+    if not (path := found or libraries.locate(name) or libraries.locate(f"lib{name}")):
         raise ModuleError(f"cannot find {name}; name its folder with options=['-LFOLDER']")
     return path

@@ -7,7 +7,7 @@ the files that its undefined symbols name.
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from anydev.plugin import Zig, cached
@@ -41,16 +41,39 @@ def objects_for(arch: str, needs: Sequence[str], libraries: Sequence[Path]) -> l
     return objects
 
 
+def forwarders(arch: str, objects: Sequence[bytes], libraries: Sequence[Path]) -> list[bytes]:
+    """Define the functions that `objects` call directly, and that a library forwards to another.
+
+    lld takes those for variables. Which ones are forwarded differs between versions of Windows.
+    """
+    tables = [binaries.index(data, "cpu-object", arch) for data in objects]
+    defined = {name for table in tables for name in table.defined}
+    # MinGW's code reaches another file's variable through a `.refptr`.
+    needs = {name for table in tables for name in table.undefined} - defined
+    called = sorted(name for name in needs if f".refptr.{name}" not in defined)
+    exported = [binaries.exports(path.read_bytes()) for path in libraries]
+    forwarded = {name: name for name in called if any(each.get(name) for each in exported)}
+    return [_jumps(arch, forwarded)] if forwarded else []
+
+
+def _jumps(arch: str, targets: Mapping[str, str]) -> bytes:
+    """Build functions that each jump to one of a DLL's."""
+    text = "".join(
+        rf'__asm__(".globl \"{name}\"\n\"{name}\": jmp *\"__imp_{target}\"(%rip)");'
+        for name, target in targets.items()
+    )
+    key = ["host", "jumps", toolchain.version(arch), text]
+    return cached(key, lambda: toolchain.build(arch, text))
+
+
 def _object_defining(arch: str, name: str, known: Collection[str]) -> bytes | None:
     # Names with a capital are the Windows API's.
     if not re.fullmatch(r"[a-z_]\w*", name, re.ASCII) or name == "___chkstk_ms":
         return None
     if own := toolchain.supplier(arch, name, _OWN):
         return own
-    if (target := _aliases(arch).get(name)) in known:
-        jump = rf'__asm__(".globl {name}\n{name}: jmp *__imp_{target}(%rip)");'
-        key = ["host", "alias", toolchain.version(arch), jump]
-        return cached(key, lambda: toolchain.build(arch, jump))
+    if (target := _aliases(arch).get(name, "")) in known:
+        return _jumps(arch, {name: target})
     root = Zig().lib / "libc" / "mingw"
     for pattern in _SOURCES[: -1 if name.endswith("l") else None]:
         if (source := root / pattern.format(_RENAMED.get(name, name))).is_file():
