@@ -9,6 +9,7 @@ import sys
 from fractions import Fraction
 
 import ml_dtypes
+import mpmath
 import numpy as np
 import pytest
 
@@ -139,3 +140,21 @@ def test_complex_products_and_quotients(module):
 
 def test_whole_powers(module):
     assert [module["power"](2, n) for n in (0, 5, -3)] == [1, 32, 0.125]
+
+
+def test_gamma_of_negative_numbers(dev):
+    """Kernels take these two from the C library."""
+    kernel = dev.compile("""
+        kernel void f(global double* x, global double* y) {
+            size_t i = get_global_id(0);
+            y[i] = lgamma(x[i]), x[i] = tgamma(x[i]);
+        }""")["f"]
+    given = [-0.25, -0.75, -1.5, -4 + 2**-30, -75 + 2**-46, -170.5, -172 - 2**-44, -210.5, -211.5]
+    x, y = np.array(given), np.zeros(len(given))
+    kernel(x, y, size=len(x))
+    with mpmath.workprec(90):
+        exact = [mpmath.gamma(each) for each in given]
+        logarithms = [float(mpmath.log(abs(each))) for each in exact]
+    assert x == pytest.approx([float(each) for each in exact], rel=4e-15, abs=0)
+    assert np.signbit(x).tolist() == [each < 0 for each in exact]
+    assert y == pytest.approx(logarithms, rel=4e-15)

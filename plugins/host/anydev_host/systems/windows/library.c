@@ -1,5 +1,5 @@
-/* The functions of standard C that neither the Universal C Runtime nor zig's MinGW sources define,
-   and those that LLVM calls in their place. */
+/* The functions of standard C that neither the Universal C Runtime nor zig's MinGW sources define
+   well, and those that LLVM calls in their place. */
 #define SUPPLY __attribute__((weak))
 
 /* <math.h>. A `long double` is a `double` here. */
@@ -38,6 +38,31 @@ SUPPLY void sincosl(double x, double *sine, double *cosine) { *sine = sin(x), *c
 SUPPLY double sinhl(double x) { return sinh(x); }
 SUPPLY double sqrtl(double x) { return sqrt(x); }
 SUPPLY double tanhl(double x) { return tanh(x); }
+
+/* The Universal C Runtime's own lose most of their digits near a negative integer, and the sign of
+   a result that underflows. So negative arguments are reflected here. */
+
+__declspec(dllimport) double lgammal(double), tgammal(double);
+double round(double), fmod(double, double), log(double);
+
+static bool reflected(double x) { return x < -0.5 && x != round(x); }
+
+/* The product of the gamma function at x and at -x. */
+static double reflection(double x) {
+    const double pi = 3.14159265358979323846, whole = round(x);
+    return (fmod(whole, 2) ? pi : -pi) / (x * sin(pi * (x - whole)));
+}
+
+SUPPLY double lgamma(double x) {
+    return reflected(x) ? log(fabs(reflection(x))) - lgammal(-x) : lgammal(x);
+}
+
+SUPPLY double tgamma(double x) {
+    if (!reflected(x)) return tgammal(x);
+    double y = -x, factors = 1;
+    while (y > 171 && y < 200) factors *= --y; /* The result is still above zero for some. */
+    return reflection(x) / factors / tgammal(y);
+}
 
 /* <fenv.h>. This is FE_DFL_ENV, as the Universal C Runtime's own header has it. */
 

@@ -18,6 +18,7 @@ _HERE = Path(__file__).parent
 # The file that defines a function. Those for `long double` in `math` assume 80 bits.
 _SOURCES = ("stdio/ucrt_{}.c", "misc/ucrt_{}.c", "misc/{}.c", "stdio/{}.c", "math/{}.c")
 _RENAMED = {"usleep": "mingw_usleep"}
+_INACCURATE = {"lgamma", "tgamma"}  # in ucrtbase.dll
 _OWN = (_HERE / "library.c", _HERE / "helpers.c", toolchain.ARITHMETIC)
 
 
@@ -26,6 +27,7 @@ def objects_for(arch: str, needs: Sequence[str], libraries: Sequence[Path]) -> l
     thread_locals = ["-DTHREAD_LOCALS"] * ("_tls_index" in needs)
     objects = [toolchain.build_once(arch, _HERE / "startup.c", *thread_locals)]
     known = {name for path in libraries for name in binaries.exports(path.read_bytes())}
+    known -= _INACCURATE
     known.update(binaries.index(objects[0], "cpu-object", arch).defined)
     waiting = sorted({name.removeprefix("__imp_") for name in needs})
     while waiting:
