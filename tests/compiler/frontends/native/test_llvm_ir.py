@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 
 import anydev
+from anydev.plugin import Format, Source
+from anydev_clc import anydev_compile
 
 IR = """
 %Pair = type { i8, double }
@@ -111,6 +113,26 @@ def test_ir_for_another_machine(dev, encode):
     data = encode('target triple = "nvptx64-nvidia-cuda"\ndefine void @f() { ret void }')
     with pytest.raises(anydev.ModuleError, match="nvptx64-nvidia-cuda"):
         dev.load(data, "llvm-ir")
+
+
+@pytest.mark.parametrize("encode", [str.encode, bitcode])
+@pytest.mark.parametrize(
+    ("arch", "own", "other"),
+    [
+        ("x86-64-windows", "x86_64-pc-windows-msvc", "x86_64-unknown-linux-gnu"),
+        ("aarch64-macos", "arm64-apple-darwin23", "aarch64-unknown-linux-gnu"),
+    ],
+)
+def test_ir_for_another_system(encode, arch, own, other):
+    """Variable arguments, C's `long` and the passing of structs differ."""
+
+    def build(triple):
+        data = encode(f'target triple = "{triple}"\ndefine void @f() {{ ret void }}')
+        return anydev_compile(Source(language="llvm-ir", data=data), Format("cpu-object", arch))
+
+    assert [info.name for info in build(own).kernels] == ["f"]
+    with pytest.raises(anydev.ModuleError, match="unknown-linux"):
+        build(other)
 
 
 def test_an_unresolved_symbol_is_named(dev):

@@ -20,6 +20,8 @@ from anydev_clc.ir.types import I1, VOID, Type
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _CPUS = rb"x86_64|amd64|aarch64|arm64|i[3-6]86|nvptx|amdgcn|spirv?|wasm|riscv|powerpc"
 _SAME_CPU = {"x86-64": (b"x86_64", b"amd64"), "aarch64": (b"aarch64", b"arm64")}
+# The triples that a system refuses. Linux takes any, as programs rely on that.
+_FOREIGN = {"macos": (b"-linux", b"-windows"), "windows": (b"-linux", b"-apple")}
 _SCALARS = {
     "i1": "?", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8", "ptr": "u8",
     "half": "f2", "float": "f4", "double": "f8",
@@ -32,13 +34,17 @@ def translate(source: Source, format: Format, target: Target) -> Program:
 
 
 def _check_machine(source: Source, arch: str) -> None:
-    """Refuse IR made for another processor, whose ABI is built into it. clang would only warn."""
+    """Refuse IR made for another machine, whose ABI is built into it. clang would only warn."""
     if source.data.startswith(_BITCODE):
         # The string table at the end spells the triple out.
         match = re.search(rb"((%s)\d*-\w+-\w+)" % _CPUS, source.data[-1024:])
     else:
         match = re.search(rb'^\s*target triple = "((%s)[^"]*)"' % _CPUS, source.data, re.M)
-    if match and match[2] not in _SAME_CPU.get(arch.rpartition("-")[0], ()):
+    if not match:
+        return
+    cpu, _, system = arch.rpartition("-")
+    foreign = any(word in match[1] for word in _FOREIGN.get(system, ()))
+    if foreign or match[2] not in _SAME_CPU.get(cpu, ()):
         raise ModuleError(
             f"{source.name} is LLVM IR for {match[1].decode(errors='replace')}, and the target is "
             f"{arch}; generate it for this one, or with no triple"
