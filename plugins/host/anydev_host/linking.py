@@ -11,7 +11,9 @@ from anydev_host import binaries, libraries, systems
 from anydev_host.systems import System, toolchain
 
 # Exceptions, `new`, type information, and all of the standard library that is not in its headers.
-_CXX_RUNTIME = r"__cxa_|__gxx_|_Unwind_|__dynamic_cast|_Z(n[wa]|d[la]|(T[VIS])?N?K?(St|10__cxxabi))"
+_CXX_RUNTIME = (
+    r"__cxa_(?!atexit)|__gxx_|_Unwind_|__dynamic_cast|_Z(n[wa]|d[la]|(T[VIS])?N?K?(St|10__cxxabi))"
+)
 _OWN = "the host backend's own code"
 
 
@@ -68,12 +70,11 @@ def _link(
         if any(re.match(_CXX_RUNTIME, symbol) for symbol in needs):
             raise UnsupportedError(
                 f"the module needs the C++ runtime library, which the host backend lacks on "
-                f"{system.arch}: it uses {missing[0]}. Do without exceptions, `new` and "
-                "containers, with options=['-fno-exceptions', '-fno-rtti'], or build a shared "
-                "library with your own compiler and load that"
+                f"{system.arch}: it uses {missing[0]}. Do without exceptions, `new`, containers, "
+                "and pure virtual functions and virtual destructors, with "
+                "options=['-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics'], or build a "
+                "shared library with your own compiler and load that"
             )
-        # Mach-O puts an underscore before every name.
-        spelt = (name[1:] if name not in needs and name[1:] in needs else name for name in missing)
-        raise binaries.unresolved_error(list(spelt))
+        raise binaries.unresolved_error(missing)
     advice = "; build it with -fPIC" if "-fPIC" in log or "with -shared" in log else ""
     raise ModuleError(f"the linker refused the object{advice}\n{log[:2000]}")

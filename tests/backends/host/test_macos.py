@@ -8,7 +8,7 @@ import pytest
 from support.scripts import python, run_script
 
 import anydev
-from anydev.plugin import Format, Source
+from anydev.plugin import Format, Source, Zig
 from anydev_clc import anydev_compile
 from anydev_host import binaries, linking, runtime
 from anydev_host.systems import System, toolchain
@@ -116,20 +116,28 @@ def test_c_with_the_library_variables_and_helper_functions():
     assert not binaries.read(MAC, pure.data, "cpu-object").stateful
 
 
-def test_a_library_named_with_l_is_found_for_the_loader(tmp_path):
-    (path := tmp_path / "libmodule.dylib").write_bytes(
-        link(compile_for_mac("int g() { return 1; }"))
-    )
+@pytest.mark.parametrize("name", ["@rpath/libmodule.dylib", "build/libmodule.dylib"])
+def test_a_library_named_with_l_is_found_for_the_loader(tmp_path, name):
+    code = compile_for_mac("int g() { return 1; }")
+    path = tmp_path / "libmodule.dylib"
+    path.write_bytes(Zig().link(MAC.arch, [code.data], ["-install_name", name]))
     source = "int g(void); int f(void) { return g(); }"
     library = link(compile_for_mac(source, options=(f"-L{tmp_path}", "-lmodule")))
-    contents = checked(library, "@rpath/libmodule.dylib")
+    contents = checked(library, name)
+    assert library.count(name.encode()) == 1, "the loader would take the module for that library"
     assert MAC.neighbours.locate(contents, None, [str(tmp_path)]) == [str(path)]
     assert MAC.neighbours.locate(contents, str(tmp_path), []) == [str(path)]
 
 
+def test_a_function_that_a_header_renames_can_be_found():
+    code = compile_for_mac("#include <unistd.h>\nunsigned sleep(unsigned x) { return x; }")
+    (info,) = code.kernels
+    assert info.extra.get("address", info.symbol) in checked(link(code)).functions
+
+
 def test_what_cannot_be_linked_is_refused_with_the_cause():
     with pytest.raises(anydev.ModuleError, match="the module uses absent,"):
-        link(compile_for_mac("int absent(void); int f(void) { return absent(); }"))
+        link(compile_for_mac("int absent(); __attribute__((destructor)) void f() { absent(); }"))
     with pytest.raises(anydev.UnsupportedError, match=r"C\+\+ runtime"):
         link(
             compile_for_mac(

@@ -230,7 +230,10 @@ def test_a_library_named_with_l(dev, tmp_path):
     folder = tmp_path / "my libs é"
     folder.mkdir()
     name = Zig().library_file(systems.architecture(), "module")
-    (folder / name).write_bytes(shared_library(dev, "int named(void) { return 9; }"))
+    code = dev.compile("int named(void) { return 9; }", "c").binary
+    options = {"win32": ["-noentry"], "darwin": ["-install_name", f"@rpath/{name}"]}
+    library = Zig().link(systems.architecture(), [code], options.get(sys.platform, []))
+    (folder / name).write_bytes(library)
     source = "int named(void); int f(void) { return named(); }"
     assert dev.compile(source, "c", options=[f"-L{folder}", "-lmodule", "-lm"])["f"]() == 9
     with pytest.raises(anydev.ModuleError, match="absent"):

@@ -53,7 +53,8 @@ def export_functions(module: Module, entries: Iterable[Entry]) -> tuple[dict[str
         else:
             extra["thunk"] = f"anydev.thunk.{index}"
             added.append(write_thunk(module, extra["thunk"], entry.function, entry.places))
-        if not is_exported(name, entry.function.prefix):
+        # On macOS an unmangled name keeps the underscore that the loader would add again.
+        if not is_exported(name, entry.function.prefix) or symbol(name) != readable(name):
             extra["address"] = f"anydev.address.{index}"
             added.append(f"@{extra['address']} = alias void (), ptr {name}")
         kernels[name] = KernelInfo(

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from anydev.plugin import ModuleError, Zig
+from anydev.plugin import CompileError, ModuleError, Zig
 from anydev_host.systems import toolchain
 
-_USUAL = ("/opt/homebrew/lib", "/usr/local/lib")
+USUAL_FOLDERS = ("/opt/homebrew/lib", "/usr/local/lib")
 
 
 def version() -> str:
@@ -30,11 +30,16 @@ def link(
 ) -> bytes:
     paths = []
     for name in names:
-        if not (path := toolchain.first_file([*folders, *_USUAL], name)):
+        if not (path := toolchain.first_file([*folders, *USUAL_FOLDERS], name)):
             raise ModuleError(f"cannot find {name}; name its folder with options=['-LFOLDER']")
         paths.append(path)
     helpers = (name for name in needs if name.startswith("__"))
     supplied = {toolchain.supplier(arch, name, [toolchain.ARITHMETIC]) for name in helpers}
-    # The default name would hold a temporary folder's.
-    options = ["-install_name", "@rpath/libmodule.dylib", *paths]
-    return Zig().link(arch, [*objects, *filter(None, supplied)], options)
+    # The loader would take this for any other library of its name, so that is one that none has.
+    options = ["-install_name", "anydev-module", *paths]
+    try:
+        return Zig().link(arch, [*objects, *filter(None, supplied)], options)
+    except CompileError as error:
+        # Mach-O puts an underscore before every name.
+        error.log = error.log.replace("undefined symbol: _", "undefined symbol: ")
+        raise

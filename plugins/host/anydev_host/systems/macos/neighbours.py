@@ -1,4 +1,4 @@
-"""The libraries that a file names through `@rpath` or by a bare name."""
+"""The libraries that a file names through `@rpath` or by a relative path."""
 
 from __future__ import annotations
 
@@ -7,16 +7,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from anydev_host.systems import posix, toolchain
+from anydev_host.systems.macos.linking import USUAL_FOLDERS
 from anydev_host.systems.records import Contents
 
 
 def locate(contents: Contents, origin: str | None, folders: Sequence[str]) -> list[str]:
-    places = list(folders)
+    places = [*folders, *USUAL_FOLDERS]
     if origin is not None:
-        places += [entry.replace("@loader_path", origin) for entry in contents.search_path]
-        places.append(origin)
+        places = [*(each.replace("@loader_path", origin) for each in contents.search_path), origin]
     names = (name.removeprefix("@rpath/") for name in contents.needed if not os.path.isabs(name))
-    return [path for name in names if (path := toolchain.first_file(places, name))]
+    # By default a library's name is the path that it was built at, such as `build/libx.dylib`.
+    paths = (
+        toolchain.first_file(places, name) or toolchain.first_file(places, os.path.basename(name))
+        for name in names
+    )
+    return [path for path in paths if path]
 
 
 @contextmanager
