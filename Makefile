@@ -71,7 +71,8 @@ test-arm: setup .rigs/arm/ready
 	touch $@
 
 test-windows: setup .rigs/windows/ready
-	$(RIGS)/windows/run.sh .rigs/windows -n auto --dist worksteal $(SYSTEM_TESTS) $(ARGS)
+	$(RIGS)/windows/run.sh .rigs/windows -n auto --dist worksteal $(SYSTEM_TESTS) \
+		tests/backends/host/test_windows.py $(ARGS)
 
 $(DPCPP)/bin/icpx:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches DPC++ from conda-forge."; exit 1; }
