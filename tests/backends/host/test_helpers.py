@@ -158,3 +158,18 @@ def test_gamma_of_negative_numbers(dev):
     assert x == pytest.approx([float(each) for each in exact], rel=4e-15, abs=0)
     assert np.signbit(x).tolist() == [each < 0 for each in exact]
     assert y == pytest.approx(logarithms, rel=4e-15)
+
+
+def test_intrinsics_that_llvm_turns_into_calls(dev):
+    source = """
+        void f(double *y, float *z, int n) {
+            for (int i = 0; i < n; i++)
+                y[i] = __builtin_roundeven(y[i]), z[i] = __builtin_roundevenf(z[i]);
+            y[n] = __builtin_exp10(y[n]), z[n] = __builtin_exp10f(z[n]);
+        }"""
+    baseline = ["-mno-sse4.1"] * systems.architecture().startswith("x86")
+    y = np.array([0.5, -0.5, 1.5, 2.5, -2.75, 2.0**60, -np.inf, 3])
+    z, expected = y.astype("float32"), np.rint(y[:-1])
+    dev.compile(source, "c", options=baseline)["f"](y, z, len(y) - 1)
+    assert y[:-1].tobytes() == z[:-1].astype("float64").tobytes() == expected.tobytes()
+    assert [y[-1], z[-1]] == pytest.approx([1000, 1000], rel=1e-15)

@@ -7,6 +7,7 @@
 double sin(double), cos(double), sqrt(double), sinh(double), cosh(double), tanh(double);
 double fabs(double), hypot(double, double), modf(double, double *);
 double frexp(double, int *), ldexp(double, int);
+double pow(double, double), remainder(double, double);
 float sinf(float), cosf(float), _hypotf(float, float);
 
 SUPPLY float fabsf(float x) { return fabs(x); }
@@ -15,6 +16,12 @@ SUPPLY float hypotf(float x, float y) { return _hypotf(x, y); }
 SUPPLY float ldexpf(float x, int exponent) { return ldexp(x, exponent); }
 SUPPLY void sincosf(float x, float *sine, float *cosine) { *sine = sinf(x), *cosine = cosf(x); }
 SUPPLY void sincos(double x, double *sine, double *cosine) { *sine = sin(x), *cosine = cos(x); }
+SUPPLY double exp10(double x) { return pow(10, x); }
+SUPPLY float exp10f(float x) { return pow(10, x); }
+SUPPLY double roundeven(double x) {
+    return fabs(x) < 0x1p52 ? __builtin_copysign(x - remainder(x, 1), x) : x;
+}
+SUPPLY float roundevenf(float x) { return roundeven(x); }
 
 /* What <math.h> calls in unoptimised code. The numbers are its FP_NAN, FP_INFINITE and so on. */
 #define CLASS(x) __builtin_fpclassify(0x100, 0x500, 0x400, 0x4400, 0x4000, x)
