@@ -197,3 +197,11 @@ def test_only_a_pointer_that_is_cast_needs_more_than_its_own_alignment():
         }"""
     (info,) = build(source, "ptx", "sm_80").kernels
     assert [each.cast_alignment for each in info.parameters] == [0, 0, 8, 0]
+
+
+def test_windows_prints_a_long_only_with_a_literal_format():
+    """Its `%ld` reads 32 bits, and only a literal can be respelt."""
+    source = b'kernel void f(long n) { printf(n > 0 ? "+%ld" : "%ld", n); }'
+    assert build(source, "cpu-object", "x86-64-linux").kernels
+    with pytest.raises(anydev.CompileError, match="literal as its format to print a long"):
+        build(source, "cpu-object", "x86-64-windows")

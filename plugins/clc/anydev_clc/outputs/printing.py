@@ -22,8 +22,13 @@ _NARROW = {b"hh": 8, b"h": 16}
 _MOST_ARGUMENTS = 32  # CUDA's limit for one call
 
 
-def lower_printf(module: Module, out: Builder, call: Instruction, printer: Printer) -> Value:
-    """Write the code that replaces a call of `PRINTF`, and return its result."""
+def lower_printf(
+    module: Module, out: Builder, call: Instruction, printer: Printer, long_bits: int = 64
+) -> Value:
+    """Write the code that replaces a call of `PRINTF`, and return its result.
+
+    `long_bits` is what the printer's `%ld` reads.
+    """
     format, *arguments = call.operands
     variable = module.variables.get(format.name)
     if variable and variable.initializer.startswith('c"'):
@@ -32,6 +37,8 @@ def lower_printf(module: Module, out: Builder, call: Instruction, printer: Print
             printer(out, _promote(out, module.string(piece, GLOBAL)), values)
     elif any(value.type.members for value in arguments):
         raise CompileError("printf needs a string literal as its format to print a vector.")
+    elif long_bits < 64 and any(value.type is I64 for value in arguments):
+        raise CompileError("printf needs a string literal as its format to print a long here.")
     else:
         printer(out, _promote(out, format), [_promote(out, value) for value in arguments])
     return constant(I32, 0)

@@ -84,7 +84,7 @@ def _emit(
     """Turn inlined kernels into an object, with vector code if `wide`."""
     module = Module(text)
     module.header += primitives.DECLARATIONS
-    plans = [_plan(module, info, wide, debug) for info in kernels]
+    plans = [_plan(module, info, machine, wide, debug) for info in kernels]
     names = [name[1:] for name in module.definitions]
     cut = backend.load([substitute(str(module), _ONE_ADDRESS_SPACE)], names)
     backend.drop_atomicity(cut, primitives.LOCAL_ATOMIC)
@@ -136,7 +136,9 @@ def _make_ordinary(module: Module, kernel: str) -> None:
     )
 
 
-def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Plan, int | None]:
+def _plan(
+    module: Module, info: KernelInfo, machine: Machine, wide: bool, debug: bool
+) -> tuple[Plan, int | None]:
     """Cut a kernel into regions. Also return the width that they must run at, if only one works."""
     kernel = module.function(f"@{info.symbol}")
     del module.definitions[kernel.name]
@@ -155,7 +157,7 @@ def _plan(module: Module, info: KernelInfo, wide: bool, debug: bool) -> tuple[Pl
         reporter = checks.Reporter(module, info.name)
         checks.check_accesses(reporter, kernel, info)
         checks.report_library_faults(reporter, kernel)
-    primitives.lower_primitives(module, kernel)
+    primitives.lower_primitives(module, kernel, machine.long_bits)
     primitives.place_statics(module, kernel, storage)
     place_private_arrays(module, kernel, storage, lanes != 1)
     regions = split_at_barriers(module, kernel, storage, allow_early_return=not debug)

@@ -37,6 +37,11 @@ class Machine:
     scattered: tuple[int, ...] = ()
     free_masks: bool = False
 
+    @property
+    def long_bits(self) -> int:
+        """The size of its C library's `long`."""
+        return 32 if "windows" in self.triple else 64
+
 
 def machine_for(format: Format) -> Machine:
     if format.arch not in _TRIPLES:

@@ -24,13 +24,13 @@ declare i32 @snprintf(ptr, i64, ptr, ...) nobuiltin
 _REGISTERS = {f"@anydev.{value.name[2:]}": value for value in PARAMETERS}
 
 
-def lower_primitives(module: Module, kernel: Function) -> None:
+def lower_primitives(module: Module, kernel: Function, long_bits: int) -> None:
     def edit(out: Builder, instruction: Instruction) -> Value | None:
         operands = instruction.operands
         if instruction.callee in _REGISTERS:
             return _REGISTERS[instruction.callee]
         if instruction.callee == PRINTF:
-            return lower_printf(module, out, instruction, _print)
+            return lower_printf(module, out, instruction, _print, long_bits)
         if instruction.intrinsic in HINTS:
             return poison(VOID)
         if instruction.intrinsic == "expect":
