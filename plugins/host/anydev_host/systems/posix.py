@@ -69,8 +69,9 @@ def free(address: int) -> None:
 
 
 def map_pages(nbytes: int) -> int | None:
+    access, kind = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON  # type: ignore[attr-defined, unused-ignore]
     start: int = system_function("mmap", c_void_p, c_void_p, c_size_t, c_int, c_int, c_int, c_long)(
-        None, nbytes, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON, -1, 0  # type: ignore[attr-defined, unused-ignore]
+        None, nbytes, access, kind, -1, 0
     )
     return None if start == _MAP_FAILED else start
 
