@@ -58,6 +58,11 @@ def test_an_error_names_its_file(tmp_path):
     assert f"{AWKWARD}{os.sep}far.h:2" in str(caught.value).replace("/", os.sep)
 
 
+def test_a_folder_is_refused_as_one(tmp_path):
+    with pytest.raises(anydev.ModuleError, match="Is a directory"):
+        anydev.device("host").load(tmp_path)
+
+
 def test_a_first_run_with_awkward_cache_temporary_and_working_folders(tmp_path):
     source, far = write_source(tmp_path, "cl")
     cache, temporary = make_folder(tmp_path, "cache"), make_folder(tmp_path, "temporary")

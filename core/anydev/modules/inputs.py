@@ -157,7 +157,9 @@ def read(item: Any, name: str, limit: int) -> Input:
             raise ArgumentError(
                 "load() takes a path or bytes, but this looks like source text; use compile()"
             ) from None
-        raise ModuleError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+        # For a folder, Windows says "Permission denied".
+        cause = "Is a directory" if os.path.isdir(path) else getattr(error, "strerror", error)
+        raise ModuleError(f"cannot read {path}: {cause}") from error
     _check_size(path, len(data), limit)
     return Input(data, path, os.path.abspath(path))
 
