@@ -105,7 +105,8 @@ def test_16_bit_floats(module):
     every = np.arange(2**16, dtype="uint16").view("float16")
     wide = np.zeros(2**16, "float32")
     module["widen"](wide, every, len(wide))
-    np.testing.assert_array_equal(wide, every.astype("float32"))
+    with np.errstate(invalid="ignore"):  # Arm flags the cast of a signalling NaN.
+        np.testing.assert_array_equal(wide, every.astype("float32"))
     finite = np.sort(wide[np.isfinite(wide)]).astype("float64")
     ties = np.concatenate([(finite[1:] + finite[:-1]) / 2, [65520, 1e300, 1e-300]])
     with np.errstate(all="ignore"):
