@@ -85,6 +85,7 @@ print(parts.intersection(_ONLY_FOR_KERNELS), "llvmlite" in sys.modules)
 @pytest.mark.parametrize("end", ["signal.raise_signal(signal.SIGINT)", "os._exit(0)"])
 def test_a_busy_worker_ends_on_ctrl_c_and_with_its_parent(end):
     script = f"""
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 try:
     with anydev.plugin.compiler_worker("builtins", "eval") as remote:
         print(remote("__import__('os').getpid()"), flush=True)

@@ -4,6 +4,8 @@ import ctypes
 import locale
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 from support.fakes import Listing, card
@@ -67,6 +69,30 @@ def test_all_that_a_driver_changes_is_undone(register, fails):
     assert len(anydev.devices(register(Meddler(meddle)))) == (0 if fails else 2)
     watch.note("listing")
     watch.confirm({})
+
+
+def test_a_signal_that_a_background_job_ignores_counts_as_unchanged_once_put_back():
+    script = """
+import ctypes, signal
+from anydev.system.posix.process import preserving_settings
+from anydev.testing.surroundings import Watch
+libc, watch = ctypes.CDLL(None), Watch()
+with preserving_settings():
+    libc.signal(signal.SIGINT, libc.getpid)
+    watch.note("meddling")
+watch.note("restoring")
+watch.confirm({"meddling": [signal.SIGINT]})
+try:
+    watch.confirm({})
+except AssertionError as error:
+    print(error)
+"""
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert said.startswith("after meddling, signal 2 differs")
 
 
 def test_what_python_sets_meanwhile_stays(register, monkeypatch):

@@ -26,6 +26,8 @@ _UPWARD, _INVALID_ZERO_OVERFLOW = 0x800, 0x0D
 # In AArch64's `fenv_t`, and in the FPCR register. Most Arm cores cannot trap.
 _FPCR = slice(0, 4)
 _FPCR_UPWARD, _FPCR_FLUSH, _FPCR_FLUSH_HALVES = 1 << 22, 1 << 24, 1 << 19
+# glibc adds this flag to whatever it installs, so an inherited SIG_IGN gains it when put back.
+_SA_RESTORER = 0x04000000
 
 
 def _read_struct(function: str, *first: object) -> ctypes.Array[ctypes.c_char]:
@@ -63,8 +65,9 @@ def snapshot() -> dict[object, object]:
         found["FPCR"] = mode[_FPCR].hex()
     for number in signal.valid_signals():
         action = _read_struct("sigaction", number, None).raw
-        handler, mask, flags = action[:8], action[8:16], action[136:140]
-        found[int(number)] = (handler + mask + flags).hex() if any(handler) else "default"
+        handler, mask = action[:8], action[8:16]
+        flags = int.from_bytes(action[136:140], "little") & ~_SA_RESTORER
+        found[int(number)] = (handler.hex(), mask.hex(), hex(flags)) if any(handler) else "default"
     return found
 
 
