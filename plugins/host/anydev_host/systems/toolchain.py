@@ -14,7 +14,7 @@ from anydev.plugin import CompileError, Zig, cached
 PACKAGE = Path(__file__).parents[1]
 ARITHMETIC = PACKAGE / "systems" / "arithmetic.c"
 # The files that shape a linked library, besides those in a system's folder.
-_SHARED = ("linking.py", "systems/toolchain.py", "systems/arithmetic.c")
+_SHARED = ("linking.py", "systems/toolchain.py", "systems/arithmetic.c", "systems/posix.h")
 
 
 @functools.cache
