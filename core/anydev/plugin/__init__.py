@@ -10,7 +10,7 @@ _EXPORTS = {
     "..errors": "ArgumentError CompileError DeviceLostError Error LaunchError ModuleError "
     "OutOfMemoryError TargetError UnsupportedError",
     ".code": "Code Compiler Description KernelInfo Loaded Occupancy Parameter Resources Source "
-    "Variable",
+    "Specialization Variable",
     ".commands": "Argument ArrayLayout Copy Fill HostBytes ImageRegion Launch LocalMemory "
     "NativeLaunch Pitched Region Sampler",
     ".devices": "DeviceInfo Format Limits Probe",

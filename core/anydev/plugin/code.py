@@ -101,6 +101,24 @@ class Variable:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Specialization:
+    """What is the same at every launch of one kernel, so that a compiler may fold it in.
+
+    The kernel keeps all its parameters, and launches still pass these values and this block. So a
+    compiler may fold only some of them.
+
+    Attributes:
+        kernel: The kernel, as the compiler described it for the same source.
+        values: The position of each fixed parameter, in rising order, and its value's bytes.
+        block: The block, if that is fixed.
+    """
+
+    kernel: KernelInfo
+    values: tuple[tuple[int, bytes], ...] = ()
+    block: tuple[int, int, int] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Source:
     """Source code, and the settings to compile it with.
 
@@ -113,6 +131,9 @@ class Source:
         options: The user's compiler options, one word each. Never pass them through a shell.
         names: C++ name expressions to instantiate, such as `scale<float>`.
         optimize: False asks for unoptimised code.
+        specialization: Asks for that one kernel alone, with its values folded in. It is None
+            unless the offer has `specializes`. Raise `UnsupportedError` if the kernel cannot be
+            folded, or uses a variable that it must share with the rest of its module.
     """
 
     language: str
@@ -123,6 +144,7 @@ class Source:
     options: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     optimize: bool = True
+    specialization: Specialization | None = None
 
     @property
     def text(self) -> str:
@@ -140,12 +162,14 @@ class Description:
         log: Warnings about what the source asks for that will be ignored. They join the driver's.
         refusal: Why no driver may be given the source, which could crash or hang it. A
             `CompileError` from the hook refuses nothing, since a driver may know more.
+        data: For a source with a `specialization`, the text to give the driver in its place.
     """
 
     kernels: tuple[KernelInfo, ...]
     dependencies: tuple[str, ...] = ()
     log: str = ""
     refusal: str = ""
+    data: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -224,12 +248,14 @@ class Compiler:
             called on warm starts too, so it must be quick and must start no compiler.
         backend: The name of the only backend that the offer is for, if its output needs more than
             the format promises. Empty for all that load the format.
+        specializes: It honours `Source.specialization`.
     """
 
     language: str
     format: str
     version: Callable[[], str]
     backend: str = ""
+    specializes: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -271,4 +297,4 @@ class Occupancy:
 
 
 publish("anydev.plugin", Code, Compiler, Description, KernelInfo, Loaded)
-publish("anydev.plugin", Occupancy, Parameter, Resources, Source, Variable)
+publish("anydev.plugin", Occupancy, Parameter, Resources, Source, Specialization, Variable)
