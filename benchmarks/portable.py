@@ -43,7 +43,8 @@ def compare(
         devices = {target: ours, **found}
         times = medians({name: prepare(d, problem) for name, d in devices.items()}, _ROUNDS)
         best = min(found, key=times.__getitem__)
-        rows.append(Row(problem.name, target, best, times[target], times[best], worst_goal))
+        goal = problem.goal if problem.goal and target == "host" else worst_goal
+        rows.append(Row(problem.name, target, best, times[target], times[best], goal))
         yield rows[-1]
     yield geometric_mean(rows, " or ".join(found), mean_goal)
 

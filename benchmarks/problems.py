@@ -18,7 +18,12 @@ _SAMPLES = 64
 
 @dataclass(frozen=True)
 class Problem:
-    """A launch of the kernel `name` in kernels/`file`. Its first argument is its result."""
+    """A launch of the kernel `name` in kernels/`file`. Its first argument is its result.
+
+    Attributes:
+        goal: The most that `host` may take as a multiple of the faster driver's time, if that
+            is less than for other kernels.
+    """
 
     file: str
     name: str
@@ -27,6 +32,7 @@ class Problem:
     is_right: Callable[[Array], Any]
     suffix: str = ".cl"
     shared: int = 0
+    goal: float | None = None
 
     @property
     def block(self) -> int | tuple[int, int]:
@@ -72,6 +78,8 @@ def _streaming(side: int) -> Iterator[Problem]:
     blurred = (a[1:-1, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:] + a[:-2, 1:-1] + a[2:, 1:-1]) / 5
     inside = _close(blurred, np.s_[1:-1, 1:-1])
     yield Problem("streaming", "stencil", (zeros, a, *shape), shape, inside)
+    args = (zeros, a, *shape, 1, side)
+    yield Problem("streaming", "strided_stencil", args, shape, inside, goal=1.0)
     rows = _sample(side)
     yield Problem("streaming", "transpose", (zeros, a, *shape), shape, _close(a.T[rows], rows))
 

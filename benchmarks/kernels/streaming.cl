@@ -14,6 +14,15 @@ kernel void stencil(global float* out, global const float* in, int width, int he
     out[i] = 0.2f * (in[i] + in[i - 1] + in[i + 1] + in[i - width] + in[i + width]);
 }
 
+/* The same for any layout: `sx` and `sy` are the elements between neighbours along each axis. */
+kernel void strided_stencil(global float* out, global const float* in, int width, int height,
+                            int sx, int sy) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x < 1 || y < 1 || x >= width - 1 || y >= height - 1) return;
+    int i = x * sx + y * sy;
+    out[i] = 0.2f * (in[i] + in[i - sx] + in[i + sx] + in[i - sy] + in[i + sy]);
+}
+
 kernel void transpose(global float* out, global const float* in, int width, int height) {
     local float tile[TILE][TILE + 1];
     int lx = get_local_id(0), ly = get_local_id(1);

@@ -15,6 +15,16 @@ __global__ void stencil(float* out, const float* in, int width, int height) {
     out[i] = 0.2f * (in[i] + in[i - 1] + in[i + 1] + in[i - width] + in[i + width]);
 }
 
+// The same for any layout: `sx` and `sy` are the elements between neighbours along each axis.
+__global__ void strided_stencil(float* out, const float* in, int width, int height, int sx,
+                                int sy) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    int y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < 1 || y < 1 || x >= width - 1 || y >= height - 1) return;
+    int i = x * sx + y * sy;
+    out[i] = 0.2f * (in[i] + in[i - sx] + in[i + sx] + in[i - sy] + in[i + sy]);
+}
+
 __global__ void transpose(float* out, const float* in, int width, int height) {
     __shared__ float tile[TILE][TILE + 1];
     int tx = threadIdx.x, ty = threadIdx.y;
