@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import anydev
@@ -13,12 +13,13 @@ from anydev.api.buffer import Buffer
 from anydev.api.graph import BoundLaunch
 from anydev.api.mirror import Mirror, MirrorArgument
 from anydev.api.stream import StreamArgument, resolve
+from anydev.cache import chain
 from anydev.errors import ArgumentError, ReleasedError, UnsupportedError
-from anydev.launch import arguments, plans, submitting
+from anydev.launch import arguments, plans, specializing, submitting
+from anydev.launch.prepared import Prepared
 from anydev.launch.signature import python_signature
 from anydev.memory.view import View
-from anydev.modules.kernels import LoadedKernel
-from anydev.plugin.code import KernelInfo, Occupancy, Parameter, Resources
+from anydev.plugin.code import Occupancy, Parameter, Resources
 from anydev.runtime.submission import Work
 
 
@@ -128,28 +129,23 @@ class Kernel(_Launcher):
 
     __signature__ = _Signature()
 
-    def __init__(self, module: anydev.Module, info: KernelInfo) -> None:
-        """Not for users: a kernel comes from `module["name"]`."""
-        shared, lease = module._loaded, module._live()
-        context = self._context = module._context
-        self._module = module
-        self._info = info
-        self._loaded: LoadedKernel
-        key = info.name, info.symbol
-        if key not in shared:
-            loaded, plan = LoadedKernel(context, lease.handle, info), None
-            if plans.extension is not None and not info.function:
-                loaded.offer = context.hooks.native_launch(loaded.handle)
-                plan = context.planner.launch(loaded, lease)
-            shared.setdefault(key, (loaded, plan))
-        self._loaded, self._plan = shared[key]
-        # A function's plan waits for a first call, which may compile a thunk.
-        self._planned = not info.function or self._plan is not None
+    def __init__(self, module: anydev.Module, ready: Prepared, general: Kernel | None) -> None:
+        """Not for users: a kernel comes from `module["name"]` or from `specialize`."""
+        self._context, self._module, self._general = module._context, module, general
+        self._ready: Prepared | None = ready
+        self._loaded, self._plan = ready.kernel, ready.plan
+        self._info = ready.kernel.visible
         self._log()
 
     def _disarm(self) -> None:
-        """Leave every call to Python from now on."""
-        self._plan = None
+        """Let go of the code, and leave every call to Python from now on."""
+        self._plan = self._ready = None
+
+    def _live(self) -> Prepared:
+        ready = self._ready
+        self._module._live()
+        assert ready is not None  # since a module is unloaded before its kernels are disarmed
+        return ready
 
     def _log(self) -> None:
         # Nobody can have turned the logger on without importing `logging`, which is slow to load.
@@ -196,10 +192,13 @@ class Kernel(_Launcher):
     def native(self) -> Any:
         """The vendor's handle, such as a `CUfunction`, valid while the module is loaded.
 
+        A specialised kernel gives that of the module's own kernel, which takes every parameter.
+
         Raises:
             ReleasedError: The module was unloaded.
         """
-        return self._context.hooks.native("kernel", self._module._expose(self._loaded))
+        general = self._general or self
+        return self._context.hooks.native("kernel", self._module._expose(general._loaded))
 
     @property
     def address(self) -> int:
@@ -208,12 +207,14 @@ class Kernel(_Launcher):
         Reading it keeps the module loaded until `Module.unload` or `Device.release`.
 
         Raises:
-            UnsupportedError: This is a kernel, not a host function.
+            UnsupportedError: This is a kernel, or a host function that was specialised.
             ReleasedError: The module was unloaded.
         """
         self._module._live()
         if not self._info.function:
             raise UnsupportedError(f"{self.name} is a kernel; only a host function has an address")
+        if self._general is not None:
+            raise UnsupportedError(f"{self.name} is specialised, so C has nothing to call")
         self._context.addressed.add(self._module)  # nobody can tell who keeps the number
         return int(self._context.hooks.function_address(self._loaded.handle))
 
@@ -232,8 +233,62 @@ class Kernel(_Launcher):
             LaunchError: `block` or `shared` is malformed, or is more than the device allows.
             ReleasedError: The module was unloaded.
         """
-        _lease = self._module._live()  # held until the driver has answered
+        _ready = self._live()  # held until the driver has answered
         return self._loaded.occupancy(block, shared)
+
+    def specialize(
+        self, values: Mapping[str, Any] | None = None, *, block: int | Sequence[int] | None = None
+    ) -> Kernel:
+        """Make a kernel without some parameters, compiled with their values as constants.
+
+        It compiles the source again, through the cache. Where the values cannot be folded, as for a
+        binary or a kernel that uses its module's variables, each launch passes them instead.
+
+        Args:
+            values: A value for each of those parameters, by name. They are checked as at a launch.
+            block: The block of every launch. The new kernel declares it.
+
+        Returns:
+            A kernel of the same module, which takes the other parameters in their order.
+
+        Raises:
+            ArgumentError: A name is no parameter's, or a pointer's or an image's; or a value does
+                not fit.
+            LaunchError: The kernel or the device does not allow the block.
+            ReleasedError: The module was unloaded.
+
+        Examples:
+            >>> dev = anydev.device()
+            >>> power = dev.compile('''
+            ...     kernel void power(global float* y, int n) {
+            ...         float x = y[get_global_id(0)];
+            ...         for (int k = 1; k < n; k++) y[get_global_id(0)] *= x;
+            ...     }''')["power"]
+            >>> cube = power.specialize({"n": 3})
+            >>> y = dev.upload(np.float32([1, 2, 3]))
+            >>> cube(y, size=3)
+            >>> y.numpy().tolist()
+            [1.0, 8.0, 27.0]
+        """
+        self._live()
+        return self._fixing(
+            *specializing.read(self._loaded, {} if values is None else values, block)
+        )
+
+    def _fixing(self, *fixed: Any) -> Kernel:
+        """Return the specialised kernel for the fields of a `Fixed`. Pickles name this method."""
+        general = self._general or self
+        if fixed == ((), general._info.block):
+            return general
+        return self._module._specialize(general, specializing.Fixed(*fixed))
+
+    def _identity(self) -> str:
+        """Sum up the kernel's code and what is fixed in it, alike in every process."""
+        info, module = self._loaded.info, self._module
+        code = module._made_from.digest() if module._made_from else module._content.data
+        named = (self._general or self)._info
+        facts = named.name, named.symbol, info.block, self._loaded.fixed, module._signatures
+        return chain.make_key([code, ascii(facts)])
 
     def bind(
         self,
@@ -281,7 +336,7 @@ class Kernel(_Launcher):
         """
         bound = BoundLaunch(self._context, stream, self.name)
         work = Work(self._context, bound._queue, bound._recording)
-        lease = self._module._live()
+        lease = self._live().lease
         unwrapped: list[Any] = []
         try:
             self._unwrap(args, unwrapped)
@@ -317,21 +372,20 @@ class Kernel(_Launcher):
         queue = resolve(context, stream)
         if self._info.function:
             context.guard.refuse_capture(f"the host function {self.name}")
-        known, lease = self._module._loaded, self._module._live()
+        ready = self._live()
         unwrapped: list[Any] = []
         try:
             self._unwrap(args, unwrapped)
             work, waits = submitting.begin(context, queue, stream, unwrapped)
             shape = size, cover, grid, block, shared, offset
-            result, placement = submitting.submit(work, self._loaded, lease, unwrapped, shape)
+            result, placement = submitting.submit(work, self._loaded, ready.lease, unwrapped, shape)
         except Exception:
             _let_go(unwrapped)
             raise
         if placement is not None:
             placement.finish(waits)
-        if not self._planned:
-            self._planned, self._plan = True, context.planner.launch(self._loaded, lease)
-            known[self._info.name, self._info.symbol] = self._loaded, self._plan
+        if self._info.function and self._plan is None:
+            self._plan = ready.plan_function(context.planner)
             if self._module._lease is None:  # another thread unloaded it meanwhile
                 self._disarm()
         return result
@@ -350,9 +404,16 @@ class Kernel(_Launcher):
             elif isinstance(arg, Mirror):
                 arg = MirrorArgument(arg, self.device)
             unwrapped.append(arg)
+        for index, value in self._loaded.fixed.items():
+            unwrapped.insert(index, arguments.Packed(value) if type(value) is bytes else value)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return operator.getitem, (self._module, self.name)
+        if self._general is not None:
+            fixed = tuple(self._loaded.fixed.items()), self._info.block
+            return operator.methodcaller("_fixing", *fixed), (self._general,)
+        overloaded = self._module.kernels.count(self.name) > 1
+        return operator.getitem, (self._module, self._info.symbol if overloaded else self.name)
 
     def __repr__(self) -> str:
-        return f"<anydev Kernel {arguments.declaration(self._info)} on {self.device.target}>"
+        kind = "Kernel" if self._general is None else "specialised Kernel"
+        return f"<anydev {kind} {arguments.declaration(self._info)} on {self.device.target}>"

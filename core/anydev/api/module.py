@@ -14,6 +14,8 @@ from anydev.api.buffer import Buffer, owner
 from anydev.api.kernel import Kernel
 from anydev.api.opening import Opening
 from anydev.errors import ArgumentError, ModuleError, ReleasedError
+from anydev.launch import specializing
+from anydev.launch.prepared import Prepared
 from anydev.memory import allocation
 from anydev.modules import formats, inputs, loading, signatures
 from anydev.modules.kernels import LoadedKernel
@@ -23,6 +25,8 @@ from anydev.plugin.code import Code, KernelInfo, Source
 from anydev.runtime.lifetime import Lease
 
 _NAMES_IN_REPR = 6
+_MOST_SPECIALIZED = 256
+"""How many specialised kernels stay loaded once their users have dropped them."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +53,10 @@ class Module:
         self.device: anydev.Device = context.device
         self._context = context
         self._content, self._signatures = program.content, program.signatures
-        self._code, self._infos = program.code, program.infos
-        # Other modules may share these two, so `unload` lets go of them and changes neither.
+        self._code, self._infos, self._made_from = program.code, program.infos, program.made_from
+        # Other modules may share these, so `unload` lets go of them and changes none.
         self._lease: Lease | None = program.lease
-        self._loaded = program.kernels
+        self._loaded, self._specialized = program.kernels, program.specialized
         self._shared = program.origin is not None
         self._exposed: dict[object, Any] = {}
         # Weak, because a kernel holds its module, and a cycle would put off the unloading.
@@ -103,7 +107,7 @@ class Module:
         The call does not wait. Its kernels then raise `ReleasedError`, but graphs and bound
         launches that hold them still work. So do other modules of the same source.
         """
-        lease, self._lease, self._loaded = self._lease, None, {}
+        lease, self._lease, self._loaded, self._specialized = self._lease, None, {}, {}
         self._context.addressed.discard(self)
         self._stop_sharing(lease)
         for reference in list(self._made.values()):
@@ -125,7 +129,7 @@ class Module:
             ArgumentError: `name` is not a string.
             ReleasedError: The module was unloaded.
         """
-        self._live()
+        shared, lease = self._loaded, self._live()
         info = self._by_name.get(_checked(name))
         if info is None:
             if self._code.kernels is None and name not in self.kernels:
@@ -138,7 +142,35 @@ class Module:
         known = self._made.get(key)
         if known is not None and (kernel := known()) is not None:
             return kernel
-        kernel = Kernel(self, info)
+        if (ready := shared.get(key)) is None:
+            context = self._context
+            loaded = LoadedKernel(context, lease.handle, info)
+            ready = shared.setdefault(key, Prepared(context.planner, loaded, lease))
+        return self._hand_out(key, Kernel(self, ready, None))
+
+    def _specialize(self, general: Kernel, fixed: specializing.Fixed) -> Kernel:
+        """Return a specialised form of one of its kernels."""
+        recent, lease, info = self._specialized, self._live(), general._info
+        key = info.name, info.symbol, fixed
+        known = self._made.get(key)
+        if known is not None and (kernel := known()) is not None:
+            return kernel
+        if (ready := recent.pop(key, None)) is None:
+            context, listed = self._context, self._code.kernels or ()
+            described = next((it for it in listed if (it.name, it.symbol) == key[:2]), info)
+            loaded, own = specializing.specialize(
+                context, general._loaded, described, self._made_from, fixed
+            )
+            ready = Prepared(context.planner, loaded, own or lease)
+            for old in [*recent][: 1 - _MOST_SPECIALIZED]:
+                recent.pop(old, None)
+            with context.tracker.lock:
+                made = [*self._made.items()]
+                self._made = {each: held for each, held in made if held() is not None}
+        recent[key] = ready
+        return self._hand_out(key, Kernel(self, ready, general))
+
+    def _hand_out(self, key: object, kernel: Kernel) -> Kernel:
         with self._context.tracker.lock:
             if (known := self._made.get(key)) is not None and (other := known()) is not None:
                 return other  # another thread came first
@@ -256,7 +288,9 @@ def make_program(context: Opening, content: Source | Code, declared: dict[str, s
     else:
         loaded = loading.from_binary(context, content, name)
     infos = signatures.apply(loaded.code.kernels, parsed, name)
-    return Program(content, declared, loaded.lease, loaded.code, infos, loaded.origin)
+    return Program(
+        content, declared, loaded.lease, loaded.code, infos, loaded.origin, loaded.made_from
+    )
 
 
 def kernel_infos(module: Module) -> Sequence[KernelInfo]:

@@ -92,6 +92,10 @@ class Param:
             raise ArgumentError(f"Param takes a name and then a value, but got {self.name!r} first")
 
 
+class Packed(bytes):
+    """A value that was checked when its kernel was specialised."""
+
+
 class Foreign(View):
     """Another library's array, imported for one launch."""
 
@@ -171,7 +175,8 @@ def refusal(info: KernelInfo, index: int, reason: object) -> ArgumentError:
     """Make the error for one argument."""
     parameter = (info.parameters or ())[index]
     kind = ExchangeError if isinstance(reason, ExchangeError) else ArgumentError
-    return kind(f"{info.name}: bad argument {index + 1}, for '{spell(parameter)}': {reason}")
+    number = index + 1 - sum(at < index for at in info.extra.get("fixed", ()))  # as users count
+    return kind(f"{info.name}: bad argument {number}, for '{spell(parameter)}': {reason}")
 
 
 def in_order(info: KernelInfo, args: Sequence[Any]) -> Sequence[Any]:
@@ -237,6 +242,8 @@ def check(info: KernelInfo, args: Sequence[Any], work: Work) -> list[Any]:
 
 def _check(parameter: Parameter, arg: Any, work: Work) -> Any:
     space = parameter.space
+    if type(arg) is Packed:
+        return bytes(arg)
     if not parameter.pointer and space in ("private", "unknown") and (given := images.split(arg)):
         _check_device(given[0], work)
         return images.as_object(parameter, *given, work.context)
@@ -254,7 +261,7 @@ def _check(parameter: Parameter, arg: Any, work: Work) -> Any:
             pointees.check(parameter, arg.shape, arg.dtype)
         return arg
     elif space == "sampler":
-        return _check_sampler(arg)
+        return check_sampler(arg)
     elif space == "image":
         return _check_image(parameter, arg, work)
     if isinstance(arg, View):
@@ -326,7 +333,8 @@ def _check_image(parameter: Parameter, arg: Any, work: Work) -> View:
     return arg
 
 
-def _check_sampler(arg: Any) -> Sampler:
+def check_sampler(arg: Any) -> Sampler:
+    """Return a sampler parameter's argument, or raise `ValueError`."""
     if not isinstance(arg, Sampler):
         raise ValueError(f"it takes an anydev.Sampler, not {_kind(arg)}")
     return arg

@@ -234,15 +234,23 @@ class Planner:
                     return self._plan(Spec(offer, items, (), module, shape=shape, disjoint=True))
         return _decline
 
+    def offer(self, kernel: LoadedKernel) -> NativeLaunch | None:
+        """Ask the backend for the C function that launches a kernel, if C is to use one."""
+        if extension is None or kernel.info.function:
+            return None
+        return kernel.offer or self._context.hooks.native_launch(kernel.handle)
+
     def launch(self, kernel: LoadedKernel, module: Lease) -> Plan | None:
         """Make the plan for a kernel or a host function, if C can run it."""
         info = kernel.info
         if extension is None or info.parameters is None:
             return None
-        found = [rules.of(*each) for each in enumerate(info.parameters)]
-        items = tuple(rule for rule in found if rule is not None)
-        names = tuple(parameter.name for parameter in info.parameters)
-        if min(len(items), len(set(names)), extension.MAX_PARAMETERS) < len(found):
+        given = kernel.visible.parameters or ()
+        found = [rules.of(*each) for each in enumerate(given)]
+        for index, value in kernel.fixed.items():
+            found.insert(index, rules.constant(value) if isinstance(value, bytes) else None)
+        items, names = tuple(rule for rule in found if rule is not None), tuple(kernel.places)
+        if min(len(items), extension.MAX_PARAMETERS) < len(found) or len(names) < len(given):
             return None
         offer = self._context.hooks.native_call(kernel.handle) if info.function else kernel.offer
         if offer is None:

@@ -14,7 +14,7 @@ from anydev.errors import CompileError, ModuleError, UnsupportedError
 from anydev.modules import includes, inputs, serialization
 from anydev.modules.outlines import with_finish
 from anydev.modules.snapshots import Snapshot
-from anydev.plugin.code import Code, Compiler, Description, Loaded, Source
+from anydev.plugin.code import Code, Compiler, Description, Loaded, Source, Specialization
 from anydev.plugin.devices import is_binary
 from anydev.registry import compilers
 from anydev.runtime.context import Context
@@ -45,6 +45,25 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Ingredients:
+    """All that a module was compiled from, so that a kernel of it can be compiled again.
+
+    Attributes:
+        key: The module's key in the cache, which covers the source and the headers that it names.
+        files: Digests of the dependencies that the key does not cover.
+    """
+
+    source: Source
+    route: compilers.Route
+    key: str
+    files: dict[str, str]
+
+    def digest(self) -> str:
+        """Sum up the code."""
+        return chain.make_key([self.key, ascii(sorted(self.files.items()))])
+
+
+@dataclass(frozen=True)
 class LoadedModule:
     """Code that a device has loaded.
 
@@ -52,11 +71,13 @@ class LoadedModule:
         lease: Owns the backend's module.
         code: Its fastest form to load again, with all that is known of its kernels and variables.
         origin: None unless the module is stateless, and so may serve the same request again.
+        made_from: None for a binary, and where nobody knows what the compiler read.
     """
 
     lease: Lease
     code: Code
     origin: Origin | None = None
+    made_from: Ingredients | None = None
 
 
 @dataclass(frozen=True)
@@ -100,8 +121,7 @@ def from_source(context: Context, source: Source) -> LoadedModule:
         )
     origin = Origin(compiler=(route.offer, route.offer.version()) if route.offer else None)
     scanned = includes.scan(source, origin.files)
-    settings = ascii((replace(source, data=b""), sorted(scanned.items())))
-    key = _key(context, *route.identity(), settings, source.data)
+    key = _source_key(context, route, source, scanned)
 
     def build() -> tuple[LoadedModule, bytes | None]:
         started = time.time()
@@ -116,9 +136,32 @@ def from_source(context: Context, source: Source) -> LoadedModule:
             # It was edited meanwhile, so nobody knows which version the compiler read.
             return replace(module, origin=None), None
         origin.entry = key, _Entry(module.code if reloaded else code, reloaded, files).write()
-        return module, origin.entry[1]
+        return replace(module, made_from=Ingredients(source, route, key, files)), origin.entry[1]
 
     return chain.obtain(key, partial(_reuse, context, (source, route), origin, key), build)
+
+
+def is_current(context: Context, made_from: Ingredients) -> bool:
+    """Tell whether compiling a module's source now would give the same code."""
+    source, files = made_from.source, Snapshot()
+    route = _route(context, source)
+    return (
+        route is not None
+        and _source_key(context, route, source, includes.scan(source)) == made_from.key
+        and all(includes.digest(path, files) == old for path, old in made_from.files.items())
+    )
+
+
+def summary(wanted: Specialization | None) -> str:
+    """Spell a specialisation for a key. The rest of its kernel's record follows from the source."""
+    return ascii(wanted and (wanted.kernel.name, wanted.kernel.symbol, wanted.values, wanted.block))
+
+
+def _source_key(
+    context: Context, route: compilers.Route, source: Source, scanned: dict[str, str]
+) -> str:
+    settings = ascii((replace(source, data=b"", specialization=None), sorted(scanned.items())))
+    return _key(context, *route.identity(), settings, summary(source.specialization), source.data)
 
 
 def from_binary(context: Context, code: Code, name: str) -> LoadedModule:
@@ -157,6 +200,10 @@ def _build_text(
 ) -> tuple[Code, LoadedModule, bool]:
     code = Code(format=source.language, data=source.data, source=source)
     described = route.describe(source)
+    if source.specialization is not None:
+        if not isinstance(described, Description) or not described.data:
+            raise UnsupportedError("only the driver can read its source")
+        code = _with_source(replace(code, data=described.data), source)
     if isinstance(described, Description):
         code = replace(
             code, kernels=described.kernels, dependencies=described.dependencies, log=described.log
@@ -200,6 +247,8 @@ def _reuse(
             code = with_finish(_with_source(entry.code, source), route, context.info)
             module, _ = _load(context, code, origin)
             origin.entry = key, payload
+            if made_from is not None:
+                module = replace(module, made_from=Ingredients(*made_from, key, entry.files))
             if entry.reloaded and code.kernels is not None:
                 return replace(module, code=code)
             return module
@@ -237,6 +286,8 @@ def _with_source(code: Code, source: Source | None) -> Code:
         return code
     if source is None or code.format != source.language:
         source = Source(language=code.format, data=code.data)
+    elif source.specialization is not None:
+        source = replace(source, data=code.data, specialization=None)
     return replace(code, source=source)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from anydev.modules.loading import Origin
+from anydev.modules.loading import Ingredients, Origin
 from anydev.plugin.code import Code, KernelInfo, Source
 from anydev.runtime.lifetime import Lease
 
@@ -30,8 +30,10 @@ class Program:
         content: What was asked for. With `signatures`, it makes the same in another process.
         infos: The kernels, with `signatures` applied.
         origin: What it was made from, if it may be shared.
+        made_from: Its source, if a kernel can be compiled again from that.
         names: The names that users have asked for, and which kernel each means.
-        kernels: Each `LoadedKernel` so far, with its launch plan, by name and symbol.
+        kernels: Each kernel so far, ready to launch, by name and symbol.
+        specialized: The same for the latest specialised kernels, oldest first.
     """
 
     content: Source | Code
@@ -40,8 +42,10 @@ class Program:
     code: Code
     infos: tuple[KernelInfo, ...]
     origin: Origin | None
+    made_from: Ingredients | None
     names: dict[str, KernelInfo] = field(default_factory=dict)
     kernels: dict[tuple[str, str], Any] = field(default_factory=dict)
+    specialized: dict[Hashable, Any] = field(default_factory=dict)
 
 
 _Tier = dict[Hashable, tuple[Program, int]]

@@ -66,7 +66,13 @@ _LANGUAGES = {
 @hookimpl
 def anydev_compilers() -> Sequence[Compiler]:
     offers = [
-        Compiler(language=name, format=format, version=output.version, backend=output.backend)
+        Compiler(
+            language=name,
+            format=format,
+            version=output.version,
+            backend=output.backend,
+            specializes=language.outputs is not _FOR_FUNCTIONS,
+        )
         for name, language in _LANGUAGES.items()
         for format, output in language.outputs.items()
     ]

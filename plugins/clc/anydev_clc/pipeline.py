@@ -9,9 +9,18 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
-from anydev.plugin import Code, CompileError, Format, KernelInfo, Source, Variable, compiler_worker
+from anydev.plugin import (
+    Code,
+    CompileError,
+    Format,
+    KernelInfo,
+    Source,
+    UnsupportedError,
+    Variable,
+    compiler_worker,
+)
 from anydev_clc.errors import Refusal, Unplaced
-from anydev_clc.ir.program import Program, convention_note
+from anydev_clc.ir.program import Program, Target, convention_note
 from anydev_clc.outlines import Lowered, Outline, make_outline
 from anydev_clc.toolchain import require_llvm
 
@@ -38,7 +47,7 @@ def _compile(source: Source, format: Format, frontend: str, output: str) -> Code
     # A new worker starts while the front end is imported and runs.
     with _lowering(output, format) as lower:
         target = import_module(output).target(format)
-        program = import_module(frontend).translate(source, format, target)
+        program = _translate(source, format, frontend, target)
         sized = {
             name: replace(_without_dtypes(info), extra={**info.extra, **convention_note(format)})
             for name, info in program.kernels.items()
@@ -65,6 +74,20 @@ def _compile(source: Source, format: Format, frontend: str, output: str) -> Code
         extra={**program.extra, **stateful, **dict(*notes)},
         parts=outline.symbols() if outline else (),
     )
+
+
+def _translate(source: Source, format: Format, frontend: str, target: Target) -> Program:
+    wanted = source.specialization
+    if wanted and "debug" in format.features:
+        raise UnsupportedError("code with checks is not optimised")
+    # The program goes to a worker, which has no NumPy for the record's dtypes.
+    plain = replace(source, specialization=None)
+    program: Program = import_module(frontend).translate(plain, format, target)
+    if wanted is None:
+        return program
+    from anydev_clc.specializing import specialize
+
+    return specialize(program, wanted)
 
 
 def finish_code(code: Code, format: Format, part: int | None, output: str) -> Code:

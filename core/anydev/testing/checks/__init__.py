@@ -12,6 +12,7 @@ CAPABILITIES = (
     "language",
     "modules",
     "cuda_cpp",
+    "specializing",
     "streams",
     "lifetime",
     "pools",

@@ -12,9 +12,9 @@ from collections.abc import Iterable
 
 from anydev_clc.frontends.cuda.faults import fault_call
 from anydev_clc.frontends.cuda.lines import Lines
-from anydev_clc.frontends.cuda.tidying import GLOBAL_NAME, variable_lines
 from anydev_clc.ir.model import NAME, Instruction, declared
 from anydev_clc.ir.parser import Module
+from anydev_clc.ir.references import GLOBAL_NAME, variable_lines
 from anydev_clc.ir.types import POINTER, VOID, Type, Value
 
 _CALL = re.compile(rf"^  (?:%{NAME} = )?call [^@\n]*? %(?:\d+|[\w.]+)\(.*", re.MULTILINE)

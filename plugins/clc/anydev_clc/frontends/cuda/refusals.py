@@ -7,12 +7,12 @@ import re
 from anydev.plugin import CompileError, demangle
 from anydev_clc import library
 from anydev_clc.frontends.cuda.lines import Lines, at_place, line_at
-from anydev_clc.frontends.cuda.tidying import variable_lines
 from anydev_clc.frontends.opencl_c import translate_builtins
 from anydev_clc.ir.model import declared, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import DYNAMIC_SHARED
 from anydev_clc.ir.program import Target
+from anydev_clc.ir.references import variable_lines
 
 _MARK = "anydev.lacks."
 _EMPTY_ASSEMBLY = re.compile(r'^  call void asm [a-z ]*"\s*".*\n', re.MULTILINE)

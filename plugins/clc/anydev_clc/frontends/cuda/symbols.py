@@ -24,6 +24,7 @@ from anydev_clc.frontends.cuda.entries import Entries
 from anydev_clc.ir.model import NAME, Global, declared, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import DYNAMIC_SHARED
+from anydev_clc.ir.references import rename, variable_lines
 from anydev_clc.ir.symbols import VARIABLE_PREFIX
 from anydev_clc.ir.types import LOCAL
 
@@ -94,7 +95,7 @@ def read_symbols(module: Module, debug: Module, expressions: Sequence[str]) -> S
             names[name] = f"@v{index}.{word.removeprefix('__anydev_unmade_')}"
     labelled = (name for name in declared(module.header) if name.startswith(_BUILTIN))
     names |= {name: name.replace(_BUILTIN, "@") for name in labelled}
-    tidying.rename(module, names)
+    rename(module, names)
     variables = [
         replace(each, symbol=names[by_symbol[each.symbol]][1:])
         for each in with_requested_names(variables, requested)
@@ -115,7 +116,7 @@ def read_symbols(module: Module, debug: Module, expressions: Sequence[str]) -> S
 
 def _requested(module: Module, expressions: Sequence[str]) -> dict[str, str]:
     """The symbol that each of `Source.names` stands for."""
-    lines, found = tidying.variable_lines(module), {}
+    lines, found = variable_lines(module), {}
     for index, expression in enumerate(expressions):
         line = lines.get(f"@{NAME_PREFIX}{index}", "")
         if (name := re.search(f"@{NAME}", line)) and "getelementptr" not in line:

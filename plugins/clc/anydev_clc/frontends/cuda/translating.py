@@ -26,6 +26,7 @@ from anydev_clc.ir.model import Global
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import GROUP_WAITS
 from anydev_clc.ir.program import Program, Target
+from anydev_clc.ir.references import keep_reached
 from anydev_clc.ir.types import LOCAL, round_up
 
 _DIALECT = Dialect(
@@ -88,10 +89,10 @@ def translate(source: Source, format: Format, target: Target) -> Program:
 def _make_plain(module: Module, symbols: Symbols, lines: Lines) -> None:
     """Rewrite or refuse what CUDA C++ has beyond OpenCL C, where a kernel reaches it."""
     read_registers(module)
-    tidying.keep_reached(module, symbols.roots)
+    keep_reached(module, symbols.roots)
     write_faults(module, lines)
     resolve_pointers(module, lines)
-    tidying.keep_reached(module, symbols.roots)
+    keep_reached(module, symbols.roots)
     refusals.refuse_lacking(module, lines)
     tidying.mark_convergent(module)
     define_arithmetic(module)

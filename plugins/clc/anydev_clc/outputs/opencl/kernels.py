@@ -66,6 +66,8 @@ def print_kernel(unit: Unit, variables: Variables, info: KernelInfo) -> tuple[st
     # Intel's vectoriser gets a loop of steps wrong, and interleaves private arrays that escape.
     scalar = unit.maybe_intel_cpu and (in_steps or PRIVATE in body.tagged.values())
     attributes = "__attribute__((intel_vec_len_hint(1))) " * scalar
+    if info.block:
+        attributes += f"__attribute__((reqd_work_group_size{info.block})) "
     # Intel's runtime loses track of an address that escapes only as an integer.
     for name, space in body.tagged.items():
         start.append(f"{SPACES[space]} uchar* volatile {body.fresh('kept')} = {body.names[name]};")

@@ -29,6 +29,7 @@ declare i32 @vprintf(ptr, ptr)
 _MARKER = 'module asm ".visible .entry anydev_convention_2() { ret; }"\n'
 _WORDS = {DIMS: 0, **{f"@anydev.offset.{axis}": 2 + at for at, axis in enumerate("xyz")}}
 """The primitives that the item after the arguments answers, and the word that each reads."""
+_BLOCK_SIDES = [f"@llvm.nvvm.read.ptx.sreg.ntid.{axis}" for axis in "xyz"]
 _SPACE_TESTS = {IS_LOCAL: "@llvm.nvvm.isspacep.shared", IS_PRIVATE: "@llvm.nvvm.isspacep.local"}
 
 
@@ -56,6 +57,8 @@ def lower_kernel(module: Module, info: KernelInfo, tests_for_null: bool) -> Kern
         if instruction.callee in _WORDS:
             word = read_word(out, _WORDS[instruction.callee])
             return out.cast("trunc", word, I32) if instruction.callee == DIMS else word
+        if info.block and instruction.callee in _BLOCK_SIDES:
+            return constant(I32, info.block[_BLOCK_SIDES.index(instruction.callee)])
         if instruction.callee == BARRIER:
             return barrier(out)
         if instruction.callee in _SPACE_TESTS:
@@ -73,7 +76,7 @@ def lower_kernel(module: Module, info: KernelInfo, tests_for_null: bool) -> Kern
     _lower_parameters(module, kernel, info)
     module.header += "".join(ask_for_unrolling(kernel, module.header.count("= distinct ")))
     if info.block:
-        kernel.suffix = f'"nvvm.maxntid"="{",".join(map(str, info.block))}" {kernel.suffix}'
+        kernel.suffix = f'"nvvm.reqntid"="{",".join(map(str, info.block))}" {kernel.suffix}'
     module.definitions[kernel.name] = str(kernel)
     return replace(info, shared_bytes=(info.shared_bytes or 0) + added) if added else info
 
