@@ -2,81 +2,18 @@
 
 from __future__ import annotations
 
-import os
-import re
 from dataclasses import replace
 
-from anydev.errors import ModuleError
 from anydev.modules import includes, inputs, text
 from anydev.plugin.code import Source
-
-_MAX_DEPTH = 100
-
-# Comments and strings are matched too, so that a directive inside one is passed over.
-_PIECE = re.compile(
-    r"""
-    ^[ \t]*\#[ \t]*include\b[ \t]*(?:"(?P<quoted>[^"\n]+)"|<(?P<angled>[^>\n]+)>|(?P<macro>\w+))
-    | (?P<once>^[ \t]*\#[ \t]*pragma[ \t]+once\b)
-    | //[^\n]* | /\*.*?(?:\*/|\Z) | "(?:\\.|[^"\\\n])*"
-    """,
-    re.MULTILINE | re.DOTALL | re.VERBOSE,
-)
+from anydev.plugin.inlining import with_headers
 
 
 def inline(source: Source) -> Source:
-    """Return `source` with the user's headers in place of their `#include` lines.
-
-    Conditions stay for the driver to decide. A header that is not found is taken to be the
-    driver's own.
-    """
-    folders = includes.search_path(source)
-    numbers: dict[str, int] = {}
-    size = 0
-
-    def expand(content: str, name: str, stack: tuple[str, ...]) -> str:
-        nonlocal size
-        size += len(content)
-        if size > inputs.MAX_SOURCE or len(stack) > _MAX_DEPTH:
-            raise ModuleError(
-                f"with its headers, {source.name} is over the limit of "
-                f"{inputs.MAX_SOURCE >> 20} MiB or {_MAX_DEPTH} levels"
-            )
-        once = False
-
-        def substitute(match: re.Match[str]) -> str:
-            nonlocal once
-            if match["macro"]:
-                raise ModuleError(
-                    f"{name} includes the macro {match['macro']}, but a bundle that carries source "
-                    "text needs each header named in quotes"
-                )
-            if match["once"] and stack:
-                once = True
-                return ""
-            header = match["quoted"] or match["angled"]
-            beside = [os.path.dirname(stack[-1])] if stack and match["quoted"] else []
-            paths = [os.path.join(folder, header) for folder in beside + folders] if header else []
-            path = next(filter(os.path.isfile, paths), None)
-            if path is None:
-                return match[0]
-            if os.path.realpath(path) in map(os.path.realpath, stack):
-                return ""  # only a guarded header can include itself, and then it adds nothing
-            body = text.decode(inputs.read(path, path, inputs.MAX_SOURCE).data)
-            if body is None:
-                raise ModuleError(f"{path}, which {name} includes, is not text")
-            line = content.count("\n", 0, match.start()) + 1
-            expanded = expand(body, header, (*stack, path))
-            return f"{_line(1, header)}{expanded}{_line(line, name)}"
-
-        result = _PIECE.sub(substitute, content)
-        if not once:
-            return result
-        guard = f"ANYDEV_ONCE_{numbers.setdefault(os.path.realpath(stack[-1]), len(numbers))}"
-        return f"#ifndef {guard}\n#define {guard}\n{_line(1, name)}{result}#endif\n"
-
-    return replace(source, data=expand(source.text, source.name, ()).encode(), include_dirs=())
+    """Return `source` with the user's headers in place of their `#include` lines."""
+    data = with_headers(source, includes.search_path(source), _read, inputs.MAX_SOURCE)
+    return replace(source, data=data, include_dirs=())
 
 
-def _line(number: int, name: str) -> str:
-    quoted = re.sub(r'[\\"\x00-\x1f\ud800-\udfff]', "_", name)
-    return f'#line {number} "{quoted}"\n'
+def _read(path: str) -> str | None:
+    return text.decode(inputs.read(path, path, inputs.MAX_SOURCE).data)

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from anydev.plugin.extensions import *
     from anydev.plugin.hookspecs import *
     from anydev.plugin.images import *
+    from anydev.plugin.inlining import *
     from anydev.plugin.khronos.drm import *
     from anydev.plugin.khronos.faults import *
     from anydev.plugin.khronos.features import *
@@ -62,7 +63,7 @@ else:
     _HOMES |= dict.fromkeys(("DebugEntry", "DebugTypes"), ".cuda_cpp.debug_types")
     _HOMES |= dict.fromkeys(("name_kernels", "name_variables"), ".cuda_cpp.naming")
     _HOMES |= dict.fromkeys(("argument_bytes", "with_requested_names"), ".cuda_cpp.naming")
-    _HOMES |= {"demangle": ".cuda_cpp.mangling"}
+    _HOMES |= {"demangle": ".cuda_cpp.mangling", "with_headers": ".inlining"}
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
