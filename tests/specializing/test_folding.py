@@ -77,12 +77,9 @@ def test_flags_empty_structs_and_unnamed_parameters(dev):
 
 def test_overloads_and_templates(dev):
     module = load(dev, "cu")
-    twins = [module[info.symbol] for info in module._infos if info.name == "twin"]
-    special = [pickle.loads(pickle.dumps(kernel.specialize({"value": 3}))) for kernel in twins]
-    assert {kernel.signature[1].type_name: run(it) for kernel, it in zip(twins, special)} == {
-        "int": [3],
-        "float": [-3],
-    }
+    for kind, expected in ("int", 3), ("float", -3):
+        kernel = module[f"twin(int*, {kind})"].specialize({"value": 3})
+        assert run(pickle.loads(pickle.dumps(kernel))) == [expected]
     assert run(module["sized<double>"].specialize({"value": 3})) == [24]
 
 

@@ -62,7 +62,7 @@ def test_errors_count_the_arguments_as_the_user_does(axpb):
         ({0: 1}, "0 is not a parameter"),
         ({"y": 1}, "this is a pointer"),
         ({"a": "1"}, "not a real number"),
-        ({"a": 1e39}, "range"),
+        ({"a": 1e39}, "too large"),
         ({"a": anydev.Param("a", 1)}, "a Param can change"),
         ({"b": np.zeros(3)}, "not a real number"),
     ],

@@ -411,8 +411,7 @@ class Kernel(_Launcher):
         if self._general is not None:
             fixed = tuple(self._loaded.fixed.items()), self._info.block
             return operator.methodcaller("_fixing", *fixed), (self._general,)
-        overloaded = self._module.kernels.count(self.name) > 1
-        return operator.getitem, (self._module, self._info.symbol if overloaded else self.name)
+        return operator.getitem, (self._module, self.name)
 
     def __repr__(self) -> str:
         kind = "Kernel" if self._general is None else "specialised Kernel"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from anydev.plugin import KernelInfo, Specialization, UnsupportedError
+from anydev.plugin import Specialization, UnsupportedError
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.escapes import escaping
 from anydev_clc.ir.model import Global, readable
@@ -20,25 +20,13 @@ _ALIGNMENT = 16
 
 def specialize(program: Program, wanted: Specialization) -> Program:
     """Return the program of that kernel alone, or raise `UnsupportedError`."""
-    name = _find(program, wanted.kernel)
+    (name,) = (name for name, info in program.kernels.items() if info.name == wanted.kernel.name)
     module, info = Module(program.ir), program.kernels[name]
     keep_reached(module, [name])
     _refuse_sharing(module)
     _fold(module, name, dict(wanted.values))
     kernel = replace(info, block=wanted.block or info.block)
     return replace(program, ir=str(module), kernels={name: kernel}, variables=())
-
-
-def _find(program: Program, wanted: KernelInfo) -> str:
-    """Find a kernel by its name and types, since its symbol is an output's."""
-
-    def spelled(info: KernelInfo) -> list[str]:
-        return [info.name, *(each.type_name for each in info.parameters or ())]
-
-    found = [name for name, info in program.kernels.items() if spelled(info) == spelled(wanted)]
-    if len(found) != 1:
-        raise UnsupportedError("another kernel has the same name and parameters")
-    return found[0]
 
 
 def _refuse_sharing(module: Module) -> None:
