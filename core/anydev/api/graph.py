@@ -39,6 +39,9 @@ class BoundLaunch(_Replayable):
     It keeps its kernel and buffers alive, even past `free`. It cannot be pickled.
     """
 
+    _kernel: anydev.Kernel
+    _args: list[Any]  # unwrapped, one for each parameter
+
     def __init__(self, context: Opening, stream: StreamArgument, name: str) -> None:
         super().__init__(context)
         self._queue = resolve(context, stream)
