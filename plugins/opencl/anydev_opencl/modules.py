@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -82,7 +82,11 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         described, log = _check_foreign_binary(device, code), ""
         program = build_binary(device.context.native, code.format, code.data)
     declared = {each.function_name: signatures.declarations(each) for each in _all_kernels(program)}
-    kernels = _kernels(program, declared, described or ())
+    if described and "specialized" in described[0].extra:
+        _check_order(described[0], declared)
+        kernels = described
+    else:
+        kernels = _kernels(program, declared, described or ())
     private = {info.name: info.extra.get("private_bytes", 0) for info in kernels}
     built = replace(
         code, format="opencl-binary", data=b"", kernels=kernels, log=log, source=None, path=None
@@ -92,12 +96,19 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
     def finish(_: int | None = None) -> Code:
         return replace(built, data=binaries.wrap(binary_of(program), info, declared, private))
 
-    lazy = code.format == "opencl-c" and _binary_is_slow(info, kernels)
+    lazy = code.format == "opencl-c" and _binary_is_slow(info, declared)
     whole = replace(built, finish=finish) if lazy else finish()
     return replace(_loaded(Module(program, whole.data), kernels), binary=whole)
 
 
-def _binary_is_slow(info: DeviceInfo, kernels: Sequence[KernelInfo]) -> bool:
+def _check_order(info: KernelInfo, declared: binaries.Declarations) -> None:
+    """Refuse a specialised kernel if the driver's macros give its values to other parameters."""
+    names = [each.name for each in declared.get(info.name, ())]
+    if any(names[at : at + 1] != [name] for at, name in info.extra["specialized"]):
+        raise UnsupportedError(f"the driver finds other parameters in {info.name}")
+
+
+def _binary_is_slow(info: DeviceInfo, kernels: Sized) -> bool:
     """Tell whether to put off asking for a program's binary.
 
     To give one, PoCL compiles every kernel, while it caches for itself those that have run. With

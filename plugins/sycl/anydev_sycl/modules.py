@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from anydev.plugin import (
@@ -55,13 +57,30 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
     assert code.source is not None
     if "via_opencl" in device.info.features:
         program = OpenCLProgram(device, code.source)
+        with ExitStack() as undo:
+            undo.callback(program.close)
+            _check_order(code, program.parameter_name)
+            undo.pop_all()
         binary, kernels = program.binary(), _kernels(program, code)
         data = _binary_header(device, binary) + binary
         built = Code(format="sycl-binary", data=data, kernels=kernels, log=program.log)
         return _loaded(program, kernels, built)
     data, log = translate(code.source, device.info.name)
+    _check_order(code, partial(_spirv_parameter_name, data))
     built = Code(format="spirv", data=data, kernels=code.kernels, log=log, extra={"tried": True})
     return _load_spirv(device, built)
+
+
+def _check_order(code: Code, name_of: Callable[[str, int], str]) -> None:
+    """Refuse a specialised kernel if the driver's macros give its values to other parameters."""
+    for info in code.kernels or ():
+        if any(name_of(info.name, at) != name for at, name in info.extra.get("specialized", ())):
+            raise UnsupportedError(f"the driver finds other parameters in {info.name}")
+
+
+def _spirv_parameter_name(data: bytes, kernel: str, position: int) -> str:
+    found = next((info.parameters for info in describe_spirv(data) if info.name == kernel), None)
+    return found[position].name if found and position < len(found) else ""
 
 
 def _build_printed(device: Device, printed: Printed) -> Loaded:
@@ -99,6 +118,8 @@ def _binary_header(device: Device, binary: bytes) -> bytes:
 
 
 def _kernels(program: OpenCLProgram, code: Code) -> tuple[KernelInfo, ...]:
+    if code.kernels and "specialized" in code.kernels[0].extra:
+        return code.kernels
     described = {info.name: info for info in code.kernels or ()}
     return tuple(described.get(name) or KernelInfo(name=name) for name in program.names())
 

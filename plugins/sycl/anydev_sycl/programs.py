@@ -25,7 +25,7 @@ from anydev_sycl.beneath import DEVICE_GETTER, native, opencl, query
 from anydev_sycl.devices import Device
 
 _BUILD_LOG, _BINARY_SIZES, _BINARIES, _KERNEL_NAMES = 0x1183, 0x1165, 0x1166, 0x1168
-_LOCAL_MEM_SIZE = 0x11B2
+_LOCAL_MEM_SIZE, _ARGUMENT_NAME = 0x11B2, 0x119A
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,14 @@ class OpenCLProgram(Program):
     def names(self) -> list[str]:
         listed = query(opencl().clGetProgramInfo, self._program, _KERNEL_NAMES)
         return [name for name in listed.rstrip(b"\0").decode().split(";") if name]
+
+    def parameter_name(self, kernel: str, position: int) -> str:
+        """Return what the driver calls a kernel's parameter, or "" if it has no such."""
+        cl = opencl()
+        made = c_void_p(cl.clCreateKernel(self._program, kernel.encode(), byref(c_int())))
+        name = query(cl.clGetKernelArgInfo, made, position, _ARGUMENT_NAME)
+        cl.clReleaseKernel(made)
+        return name.rstrip(b"\0").decode()
 
     def binary(self) -> bytes:
         """Return the driver's binary. Of the devices in the context, only ours has one."""

@@ -14,7 +14,7 @@ from anydev_clc.ir.primitives import BARRIER, NO_EFFECTS, PRINTF
 from anydev_clc.ir.program import Target
 
 _ARGUMENTS = (
-    *("-emit-llvm", "-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__"),
+    *("-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__"),
     *("-x", "cl", "-cl-std=CL1.2", "-fdeclare-opencl-builtins", "-cl-kernel-arg-info"),
     # Kernels written for vendors' drivers rely on older compilers' leniency.
     "-Wno-error=incompatible-pointer-types",
@@ -44,14 +44,28 @@ def run_clang(
 
     Return the IR, what clang said, and the headers that it read.
     """
-    version = version_of(arguments)
-    ir, log, included = clang.run(source, [*_ARGUMENTS, *dialect(version, features), *arguments])
-    if ir is None:
-        refuse_unknown(source.name, log)
-        raise CompileError(f"{source.name} does not compile as OpenCL C:", log)
+    ir, log, included = _run(source, features, ["-emit-llvm", *arguments])
     # Only declared functions are renamed, since a source may define one of these itself.
     names = {f"{name}(": f"{_PRIMITIVES[name]}(" for name in declared(ir) if name in _PRIMITIVES}
     return substitute(ir, names), log, included
+
+
+def preprocess(
+    source: Source, features: Collection[str], arguments: Sequence[str]
+) -> tuple[str, str, tuple[str, ...]]:
+    """Like `run_clang`, but return the text that the preprocessor gives."""
+    return _run(source, features, ["-E", "-P", *arguments])
+
+
+def _run(
+    source: Source, features: Collection[str], arguments: Sequence[str]
+) -> tuple[str, str, tuple[str, ...]]:
+    version = version_of(arguments)
+    text, log, included = clang.run(source, [*_ARGUMENTS, *dialect(version, features), *arguments])
+    if text is None:
+        refuse_unknown(source.name, log)
+        raise CompileError(f"{source.name} does not compile as OpenCL C:", log)
+    return text, log, included
 
 
 def translate_builtins(
