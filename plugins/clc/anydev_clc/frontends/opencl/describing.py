@@ -79,13 +79,14 @@ def _specialized(
                 f"{source.name} tests {', '.join(macros)}, so the driver may find variables in it"
             )
     body = find_body(source, info.symbol or info.name, format.features, options.arguments)
+    values = foldable(body, wanted)
     # The loader checks that the driver has each folded name at the same position.
-    folded = [[at, name] for at, name, _ in foldable(body, wanted)]
+    folded = [[value.position, value.parameter.name] for value in values]
     notes = {**info.extra, "stateless": True, "shared_variables": [], "specialized": folded}
     return Description(
         kernels=(replace(info, block=wanted.block or info.block, extra=notes),),
         dependencies=body.dependencies,
-        data=fold(body, wanted),
+        data=fold(body, values, None if info.block else wanted.block),
     )
 
 

@@ -8,35 +8,49 @@ gets the user's text and not what our clang expands it to, since it has macros o
 
 from __future__ import annotations
 
-from anydev.plugin import Specialization, UnsupportedError
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from anydev.plugin import Parameter, Specialization, UnsupportedError
 from anydev_clc.frontends.opencl.bodies import Body
 
 _OPEN = "__anydev_open"
+_ANY_MEMORY = "__attribute__((__may_alias__, __aligned__(1)))"
+_WORDS = {1: "char", 2: "short", 4: "int", 8: "long"}
 
 
-def foldable(body: Body, wanted: Specialization) -> list[tuple[int, str, bytes]]:
-    """The position, name and bytes of each fixed parameter that has a name and holds data."""
+class Value(NamedTuple):
+    """A fixed parameter, and its bytes."""
+
+    position: int
+    parameter: Parameter
+    data: bytes
+
+
+def foldable(body: Body, wanted: Specialization) -> list[Value]:
+    """The fixed parameters that have a name in the source and hold data."""
     parameters = wanted.kernel.parameters or ()
     return [
-        (at, parameters[at].name, data)
+        Value(at, parameters[at], data)
         for at, data in wanted.values
         if data and parameters[at].space == "private" and parameters[at].name in body.head.words
     ]
 
 
-def fold(body: Body, wanted: Specialization) -> bytes:
+def fold(body: Body, values: list[Value], block: tuple[int, int, int] | None) -> bytes:
     """Return the source, with a macro in place of the brace that opens the kernel's body."""
-    values = {name: data for _, name, data in foldable(body, wanted)}
-    block = None if wanted.kernel.block else wanted.block
     if not values and not block:
-        raise UnsupportedError(f"{wanted.kernel.name} has nothing to fold")
+        raise UnsupportedError(f"{body.head.kernel} has nothing to fold")
     opening = _opening(body.head.kernel, values, block)
-    meanings = [
-        opening if head.kernel and head.words >= values.keys() else "{" for head in body.heads
-    ]
-    # The user has seen the source's own warnings, and `-Werror` must not refuse the edit.
+    names = {value.parameter.name for value in values}
+    meanings = [opening if head.kernel and head.words >= names else "{" for head in body.heads]
     lines = [
+        # The user has seen the source's own warnings, and `-Werror` must not refuse the edit.
         '#pragma clang diagnostic ignored "-Weverything"',
+        *(f"typedef unsigned {word} {_ANY_MEMORY} __anydev_{n};" for n, word in _WORDS.items()),
         *_definitions(meanings),
         "#line 1\n",
     ]
@@ -48,30 +62,48 @@ def _definitions(meanings: list[str]) -> list[str]:
     """Define the macro. If its uses differ, each takes the next meaning off the macro's stack."""
     if len(set(meanings)) == 1:
         return [f"#define {_OPEN} {meanings[0]}"]
-    lines = []
+    lines = [f"#define {_OPEN} {{"]
     for meaning in reversed(meanings):
         lines += [f'#pragma push_macro("{_OPEN}")', f"#undef {_OPEN}"]
         lines.append(f'#define {_OPEN} {meaning} _Pragma("pop_macro(\\"{_OPEN}\\")")')
-    return [f"#define {_OPEN} {{", *lines]
+    return lines
 
 
-def _opening(kernel: str, values: dict[str, bytes], block: tuple[int, int, int] | None) -> str:
-    """The start of the body. It has no bare comma, since it may become a macro's argument.
-
-    The same brace may open other kernels, which this one may call, so the stores ask for the
-    function's name. Only a kernel's outermost block may declare a `constant` variable, so the
-    driver refuses the text if its macros put this anywhere else.
-    """
+def _opening(kernel: str, values: list[Value], block: tuple[int, int, int] | None) -> str:
+    """The start of the body. It has no bare comma, since it may become a macro's argument."""
+    parts = [f"__attribute__((reqd_work_group_size{block})) {{" if block else "{"]
+    # Only a kernel's outermost block may declare this, so the driver refuses the text if its own
+    # macros put the brace where a parameter could have changed.
+    parts.append("__constant char __anydev_outermost = 0;")
+    # The same brace may open other kernels, which this one may call with other values.
     name = kernel.encode()
     tests = [f"sizeof(__func__) == {len(name) + 1}"]
     tests += [f"(unsigned char)__func__[{at}] == {byte}" for at, byte in enumerate(name)]
-    parts = [f"__attribute__((reqd_work_group_size{block})) {{" if block else "{"]
-    for number, (parameter, data) in enumerate(values.items()):
-        kind, value = f"struct __anydev_bytes{number}", f"__anydev_value{number}"
-        spelt = "".join(f"\\{byte:03o}" for byte in data)
-        parts += [
-            f'__constant {kind} {{ unsigned char __bytes[{len(data)}]; }} {value} = {{"{spelt}"}};',
-            f"if ({' && '.join(tests)} && sizeof({parameter}) == {len(data)})",
-            f"*(__private {kind}*)&{parameter} = {value};",
-        ]
-    return " ".join(parts)
+    tests += [f"sizeof({value.parameter.name}) == {len(value.data)}" for value in values]
+    stores = (store for value in values for store in _stores(value))
+    return " ".join([*parts, f"if ({' && '.join(tests)}) {{", *stores, "}"])
+
+
+def _stores(value: Value) -> Iterator[str]:
+    """Write a value one field at a time. Intel's compiler sees too late through wider stores."""
+    edges = {0, len(value.data), *_edges(value.parameter.dtype)}
+    for start, end in pairwise(sorted(edges)):
+        while start < end:
+            size = max(size for size in _WORDS if start + size <= end)
+            word = np.frombuffer(value.data, f"u{size}", 1, start)[0]
+            address = f"(__private char*)&{value.parameter.name} + {start}"
+            yield f"*(__private __anydev_{size}*)({address}) = {word:#x};"
+            start += size
+
+
+def _edges(dtype: np.dtype[Any] | None) -> set[int]:
+    """The offsets at which a type's numbers begin and end."""
+    if dtype is None or not dtype.itemsize:
+        return set()
+    if dtype.subdtype:
+        inner = _edges(dtype.base)
+        return {
+            start + at for start in range(0, dtype.itemsize, dtype.base.itemsize) for at in inner
+        }
+    fields = (dtype.fields or {}).values()
+    return {0, dtype.itemsize, *(field[1] + at for field in fields for at in _edges(field[0]))}
