@@ -38,6 +38,9 @@ class Run:
         self._device, self._project = anydev.device(target), project
         self.written: list[Written] = []
 
+    def launch(self, kernel: anydev.Kernel, arguments: list[Any], **shape: Any) -> None:
+        kernel(*arguments, **shape)
+
     def __call__(
         self,
         program: str,
@@ -56,7 +59,7 @@ class Run:
         arrays = [each.start if isinstance(each, Result) else each for each in arguments]
         buffers = {id(a): self._device.upload(a) for a in arrays if isinstance(a, np.ndarray)}
         placed = [buffers.get(id(each), each) for each in arrays]
-        module[kernel](*placed, block=block, grid=grid, cover=cover, shared=shared)
+        self.launch(module[kernel], placed, block=block, grid=grid, cover=cover, shared=shared)
         written = [
             Written(kernel, parameter.name, each, buffer.numpy())
             for parameter, each, buffer in zip(
