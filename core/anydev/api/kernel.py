@@ -346,6 +346,7 @@ class Kernel(_Launcher):
             _let_go(unwrapped)
             raise
         bound._foreign = [arg for arg in unwrapped if arguments.is_foreign(arg)]
+        bound._kernel, bound._args = self, unwrapped
         bound._recording.seal()
         return bound
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from anydev._version import __version__
-from anydev.cache import chain
+from anydev.cache import ahead, chain
 from anydev.errors import CompileError, ModuleError, UnsupportedError
 from anydev.modules import includes, inputs, serialization
 from anydev.modules.outlines import with_finish
@@ -132,13 +132,15 @@ def from_source(context: Context, source: Source) -> LoadedModule:
             code, module, reloaded = _build_text(context, route, source, origin)
         others = includes.unscanned(source, module.code.dependencies, scanned)
         files = {path: includes.digest(path, origin.files) for path in others}
-        if includes.scan(source) != scanned or any(_changed(path, started) for path in others):
+        edited = any(_changed(path, started) for path in (*scanned, *others))
+        if edited or includes.scan(source) != scanned:
             # It was edited meanwhile, so nobody knows which version the compiler read.
             return replace(module, origin=None), None
         origin.entry = key, _Entry(module.code if reloaded else code, reloaded, files).write()
         return replace(module, made_from=Ingredients(source, route, key, files)), origin.entry[1]
 
-    return chain.obtain(key, partial(_reuse, context, (source, route), origin, key), build)
+    reuse = partial(_reuse, context, (source, route), origin, key)
+    return ahead.obtain(key, reuse, build, scanned)
 
 
 def is_current(context: Context, made_from: Ingredients) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from anydev._version import __version__
-from anydev.cache import chain
+from anydev.cache import ahead, chain
 from anydev.errors import ModuleError
 from anydev.modules import serialization
 from anydev.plugin.code import Code
@@ -64,7 +64,7 @@ class _Finisher:
             self._made += 1
             return code, serialization.pack(serialization.write_code(code), [code.data])
 
-        return chain.obtain(
+        return ahead.obtain(
             chain.make_key([self._identity, str(part)]), _read, build, counted=False
         )
 

@@ -77,7 +77,9 @@ def anydev_compilers() -> Sequence[Compiler]:
         for format, output in language.outputs.items()
     ]
     described = (name for name, language in _LANGUAGES.items() if language.described)
-    return offers + [Compiler(language=name, format="", version=version) for name in described]
+    return offers + [
+        Compiler(language=name, format="", version=version, specializes=True) for name in described
+    ]
 
 
 @hookimpl
