@@ -80,7 +80,7 @@ def cases(gpu: bool) -> list[Case]:
         Case("batched_product", (image, other), {"order": 4}, flat.size, products),
         Case("convolution", (image, weights, n), {"radius": 2}, (n, n), blurred, sparse),
         Case("nbody", (points, bodies), flag, bodies, pulls, np.s_[:_SAMPLES]),
-        Case("transpose", (image,), {"width": n, "height": n}, (n, n), image.T),
+        Case("transpose", (image,), {"columns": n, "rows": n}, (n, n), image.T),
     ]
 
 
@@ -137,9 +137,9 @@ def _calls(
     device: anydev.Device, target: str, plain: anydev.Kernel, language: str, rounds: int
 ) -> Iterator[Row]:
     out, image = device.zeros(1, np.float32), device.zeros(1, np.float32)
-    special = plain.specialize({"width": 1, "height": 1}, block=_TILE)
+    special = plain.specialize({"columns": 1, "rows": 1}, block=_TILE)
     calls: dict[str, Callable[[], object]] = {
-        "asking": lambda: plain.specialize({"width": 1, "height": 1}, block=_TILE),
+        "asking": lambda: plain.specialize({"columns": 1, "rows": 1}, block=_TILE),
         "ours": lambda: special(out, image, size=_TILE),
         "plain": lambda: plain(out, image, 1, 1, size=_TILE, block=_TILE),
     }

@@ -62,7 +62,7 @@ __kernel void nbody(__global float* out, __global const float4* bodies, int n
 }
 
 __kernel void transpose(__global float* out, __global const float* in
-                        FIXED(int width) FIXED(int height)) {
+                        FIXED(int columns) FIXED(int rows)) {
     int x = get_global_id(0), y = get_global_id(1);
-    if (x < width && y < height) out[x * height + y] = in[y * width + x];
+    if (x < columns && y < rows) out[x * rows + y] = in[y * columns + x];
 }

@@ -62,7 +62,7 @@ __global__ void nbody(float* out, const float4* bodies, int n
 }
 
 __global__ void transpose(float* out, const float* in
-                          FIXED(int width) FIXED(int height)) {
+                          FIXED(int columns) FIXED(int rows)) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-    if (x < width && y < height) out[x * height + y] = in[y * width + x];
+    if (x < columns && y < rows) out[x * rows + y] = in[y * columns + x];
 }
