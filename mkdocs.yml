@@ -35,6 +35,8 @@ nav:
       - Memory: memory.md
       - Kernels and modules: kernels.md
       - Streams and graphs: streams.md
+      - Specialising kernels: specializing.md
+      - Tuning: tuning.md
       - PyTorch, CuPy and JAX: frameworks.md
       - CUDA C++ and HIP: cuda-cpp.md
       - Testing CUDA kernels without a GPU: cuda-testing.md

@@ -83,6 +83,21 @@ def test_overloads_and_templates(dev):
     assert run(module["sized<double>"].specialize({"value": 3})) == [24]
 
 
+def test_a_variable_behind_a_table_stays_shared():
+    source = """__device__ int total;
+        __global__ void add(int step) { static int* const table[] = {&total}; *table[0] += step; }"""
+    module = anydev.device("host").compile(source, "cuda")
+    module["add"].specialize({"step": 4})(size=1)
+    assert module.globals["total"].numpy() == 4
+
+
+def test_a_table_of_virtual_functions_stays_the_modules_own():
+    source = """struct Shape { __device__ virtual int sides() { return 3; } };
+        __global__ void make(char* room, int at) { new (room + at) Shape; }"""
+    kernel = anydev.device("host").compile("#include <new>\n" + source, "cuda")["make"]
+    assert not is_folded(kernel.specialize({"at": 0}))
+
+
 def test_variables_stay_shared(dev):
     module, out = load(dev, "cu"), dev.zeros(1, "int32")
     module["add"].specialize({"step": 4})(size=1)

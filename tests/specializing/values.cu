@@ -37,7 +37,6 @@ __global__ void twin(int* out, float value) { *out = -value; }
 template <class T> __global__ void sized(int* out, T value) { *out = sizeof(T) * value; }
 
 __device__ int total;
-__device__ int* where = &total;
-__global__ void add(int step) { *where += step; }
+__global__ void add(int step) { total += step; }
 __global__ void count(int* out, int step) { static int calls; *out = calls += step; }
 __global__ void recount(int* out, int step) { *out = total + step; }

@@ -33,6 +33,8 @@ def compile_source(source: Source, format: Format, frontend: str, output: str) -
     If the format has the feature `lazy`, the result may be an outline for `finish_code`.
     An output's `lower` returns the code and the kernels, and may add notes for `Code.extra`.
     """
+    if source.specialization and "debug" in format.features:
+        raise UnsupportedError("code with checks is not optimised")
     try:
         return _compile(source, format, frontend, output)
     except Unplaced as error:
@@ -78,8 +80,6 @@ def _compile(source: Source, format: Format, frontend: str, output: str) -> Code
 
 def _translate(source: Source, format: Format, frontend: str, target: Target) -> Program:
     wanted = source.specialization
-    if wanted and "debug" in format.features:
-        raise UnsupportedError("code with checks is not optimised")
     # The program goes to a worker, which has no NumPy for the record's dtypes.
     plain = replace(source, specialization=None)
     program: Program = import_module(frontend).translate(plain, format, target)
