@@ -1,0 +1,113 @@
+"""Learns how a kernel walks through memory, so that the core can choose a block that suits it.
+
+A compiler reads a kernel's instructions once, in order, and gives each integer or address a `Sum`.
+The result is the note `accesses` in `KernelInfo.extra`, which modules/tiles.py reads.
+
+The note also vouches that the kernel cannot tell which block it has: it uses local ids, group ids
+and their counts only to form global ids and sizes. That part must be sure, since `row = blockIdx.y`
+is right in a block of one row and wrong in any other. The steps through memory are estimates.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+Sum = Mapping[str, int]
+"""A factor for each of its terms: `1`, `?` for all that is unknown, `id.x` for a global id, one of
+the block's own numbers, or a name of the reader's that starts with `%`."""
+
+AXES = "xyz"
+_FAR = 1 << 20
+"""What an unknown factor is taken for. Most are the length of a row."""
+_NEAR = 64
+"""The most bytes between the accesses of neighbours that count as contiguous."""
+_IDS = tuple(f"id.{axis}" for axis in AXES)
+_OF_BLOCK = frozenset(
+    f"{name}.{axis}" for name in ("ctaid", "ntid", "nctaid", "start") for axis in AXES
+)
+_PRODUCTS = {
+    frozenset((f"{count}.{axis}", f"ntid.{axis}")): product
+    for axis in AXES
+    for count, product in (("ctaid", f"start.{axis}"), ("nctaid", "?"))
+}
+
+
+class SeesBlock(Exception):
+    """The kernel's results may depend on its block, or it is too hard to follow."""
+
+
+class Accesses:
+    """The arithmetic of sums, and the accesses of one kernel."""
+
+    UNKNOWN: ClassVar[Sum] = {"?": 1}
+
+    def __init__(self) -> None:
+        self._found: set[str] = set()
+
+    @staticmethod
+    def register(name: str, axis: str) -> Sum:
+        """Return the global `id`, or one of NVIDIA's `tid`, `ntid`, `ctaid` and `nctaid`."""
+        return {f"id.{axis}": 1, f"start.{axis}": -1} if name == "tid" else {f"{name}.{axis}": 1}
+
+    @staticmethod
+    def number(value: int) -> Sum:
+        """Return a constant."""
+        return {"1": value} if value else {}
+
+    @staticmethod
+    def constant(value: Sum) -> int | None:
+        """Undo `number`, or return None for what is no constant."""
+        return value.get("1", 0) if len(value) == ("1" in value) else None
+
+    @staticmethod
+    def add(first: Sum, second: Sum, times: int = 1) -> Sum:
+        """Add a multiple of the second to the first."""
+        total = dict(first)
+        for term, factor in second.items():
+            total[term] = 1 if term == "?" else total.get(term, 0) + factor * times
+        if any(abs(factor) >> 96 for factor in total.values()):
+            return Accesses.use(first, second)
+        return {term: factor for term, factor in total.items() if factor}
+
+    @classmethod
+    def multiply(cls, first: Sum, second: Sum) -> Sum:
+        """Multiply two sums."""
+        for one, other in ((first, second), (second, first)):
+            if (times := cls.constant(other)) is not None:
+                return cls.add({}, one, times)
+        if len(first) == len(second) == 1 and (term := _PRODUCTS.get(frozenset((*first, *second)))):
+            return {term: sum(first.values()) * sum(second.values())}
+        return {
+            **cls.use(first, second),
+            **{id: _FAR for id in _IDS if id in first or id in second},
+        }
+
+    @classmethod
+    def use(cls, *values: Sum) -> Sum:
+        """Take the operands of any other operation, and return its unknown result.
+
+        Raises:
+            SeesBlock: One of them depends on the block.
+        """
+        if not all(map(_OF_BLOCK.isdisjoint, values)):
+            raise SeesBlock
+        return cls.UNKNOWN
+
+    @classmethod
+    def like(cls, *values: Sum) -> Sum:
+        """Like `use`, for a result that mostly moves as an operand does, such as a minimum."""
+        moving = max(values, key=lambda value: sum(id in value for id in _IDS), default={})
+        return {**moving, **cls.use(*values)}
+
+    def access(self, address: Sum, writes: bool) -> None:
+        """Record a load or a store."""
+        self.use(address)
+        steps = sorted((abs(address[id]), id[-1]) for id in _IDS if id in address)
+        # What depends on one axis alone is small, or is shared by a whole row.
+        if len(steps) > 1 and steps[0][0] <= _NEAR:
+            self._found.add(f"{'write' if writes else 'read'} {steps[0][1]}")
+
+    def note(self) -> dict[str, list[str]]:
+        """Return what to add to `KernelInfo.extra`."""
+        return {"accesses": sorted(self._found)}
