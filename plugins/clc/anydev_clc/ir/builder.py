@@ -217,7 +217,7 @@ class Builder:
         ]
 
     @contextmanager
-    def loop(self, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
+    def loop(self, start: Value, stop: Value, step: Value | int = 1) -> Iterator[Value]:
         """Count from `start` up to `stop`. The body runs at least once."""
         counter = self.variable(start.type)
         self.store(start, counter)

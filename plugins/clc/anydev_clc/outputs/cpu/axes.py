@@ -1,40 +1,48 @@
-"""Finds the kernels whose blocks are one work-item wide, so that their lanes must lie along y."""
+"""Finds the kernels whose blocks are one work-item wide, so that their lanes lie along y or z."""
 
 from __future__ import annotations
 
 from anydev.plugin import KernelInfo
 from anydev_clc.ir.model import Function
-from anydev_clc.ir.primitives import BARRIER, WAITS
 from anydev_clc.ir.types import LOCAL
-from anydev_clc.outputs.cpu.context import GROUP_ID, LOCAL_ID
+from anydev_clc.outputs.cpu.context import GROUP_ID, LOCAL_ID, SLOT
 from anydev_clc.outputs.races import depending_on
 
 
-def turn_if_upright(kernel: Function, info: KernelInfo) -> bool:
-    """Exchange the local ids along x and y if the block is surely a column, and tell if so.
+def turn_if_upright(kernel: Function, info: KernelInfo, joinable: bool) -> int:
+    """Exchange the local id along x with the one along a column's axis, and return that axis.
 
-    The sweeps then exchange them back. Any other block still gives the right results.
+    It returns 0 unless the block is surely a column. The sweeps exchange the ids back, and any
+    other block still gives the right results.
     """
-    # Without barriers, groups side by side run as one row. Exchanges need slots in the usual order.
-    if WAITS & {instruction.callee for instruction in kernel.instructions()} != {BARRIER}:
+    used = kernel.used_names()
+    if joinable and LOCAL_ID[0].name in used:  # Groups side by side run as one row.
+        return 0
+    if info.block:
+        axis = next((axis for axis, side in enumerate(info.block) if side > 1), 0)
+    else:
+        # Work-items that differ only in an id that is never read would all do the same.
+        read = [axis for axis, value in enumerate(LOCAL_ID) if value.name in used]
+        axis = next((a for a in read[:-1] if not _wider_would_race(kernel, a)), max([0, *read]))
+    if axis:
+        x, other = LOCAL_ID[0].name, LOCAL_ID[axis].name
+        kernel.rename({x: other, other: x})
+    return axis
+
+
+def _wider_would_race(kernel: Function, axis: int) -> bool:
+    """Tell whether neighbours along an axis would write different values to one local address."""
+    stores = [i for i in kernel.instructions() if i.op == "store"]
+    if not (stores := [store for store in stores if store.operands[1].type.space == LOCAL]):
         return False
-    upright = info.block[0] == 1 < info.block[1] if info.block else _wider_would_race(kernel)
-    if upright:
-        x, y, _ = (value.name for value in LOCAL_ID)
-        kernel.rename({x: y, y: x})
-    return upright
-
-
-def _wider_would_race(kernel: Function) -> bool:
-    """Tell whether neighbours along x would write different values to one local address."""
-    ids = (LOCAL_ID[0], LOCAL_ID[1], GROUP_ID[0])
-    on_x, on_y, on_group = (depending_on(kernel, [value.name]) for value in ids)
-    on_local_x, races = on_x - on_group, False
+    on_id = depending_on(kernel, [LOCAL_ID[axis].name])
+    on_local_id = on_id - depending_on(kernel, [GROUP_ID[axis].name])
     for instruction in kernel.instructions():
         local = {value.name for value in instruction.operands if value.type.space == LOCAL}
-        picks_one = instruction.op == "icmp" and instruction.name in on_local_x
-        if picks_one or local & on_x:
+        picks_one = instruction.op == "icmp" and instruction.name in on_local_id
+        if picks_one or local & on_id:
             return False
-        if instruction.op == "store" and local & on_y:
-            races |= instruction.operands[0].name in on_x
-    return races
+    on_later = depending_on(kernel, [value.name for value in LOCAL_ID[axis + 1 :]])
+    differing = on_id | depending_on(kernel, [SLOT.name])  # Private arrays may hold anything.
+    pairs = (store.operands for store in stores)
+    return any(value.name in differing and address.name in on_later for value, address in pairs)

@@ -92,7 +92,7 @@ def _emit(
     variables = [variable.symbol for variable in program.variables]
     module = Module(text)
     module.header += primitives.DECLARATIONS
-    planner = Planner(module, machine, program.dialect, wide, debug)
+    planner = Planner(module, machine, program.dialect, effects, wide, debug)
     kernels = {
         info.symbol: planner.versions(info, known.get(info.symbol, Lockstep.ALWAYS))
         for info in program.kernels.values()
@@ -117,10 +117,7 @@ def _emit(
     for symbol, plans in kernels.items():
         for index, plan in enumerate(plans):
             plan = widen_lockstep(module, plan, machine, flat.get(plan.info.symbol, {}))
-            grouped = plan.info.cooperative or Effect.READS_GROUP in effects[symbol]
-            alone = len(plan.regions) == 1 and not plan.regions[0].flat
-            mergeable = plan.joinable or (alone and not grouped)
-            plans[index] = widen_regions(module, plan, machine, mergeable)
+            plans[index] = widen_regions(module, plan, machine, plan.joinable)
         exported += _export(module, symbol, plans)
     final = backend.load([forget_alignment(str(module))], exported)
     backend.inline(final)

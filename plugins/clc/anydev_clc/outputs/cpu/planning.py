@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -12,7 +13,7 @@ from anydev_clc.ir.editing import expand_expressions
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Function
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.primitives import BARRIER, PRINTF, WAITS
+from anydev_clc.ir.primitives import BARRIER, PRINTF, WAITS, Effect
 from anydev_clc.ir.types import POINTER, Value
 from anydev_clc.outputs.cpu import checks, faults, hazards, lockstep, meetings, primitives
 from anydev_clc.outputs.cpu.axes import turn_if_upright
@@ -26,6 +27,8 @@ from anydev_clc.outputs.cpu.regions import OutOfStep, Threads, split_at_barriers
 from anydev_clc.outputs.cpu.sweeps import Plan
 from anydev_clc.outputs.cpu.tables import build_tables
 from anydev_clc.outputs.cpu.widths import has_room_for_lanes, lanes_needed
+
+_RAGGED = ".ragged"
 
 
 class Lockstep(Enum):
@@ -44,6 +47,7 @@ class Planner:
     module: Module
     machine: Machine
     dialect: Dialect
+    effects: Mapping[str, Effect]
     wide: bool
     debug: bool
 
@@ -51,7 +55,7 @@ class Planner:
         """Cut a kernel into regions. A second plan serves blocks whose rows are not whole."""
         if mode is not Lockstep.IN_WHOLE_ROWS:
             return [self._take(info, scheduled=mode is Lockstep.NEVER)]
-        name, copy = f"@{info.symbol}", replace(info, symbol=f"{info.symbol}.ragged")
+        name, copy = f"@{info.symbol}", replace(info, symbol=info.symbol + _RAGGED)
         self.module.definitions[f"@{copy.symbol}"] = self.module.definitions[name].replace(
             name, f"@{copy.symbol}", 1
         )
@@ -82,16 +86,20 @@ class Planner:
         if self.debug:
             checks.check_accesses(reporter, kernel, info)
         primitives.lower_primitives(module, kernel, self.machine.long_bits)
-        waits = any(each.callee in WAITS for each in kernel.instructions())
-        alone = self.dialect.independent and not (waits or info.cooperative)
-        joinable = alone and reads_only_global_x(Flow(kernel))
+        waits = WAITS & {each.callee for each in kernel.instructions()}
+        exchanges = bool(waits - {BARRIER})
+        alone = not (waits or info.cooperative or lanes == 1)
+        grouped = Effect.READS_GROUP in self.effects[info.symbol.removesuffix(_RAGGED)]
+        joinable = alone and (not grouped or reads_only_global_x(Flow(kernel)))
         fails = faults.lower_faults(reporter, kernel)
         primitives.place_statics(module, kernel, storage)
         place_private_arrays(module, kernel, storage, lanes != 1)
         if self.dialect.struct_vectors and lanes != 1:
             join_fields(module, kernel)
         scheduled = threads is Threads.SCHEDULED
-        turned = lanes != 1 and not scheduled and turn_if_upright(kernel, info)
+        turned = 0
+        if lanes != 1 and not scheduled and not (threads is Threads.IN_STEP and exchanges):
+            turned = turn_if_upright(kernel, info, joinable)
         if scheduled:
             meetings.lower_calls(module, kernel, storage)
         else:

@@ -13,6 +13,7 @@ from anydev_clc.ir.types import I32, I64, VOID, Value
 from anydev_clc.outputs.cpu import context
 from anydev_clc.outputs.cpu.checks import call_checked
 from anydev_clc.outputs.cpu.context import Storage
+from anydev_clc.outputs.cpu.exchanges import AT_BARRIER
 from anydev_clc.outputs.cpu.faults import Reporter
 from anydev_clc.outputs.cpu.lockstep import LANE, SUB_GROUP
 from anydev_clc.outputs.cpu.regions import Region
@@ -36,9 +37,9 @@ class Plan:
         parameters: The kernel's own.
         debug: Its work-items are checked.
         faults: It may report a fault.
-        turned: Its lanes lie along y, and its code has the local ids along x and y exchanged.
+        turned: The axis along which its lanes lie. Its code has that local id exchanged with x's.
         scheduler: The function that picks the next region for its independent threads, if any.
-        joinable: It reads its group's id, but cannot tell if groups side by side run as one.
+        joinable: It cannot tell if groups side by side run as one.
         lanes: The width that its regions must run at, if only one works.
         row: Groups side by side run as one until their rows are this long; 0 if they may not.
         narrow: Scalar copies of the regions, for rows too short to fill a vector.
@@ -52,7 +53,7 @@ class Plan:
     dialect: Dialect
     debug: bool
     faults: bool
-    turned: bool = False
+    turned: int = 0
     scheduler: str = ""
     joinable: bool = False
     lanes: int | None = None
@@ -91,21 +92,42 @@ def _by_sub_groups(out: Builder, module: Module, plan: Plan, region: Region) -> 
 
 def _by_rows(out: Builder, module: Module, plan: Plan, region: Region) -> None:
     width, zero = region.width, constant(I32, 0)
-    across, down, deep = ACROSS, *context.LOCAL_SIZE[1:]
-    lengths = (down, across, deep) if plan.turned else (across, down, deep)
+    lengths = [ACROSS, *context.LOCAL_SIZE[1:]]
+    lengths[0], lengths[plan.turned] = lengths[plan.turned], lengths[0]
     axes = list(zip(context.LOCAL_ID, lengths, strict=True))
     if region in plan.narrow:  # A loop along so short a row would be all overhead.
         axes[:2] = axes[1], axes[0]
     ids, (length, *sides) = zip(*axes, strict=True)
+    # Exchanges go by linear ids, which follow each other along a column only if it is one wide.
+    ordered = plan.turned and any(each.wait != AT_BARRIER for each in plan.regions)
+    step = _column_step(out, plan, width) if ordered else constant(I32, width)
     counters = [out.variable(I32, zero) for _ in sides]
     with out.loop(zero, out.binary("mul nuw", *sides)) as row:
         position = [out.load(I32, counter) for counter in counters]
         start = out.cast("zext", out.binary("mul nuw", row, length), I64)
-        with out.loop(zero, length, width) as x:
+        with out.loop(zero, length, step) as x:
             slot = out.binary("add nuw", start, out.cast("zext", x, I64))
             values = dict(zip(ids, (x, *position), strict=True))
-            _call(out, module, plan, region, values, slot, out.binary("sub", length, x))
+            left = out.binary("sub", length, x)
+            if ordered:
+                slot, left = _linear_id(out, plan, values), out.call(I32, "@llvm.umin", left, step)
+            _call(out, module, plan, region, values, slot, left)
         advance(out, counters, position, sides, constant(I32, 1))
+
+
+def _column_step(out: Builder, plan: Plan, width: int) -> Value:
+    """How many work-items of a turned kernel may run at once, if their slots must be in order."""
+    before = out.binary("or", context.LOCAL_SIZE[0], context.LOCAL_SIZE[plan.turned - 1])
+    return out.select(out.compare("eq", before, 1), constant(I32, width), 1)
+
+
+def _linear_id(out: Builder, plan: Plan, values: dict[Value, Value]) -> Value:
+    ids = [values[each] for each in context.LOCAL_ID]
+    ids[0], ids[plan.turned] = ids[plan.turned], ids[0]
+    linear = ids[2]
+    for axis in (1, 0):
+        linear = out.binary("add", out.binary("mul", linear, context.LOCAL_SIZE[axis]), ids[axis])
+    return out.cast("zext", linear, I64)
 
 
 def _call(
