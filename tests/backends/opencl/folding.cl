@@ -12,6 +12,13 @@ kernel void changes(global int* out, int n)
     out[I] = n;
 }
 
+kernel void with_pragmas(global int* out, int n) {  // These must stay first.
+    #pragma OPENCL FP_CONTRACT OFF
+    /* This one too. */
+    #pragma STDC FP_CONTRACT OFF
+    out[I] = n;
+}
+
 kernel void in_local_memory(global int* out, int n) {
     local int values[4];
     values[get_local_id(0)] = n * I;

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.folding import is_folded, passing_zeros
+from support.scripts import run_script
 
 import anydev
 from anydev.plugin import Format, Source, Specialization, UnsupportedError
@@ -55,6 +57,7 @@ def run(kernel, *args, **shape):
         ("changes", 2 * (5 + ITEMS)),
         ("with_block", 20),
         ("with_hint", 5),
+        ("with_pragmas", 5),
         ("in_branch", 5),
         ("scaled_caller", 18),
         ("unlike", 14),
@@ -161,6 +164,74 @@ def test_an_edit_in_a_kernel_that_only_the_driver_calls_changes_nothing(target):
         "MAKE(j) kernel void k(global int* out, int n) { j(out, n + 1); }", "MAKE(k)"
     )
     assert run(anydev.device(target).compile(rewritten(source, "k", five()))["k"], 5)[0] == 6
+
+
+@pytest.mark.parametrize("target", ["opencl-intel", "sycl"])
+def test_parameters_that_the_driver_has_in_another_order_are_not_folded(target):
+    kernel = anydev.device(target).compile("""
+        #ifdef __SPIR__
+        #define PAIR int b, int a
+        #else
+        #define PAIR int a, int b
+        #endif
+        kernel void k(global int* out, PAIR) { *out = 10 * a + b; }
+    """)["k"]
+    special = kernel.specialize({"a": 1})
+    assert not is_folded(special)
+    assert run(special, 2)[0] == run(kernel, 1, 2)[0] == 21
+
+
+def test_a_builtin_that_only_the_driver_has_does_not_stop_folding():
+    kernel = anydev.device("opencl-intel").compile("""
+        kernel void k(global int* out, int n) {
+            out[get_global_id(0)] = intel_sub_group_shuffle(n, 0);
+        }
+    """)["k"]
+    assert (run(passing_zeros(kernel.specialize({"n": 5}))) == 5).all()
+
+
+@pytest.mark.parametrize("target", SOME)
+def test_the_local_size_is_a_constant(target):
+    source = """
+        int size(int axis) { return get_local_size(axis); }
+        kernel void k(global int* out) { for (int i = 0; i < 4; i++) out[i] = size(i); }
+        kernel void other(global int* out) { *out = size(0); }
+    """
+    module, out = (
+        anydev.device(target).compile(rewritten(source, "k", {}, (4, 3, 2))),
+        np.zeros(4, "int32"),
+    )
+    module["k"](out, size=(4, 3, 2), block=(4, 3, 2))
+    assert out.tolist() == [4, 3, 2, 1]
+    assert run(module["other"], block=1)[0] == 4
+
+
+def test_a_source_may_have_its_own_local_size():
+    source = """
+        #ifndef get_local_size
+        #define get_local_size(axis) 7
+        #endif
+        kernel void k(global int* out) { *out = get_local_size(0); }
+    """
+    special = anydev.device("opencl-intel").compile(source)["k"].specialize({}, block=4)
+    assert is_folded(special)
+    assert run(special)[0] == 7
+
+
+@pytest.mark.parametrize("target", EVERY if EXHAUSTIVE else ["opencl-pocl", NVIDIA])
+def test_the_backends_fold_also_from_the_cache(target, tmp_path):
+    script = f"""
+        import numpy as np, anydev
+        from support.folding import passing_zeros
+        module = anydev.device({target!r}).compile('''
+            kernel void other(global int* out) {{ *out = 1; }}
+            kernel void k(global int* out, int n) {{ *out = n; }}''')
+        out = np.zeros(1, "int32")
+        passing_zeros(module["k"].specialize({{"n": 5}}, block=1))(out, size=1)
+        print(out[0], anydev.cache.stats().compiles)
+    """
+    printed = [run_script(script, ANYDEV_CACHE_DIR=tmp_path).split() for _ in range(2)]
+    assert printed == [["5", "2"], ["5", "0"]]
 
 
 VARIABLES = """

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
+
+from anydev.plugin import Source
 
 _DRIVERS = re.compile(
     r"_|cl_|CLK?_|FP_|FLT_|DBL_|HALF_|M_|POCL|LLVM|CLANG|INTEL|AMD|NV"
@@ -14,6 +18,12 @@ _COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _GUARD = re.compile(
     r"#\s*if(?:ndef\s+|\s*!\s*defined[\s(]*)(\w+)[\s)]*#\s*define\s+\1\b[ \t]*$", re.M
 )
+
+
+def all_text(source: Source, headers: Sequence[str]) -> bytes:
+    """A source's text, followed by that of its headers."""
+    files = (Path(path).read_bytes() for path in headers if os.path.isfile(path))
+    return b"\n".join([source.data, *files])
 
 
 def drivers_macros(data: bytes, arguments: Sequence[str]) -> list[str]:

@@ -2,32 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import chain
-from pathlib import Path
 
-from anydev.plugin import (
-    CompileError,
-    Description,
-    Format,
-    KernelInfo,
-    Source,
-    Specialization,
-    UnsupportedError,
-)
+from anydev.plugin import CompileError, Description, Format, KernelInfo, Source
 from anydev_clc.errors import Refusal
-from anydev_clc.frontends.opencl.bodies import find_body
-from anydev_clc.frontends.opencl.conditions import drivers_macros
-from anydev_clc.frontends.opencl.folding import fold, foldable
-from anydev_clc.frontends.opencl.options import Options, read_options
+from anydev_clc.frontends.opencl.conditions import all_text
+from anydev_clc.frontends.opencl.options import read_options
 from anydev_clc.frontends.opencl.signatures import Unit, read_source
-from anydev_clc.frontends.opencl.variables import writable_variables
+from anydev_clc.frontends.opencl.specializing import specialize
+from anydev_clc.frontends.opencl.variables import may_have_variables, writable_variables
 from anydev_clc.frontends.uses import KINDS
 from anydev_clc.ir.escapes import escaping
-from anydev_clc.ir.model import NAME, readable
+from anydev_clc.ir.model import readable
 
 _WIDEST_ALIGNMENT = 128
 """A driver's code may assume all the alignment that `long16` has."""
@@ -45,7 +33,7 @@ def describe(source: Source, format: Format) -> Description:
     """Describe a source that a driver will compile."""
     options = read_options(source, for_driver=True)
     if source.specialization is not None:
-        return _specialized(source, source.specialization, format, options)
+        return specialize(source, source.specialization, format, options)
     try:
         unit = read_source(source, format, options, _WIDEST_ALIGNMENT, for_driver=True)
     except Refusal as refusal:
@@ -62,31 +50,6 @@ def describe(source: Source, format: Format) -> Description:
         ),
         dependencies=unit.dependencies,
         log="\n".join(_IGNORED_PRAGMA.findall(unit.log)),
-    )
-
-
-def _specialized(
-    source: Source, wanted: Specialization, format: Format, options: Options
-) -> Description:
-    """Describe one kernel, and give a text in which its values and block are constants."""
-    info = wanted.kernel
-    if _may_have_variables(source):
-        unit = read_source(source, format, options, _WIDEST_ALIGNMENT, for_driver=True)
-        if shared := _changing(unit, info.name):
-            raise UnsupportedError(f"{info.name} shares {', '.join(shared)} with its module")
-        if macros := drivers_macros(_with_headers(source, unit), options.arguments):
-            raise UnsupportedError(
-                f"{source.name} tests {', '.join(macros)}, so the driver may find variables in it"
-            )
-    body = find_body(source, info.symbol or info.name, format.features, options.arguments)
-    values = foldable(body, wanted)
-    # The loader checks that the driver has each folded name at the same position.
-    folded = [[value.position, value.parameter.name] for value in values]
-    notes = {**info.extra, "stateless": True, "shared_variables": [], "specialized": folded}
-    return Description(
-        kernels=(replace(info, block=wanted.block or info.block, extra=notes),),
-        dependencies=body.dependencies,
-        data=fold(body, values, None if info.block else wanted.block),
     )
 
 
@@ -107,22 +70,12 @@ def _kernels(unit: Unit) -> dict[str, KernelInfo]:
     }
 
 
-def _with_headers(source: Source, unit: Unit) -> bytes:
-    headers = [path for path in unit.dependencies if os.path.isfile(path)]
-    return source.data + b"".join(Path(path).read_bytes() for path in headers)
-
-
-def _may_have_variables(source: Source) -> bool:
-    """Tell whether a source's version allows global variables. OpenCL C 1.2 allows none."""
-    return any(re.match(r"-cl-std=(?!CL1\.)", word) for word in source.options)
-
-
 def _is_stateless(source: Source, unit: Unit) -> bool:
     """Tell whether the driver will surely find no global variable."""
-    if not _may_have_variables(source):
+    if not may_have_variables(source):
         return True
     return not writable_variables(unit.module) and not _CONDITION.search(
-        _with_headers(source, unit)
+        all_text(source, unit.dependencies)
     )
 
 
@@ -135,26 +88,9 @@ def _shared(unit: Unit) -> list[str]:
     return sorted(readable(name) for name, count in users.items() if count > 1)
 
 
-def _changing(unit: Unit, kernel: str) -> list[str]:
-    """Name the variables that a kernel can reach, and that any kernel may write."""
-    variables, writable = unit.module.read_variables(), writable_variables(unit.module)
-    pointees = {name: re.findall(f"@{NAME}", each.initializer) for name, each in variables.items()}
-    written = escaping(writable, unit.module.definitions.values())
-    written |= writable.keys() & chain.from_iterable(pointees.values())
-    pending = [name for name in unit.kernels if readable(name) == kernel]
-    if not pending:
-        raise UnsupportedError(f"only the driver finds the kernel {kernel}")
-    reached = set(pending)
-    for name in pending:
-        new = {*unit.graph.uses.get(name, ()), *pointees.get(name, ())} - reached
-        reached |= new
-        pending += new
-    return sorted(map(readable, reached & written))
-
-
 def _unseen_channels(source: Source, unit: Unit) -> set[str]:
     """The kinds of number that images may be used as in branches that only the driver takes."""
-    text = _with_headers(source, unit)
+    text = all_text(source, unit.dependencies)
     if not _DRIVERS_MACRO.search(text):
         return set()
     suffixes = re.findall(rb"\b(?:read|write)_image(\w*)", text)

@@ -8,6 +8,7 @@ gets the user's text and not what our clang expands it to, since it has macros o
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -20,6 +21,11 @@ from anydev_clc.frontends.opencl.bodies import Body
 _OPEN = "__anydev_open"
 _ANY_MEMORY = "__attribute__((__may_alias__, __aligned__(1)))"
 _WORDS = {1: "char", 2: "short", 4: "int", 8: "long"}
+_OWN_LOCAL_SIZE = re.compile(rb"(?:-D|def|defined?)\W*get_local_size")
+# Pragmas on floating point must come before a block's first statement.
+_LEADING_PRAGMAS = re.compile(
+    rb"(?:(?:\s|//.*|/\*(?s:.*?)\*/)*+#\s*pragma\s+(?:OPENCL|STDC|clang\s+fp|float_control)\b.*\n)++"
+)
 
 
 class Value(NamedTuple):
@@ -40,22 +46,44 @@ def foldable(body: Body, wanted: Specialization) -> list[Value]:
     ]
 
 
-def fold(body: Body, values: list[Value], block: tuple[int, int, int] | None) -> bytes:
-    """Return the source, with a macro in place of the brace that opens the kernel's body."""
+def fold(
+    body: Body, values: list[Value], block: tuple[int, int, int] | None, whole: bytes
+) -> bytes:
+    """Return the source, with a macro in place of the brace that opens the kernel's body.
+
+    `whole` is the text of the source, its headers and its options.
+    """
     if not values and not block:
         raise UnsupportedError(f"{body.head.kernel} has nothing to fold")
-    opening = _opening(body.head.kernel, values, block)
+    brace = f"__attribute__((reqd_work_group_size{block})) {{" if block else "{"
+    statements = _statements(body.head.kernel, values)
+    before, after = body.text[: body.offset], body.text[body.offset + 1 :]
+    if pragmas := _LEADING_PRAGMAS.match(after):
+        opening = brace
+        after = b"%s%s %s" % (pragmas[0], statements.encode(), after[pragmas.end() :])
+    else:
+        opening = f"{brace} {statements}"
     names = {value.parameter.name for value in values}
     meanings = [opening if head.kernel and head.words >= names else "{" for head in body.heads]
     lines = [
         # The user has seen the source's own warnings, and `-Werror` must not refuse the edit.
         '#pragma clang diagnostic ignored "-Weverything"',
         *(f"typedef unsigned {word} {_ANY_MEMORY} __anydev_{n};" for n, word in _WORDS.items()),
+        *(_local_size(block) if block and not _OWN_LOCAL_SIZE.search(whole) else ()),
         *_definitions(meanings),
         "#line 1\n",
     ]
-    before, after = body.text[: body.offset], body.text[body.offset + 1 :]
     return b"%s%s %s %s" % ("\n".join(lines).encode(), before, _OPEN.encode(), after)
+
+
+def _local_size(block: tuple[int, int, int]) -> list[str]:
+    """Replace `get_local_size`, which Intel's compiler does not fold by the attribute alone."""
+    cases = "".join(f"__axis == {axis} ? {extent} : " for axis, extent in enumerate(block))
+    return [
+        f"__SIZE_TYPE__ __anydev_local_size(unsigned __axis) {{ return {cases}1; }}",
+        "#undef get_local_size",
+        "#define get_local_size __anydev_local_size",
+    ]
 
 
 def _definitions(meanings: list[str]) -> list[str]:
@@ -69,19 +97,18 @@ def _definitions(meanings: list[str]) -> list[str]:
     return lines
 
 
-def _opening(kernel: str, values: list[Value], block: tuple[int, int, int] | None) -> str:
+def _statements(kernel: str, values: list[Value]) -> str:
     """The start of the body. It has no bare comma, since it may become a macro's argument."""
-    parts = [f"__attribute__((reqd_work_group_size{block})) {{" if block else "{"]
     # Only a kernel's outermost block may declare this, so the driver refuses the text if its own
     # macros put the brace where a parameter could have changed.
-    parts.append("__constant char __anydev_outermost = 0;")
+    guard = "__constant char __anydev_outermost = 0;"
     # The same brace may open other kernels, which this one may call with other values.
     name = kernel.encode()
     tests = [f"sizeof(__func__) == {len(name) + 1}"]
     tests += [f"(unsigned char)__func__[{at}] == {byte}" for at, byte in enumerate(name)]
     tests += [f"sizeof({value.parameter.name}) == {len(value.data)}" for value in values]
     stores = (store for value in values for store in _stores(value))
-    return " ".join([*parts, f"if ({' && '.join(tests)}) {{", *stores, "}"])
+    return " ".join([guard, f"if ({' && '.join(tests)}) {{", *stores, "}"])
 
 
 def _stores(value: Value) -> Iterator[str]:

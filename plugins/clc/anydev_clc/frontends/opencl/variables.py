@@ -5,13 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from anydev.plugin import Variable
+from anydev.plugin import Source, Variable
 from anydev_clc import limits
 from anydev_clc.frontends.debuginfo import DebugInfo
 from anydev_clc.ir.model import NAME, Global, readable
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.symbols import VARIABLE_PREFIX
 from anydev_clc.ir.types import GLOBAL
+
+
+def may_have_variables(source: Source) -> bool:
+    """Tell whether a source's version allows any. OpenCL C 1.2 does not."""
+    return any(re.match(r"-cl-std=(?!CL1\.)", word) for word in source.options)
 
 
 def writable_variables(module: Module) -> dict[str, Global]:
