@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from anydev.api.module import Module
     from anydev.api.plugins import register, unregister
     from anydev.api.stream import Event, Stream
+    from anydev.api.tuning import tune
     from anydev.errors import (
         ArgumentError,
         CompileError,
@@ -43,7 +44,7 @@ __all__ = [
     "Event", "Graph", "Kernel", "LaunchError", "Local", "Mirror", "Module", "ModuleError",
     "OutOfMemoryError", "Param", "ReleasedError", "Sampler", "Stream", "Target", "TargetError",
     "UnsupportedError", "cache", "copy", "device", "devices", "from_dlpack", "plugin", "register",
-    "trace", "unregister",
+    "trace", "tune", "unregister",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `import anydev` costs next to nothing.
@@ -58,6 +59,7 @@ _HOMES = {
     "api.module": ("Module",),
     "api.plugins": ("register", "unregister"),
     "api.stream": ("Event", "Stream"),
+    "api.tuning": ("tune",),
     "errors": tuple(name for name in __all__ if name.endswith("Error")),
     "launch.arguments": ("Local", "Param"),
     "plugin": ("Sampler",),

@@ -59,6 +59,17 @@ def test_texture_convolution(target, capsys):
     assert "matches NumPy" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("target", [*ONE_OF_EACH, "vulkan"])
+def test_tuned_blur(target, capsys, monkeypatch):
+    blur = example("tuned_blur")
+    monkeypatch.setitem(blur.SPACE, "rows", [4])  # since each value is a compile
+    monkeypatch.setitem(blur.SPACE, "block", [(8, 8), (128, 128), (32, 1)])
+    blur.main(["--target", target, "--size", "50"])
+    output = capsys.readouterr().out
+    assert "matches NumPy" in output and "fastest of 3 choices" in output
+    assert "LaunchError" in output and "another result" not in output
+
+
 @pytest.mark.parametrize("target", ["host", CUDA])
 @pytest.mark.parametrize(
     ("formula", "expected"),
