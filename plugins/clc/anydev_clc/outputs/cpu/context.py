@@ -25,12 +25,15 @@ NEXT = Value(POINTER, "%-next")
 """Where a work-item writes the number of the region that follows its barrier."""
 FAULT = Value(POINTER, "%-fault")
 """Room for the text of a fault. It is empty until one happens."""
+SPREAD = Value(POINTER, "%-spread")
+"""A flag that is set once a stride puts lanes on separate cache lines, and then a spare byte."""
 ARGUMENTS = Value(POINTER, "%-arguments")
 MARGIN = 4096
 """The spare bytes at both ends of a thread's scratch memory, where idle lanes may reach."""
 PARAMETERS = (
     *(*LOCAL_ID, *LOCAL_SIZE, *GROUP_ID, *GROUP_COUNT, DIMS, *OFFSET),
     *(STATICS, DYNAMIC, DYNAMIC_BYTES, ITEMS, SLOT, SLOTS, BEFORE, AFTER, NEXT, FAULT, ARGUMENTS),
+    SPREAD,
 )
 
 

@@ -5,6 +5,9 @@ As a whole, `(int2)(x, y) + step` varies arbitrarily. Apart, its x is consecutiv
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
+from anydev_clc.ir.builder import Builder
 from anydev_clc.ir.model import LANEWISE, Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import I1, Type, Value
@@ -16,6 +19,8 @@ _MOST_AXES = 4
 def split_coordinates(module: Module, function: Function) -> None:
     """Compute with scalars each element that is read from a short vector of assembled integers."""
     splitter = _Splitter(module, function)
+    if _assemble_strides(module, function, splitter.made):
+        splitter = _Splitter(module, function)
     names = {}
     for each in list(function.instructions()):
         if each.op == "extractelement" and each.operands[0].name in splitter.made:
@@ -33,6 +38,20 @@ def split_coordinates(module: Module, function: Function) -> None:
         block.instructions = [new for each in kept for new in (*splitter.scalars(each), each)]
     function.rename(names)
     _drop_unused(function, set(splitter.made))
+
+
+def _assemble_strides(module: Module, function: Function, assembled: Collection[str]) -> bool:
+    """Rebuild from its scalars each vector that multiplies a coordinate, and tell if any does."""
+    out, found = Builder(prefix="factor"), False
+    for block in function.blocks.values():
+        for each in [i for i in block.instructions if i.op == "mul" and _is_coordinate(i.type)]:
+            factor, index = sorted(each.operands, key=lambda value: value.name in assembled)
+            if index.name in assembled and factor.name not in assembled and factor.name[0] == "%":
+                each.operands = [index, out.assemble(factor.type, iter(out.scalars(factor)))]
+                place, found = block.instructions.index(each), True
+                block.instructions[place:place] = map(module.instruction, out.lines)
+                out.lines.clear()
+    return found
 
 
 def _is_coordinate(kind: Type) -> bool:

@@ -7,7 +7,7 @@ from anydev_clc.ir.model import DIVISIONS, LANEWISE, PURE, Instruction
 from anydev_clc.ir.types import Type
 from anydev_clc.outputs.cpu.faults import REPORT
 from anydev_clc.outputs.cpu.machines import Machine
-from anydev_clc.outputs.cpu.memory import is_run, moved_type
+from anydev_clc.outputs.cpu.memory import is_run, likely_stride, moved_type
 from anydev_clc.outputs.cpu.operations import LANEWISE_INTRINSICS
 from anydev_clc.outputs.cpu.shapes import STRIDE_HINT, UNIFORM, Shape, Shapes
 
@@ -81,7 +81,8 @@ def _on_one_path(flow: Flow, shapes: Shapes, costs: dict[str, float]) -> float:
 
 def is_streaming(flow: Flow, shapes: Shapes) -> bool:
     """Tell whether a region walks memory along x, so that it gains by long rows, not by tiles."""
-    return not flow.loops and not _scatters(flow, shapes)
+    code = (each for each in flow.function.instructions() if each.plain_access)
+    return not flow.loops and all(is_run(moved_type(i), likely_stride(shapes, i)) for i in code)
 
 
 def accesses(flow: Flow, shapes: Shapes) -> list[tuple[Type, Shape]]:
@@ -110,7 +111,7 @@ def _costs(
     if all(shapes[value] == UNIFORM for value in instruction.operands) and op != "atomicrmw":
         return 0.3, 0.3
     if instruction.plain_access:
-        kind, stride = moved_type(instruction), shapes[instruction.operands[-1]].stride
+        kind, stride = moved_type(instruction), likely_stride(shapes, instruction)
         count = len(kind.scalars)
         if is_run(kind, stride):
             step = abs(stride or 0) // kind.element.size
@@ -121,7 +122,8 @@ def _costs(
         return 2, 4
     if op == "phi" or instruction.callee.startswith(STRIDE_HINT):
         return 0, 0
-    if op == "getelementptr" or (shapes[instruction.value].stride is not None and instruction.name):
+    strided = shapes[instruction.value].stride is not None or instruction.name in shapes.scaled
+    if op == "getelementptr" or (strided and instruction.name):
         return 0.3, 0.5
     if op in LANEWISE or instruction.intrinsic in LANEWISE_INTRINSICS:
         slow = 8 if op in DIVISIONS else 4 if op == "fdiv" or instruction.intrinsic == "sqrt" else 1

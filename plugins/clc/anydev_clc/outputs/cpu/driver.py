@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import SUB_GROUP_SIZE
-from anydev_clc.ir.types import I8, I32, I64, POINTER, VOID, Value, array, round_up
+from anydev_clc.ir.types import I1, I8, I32, I64, POINTER, VOID, Value, array, round_up
 from anydev_clc.outputs.cpu import checks, context, exchanges, faults, watchdog
 from anydev_clc.outputs.cpu.context import MARGIN
 from anydev_clc.outputs.cpu.exchanges import AT_BARRIER, GROUP_CONTEXT
@@ -17,6 +17,7 @@ from anydev_clc.outputs.cpu.spaces import record_ends
 from anydev_clc.outputs.cpu.sweeps import ACROSS, SHARED_CONTEXT, Plan, advance, define_sweep
 
 _ALIGNMENT = 128
+_GROWTH = 8
 _SHAPE, _FIRST, _END = Value(POINTER, "%shape"), Value(I64, "%first"), Value(I64, "%end")
 _SCRATCH = Value(POINTER, "%scratch")
 _PARAMETERS = (context.ARGUMENTS, _SHAPE, _FIRST, _END, "ptr noalias %scratch", context.FAULT)
@@ -110,6 +111,7 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
         context.BEFORE: out.variable(shared, alignment=_ALIGNMENT),
         context.AFTER: out.variable(shared, alignment=_ALIGNMENT),
         context.NEXT: out.variable(I32),
+        context.SPREAD: out.variable(I32, constant(I32, 0)),
     }
     if plan.faults:
         faults.clear(out)
@@ -128,7 +130,10 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
     # Merging as many groups as there are lanes leaves none idle, whatever the block.
     ragged = out.compare("ne", out.binary("urem", block[0], plan.width), 0)
     most = out.binary("udiv", constant(I32, plan.row), block[0])
-    most = out.call(I32, "@llvm.umax", most, out.select(ragged, constant(I32, plan.width), 1))
+    least = out.select(ragged, constant(I32, plan.width), 1)
+    most = out.call(I32, "@llvm.umax", most, least)
+    allowed, grows = out.variable(I32), plan.row and regions[0].scaled
+    out.store(least if grows else most, allowed)
     group_done, faulted, finish = (out.fresh() for _ in range(3))
     head = out.new_block()
     groups = out.load(I64, left)
@@ -136,13 +141,17 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
     group = [out.load(I32, counter) for counter in counters]
     merged = constant(I32, 1)
     if plan.row:
-        in_row = out.call(I32, "@llvm.umin", most, out.binary("sub", grid[0], group[0]))
+        remaining = out.binary("sub", grid[0], group[0])
+        in_row = out.call(I32, "@llvm.umin", out.load(I32, allowed), remaining)
         ready = out.call(I64, "@llvm.umin", out.cast("zext", in_row, I64), groups)
         merged = out.cast("trunc", ready, I32)
     values.update(zip(context.GROUP_ID, group, strict=True))
     values[ACROSS] = out.binary("mul nuw", merged, block[0])
     _run_regions(out, module, plan, regions, arguments, values, group_done, faulted)
     out.label(group_done)
+    if grows:  # Rows grow only while they walk memory. A walk down columns needs its tiles.
+        more = out.call(I32, "@llvm.umin", most, out.binary("mul", out.load(I32, allowed), _GROWTH))
+        out.store(out.select(out.load(I1, values[context.SPREAD]), least, more), allowed)
     advance(out, counters, group, grid, merged)
     out.store(out.binary("sub", groups, out.cast("zext", merged, I64)), left)
     out.jump(head)

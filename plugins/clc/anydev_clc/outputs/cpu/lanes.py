@@ -27,11 +27,13 @@ class Lanes:
         parts: For each scalar in it, a vector with a lane for each work-item.
         first: If it has a stride, the value of lane 0, even when that lane is inactive.
         guard: Whether the active lanes do follow from `first` and the stride.
+        step: The stride, if it is known only at run time.
     """
 
     parts: Sequence[Value]
     first: Value | None = None
     guard: Value = TRUE
+    step: Value | None = None
 
 
 class VectorBuilder(Builder):

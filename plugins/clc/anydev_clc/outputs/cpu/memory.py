@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from anydev_clc.ir.builder import poison, zero
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.types import I1, I64, TRUE, VOID, WORD_BITS, Type, Value, integer, vector
-from anydev_clc.outputs.cpu.context import MARGIN
-from anydev_clc.outputs.cpu.lanes import VectorBuilder
+from anydev_clc.outputs.cpu.context import MARGIN, SPREAD
+from anydev_clc.outputs.cpu.lanes import Lanes, VectorBuilder
+from anydev_clc.outputs.cpu.shapes import Shapes
+from anydev_clc.outputs.cpu.steps import computed_again, is_within, step_of
 from anydev_clc.outputs.cpu.warps import concatenate
 
-_PAGE = 4096
+_LINE, _PAGE = 64, 4096
 _WIDEST_GAP = 4
 """The longest stride, in elements, at which shuffling a run of memory beats gathering."""
 
@@ -32,6 +35,16 @@ def is_run(kind: Type, stride: int | None) -> bool:
     return abs(stride) <= max(_WIDEST_GAP * size, kind.size)
 
 
+def likely_stride(shapes: Shapes, access: Instruction) -> int | None:
+    """The bytes between lanes. If that is known only at run time, then those of a dense array."""
+    address, size = access.operands[-1], moved_type(access).size
+    if (stride := shapes.scaled.get(address.name)) is None:
+        return shapes[address].stride
+    if abs(stride) < size:  # The kernel counts in bytes.
+        return size if stride >= 0 else -size
+    return stride
+
+
 def access_memory(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
     """Write a plain load or store of which some operand varies. Returns what a load loaded."""
     kind, address = moved_type(instruction), instruction.operands[-1]
@@ -42,7 +55,9 @@ def access_memory(out: VectorBuilder, instruction: Instruction) -> Sequence[Valu
         data = out.reinterpret(data, kind)
     access = _Access(out, instruction, address, kind, data)
     stride, guard = out.shapes[address].stride, out.guard(address)
-    if not is_run(kind, stride):
+    if address.name in out.shapes.scaled:
+        loaded = access.by_its_step(likely_stride(out.shapes, instruction))
+    elif not is_run(kind, stride):
         loaded = access.far_apart()
     elif stride and out.machine.tests_wraps and _only_may_wrap(out, address):
         step = stride // kind.element.size
@@ -107,8 +122,52 @@ class _Access:
             return self._one_by_one()
         return out.choose(out.all(out.mask), self._one_by_one, self.at_any_addresses)
 
+    def by_its_step(self, likely: int | None) -> Sequence[Value]:
+        """Access lanes whose stride is known only at run time, as one vector if it is `likely`."""
+        out = self.out
+        if not (likely and is_run(self.kind, likely)):
+            return self._stepping()
+        if self.data and abs(likely) != self.kind.bits // 8:
+            return self._stepping()
+        step = step_of(out, self.address)
+        dense = out.both(out.guard(self.address), out.compare("eq", step, likely))
+        in_a_run = functools.partial(self.in_a_run, likely // self.kind.element.size, TRUE)
+        return out.choose(dense, in_a_run, self._stepping)
+
+    def _stepping(self) -> Sequence[Value]:
+        out, step = self.out, step_of(self.out, self.address)
+        near = out.cast("zext", is_within(out, out.freeze(step), _LINE), I64)
+        # Volatile, or LLVM would carry the flag in a register through the code for dense arrays.
+        out.do(f"store volatile i1 true, {out.offset(SPREAD, near)}")
+
+        def anyhow() -> Sequence[Value]:
+            usual = out.values[self.address.name]
+            out.values[self.address.name] = Lanes([computed_again(out, self.address)])
+            loaded = self.at_any_addresses()
+            out.values[self.address.name] = usual
+            return loaded
+
+        def evenly() -> Sequence[Value]:
+            start, thrice, places = out.first(self.address), out.binary("mul", step, 3), []
+            # In fours, so that x86's addressing modes do most of the arithmetic.
+            for _ in range(out.width // 4):
+                twice = out.offset(start, step, integer(16))
+                places += [start, out.offset(start, step), twice, out.offset(start, thrice)]
+                start = out.offset(start, step, integer(32))
+            return self._at(places)
+
+        if out.machine.scattered and not self.kind.members:
+            return anyhow()
+        return out.choose(out.both(out.guard(self.address), out.all(out.mask)), evenly, anyhow)
+
+    def _is_maskable(self) -> bool:
+        return self.kind.element.size in self.out.machine.masked
+
     def _one_by_one(self) -> Sequence[Value]:
-        out, places = self.out, self.out.each_lane(self.address)
+        return self._at(self.out.each_lane(self.address))
+
+    def _at(self, places: Sequence[Value]) -> Sequence[Value]:
+        out = self.out
         if self.data:
             for lane, place in enumerate(places):
                 out.store(self._item(lane), place, self.alignment)
@@ -150,7 +209,7 @@ class _Access:
         out, run = self.out, _Run(self, step)
         if self.in_scratch and not self.data:
             return self.if_stride_holds(guard, run.load_whole)
-        maskable = self.kind.element.size in out.machine.masked
+        maskable = self._is_maskable()
         if out.machine.free_masks and maskable:
             return self.if_stride_holds(guard, run.masked)
         # AVX2's masked accesses are very slow on AMD's cores.

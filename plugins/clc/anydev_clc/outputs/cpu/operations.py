@@ -13,6 +13,7 @@ from anydev_clc.outputs.cpu.faults import REPORT
 from anydev_clc.outputs.cpu.lanes import Lanes, VectorBuilder
 from anydev_clc.outputs.cpu.memory import access_memory
 from anydev_clc.outputs.cpu.shapes import STRIDE_HINT, UNIFORM, is_signed_widening
+from anydev_clc.outputs.cpu.steps import with_step
 
 _FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
 _ENDING_IN_A_CONSTANT = frozenset({"abs", "ctlz", "cttz", "is.fpclass"})
@@ -47,7 +48,9 @@ def widen(out: VectorBuilder, instruction: Instruction) -> None:
         out.values[instruction.name] = out.copy(instruction, firsts, flags=flags)
         return
     parts = _parts(out, instruction)
-    if out.shapes[instruction.value].stride is None or not instruction.name:
+    if instruction.name in out.shapes.scaled:
+        out.values[instruction.name] = with_step(out, instruction, parts)
+    elif out.shapes[instruction.value].stride is None or not instruction.name:
         out.values[instruction.name] = Lanes(parts)
     else:
         out.values[instruction.name] = Lanes(parts, *_first_and_guard(out, instruction, parts[0]))

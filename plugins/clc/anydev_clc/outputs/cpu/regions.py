@@ -61,6 +61,7 @@ class Region:
         apart: Some sub-groups may wait there while others wait elsewhere. These regions come first,
             in the order of the code.
         flat: It runs a sub-group in lockstep, and takes other ids. See `lockstep`.
+        scaled: It has strides that are known only at run time, and may set `SPREAD`.
     """
 
     name: str
@@ -70,6 +71,7 @@ class Region:
     wait: Wait = AT_BARRIER
     apart: bool = False
     flat: bool = False
+    scaled: bool = False
 
 
 def split_at_barriers(

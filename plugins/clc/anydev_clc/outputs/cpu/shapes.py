@@ -32,7 +32,7 @@ class Shape(NamedTuple):
 
 UNIFORM, VARYING, CONSECUTIVE = Shape(0), Shape(None), Shape(1)
 _CLAMPS = ("smin", "smax", "umin", "umax")
-_LONGEST_STRIDE = 1 << 16
+LONGEST_STRIDE = 1 << 16
 
 
 class Shapes:
@@ -40,6 +40,10 @@ class Shapes:
 
     The function must be regular and in LCSSA form. Parameters not in `seeds` are uniform.
     `special` gives the shapes of the calls that it knows, from their operands' shapes.
+
+    Attributes:
+        scaled: For each value whose stride is known only at run time, the likeliest stride.
+            It is empty until `find_strides` has run.
     """
 
     def __init__(
@@ -49,6 +53,7 @@ class Shapes:
         special: Callable[[Instruction, list[Shape]], Shape | None] | None = None,
     ) -> None:
         self._special = special
+        self.scaled: Mapping[str, int] = {}
         layout = Layout(flow)
         blocks = [flow.function.blocks[label] for label in layout.order]
         self._shapes = dict(seeds)
@@ -160,9 +165,9 @@ def _exact_stride(instruction: Instruction, strides: list[int]) -> int | None:
     # A 32-bit signed index is taken not to wrap within one vector. If it did, a lane would have
     # to reach an element 2**31 places before its pointer.
     if is_signed_widening(instruction) and operands[0].type.bits == 32:
-        return strides[0] if 0 < strides[0] <= _LONGEST_STRIDE else None
+        return strides[0] if 0 < strides[0] <= LONGEST_STRIDE else None
     if op == "ashr" and number and number <= 32 and strides[0] % 2**32 == 0:  # The same, in i64.
-        return strides[0] >> number if 0 < strides[0] >> 32 <= _LONGEST_STRIDE else None
+        return strides[0] >> number if 0 < strides[0] >> 32 <= LONGEST_STRIDE else None
     return None
 
 
@@ -176,7 +181,7 @@ def _likely_shape(instruction: Instruction, strides: list[int]) -> Shape:
     moving = {stride for stride in strides if stride}
     if op == "select" and strides[0] == -strides[1]:  # An index that is mirrored at an edge.
         moving = {abs(stride) for stride in moving}
-    if len(moving) != 1 or abs(stride := moving.pop()) > _LONGEST_STRIDE:
+    if len(moving) != 1 or abs(stride := moving.pop()) > LONGEST_STRIDE:
         return VARYING
     if op in ("sext", "zext"):
         return Shape(stride, True, "range")

@@ -14,6 +14,8 @@ from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.operations import widen
 from anydev_clc.outputs.cpu.pointers import into_scratch
 from anydev_clc.outputs.cpu.shapes import UNIFORM, Shapes
+from anydev_clc.outputs.cpu.steps import measured, step_of, step_type
+from anydev_clc.outputs.cpu.strides import is_linear
 
 _RETURN = "%-return"
 
@@ -69,7 +71,12 @@ class _Vectorizer:
         if shape == UNIFORM:
             return [phi.type]
         parts = [self.out.wide(scalar) for scalar in phi.type.scalars]
+        if self._carries_step(phi):
+            return [*parts, phi.type, I1, step_type(phi.type)]
         return parts if shape.stride is None else [*parts, phi.type, I1]
+
+    def _carries_step(self, phi: Instruction) -> bool:
+        return phi.name in self.out.shapes.scaled and is_linear(self.out.shapes, phi)
 
     def _following(self, label: str, *targets: str) -> str:
         return self.schedule.following(label, targets) or _RETURN
@@ -92,6 +99,10 @@ class _Vectorizer:
             shape = out.shapes[phi.value]
             if shape == UNIFORM:
                 out.values[phi.name] = held[0]
+            elif self._carries_step(phi):
+                out.values[phi.name] = Lanes(held[:1], *held[1:])
+            elif phi.name in out.shapes.scaled:
+                out.values[phi.name] = measured(out, held)
             elif shape.stride is None:
                 out.values[phi.name] = Lanes(held)
             else:
@@ -143,5 +154,7 @@ class _Vectorizer:
             items = [out.first(value)] if shape == UNIFORM else list(out.parts(value))
             if shape != UNIFORM and shape.stride is not None:
                 items += [out.first(value), out.guard(value)]
+            elif self._carries_step(phi):
+                items += [out.first(value), out.guard(value), step_of(out, value)]
             for item, (kind, place) in zip(items, self.phis[phi.name], strict=True):
                 out.store(out.select(mask, item, out.load(kind, place)) if joins else item, place)

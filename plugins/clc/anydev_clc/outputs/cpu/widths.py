@@ -17,6 +17,7 @@ from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.pointers import into_arguments, into_own
 from anydev_clc.outputs.cpu.regions import LANE_SEEDS
 from anydev_clc.outputs.cpu.shapes import STRIDE_HINT, Shapes
+from anydev_clc.outputs.cpu.strides import find_strides
 from anydev_clc.outputs.cpu.sweeps import Plan
 from anydev_clc.outputs.cpu.vectorizer import vectorize
 
@@ -98,6 +99,7 @@ def widen_lockstep(module: Module, plan: Plan, machine: Machine, flat: dict[int,
     """Vectorise what `lockstep_regions` found."""
     regions = list(plan.regions)
     for number, shapes in flat.items():
+        find_strides(shapes, plan.info)
         text = _vectorize(module, shapes.schedule.layout.flow, shapes, machine, plan.info, _WARP)
         module.definitions[regions[number].name] = text
         regions[number] = replace(regions[number], width=_WARP, flat=True)
@@ -120,6 +122,8 @@ def widen_regions(module: Module, plan: Plan, machine: Machine, mergeable: bool)
         split_coordinates(module, function)
     flows = {number: Flow(function) for number, function in functions.items()}
     shaped = {n: Shapes(flow, LANE_SEEDS) for n, flow in flows.items() if flow.regular}
+    for shapes in shaped.values():
+        find_strides(shapes, plan.info)
     # Half-empty vectors are slow, and a block of two or three dimensions is often only 8 wide.
     flat = all(LOCAL_ID[1].name not in flow.function.used_names() for flow in flows.values())
     long_rows = mergeable or (plan.info.block[plan.turned] % 16 == 0 if plan.info.block else flat)
@@ -132,11 +136,12 @@ def widen_regions(module: Module, plan: Plan, machine: Machine, mergeable: bool)
             width = lanes
         else:
             width = best_width(flow, shapes, machine, may_double=long_rows and small)
-        row = _LONGEST_ROW if is_streaming(flow, shapes) else width
+        scaled = bool(shapes.scaled)  # Scalar code cannot tell what such strides turn out to be.
+        row = _LONGEST_ROW if is_streaming(flow, shapes) and (width > 1 or not scaled) else width
         if width > 1:
             text = _vectorize(module, flow, shapes, machine, plan.info, width)
             module.definitions[flow.function.name] = text
-            regions[number] = replace(regions[number], width=width)
+            regions[number] = replace(regions[number], width=width, scaled=scaled)
     wide = replace(plan, regions=regions, row=row if mergeable else 0)
     if lanes or plan.turned or plan.scheduler or wide.width == 1 or len(flows) < len(regions):
         return wide
