@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anydev.errors import LaunchError
+from anydev.modules.tiles import Tiles, tiles_for
+from anydev.modules.tiles import Triple as Triple
 from anydev.plugin.code import KernelInfo, Occupancy, Resources
 from anydev.plugin.devices import Limits
 
-Triple = tuple[int, int, int]
 _MOST_REMEMBERED = 512
 _PLAIN = frozenset({int, str, type(None)})
 """Keywords of these types are checked alike whenever they are equal, unlike 1, 1.0 and True."""
@@ -42,6 +43,7 @@ class ShapePlan(NamedTuple):
         most: The largest.
         counts_blocks: The extents are the grid.
         most_shared: The dynamic shared bytes that a launch may have.
+        tiles: What may then replace that block.
     """
 
     least: Triple
@@ -53,6 +55,7 @@ class ShapePlan(NamedTuple):
     counts_blocks: bool
     dims: int
     most_shared: int
+    tiles: Tiles | None
 
 
 class Shapes:
@@ -72,6 +75,7 @@ class Shapes:
         self.max_threads = min(limits.max_threads, resources.max_threads or limits.max_threads)
         self.max_global_id = limits.max_global_id
         self._threads = 0
+        self._planned: tuple[Tiles | None] | None = None
         self._known: dict[tuple[Any, ...], LaunchShape] = {}
 
     def _error(self, problem: str) -> LaunchError:
@@ -124,6 +128,7 @@ class Shapes:
         if 0 in blocks:
             return None
         limits, longest, threads, least = self._limits, shortest, prod(shortest), (1, 1, 1)
+        tiles = None
         extents = _triple(
             self.extents("", next(n for n in (size, cover, grid) if n is not None), 1)
         )
@@ -135,10 +140,10 @@ class Shapes:
             least = most = extents
         else:
             most, shortest, longest = limits.max_grid, (1, 1, 1), self._longest()
-            threads = self.best_threads()
+            threads, tiles = self.best_threads(), self._tiles() if dims > 1 else None
         exact, room = size is not None, limits.max_shared - self._static_shared
         return ShapePlan(
-            least, most, shortest, longest, threads, exact, grid is not None, dims, room
+            least, most, shortest, longest, threads, exact, grid is not None, dims, room, tiles
         )
 
     def extents(self, keyword: str, value: Any, least: int) -> tuple[int, ...]:
@@ -236,11 +241,17 @@ class Shapes:
     def _longest(self) -> Triple:
         return _triple(min(side, self.max_threads) for side in self._limits.max_block)
 
+    def _tiles(self) -> Tiles | None:
+        if self._planned is None:
+            room = self.best_threads(), self._longest(), self.max_threads
+            self._planned = (tiles_for(self._info, self._limits, *room),)
+        return self._planned[0]
+
     def _choose(self, extents: Triple, exact: bool) -> Triple:
         """Choose a block for a launch that names none.
 
         Each axis first gets enough threads to keep the grid within its limits. The remaining
-        threads go to the axes in order, x first.
+        threads go to the axes in order, x first. A tile may then replace that flat block.
         """
 
         def first_fitting(axis: int, lengths: range) -> int | None:
@@ -256,7 +267,11 @@ class Shapes:
         for axis, extent in enumerate(extents):
             room = min(self.best_threads() * block[axis] // prod(block), longest[axis], extent)
             block[axis] = first_fitting(axis, range(room, block[axis], -1)) or block[axis]
-        return _triple(block)
+        flat = _triple(block)
+        if extents[1:] == (1, 1) or (tiles := self._tiles()) is None:
+            return flat
+        tile = tiles.choose(extents, flat)
+        return flat if any(map(operator.gt, map(_blocks, extents, tile), limits.max_grid)) else tile
 
 
 def _blocks(extent: int, length: int) -> int:

@@ -39,12 +39,20 @@ typedef struct {
     PyObject *verbatim_dtype;            /* of the NumPy value that it took last as it was */
 } Parameter;
 
+/* A tiles.Tiles. With None, `threads` is 0. */
+enum { MOST_LENGTHS = 24 };
+typedef struct {
+    unsigned int least_items, threads, most_rows;
+    uint16_t lengths[3][MOST_LENGTHS + 1]; /* each ends with 0 */
+} Tiles;
+
 /* A shapes.ShapePlan, the keywords that it is for, and its last answer. */
 typedef struct {
     uint64_t key[6]; /* which keyword gives the extents, how many, and then the block's count and extents */
     unsigned long long least[3], most[3], shortest[3], longest[3], threads, dims, most_shared;
     int exact, counts_blocks;
     uint64_t extents[3], shape[6];
+    Tiles tiles;
 } ShapePlan;
 
 typedef struct {

@@ -30,13 +30,33 @@ static int covers(const ShapePlan *plan, const uint64_t *key, const uint64_t *ex
     return 1;
 }
 
+static int read_tiles(PyObject *value, Tiles *out) {
+    PyObject *lengths[3];
+    if (value == Py_None) return 1;
+    if (!PyArg_ParseTuple(value, "III(O!O!O!)", &out->least_items, &out->threads, &out->most_rows, &PyTuple_Type,
+                          lengths, &PyTuple_Type, lengths + 1, &PyTuple_Type, lengths + 2)) {
+        return 0;
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        if (PyTuple_GET_SIZE(lengths[axis]) > MOST_LENGTHS) return 0;
+        for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(lengths[axis]); i++) {
+            uint64_t length;
+            if (!read_count(PyTuple_GET_ITEM(lengths[axis], i), &length) || length > UINT16_MAX) return 0;
+            out->lengths[axis][i] = (uint16_t)length;
+        }
+    }
+    return 1;
+}
+
 static ShapePlan *ask_for_plan(Plan *self, PyObject **given, const uint64_t *key) {
     ShapePlan new = {0};
 #define TRIPLE(name) &new.name[0], &new.name[1], &new.name[2]
-    PyObject *answer = PyObject_Vectorcall(self->plan_shape, given, SHARED, NULL);
+    PyObject *tiles, *answer = PyObject_Vectorcall(self->plan_shape, given, SHARED, NULL);
     int ok = answer && answer != Py_None &&
-             PyArg_ParseTuple(answer, "(KKK)(KKK)(KKK)(KKK)KppKK", TRIPLE(least), TRIPLE(most), TRIPLE(shortest),
-                              TRIPLE(longest), &new.threads, &new.exact, &new.counts_blocks, &new.dims, &new.most_shared);
+             PyArg_ParseTuple(answer, "(KKK)(KKK)(KKK)(KKK)KppKKO", TRIPLE(least), TRIPLE(most), TRIPLE(shortest),
+                              TRIPLE(longest), &new.threads, &new.exact, &new.counts_blocks, &new.dims,
+                              &new.most_shared, &tiles) &&
+             read_tiles(tiles, &new.tiles);
     Py_XDECREF(answer);
     if (!ok) return NULL;
     memcpy(new.key, key, sizeof new.key);
@@ -47,6 +67,28 @@ static ShapePlan *ask_for_plan(Plan *self, PyObject **given, const uint64_t *key
 
 static inline int divides(uint64_t length, uint64_t extent) {
     return extent >> 32 ? extent % length == 0 : (uint32_t)extent % (uint32_t)length == 0; /* which is quicker */
+}
+
+static inline uint64_t blocks_for(uint64_t extent, uint64_t length) {
+    return (extent >> 32 ? (extent - 1) / length : (uint32_t)(extent - 1) / (uint32_t)length) + 1;
+}
+
+/* Does what the docstring of Tiles.choose says, to a flat shape. */
+static void try_tiles(const Tiles *tiles, const uint64_t *extents, uint64_t *shape) {
+    const uint64_t *flat = shape + ANYDEV_BLOCK;
+    uint64_t tiled[6], *block = tiled + ANYDEV_BLOCK, threads = 1;
+    if ((double)extents[0] * extents[1] * extents[2] < tiles->least_items) return;
+    for (int axis = 2; axis >= 0; axis--) {
+        uint64_t room = axis ? tiles->most_rows : tiles->threads, end = shape[ANYDEV_GRID + axis] * flat[axis];
+        for (const uint16_t *length = tiles->lengths[axis];; length++) {
+            if (!(block[axis] = *length)) return;
+            if (*length * threads > room) continue;
+            if ((tiled[ANYDEV_GRID + axis] = blocks_for(extents[axis], *length)) * *length <= end) break;
+        }
+        threads *= block[axis];
+    }
+    int taller = block[1] > flat[1] || block[2] > flat[2];
+    if (taller && 2 * threads > flat[0] * flat[1] * flat[2]) memcpy(shape, tiled, sizeof tiled);
 }
 
 /* Does what the docstring of ShapePlan says. */
@@ -62,6 +104,7 @@ static int fit(ShapePlan *plan, const uint64_t *extents) {
         shape[ANYDEV_BLOCK + axis] = length;
         room /= length;
     }
+    if (plan->tiles.threads) try_tiles(&plan->tiles, extents, shape);
     memcpy(plan->extents, extents, sizeof plan->extents);
     memcpy(plan->shape, shape, sizeof shape);
     return 1;
