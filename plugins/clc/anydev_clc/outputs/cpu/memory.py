@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from anydev_clc.ir.builder import poison, zero
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.types import I1, I64, TRUE, VOID, WORD_BITS, Type, Value, integer, vector
-from anydev_clc.outputs.cpu.context import MARGIN, SPREAD
-from anydev_clc.outputs.cpu.lanes import Lanes, VectorBuilder
+from anydev_clc.outputs.cpu.context import MARGIN
+from anydev_clc.outputs.cpu.lanes import VectorBuilder
 from anydev_clc.outputs.cpu.shapes import Shapes
-from anydev_clc.outputs.cpu.steps import computed_again, is_within, step_of
+from anydev_clc.outputs.cpu.stepping import by_its_step
 from anydev_clc.outputs.cpu.warps import concatenate
 
-_LINE, _PAGE = 64, 4096
+_PAGE = 4096
 _WIDEST_GAP = 4
 """The longest stride, in elements, at which shuffling a run of memory beats gathering."""
 
@@ -56,7 +55,7 @@ def access_memory(out: VectorBuilder, instruction: Instruction) -> Sequence[Valu
     access = _Access(out, instruction, address, kind, data)
     stride, guard = out.shapes[address].stride, out.guard(address)
     if address.name in out.shapes.scaled:
-        loaded = access.by_its_step(likely_stride(out.shapes, instruction))
+        loaded = access.scaled(likely_stride(out.shapes, instruction))
     elif not is_run(kind, stride):
         loaded = access.far_apart()
     elif stride and out.machine.tests_wraps and _only_may_wrap(out, address):
@@ -122,46 +121,12 @@ class _Access:
             return self._one_by_one()
         return out.choose(out.all(out.mask), self._one_by_one, self.at_any_addresses)
 
-    def by_its_step(self, likely: int | None) -> Sequence[Value]:
-        """Access lanes whose stride is known only at run time, as one vector if it is `likely`."""
-        out = self.out
-        if not (likely and is_run(self.kind, likely)):
-            return self._stepping()
-        if self.data and abs(likely) != self.kind.bits // 8:
-            return self._stepping()
-        step = step_of(out, self.address)
-        dense = out.both(out.guard(self.address), out.compare("eq", step, likely))
-        in_a_run = functools.partial(self.in_a_run, likely // self.kind.element.size, TRUE)
-        return out.choose(dense, in_a_run, self._stepping)
-
-    def _stepping(self) -> Sequence[Value]:
-        out, step = self.out, step_of(self.out, self.address)
-        near = out.cast("zext", is_within(out, out.freeze(step), _LINE), I64)
-        # Volatile, or LLVM would carry the flag in a register through the code for dense arrays.
-        out.do(f"store volatile i1 true, {out.offset(SPREAD, near)}")
-
-        def anyhow() -> Sequence[Value]:
-            usual = out.values[self.address.name]
-            out.values[self.address.name] = Lanes([computed_again(out, self.address)])
-            loaded = self.at_any_addresses()
-            out.values[self.address.name] = usual
-            return loaded
-
-        def evenly() -> Sequence[Value]:
-            start, thrice, places = out.first(self.address), out.binary("mul", step, 3), []
-            # In fours, so that x86's addressing modes do most of the arithmetic.
-            for _ in range(out.width // 4):
-                twice = out.offset(start, step, integer(16))
-                places += [start, out.offset(start, step), twice, out.offset(start, thrice)]
-                start = out.offset(start, step, integer(32))
-            return self._at(places)
-
-        if out.machine.scattered and not self.kind.members:
-            return anyhow()
-        return out.choose(out.both(out.guard(self.address), out.all(out.mask)), evenly, anyhow)
-
-    def _is_maskable(self) -> bool:
-        return self.kind.element.size in self.out.machine.masked
+    def scaled(self, likely: int | None) -> Sequence[Value]:
+        """Access lanes whose stride is known only at run time."""
+        gaps = bool(self.data) and abs(likely or 0) != self.kind.bits // 8
+        return by_its_step(
+            self, likely if is_run(self.kind, likely) and not gaps else None, self._at
+        )
 
     def _one_by_one(self) -> Sequence[Value]:
         return self._at(self.out.each_lane(self.address))
@@ -209,7 +174,7 @@ class _Access:
         out, run = self.out, _Run(self, step)
         if self.in_scratch and not self.data:
             return self.if_stride_holds(guard, run.load_whole)
-        maskable = self._is_maskable()
+        maskable = self.kind.element.size in out.machine.masked
         if out.machine.free_masks and maskable:
             return self.if_stride_holds(guard, run.masked)
         # AVX2's masked accesses are very slow on AMD's cores.

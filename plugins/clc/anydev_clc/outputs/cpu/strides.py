@@ -61,6 +61,10 @@ def _kind(instruction: Instruction) -> str:
     return instruction.intrinsic or instruction.op
 
 
+def _is_term(instruction: Instruction) -> bool:
+    return instruction.op in (*_CASTS, "add", "sub", "mul", "shl")
+
+
 def unit_of(instruction: Instruction) -> int:
     """What it divides by, if it turns bytes into elements or is how LLVM narrows an index; or 0."""
     op = instruction.op
@@ -84,15 +88,17 @@ class _Finder:
     def __init__(self, shapes: Shapes, code: list[Instruction]) -> None:
         self.shapes, self.code = shapes, code
         self.made = {each.name: each for each in code if each.name}
+        flow = shapes.schedule.layout.flow
+        self.counters = {i.name for i in flow.function.instructions(flow.loops) if i.op == "phi"}
         self.extents = self._extents()
 
     def scaled(self, scratch: Collection[str]) -> dict[str, int]:
         regular = self._regular()
-        roots = [name for name, each in regular.items() if self._is_root(each)]
-        rooted = self._following(roots, regular.values())
         likely: dict[str, int] = {}
         for name, each in regular.items():
             likely[name] = self._likely_stride(each, likely)
+        roots = [name for name, each in regular.items() if likely[name] and self._is_root(each)]
+        rooted = self._following(roots, regular.values())
         addresses = (each.operands[-1] for each in self.code if each.plain_access)
         wanted = [a for a in addresses if a.name in rooted and a.name not in scratch]
         names = [address.name for address in wanted if not self._is_in_a_column(address)]
@@ -126,17 +132,21 @@ class _Finder:
             )
             return shifted or each.op in _CASTS
 
-        tests = (each for each in self.code if each.op == "icmp")
-        sides = (each.operands for each in tests if all(v.integer is None for v in each.operands))
-        bounds = (v.name for pair in sides for v in pair if self.shapes[v] == UNIFORM)
-        return {name for name in self._sources(bounds, keeps_size) if name[0] == "%"}
+        moving = self._following(_IDS | self.counters, [i for i in self.code if i.pure])
+        found: set[str] = set()
+        for each in self.code:
+            if _kind(each) in ("icmp", "smin", "umin"):
+                index, bound = sorted(
+                    (v.name for v in each.operands), key=lambda n: n not in moving
+                )
+                if index in moving and bound not in moving and bound[0] == "%":
+                    # In `x * sx >= sx`, the bound is a stride after all.
+                    found |= self._sources([bound], keeps_size) - self._sources([index], _is_term)
+        return {name for name in found if name[0] == "%"}
 
     def _is_length(self, factor: Value) -> bool:
-        parts = self._sources([factor.name], lambda i: i.op in (*_CASTS, "mul", "add", "shl"))
-        counters = self.shapes.schedule.layout.flow.loops
-        blocks = self.shapes.schedule.layout.flow.function.blocks
-        counts = any(phi.name in parts for header in counters for phi in blocks[header].phis)
-        return counts or not (parts.isdisjoint(self.extents) and parts.isdisjoint(_IDS))
+        parts = self._sources([factor.name], _is_term)
+        return any(map(parts.intersection, (self.extents, self.counters, _IDS)))
 
     def _is_root(self, instruction: Instruction) -> bool:
         return _factor(self.shapes, instruction) is not None
@@ -173,10 +183,18 @@ class _Finder:
             return each.op in _LOGIC
         if each.type.kind not in ("int", "pointer") or each.type.bits not in WORD_BITS:
             return False
+        if each.name in self.counters and any(map(self._is_increment, each.operands)):
+            return False  # Each work-item walks through a share of its own.
         if factor := _factor(self.shapes, each):
             return not self._is_length(factor)
         choice = _kind(each) in _CHOICES or (each.op in _CASTS and each.operands[0].type is I1)
         return choice or is_linear(self.shapes, each)
+
+    def _is_increment(self, value: Value) -> bool:
+        made = self.made.get(value.name)
+        if not made or made.op not in _SUMS or made.operands[0].name not in self.counters:
+            return False
+        return all(each.integer is not None for each in made.operands[1:])
 
     def _is_in_a_column(self, address: Value) -> bool:
         """Tell whether it is like `a[x * height + y]`, where another axis is the contiguous one."""
