@@ -6,8 +6,16 @@ import re
 import sys
 from dataclasses import replace
 
-from anydev.plugin import CUDA_CPP_HEADERS, Code, CompileError, Format, Source, device_code
-from anydev_cuda import library, nvrtc
+from anydev.plugin import (
+    CUDA_CPP_HEADERS,
+    Code,
+    CompileError,
+    Format,
+    Source,
+    Specialization,
+    device_code,
+)
+from anydev_cuda import folding, library, nvrtc
 
 _NOT_FOUND = "cannot open source file"
 _CURABLE = re.compile(
@@ -23,6 +31,8 @@ _IMPLICIT = "anydev_implicit.h"
 
 def compile_source(source: Source, format: Format) -> Code:
     """Compile to a cubin or to PTX. A source that NVRTC takes is never adapted."""
+    if source.specialization:
+        return _specialized(source, format, source.specialization)
     if source.language != "hip":
         try:
             return nvrtc.compile_source(source, format)
@@ -42,25 +52,48 @@ def compile_source(source: Source, format: Format) -> Code:
         raise (error if _NOT_FOUND in failure.log else failure) from None
     if cut is None:
         raise failure
-    return replace(_leniently(cut.source, format), dependencies=cut.dependencies)
+    return replace(_leniently(cut.source, format, cut=True), dependencies=cut.dependencies)
 
 
-def _leniently(source: Source, format: Format) -> Code:
-    """Compile with more headers, and with every function taken for device code, as CuPy does."""
+def _specialized(source: Source, format: Format, wanted: Specialization) -> Code:
+    """Adapt the source just as it was for its module, whose other kernels may have decided how."""
+    if (adapted := wanted.kernel.extra.get("adapted")) is None:
+        return folding.fold(source, wanted, format, {})
+    cut = device_code(source, nvrtc.macros(source, format)) if adapted["cut"] else None
+    source, stand_ins = _lenient(cut.source if cut else source, adapted["cures"])
+    code = _without_our_headers(folding.fold(source, wanted, format, stand_ins))
+    return replace(code, dependencies=cut.dependencies) if cut else code
+
+
+def _leniently(source: Source, format: Format, cut: bool = False) -> Code:
+    """Compile, adding each declaration that the errors miss. The kernels note what was done."""
+    cures: list[str] = []
+    while True:
+        lenient, stand_ins = _lenient(source, cures)
+        try:
+            code = nvrtc.compile_source(lenient, format, stand_ins)
+            break
+        except CompileError as error:
+            if not (more := [line for line in library.cures(error.log) if line not in cures]):
+                raise
+            cures += more
+    note = {"adapted": {"cut": cut, "cures": cures}}
+    kernels = (replace(it, extra={**it.extra, **note}) for it in code.kernels or ())
+    return _without_our_headers(replace(code, kernels=tuple(kernels)))
+
+
+def _lenient(source: Source, cures: list[str]) -> tuple[Source, dict[str, str]]:
+    """Add more headers, and take every function for device code, as CuPy does."""
     implicit = [library.built_in_functions()]
     implicit += ["#include <hip/hip_runtime.h>\n"] * (source.language == "hip")
     # libcu++, which stands in for the standard headers, needs C++17.
     options = [_OLD_STANDARD.sub("-std=c++17", option) for option in source.options]
     options = [f"--pre-include={_IMPLICIT}", *options, f"-I{CUDA_CPP_HEADERS}"]
     options += (spellings[0] for spellings in _SWITCHES if {*spellings}.isdisjoint(options))
-    source, stand_ins = replace(source, options=tuple(options)), library.cxx_headers()
-    while True:
-        try:
-            code = nvrtc.compile_source(source, format, stand_ins | {_IMPLICIT: "".join(implicit)})
-            break
-        except CompileError as error:
-            if not (more := [line for line in library.cures(error.log) if line not in implicit]):
-                raise
-            implicit += more
+    stand_ins = library.cxx_headers() | {_IMPLICIT: "".join([*implicit, *cures])}
+    return replace(source, options=tuple(options)), stand_ins
+
+
+def _without_our_headers(code: Code) -> Code:
     own = (path for path in code.dependencies if not path.startswith(str(CUDA_CPP_HEADERS)))
     return replace(code, dependencies=tuple(own))

@@ -10,14 +10,16 @@ from pathlib import Path
 from anydev.plugin import CUDA_CPP_HEADERS, Code, Compiler, Format, Source, hookimpl
 
 _PACKAGE = Path(__file__).parent
-_COMPILING = ("adapting", "headers", "library", "nvrtc", "toolkit")
+_COMPILING = ("adapting", "folding", "headers", "library", "nvrtc", "toolkit", "wrapping")
 _SHARED = CUDA_CPP_HEADERS.parent
 
 
 @hookimpl
 def anydev_compilers() -> list[Compiler]:
     return [
-        Compiler(language=language, format=name, version=_version, backend=backend)
+        Compiler(
+            language=language, format=name, version=_version, backend=backend, specializes=True
+        )
         for language, backend in (("cuda", ""), ("hip", "cuda"))
         for name in ("cubin", "ptx")
     ]
@@ -39,7 +41,7 @@ def _version() -> str:
     # Whether it is there decides how bfloat16 parameters are described.
     parts.append(f"ml_dtypes:{find_spec('ml_dtypes') is not None}")
     ours = [_PACKAGE / f"{name}.py" for name in _COMPILING]
-    ours += [_PACKAGE / "standard.h", *_SHARED.glob("*.py")]
+    ours += [*_PACKAGE.glob("*.h"), *_SHARED.glob("*.py")]
     ours += [path for path in _SHARED.rglob("*.*") if path.suffix in (".h", ".cuh", ".hpp")]
     ours += _PACKAGE.glob("formats/*.py")
     checksum = zlib.crc32(b"".join(path.read_bytes() for path in sorted(ours)))

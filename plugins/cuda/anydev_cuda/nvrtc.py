@@ -29,7 +29,7 @@ from anydev.plugin import (
     with_requested_names,
 )
 from anydev_cuda import headers, toolkit
-from anydev_cuda.formats import bodies, ptx
+from anydev_cuda.formats import bodies, ptx, traits
 from anydev_cuda.formats.dwarf import Declarations
 
 _ARCH_OPTION = re.compile(r"(?:-arch|--gpu-architecture)=(?:sm|compute)_(\w+)")
@@ -60,51 +60,73 @@ class _Output:
 
 def compile_source(source: Source, format: Format, more: Mapping[str, str] | None = None) -> Code:
     """Compile to a cubin or to PTX. `more` has the texts of further stand-ins for headers."""
-    sm = _architecture(source, format)
-    _check_architecture(sm)
-    _check_nesting(source)
-    files = headers.user_files(source)
-    seeded = _with_seed(source)
-    stand_ins = headers.stand_ins(source, more or {})
-    types = _Types(seeded, files, stand_ins, sm)
-    helper = threading.Thread(target=types.read)
+    job = Job(source, format, more or {})
+    helper = threading.Thread(target=job.types.read)
     try:
-        with headers.edited(seeded, files) as (clean, prefix):
-            options = [*_code_options(source, sm, format), *_options(clean)]
-            output = _run(clean, stand_ins, options, helper.start)
-        kernels, variables = ptx.describe(output.ptx.decode("ascii", "replace"))
+        code, text, symbols = job.run(helper.start)
+        functions, outside = ptx.split(text)
+        kernels, variables = ptx.contents(functions, outside)
+        kernels = tuple(map(traits.Module(functions, outside).noted, kernels))
     finally:
         if helper.is_alive():
             helper.join()
-    log = _DEPRECATION.sub("", output.log).replace(prefix, "")
-    if not output.ok:
-        raise CompileError(f"NVRTC could not compile {source.name}", log)
-    if _OPENMP.search(source.data):  # NVRTC reports the other pragmas that it ignores.
-        log = f"{source.name}: warning: '#pragma omp' has no effect on a GPU\n{log}".strip()
-    data = output.cubin if format.name == "cubin" else output.ptx
-    if not data:
-        raise CompileError(
-            f"with the options {' '.join(source.options)} NVRTC makes no {format.name}"
-        )
-
     try:
-        declarations = types.covering(
+        declarations = job.types.covering(
             [it.symbol for it in kernels] + [it.symbol for it in variables]
         )
         kernels = tuple(map(declarations.typed_kernel, kernels))
         variables = tuple(map(declarations.typed_variable, variables))
     except (ValueError, LookupError, TypeError):
         _logger.debug("%s: no debug information, so types come from symbols alone", source.name)
-    return Code(
-        format=format.name,
-        data=data,
-        arch=format.arch,
-        kernels=tuple(with_requested_names(kernels, output.symbols)),
-        variables=tuple(with_requested_names(variables, output.symbols)),
-        log=log,
-        dependencies=tuple(sorted(files)),
-        extra={"any_ptx_version": True} if format.name == "ptx" else {},
+    return replace(
+        code,
+        kernels=tuple(with_requested_names(kernels, symbols)),
+        variables=tuple(with_requested_names(variables, symbols)),
     )
+
+
+class Job:
+    """A source that is ready for NVRTC, with its headers read."""
+
+    def __init__(self, source: Source, format: Format, more: Mapping[str, str]) -> None:
+        self._source, self._format, self._sm = source, format, _architecture(source, format)
+        _check_architecture(self._sm)
+        _check_nesting(source)
+        self._files = headers.user_files(source)
+        self._seeded, self._stand_ins = _with_seed(source), headers.stand_ins(source, more)
+        self.types = _Types(self._seeded, self._files, self._stand_ins, self._sm)
+
+    def run(
+        self, start: Callable[[], object] = tuple, edit: Callable[[bytes], bytes] = bytes
+    ) -> tuple[Code, str, dict[str, str]]:
+        """Make the code, still undescribed. Also return its PTX, and the symbols of `names`.
+
+        `edit` changes the headers, if their copies would mean the same.
+        """
+        source, format = self._source, self._format
+        edit = edit if edit is bytes or headers.movable(source, self._files) else bytes
+        with headers.edited(self._seeded, self._files, edit) as (clean, prefix):
+            options = [*_code_options(source, self._sm, format), *_options(clean)]
+            output = _run(clean, self._stand_ins, options, start)
+        log = _DEPRECATION.sub("", output.log).replace(prefix, "")
+        if not output.ok:
+            raise CompileError(f"NVRTC could not compile {source.name}", log)
+        if _OPENMP.search(source.data):  # NVRTC reports the other pragmas that it ignores.
+            log = f"{source.name}: warning: '#pragma omp' has no effect on a GPU\n{log}".strip()
+        data = output.cubin if format.name == "cubin" else output.ptx
+        if not data:
+            raise CompileError(
+                f"with the options {' '.join(source.options)} NVRTC makes no {format.name}"
+            )
+        code = Code(
+            format=format.name,
+            data=data,
+            arch=format.arch,
+            log=log,
+            dependencies=tuple(sorted(self._files)),
+            extra={"any_ptx_version": True} if format.name == "ptx" else {},
+        )
+        return code, output.ptx.decode("ascii", "replace"), output.symbols
 
 
 def macros(source: Source, format: Format) -> dict[str, str]:

@@ -38,9 +38,14 @@ def makes_strings(text: bytes) -> bool:
     return _STRING_MACRO.search(re.sub(rb"\\\r?\n", b"", text)) is not None
 
 
+def only_code(text: bytes) -> bytes:
+    """Blank the comments, strings and escaped line ends."""
+    return _NOT_CODE.sub(_blank, text.replace(b"\\\r\n", b" \\\n"))
+
+
 def unreachable(text: bytes, in_macros: bool = True) -> bytes:
     """Start each function's body with an endless loop."""
-    code = _NOT_CODE.sub(_blank, text.replace(b"\\\r\n", b" \\\n"))
+    code = only_code(text)
     starts = list(_starts(_DIRECTIVE.sub(_blank, code), 0))
     for line in _DIRECTIVE.finditer(code):
         if in_macros and (macro := _DEVICE_MACRO.match(line[0])):

@@ -116,7 +116,7 @@ class Cubin:
             ]
         except (struct.error, ModuleError):
             return False
-        return bool(found) and all(map(_is_read_only, found))
+        return bool(found) and all(map(is_read_only, found))
 
     def _symbols(self) -> Iterator[tuple[str, int, int, str, int]]:
         for table in self._sections:
@@ -181,7 +181,8 @@ def _holds_variables(section: str) -> bool:
     return section.startswith(".nv.global") or section == ".nv.constant3"
 
 
-def _is_read_only(symbol: str) -> bool:
+def is_read_only(symbol: str) -> bool:
+    """Tell whether a symbol is data of the compiler's or the toolkit's that nothing writes."""
     if scope := _FILE_SCOPE.match(symbol):
         symbol = "_ZN" + symbol[scope.end() + int(scope[1]) :]
     return _READ_ONLY.match(symbol) is not None

@@ -35,7 +35,9 @@ _WORD_LOAD = re.compile(
 
 
 @dataclass(frozen=True)
-class _Function:
+class Function:
+    """The parts of a kernel's or a device function's text."""
+
     is_kernel: bool
     parameters: str
     directives: str
@@ -44,13 +46,20 @@ class _Function:
 
 def describe(text: str) -> tuple[tuple[KernelInfo, ...], tuple[Variable, ...]]:
     """List a module's kernels and variables."""
-    functions, outside = _split(_COMMENT_OR_STRING.sub(" ", text))
+    return contents(*split(text))
+
+
+def contents(
+    functions: dict[str, Function], outside: str
+) -> tuple[tuple[KernelInfo, ...], tuple[Variable, ...]]:
+    """List the kernels and variables of a module that has been split."""
     kernels = [_kernel(name, functions) for name, each in functions.items() if each.is_kernel]
     return users_kernels(kernels), name_variables(_variables(outside))
 
 
-def _split(text: str) -> tuple[dict[str, _Function], str]:
+def split(text: str) -> tuple[dict[str, Function], str]:
     """Separate the functions that have bodies from everything else."""
+    text = _COMMENT_OR_STRING.sub(" ", text)
     functions = {}
     outside = []
     at = 0
@@ -60,7 +69,7 @@ def _split(text: str) -> tuple[dict[str, _Function], str]:
         if text.startswith("{", at):
             start, at = at, _block_end(text, at)
             kind, name, parameters, directives = header.groups("")
-            functions[name] = _Function(kind == "entry", parameters, directives, text[start:at])
+            functions[name] = Function(kind == "entry", parameters, directives, text[start:at])
     return functions, "\n".join([*outside, text[at:]])
 
 
@@ -73,7 +82,7 @@ def _block_end(text: str, start: int) -> int:
     return len(text)
 
 
-def _kernel(symbol: str, functions: dict[str, _Function]) -> KernelInfo:
+def _kernel(symbol: str, functions: dict[str, Function]) -> KernelInfo:
     function = functions[symbol]
     code = "".join(functions[name].body for name in _reachable(symbol, functions))
     barrier = bool(_BARRIER.search(code))
@@ -109,7 +118,7 @@ def _fetched(body: str, code: str, count: int) -> list[int]:
     return sorted({int(loads[each]) for each in registers})
 
 
-def _reachable(symbol: str, functions: dict[str, _Function]) -> list[str]:
+def _reachable(symbol: str, functions: dict[str, Function]) -> list[str]:
     found = [symbol]
     for name in found:
         body = functions[name].body
