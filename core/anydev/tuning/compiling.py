@@ -19,6 +19,8 @@ from anydev.errors import ArgumentError, CompileError
 T = TypeVar("T")
 
 _MOST_THREADS = 16
+_BATCH = 8
+"""Choices that are compiled ahead for each thread. The memory cache must hold them all."""
 WORTHWHILE_SECONDS = 2.0
 """A search whose compiles will take less than this never ends a call of `build` early."""
 _CLOCK_TICK = 0.02
@@ -61,14 +63,18 @@ class Compilers:
         """Whether compiles may be running, and so would disturb a timing."""
         return bool(self._running)
 
-    def pay_off(self, choices: int, seconds: float) -> bool:
-        """Tell whether to use threads for this many more choices, with this much time left."""
-        expected = min(self._compiling / max(self._calls, 1) * min(choices, 1 << 60), seconds)
-        return (
-            self.threads > 1
-            and expected >= WORTHWHILE_SECONDS
-            and 2 * self._compiling > self._building
-        )
+    def next_batch(self, choices: int, seconds: float) -> int:
+        """Return how many choices to compile together, given the choices and the time left."""
+        each = self._compiling / max(self._calls, 1)
+        if self.threads == 1 or not self._pays_off(min(each * min(choices, 1 << 60), seconds)):
+            return 1
+        if self._pool is None:  # little is lost if `build` turns out not to repeat itself
+            return self.threads
+        # A budget must last for several batches, since each steers the next.
+        return self.threads * max(1, int(min(_BATCH, seconds / (_BATCH * each or 1))))
+
+    def _pays_off(self, expected: float) -> bool:
+        return expected >= WORTHWHILE_SECONDS and 2 * self._compiling > self._building
 
     def call(self, build: Callable[[], T], may_postpone: bool) -> T:
         """Call the user's code. Raise `Postponed` if it was, even where that code caught it."""
@@ -134,6 +140,8 @@ class Compilers:
 
     def close(self) -> None:
         """Start no more compiles. After Ctrl-C, those that have begun end by themselves."""
+        if ahead.current.scheduler is self:  # Ctrl-C came as `call` was ending
+            ahead.current.scheduler = None
         if self._pool is not None:
             self._pool.shutdown(wait=not self._running, cancel_futures=True)
 

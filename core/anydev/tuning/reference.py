@@ -37,10 +37,14 @@ class _Output:
         self._scratch: Data | None = None
 
     def _used(self, data: Data) -> Data:
-        """Leave out the fourth slot of each `float3` and the like, which holds anything."""
+        """View an array as the kernel's type, if that has padding, which may hold anything."""
         parameter = self.array.parameter
-        if parameter and parameter.lanes and parameter.dtype and parameter.dtype.base == data.dtype:
-            return data.reshape(-1, *parameter.dtype.shape)[:, : parameter.lanes]
+        if parameter is None or (pointee := parameter.dtype) is None:
+            return data
+        if parameter.lanes and pointee.base == data.dtype:
+            return data.reshape(-1, *pointee.shape)[:, : parameter.lanes]
+        if pointee.names and data.itemsize == 1 and data.size % pointee.itemsize == 0:
+            return data.reshape(-1).view(pointee)
         return data
 
     def _converts(self, other: Array) -> bool:

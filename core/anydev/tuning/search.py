@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-import random
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -17,23 +17,16 @@ from anydev.tuning import records, report, timing
 from anydev.tuning.candidates import Abort, Array, Candidate, Dropped
 from anydev.tuning.comparing import Tolerance
 from anydev.tuning.compiling import Compilers, Postponed
-from anydev.tuning.records import Record, Row
+from anydev.tuning.records import Record
 from anydev.tuning.reference import Reference
 from anydev.tuning.saving import Saved
 from anydev.tuning.space import Space, label
-
-SKIPPED = "build returned None"
+from anydev.tuning.standings import SKIPPED, Standings
 
 _SEARCH_SHARE = 0.9
 """The part of a budget before the final rounds."""
-_MOST_FAILURES, _MOST_SKIPS = 20, 10_000
-"""How long a search with a budget looks for its first valid choice, in order and then at random."""
-_RANDOM_START = 8
-_BATCH = 8
-"""Choices that are compiled ahead for each thread. The memory cache must hold them all."""
 _MOST_PASSES = 8
-_FINALISTS, _FINAL_ROUNDS, _CLOSE, _RUNNERS_UP, _NEAR = 8, 3, 1.08, 3, 1.3
-_FINAL_SECONDS = 2.0
+_FINAL_ROUNDS, _FINAL_SECONDS = 3, 2.0
 
 
 class Search:
@@ -58,13 +51,9 @@ class Search:
         self._cutoff = self._started + (math.inf if budget is None else budget * _SEARCH_SHARE)
         self._compilers = Compilers()
         self._progress = report.Progress(space.size, budget)
-        self._runs: dict[int, list[float]] = {}
-        self._reasons: dict[int, str] = {}
-        self._best = math.inf
-        self._failures = 0
+        self._standings = Standings(space)
         self._reference: Reference | None = None
         self._latest: tuple[int, Candidate] | None = None
-        self._hints: list[int] = []
 
     def run(self) -> tuple[Candidate, Record, bool]:
         """Return the winner and the record, and tell whether they came from the cache."""
@@ -79,7 +68,7 @@ class Search:
             self._latest = self._reference = None
 
     def _run(self) -> tuple[Candidate, Record, bool]:
-        order, key = self._order(), ""
+        order, key = self._standings.order(self._deadline), ""
         for number in order:
             if self._build(number) is None:
                 continue
@@ -88,17 +77,17 @@ class Search:
                 if found := records.find(key, self._recall):
                     return *found, True
             if self._build(number) is not None:
-                self._try(number)
-            if self._runs:
+                self._try(number, self._standings.best)
+            if self._standings.runs:
                 break
         while time.perf_counter() < self._cutoff and self._try_some(order):
             pass
         self._finals()
         winner, candidate = self._winner()
-        complete = len(self._runs) + len(self._reasons) == self._space.size
+        complete = self._standings.tried == self._space.size
         notes = list(self._reference.notes if self._reference else ())
         budget = None if complete else self._budget
-        record = Record(winner, candidate.fingerprint(), self._rows(), notes, budget)
+        record = Record(winner, candidate.fingerprint(), self._standings.rows(), notes, budget)
         records.store(key, record)
         return candidate, record, False
 
@@ -110,53 +99,24 @@ class Search:
     def _recall(self, record: Record) -> tuple[Candidate, Record] | None:
         """Build a remembered winner, unless it no longer builds or is no longer the same launch."""
         if not record.covers(self._budget):
-            self._hints.append(record.winner)
+            self._standings.hints.append(record.winner)
             return None
         candidate = self._build(record.winner)
         if candidate is None or candidate.fingerprint() != record.fingerprint:
             return None
         return candidate, record
 
-    def _order(self) -> Iterator[int]:
-        """Yield the choices to try, each once."""
-        size, first = self._space.size, 0
-        while first < size and (self._budget is None or not (self._runs or self._is_stuck(1))):
-            if first not in self._reasons:
-                yield first
-            first += 1
-        given: set[int] = set()
-        for number in self._sample() if first < size else ():
-            if not self._runs and self._is_stuck(2) and time.perf_counter() > self._deadline:
-                return
-            if number >= first and number not in given and number not in self._reasons:
-                given.add(number)
-                yield number
-
-    def _is_stuck(self, times: int) -> bool:
-        return self._failures >= times * _MOST_FAILURES or len(self._reasons) >= times * _MOST_SKIPS
-
-    def _sample(self) -> Iterator[int]:
-        """Yield random choices, and in turn with them the neighbours of the best so far."""
-        draw, centre, near = random.Random(0), None, iter(self._hints)
-        for number in self._space.shuffled(draw):
-            yield number
-            if len(self._runs) >= _RANDOM_START and self._best != centre:
-                centre, near = self._best, iter(self._space.near(self._ranked()[0], draw))
-            yield from islice(near, 2)
-
     def _try_some(self, order: Iterator[int]) -> bool:
         """Try the next choice, or the next several if threads can compile them. False if none."""
-        compilers, left = self._compilers, self._space.size - len(self._runs) - len(self._reasons)
-        together = compilers.pay_off(left, self._cutoff - time.perf_counter())
-        # With a budget, what one batch shows should steer the next.
-        count = compilers.threads * (_BATCH if self._budget is None else 2) if together else 1
+        compilers, left = self._compilers, self._space.size - self._standings.tried
+        count = compilers.next_batch(left, self._cutoff - time.perf_counter())
         waiting = list(islice(order, count))
         if not waiting:
             return False
         for turn in range(_MOST_PASSES + 1):
             if turn == _MOST_PASSES and waiting:  # each call of `build` makes a new source
                 compilers.give_up()
-            waiting = [number for number in waiting if not self._settle(number, together)]
+            waiting = [number for number in waiting if not self._settle(number, count > 1)]
             compilers.wait(self._cutoff, self._show)
         return True
 
@@ -172,7 +132,7 @@ class Search:
         if self._compilers.busy:
             self._latest = None
             return False
-        self._try(number)
+        self._try(number, self._standings.best)
         return True
 
     def _build(self, number: int, may_postpone: bool = False) -> Candidate | None:
@@ -185,12 +145,15 @@ class Search:
         if isinstance(candidate, Candidate):
             self._latest = number, candidate
             return candidate
-        if number not in self._reasons:
+        if number not in self._standings.reasons:
             self._drop(number, SKIPPED)
         return None
 
-    def _try(self, number: int) -> None:
-        """Run the choice that was just built. Its first launch is verified, and is not timed."""
+    def _try(self, number: int, rival: float) -> None:
+        """Time the choice that was just built, until it is known or has lost to a rival's time.
+
+        Its very first launch is verified, and is not timed.
+        """
         assert self._latest is not None
         candidate = self._latest[1]
         # An error of the user's earlier work is no fault of this choice.
@@ -198,15 +161,15 @@ class Search:
 
         def trial(arrays: list[Array], saved: Saved) -> list[float]:
             reference = self._reference
-            if number in self._runs:
-                return timing.measure(candidate, saved.restore, deadline=self._deadline)
+            if number in self._standings.runs:
+                return timing.measure(candidate, saved.restore, rival, self._deadline)
             if self._check is not None:
                 self._run_check(number, candidate)
             elif reference is None:
                 reference = Reference(candidate, arrays, self._tolerance, saved.restore)
             else:
                 reference.verify(candidate, arrays)
-            runs = timing.measure(candidate, saved.restore, self._best, self._cutoff)
+            runs = timing.measure(candidate, saved.restore, rival, self._cutoff)
             self._reference = reference
             return runs
 
@@ -216,8 +179,7 @@ class Search:
             return saved.around(partial(trial, arrays, saved))
 
         if runs := self._guarded(number, protected):
-            self._runs.setdefault(number, []).extend(runs)
-            self._best = min(self._best, timing.score(self._runs[number]))
+            self._standings.add(number, runs)
             self._show()
 
     def _run_check(self, number: int, candidate: Candidate) -> None:
@@ -249,45 +211,35 @@ class Search:
         return None
 
     def _drop(self, number: int, reason: str) -> None:
-        self._runs.pop(number, None)
-        self._reasons[number] = reason
-        self._failures += reason != SKIPPED
+        self._standings.drop(number, reason)
         self._show()
-
-    def _ranked(self) -> list[int]:
-        return sorted(self._runs, key=lambda number: timing.score(self._runs[number]))
 
     def _finals(self) -> None:
         """Time the closest choices again in turns, so that a noisy moment decides nothing."""
-        now = time.perf_counter()
+        standings, now = self._standings, time.perf_counter()
         end = min(self._deadline, now + max(_FINAL_SECONDS, (now - self._started) / 4))
-        rounds: dict[int, int] = {}
-        while len(ranked := self._ranked()) > 1 and rounds.get(ranked[0], 0) < _FINAL_ROUNDS:
-            best = timing.score(self._runs[ranked[0]])
-            close = [
-                number
-                for place, number in enumerate(ranked[:_FINALISTS])
-                if min(self._runs[number]) <= best * (_NEAR if place < _RUNNERS_UP else _CLOSE)
-            ]
-            if len(close) < 2:
+        self._again(standings.doubtful(), (now + end) / 2, standings.best)
+        rounds: Counter[int] = Counter()
+        while len(close := standings.close()) > 1 and rounds[close[0]] < _FINAL_ROUNDS:
+            rounds.update(close)
+            if not self._again(close, end, math.inf):
                 return
-            for number in close:
-                if time.perf_counter() >= end:
-                    return
-                rounds[number] = rounds.get(number, 0) + 1
-                if self._build(number) is not None:
-                    self._try(number)
+
+    def _again(self, numbers: list[int], end: float, rival: float) -> bool:
+        """Time some choices once more, and tell whether there was time for all."""
+        for number in numbers:
+            if time.perf_counter() >= end:
+                return False
+            if self._build(number) is not None:
+                self._try(number, rival)
+        return True
 
     def _winner(self) -> tuple[int, Candidate]:
         """Build the fastest choice last, so that whatever `build` sets up is the winner's."""
-        for number in self._ranked():
+        for number in self._standings.ranked():
             if (candidate := self._build(number)) is not None:
                 return number, candidate
-        raise LaunchError(report.failure(self._space, self._rows()))
-
-    def _rows(self) -> list[Row]:
-        timed = [(n, timing.score(runs), len(runs), None) for n, runs in self._runs.items()]
-        return sorted([*timed, *((n, None, 0, reason) for n, reason in self._reasons.items())])
+        raise LaunchError(report.failure(self._space, self._standings.rows()))
 
     def _show(self) -> None:
-        self._progress.show(len(self._runs) + len(self._reasons), self._best)
+        self._progress.show(self._standings.tried, self._standings.best)

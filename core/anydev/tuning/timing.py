@@ -24,10 +24,7 @@ def score(runs: Sequence[float]) -> float:
 
 
 def measure(
-    candidate: Candidate,
-    restore: Callable[[], None],
-    best: float = math.inf,
-    deadline: float = math.inf,
+    candidate: Candidate, restore: Callable[[], None], best: float, deadline: float
 ) -> list[float]:
     """Time a launch that has run before, each time from the saved data, until enough is known."""
     runs: list[float] = []

@@ -32,6 +32,13 @@ kernel void triples(global float3* out, int how) {
     ((global float4*)out)[I] = (float4)(1, 2, how == 3 ? 4 : 3, how);
 }
 
+typedef struct { uchar id; float value; } Record;
+
+kernel void records(global Record* out, int how) {
+    ((global uchar*)(out + I))[1] = how;
+    out[I].value = how == 3 ? 2 : 1 + how * 1e-6f;
+}
+
 kernel void spin(global uint* p, int turns) {
     volatile uint waste = 1;
     for (int k = 0; k < turns; k++) waste = waste * 3 + 1;

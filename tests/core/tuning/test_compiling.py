@@ -35,7 +35,7 @@ class Watched(toy.Shout):
 @pytest.fixture
 def compiler(plug, monkeypatch):
     monkeypatch.setenv("ANYDEV_TUNE_THREADS", "2")
-    monkeypatch.setattr(compiling.Compilers, "pay_off", lambda self, *_: self.threads > 1)
+    monkeypatch.setattr(compiling.Compilers, "_pays_off", lambda *_: True)
     return plug(Watched(), "shout")
 
 
@@ -58,7 +58,7 @@ def test_each_source_is_compiled_once_and_never_during_a_timing(dev, compiler, m
         return launch
 
     monkeypatch.setattr(timing, "_once", once)
-    best = anydev.tune(build, {"name": ["A", "B", "BAD", "C", "D"], "block": [1, 2]})
+    best = anydev.tune(build, {"block": [1, 2], "name": ["A", "B", "BAD", "C", "D"]})
     assert sorted(compiler.compiled) == [(it, it != "A") for it in ("A", "B", "BAD", "C", "D")]
     assert [it.reason for it in best.trials if it.reason] == [
         "CompileError: refused\nerror: bad"
@@ -104,6 +104,19 @@ def test_a_short_search_or_one_thread_ends_no_call_early(setting, dev, plug, mon
     compiler = plug(Watched(), "shout")
     anydev.tune(lambda name: bound(dev, name), {"name": list("ABC")})
     assert compiler.compiled == [("A", False), ("B", False), ("C", False)]
+
+
+def test_ctrl_c_during_the_compiles_leaves_later_ones_alone(dev, compiler, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(compiling, "wait_for", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        anydev.tune(lambda name: bound(dev, name), {"name": list("ABCDEF")})
+    assert dev.compile("F", "shout").kernels == ("f",) and ("F", False) in compiler.compiled
+    for thread in threading.enumerate():
+        if "tuner" in thread.name:
+            thread.join()
 
 
 def test_a_bad_thread_count(dev, monkeypatch):

@@ -141,6 +141,12 @@ def test_the_unused_slot_of_a_float3(host, kernels):
     assert dropped(anydev.tune(lambda how: kernels["triples"].bind(out, how, size=4), HOW)) == [3]
 
 
+def test_structs_that_are_passed_as_bytes(host, kernels):
+    out = host.zeros(32, "uint8")
+    best = anydev.tune(lambda how: kernels["records"].bind(out, how, size=4), HOW)
+    assert dropped(best) == [3] and best.trials[3].reason.endswith("out[0].value is 2.0, not 1.0")
+
+
 def test_other_kernels_and_other_float_types(host):
     module = host.compile("""
         kernel void a(global float* x) { x[get_global_id(0)] = 0.1f; }

@@ -58,6 +58,17 @@ def test_noise_and_one_lucky_run_do_not_pick_the_winner(launch, priced):
     assert anydev.tune(priced(lambda x: launch, cost), {"x": range(10)}).choice == {"x": 4}
 
 
+def test_a_choice_that_lost_in_a_noisy_moment_is_timed_again(launch, priced):
+    draw, unlucky = random.Random(0), iter([3.9])
+
+    def cost(x):
+        return x * (next(unlucky, 1) if x == 0.009 else draw.choice([1, 1, 1, 4]))
+
+    assert anydev.tune(priced(lambda x: launch, cost), {"x": [0.01, 0.011, 0.009]}).choice == {
+        "x": 0.009
+    }
+
+
 def test_each_kind_of_invalid_choice_has_its_reason(host, kernels):
     data = host.zeros(4096, "int32")
 
