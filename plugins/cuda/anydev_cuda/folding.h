@@ -2,7 +2,7 @@
 // function, so only the one that is called costs any code. The user's macros are in force here and
 // afterwards, which is why every name has a prefix.
 #undef __global__
-#ifdef ANYDEV_NO_INLINE_KEYWORD
+#ifdef anydev_no_inline_keyword
 #define __global__ __device__
 #else
 #define __global__ __device__ __forceinline__

@@ -92,7 +92,7 @@ def _compile(
 
 def _layout(kernel: KernelInfo, found: Traits) -> list[tuple[int, int]]:
     """List each parameter's size and alignment."""
-    given = {at: alignment for at, alignment in found.alignments}
+    given = dict(map(tuple, found.alignments))
     sizes = map(argument_bytes, kernel.parameters or ())
     return [(size, given.get(at, size)) for at, size in enumerate(sizes)]
 
@@ -122,7 +122,7 @@ def _build(
     for spelling, names in spellings:
         data = edit(source.data) + wrapper.text(spelling, guessed=bool(names)).encode()
         # `inline` is illegal twice, and in an explicit instantiation.
-        for defines in (source.defines, (*source.defines, ("ANYDEV_NO_INLINE_KEYWORD", "1"))):
+        for defines in (source.defines, (*source.defines, ("anydev_no_inline_keyword", "1"))):
             whole = replace(source, data=data, defines=defines, options=options, names=names)
             try:
                 code, text, lowered = nvrtc.Job(whole, format, stand_ins).run(edit=edit)
