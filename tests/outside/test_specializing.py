@@ -1,5 +1,7 @@
 """The packages' kernels give the same results with every value and the block folded in."""
 
+from dataclasses import replace
+
 import pytest
 from support.folding import is_folded
 
@@ -33,10 +35,13 @@ class SpecializedRun(Run):
 @pytest.mark.parametrize("name", CASES)
 def test_opencl_c(name, target):
     launch = CASES[name]()
+    if name in MISCOMPILED and "intel" in target:
+        program = replace(launch.program, options=(*launch.program.options, "-cl-opt-disable"))
+        launch = replace(launch, program=program)
     ours = OnAnydev(launch, target)
     kernel, rest = specialized(ours.kernel, ours.arguments, launch.block)
     ours.kernel = lambda *_, **shape: kernel(*rest, **shape)
-    assert_same_results(ours, OnAnydev(launch, target if name in MISCOMPILED else "host"))
+    assert_same_results(ours, OnAnydev(CASES[name](), "host"))
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -26,6 +26,7 @@ _EXPORTS = {
 
 if TYPE_CHECKING:
     from anydev.errors import *
+    from anydev.plugin.accesses import *
     from anydev.plugin.code import *
     from anydev.plugin.commands import *
     from anydev.plugin.cuda_cpp import *
@@ -58,6 +59,7 @@ else:
     _HOMES |= {"import_extension": ".extensions", "unlisted_gpus": ".khronos.drm"}
     _HOMES |= {"hides_gpus": ".khronos.drm", "FaultRecords": ".khronos.faults"}
     _HOMES |= dict.fromkeys(("printed_bundle_formats", "printed_format"), ".khronos.features")
+    _HOMES |= dict.fromkeys(("Accesses", "SeesBlock", "Sum"), ".accesses")
     _HOMES |= dict.fromkeys(("Hidden", "Printed"), ".khronos.printed")
     _HOMES |= {"CUDA_CPP_HEADERS": ".cuda_cpp", "device_code": ".cuda_cpp.host_code"}
     _HOMES |= dict.fromkeys(("DebugEntry", "DebugTypes"), ".cuda_cpp.debug_types")

@@ -20,6 +20,7 @@ from anydev.plugin import (
     compiler_worker,
 )
 from anydev_clc.errors import Refusal, Unplaced
+from anydev_clc.ir.accesses import noted_program
 from anydev_clc.ir.program import Program, Target, convention_note
 from anydev_clc.outlines import Lowered, Outline, make_outline
 from anydev_clc.toolchain import require_llvm
@@ -49,7 +50,7 @@ def _compile(source: Source, format: Format, frontend: str, output: str) -> Code
     # A new worker starts while the front end is imported and runs.
     with _lowering(output, format) as lower:
         target = import_module(output).target(format)
-        program = _translate(source, format, frontend, target)
+        program = noted_program(_translate(source, format, frontend, target))
         sized = {
             name: replace(_without_dtypes(info), extra={**info.extra, **convention_note(format)})
             for name, info in program.kernels.items()
