@@ -10,7 +10,16 @@ from pathlib import Path
 from anydev.plugin import CUDA_CPP_HEADERS, Code, Compiler, Format, Source, hookimpl
 
 _PACKAGE = Path(__file__).parent
-_COMPILING = ("adapting", "folding", "headers", "library", "nvrtc", "toolkit", "wrapping")
+_COMPILING = (
+    "adapting",
+    "folding",
+    "headers",
+    "library",
+    "nvrtc",
+    "restricts",
+    "toolkit",
+    "wrapping",
+)
 _SHARED = CUDA_CPP_HEADERS.parent
 
 

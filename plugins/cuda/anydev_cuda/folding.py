@@ -7,7 +7,7 @@ The new PTX is then compared with the original's traits, and whatever differs is
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from anydev.plugin import (
@@ -24,6 +24,7 @@ from anydev.plugin import (
 from anydev_cuda import headers, nvrtc
 from anydev_cuda.formats import ptx, symbols, traits
 from anydev_cuda.formats.traits import Traits
+from anydev_cuda.restricts import restricted_parameters
 from anydev_cuda.wrapping import PREFIX, Wrapper, with_references
 
 _HEADER = f"{PREFIX}.h"
@@ -41,14 +42,22 @@ def fold(source: Source, wanted: Specialization, format: Format, more: Mapping[s
     if not source.optimize or {"-G", "--device-debug"} & {*source.options}:
         raise _refusal(kernel, "it is compiled without optimisation")
     _check_variables(kernel, original)
-    code, found = _compile(source, wanted, format, more)
+    texts = (source.data, *headers.user_files(source).values())
+    restricted = restricted_parameters(source, kernel, format, more, texts)
+
+    def attempt(wanted: Specialization) -> tuple[Code, Traits]:
+        wrapper = Wrapper(wanted, source.options, texts, restricted)
+        built = _build(source, wrapper, _spellings(source, kernel, texts), format, more)
+        return _checked(wrapper, *built)
+
+    code, found = attempt(wanted)
     # A struct that is indexed at run time, or whose address is kept, must lie in memory. As a
     # parameter it does already, and as a constant each thread would build a copy.
     structs = {at for at, _ in original.alignments}
     numbers = tuple(each for each in wanted.values if each[0] not in structs)
     room = 0 if original.addressed else original.local_bytes
     if found.local_bytes > room and numbers != wanted.values:
-        code, found = _compile(source, replace(wanted, values=numbers), format, more)
+        code, found = attempt(replace(wanted, values=numbers))
     if original.addressed and found.local_bytes and not found.addressed:
         raise _refusal(kernel, "it needs the address of a __grid_constant__ parameter")
     if (structs or original.addressed) and found.local_bytes > original.local_bytes:
@@ -62,13 +71,9 @@ def _check_variables(kernel: KernelInfo, found: Traits) -> None:
         raise _refusal(kernel, f"it shares the variable {name} with its module")
 
 
-def _compile(
-    source: Source, wanted: Specialization, format: Format, more: Mapping[str, str]
-) -> tuple[Code, Traits]:
-    """Compile and check the appended kernel."""
-    kernel, texts = wanted.kernel, [source.data, *headers.user_files(source).values()]
-    wrapper = Wrapper(wanted, source.options, texts)
-    code, text = _build(source, wrapper, _spellings(source, kernel, texts), format, more)
+def _checked(wrapper: Wrapper, code: Code, text: str) -> tuple[Code, Traits]:
+    """Compare the appended kernel's PTX with the original's traits, and describe its code."""
+    kernel = wrapper.kernel
     functions, outside = ptx.split(text)
     module = traits.Module(functions, outside)
     found = module.traits(wrapper.symbol)
@@ -92,13 +97,13 @@ def _compile(
 
 def _layout(kernel: KernelInfo, found: Traits) -> list[tuple[int, int]]:
     """List each parameter's size and alignment."""
-    given = dict(map(tuple, found.alignments))
+    given = {each[0]: each[1] for each in found.alignments}
     sizes = map(argument_bytes, kernel.parameters or ())
     return [(size, given.get(at, size)) for at, size in enumerate(sizes)]
 
 
 def _spellings(
-    source: Source, kernel: KernelInfo, texts: list[bytes]
+    source: Source, kernel: KernelInfo, texts: Iterable[bytes]
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Yield expressions for a kernel. With a guess comes a name whose symbol shows what it is."""
     if kernel.name in (name.removeprefix("&") for name in source.names):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from string import Template
@@ -25,13 +25,21 @@ _MOST_THREADS = 1024
 class Wrapper:
     """The kernel that is appended to a source, whose files are `texts`.
 
+    The parameters at the positions in `restricted` are `__restrict__`.
+
     Attributes:
         directives: Those that its PTX must have.
         in_place: The positions of the parameters that seem to be `__grid_constant__`.
     """
 
-    def __init__(self, wanted: Specialization, options: Sequence[str], texts: Iterable[bytes]):
-        self._wanted, self.kernel = wanted, wanted.kernel
+    def __init__(
+        self,
+        wanted: Specialization,
+        options: Sequence[str],
+        texts: Iterable[bytes],
+        restricted: Collection[int],
+    ) -> None:
+        self._wanted, self.kernel, self._restricted = wanted, wanted.kernel, restricted
         self._parameters = self.kernel.parameters or ()
         self.symbol = "_".join([PREFIX, *re.findall(r"[A-Za-z0-9]+", self.kernel.name)[:4]])
         self.directives = _directives(wanted, options)
@@ -50,15 +58,18 @@ class Wrapper:
         parameters, arguments = [], []
         for at, each in enumerate(self._parameters):
             passed = f"anydev_kernel::anydev_parameter<{at}>"
-            arguments.append(f"{passed}::anydev_argument(anydev_{at})")
-            if at in self.in_place and at not in values and not each.pointer:
+            kind, value = f"{passed}::anydev_value", f"anydev_{at}"
+            if at in self._restricted:
+                kind, value = f"{kind} __restrict", f"+{value}"  # `+` drops the qualifier
+            elif at in self.in_place and at not in values and not each.pointer:
                 kind = f"const __attribute__((grid_constant)) {passed}::anydev_in_place"
-            else:
-                kind = f"{passed}::anydev_value"
             parameters.append(f"{kind} anydev_{at}")
+            arguments.append(f"{passed}::anydev_argument({value})")
         attributes = " ".join(f"__attribute__(({it}))" for it in _attributes(self.directives))
         # A guess is made of names from a symbol, and any of those may be a macro by now.
-        words = re.findall(r"\b[A-Za-z_]\w*", f"global {attributes} {spelling * guessed}")
+        words = re.findall(
+            r"\b[A-Za-z_]\w*", f"global __restrict {attributes} {spelling * guessed}"
+        )
         return Template(_read("folded.h")).substitute(
             file=PREFIX,
             undefs="".join(f"#undef {it}\n" for it in dict.fromkeys(words) if it != "defined"),

@@ -223,6 +223,20 @@ def test_the_code_is_that_of_the_same_values_in_macros(name, values):
     assert operations(function(fold(text, name, values)).body) == operations(twin.body)
 
 
+@pytest.mark.parametrize("scope", ['extern "C"', "namespace"])
+def test_just_the_restricted_pointers_are_read_through_the_constant_cache(scope):
+    text = """
+        #define APART __restrict
+        typedef const short* const __restrict__ Shorts;
+        %s { __global__ void k(int* out, const int* APART a, Shorts b, const float* volatile c,
+                               const double* d, int n) {
+            for (int i = threadIdx.x; i < *out; i += n) out[i] = *a++ + b[i] + c[i] + d[i];
+        } }"""
+    body = function(fold(text % scope, "k", {"n": 32})).body
+    assert {*re.findall(r"ld\.global\.nc\.\D(\d+)", body)} == {"16", "32"}
+    assert not re.search(r"ld\.global\.nc\.f", body)
+
+
 def test_restrict_and_textures_keep_their_loads():
     text = """
         __global__ void k(float* __restrict__ y, const float* __restrict__ x,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from anydev.plugin import DebugEntry, DebugTypes, KernelInfo, Variable
@@ -52,6 +53,21 @@ class Declarations:
 
     def __contains__(self, symbol: str) -> bool:
         return _timeless(symbol) in self._by_symbol
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_symbol)
+
+    def volatile_parameters(self, symbol: str) -> set[int]:
+        """Return the positions of a function's parameters that are themselves `volatile`."""
+        found = set()
+        children = self._by_symbol[_timeless(symbol)].children
+        for at, parameter in enumerate(it for it in children if it.tag == "formal_parameter"):
+            entry = parameter.type
+            while entry and entry.tag in ("const_type", "typedef"):
+                entry = entry.type
+            if entry and entry.tag == "volatile_type":
+                found.add(at)
+        return found
 
     def typed_kernel(self, kernel: KernelInfo) -> KernelInfo:
         """Give a kernel's parameters their declared names and types."""
