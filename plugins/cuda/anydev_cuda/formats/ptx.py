@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from anydev.plugin import KernelInfo, Parameter, Variable, name_variables
+from anydev_cuda.formats.accesses import accesses_note
 from anydev_cuda.formats.contents import untyped, users_kernels
 
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.DOTALL)
@@ -84,7 +85,8 @@ def _block_end(text: str, start: int) -> int:
 
 def _kernel(symbol: str, functions: dict[str, Function]) -> KernelInfo:
     function = functions[symbol]
-    code = "".join(functions[name].body for name in _reachable(symbol, functions))
+    bodies = [functions[name].body for name in _reachable(symbol, functions)]
+    code = "".join(bodies)
     barrier = bool(_BARRIER.search(code))
     block = None
     if match := _BLOCK.search(function.directives):
@@ -97,11 +99,14 @@ def _kernel(symbol: str, functions: dict[str, Function]) -> KernelInfo:
     )
     if "tex.1d" in code and (fetched := _fetched(function.body, code, len(parameters or ()))):
         extra["linear_textures"] = fetched
+    cooperative = barrier or ".shared" in code
+    if not (cooperative or block):
+        extra |= accesses_note(function.body, bodies[1:])
     return KernelInfo(
         name=symbol,
         parameters=parameters,
         block=block,
-        cooperative=barrier or ".shared" in code,
+        cooperative=cooperative,
         extra=extra,
     )
 
