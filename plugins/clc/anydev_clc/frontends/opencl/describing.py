@@ -8,12 +8,13 @@ from dataclasses import replace
 
 from anydev.plugin import CompileError, Description, Format, KernelInfo, Source
 from anydev_clc.errors import Refusal
-from anydev_clc.frontends.opencl.conditions import all_text
+from anydev_clc.frontends.opencl.conditions import all_text, drivers_macros
 from anydev_clc.frontends.opencl.options import read_options
 from anydev_clc.frontends.opencl.signatures import Unit, read_source
 from anydev_clc.frontends.opencl.specializing import specialize
 from anydev_clc.frontends.opencl.variables import may_have_variables, writable_variables
 from anydev_clc.frontends.uses import KINDS
+from anydev_clc.ir.accesses import with_accesses
 from anydev_clc.ir.escapes import escaping
 from anydev_clc.ir.model import readable
 
@@ -43,11 +44,16 @@ def describe(source: Source, format: Format) -> Description:
         raise CompileError(f"{source.name} declares {', '.join(missing)} but has no definition.")
     private, unseen = _private_bytes(unit), _unseen_channels(source, unit)
     notes = {"stateless": _is_stateless(source, unit), "shared_variables": _shared(unit)}
+    kernels = {
+        name: replace(_with_channels(info, unseen), extra={"private_bytes": private[name], **notes})
+        for name, info in _kernels(unit).items()
+    }
+    noted = with_accesses(unit.module, kernels)
+    # In a branch that only the driver takes, a kernel may depend on its block.
+    if noted != kernels and drivers_macros(all_text(source, unit.dependencies), options.arguments):
+        noted = kernels
     return Description(
-        kernels=tuple(
-            replace(_with_channels(info, unseen), extra={"private_bytes": private[name], **notes})
-            for name, info in _kernels(unit).items()
-        ),
+        kernels=tuple(noted.values()),
         dependencies=unit.dependencies,
         log="\n".join(_IGNORED_PRAGMA.findall(unit.log)),
     )
