@@ -158,7 +158,7 @@ def test_indices_wrap_and_round_as_in_scalar_code(step):
 
 def test_host_debug_reports_a_stride_that_leaves_the_array():
     x, y = np.zeros(100, "f4"), np.zeros(100, "f4")
-    with pytest.raises(anydev.LaunchError, match="read of 4 bytes at offset 400 .* 'x'"):
+    with pytest.raises(anydev.LaunchError, match=r"read of 4 bytes at offset 400 .* 'x'"):
         module(target="host-debug")["axpy"](100, 1.0, x, 2, y, 1, size=100)
         anydev.device("host-debug").sync()
 
@@ -171,12 +171,16 @@ def test_strides_are_told_from_lengths(monkeypatch, in_process, features):
         "bytes": "*(global float*)((global char*)a + x * s)",
         "coordinates": "({ int2 at = (int2)(x, y) * pair; a[at.x + at.y]; })",
         "not_a_column": "a[x * s + y]",
-        "not_a_row": "({ float v = 0; for (int k = 0; k < s; k++) v += a[x * s + k]; v; })",
+        "not_a_row": "({ float v = 0; for (int k = 0; k < t; k++) v += a[x * s + k]; v; })",
+        "not_a_width": "a[x * s + min(y, s - 1) * t]",
+        "not_unravelled": "a[x % t * s + x / t]",
+        "not_a_pixel": "(float)read_imageui(image, (int2)(x, y)).x",
         "not_by_data": "a[strides[x] * s]",
         "not_by_size": "a[x * get_global_size(1)]",
     }
     text = "".join(
-        f"""kernel void {name}(global float* a, constant int* strides, int s, int t, int2 pair) {{
+        f"""kernel void {name}(global float* a, constant int* strides, int s, int t, int2 pair,
+                               read_only image2d_t image) {{
             int x = get_global_id(0), y = get_global_id(1);
             a[x] = sqrt({read});
         }}"""
@@ -192,5 +196,5 @@ def test_strides_are_told_from_lengths(monkeypatch, in_process, features):
 
     monkeypatch.setattr(widths, "find_strides", record)
     source = Source(language="opencl-c", data=text.encode())
-    anydev_compile(source, Format("cpu-object", "x86-64-linux", frozenset({features})))
+    anydev_compile(source, Format("cpu-object-2", "x86-64-linux", frozenset({features})))
     assert found == {name: [] if name.startswith("not") else [4] for name in reads}

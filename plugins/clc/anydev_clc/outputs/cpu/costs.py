@@ -58,7 +58,9 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
         for header in map(flow.function.blocks.__getitem__, flow.loops)
     )
     shuffles = any(kind.members and shape != UNIFORM for kind, shape in accesses(flow, shapes))
-    busy = max(carried, default=0) > _MOST_CARRIED or shuffles or _scatters(flow, shapes)
+    # Doubling halves the tests of run-time strides, but in a loop it may overflow a cache set.
+    scatters = _scatters(flow, shapes) and not is_streaming(flow, shapes)
+    busy = max(carried, default=0) > _MOST_CARRIED or shuffles or scatters
     return min(2 * machine.width, _WIDEST) if may_double and not busy else machine.width
 
 

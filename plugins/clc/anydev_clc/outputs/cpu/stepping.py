@@ -39,9 +39,10 @@ def by_its_step(
         return loaded
 
     def apart() -> Sequence[Value]:
-        near = out.cast("zext", is_within(out, out.freeze(step), _CACHE_LINE), I64)
-        # Volatile, or LLVM would carry the flag in a register through the code for dense arrays.
-        out.do(f"store volatile i1 true, {out.offset(SPREAD, near)}")
+        if not out.shapes.schedule.layout.flow.loops:  # Only then may rows be long.
+            # A choice of bytes, or LLVM would hold the flag in a register on the dense path too.
+            near = out.cast("zext", is_within(out, out.freeze(step), _CACHE_LINE), I64)
+            out.store(TRUE, out.offset(SPREAD, near))
         if out.machine.scattered and not access.kind.members:
             return anyhow()
         even = out.both(guard, out.all(out.mask))

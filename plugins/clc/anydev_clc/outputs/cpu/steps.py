@@ -133,4 +133,4 @@ def computed_again(out: VectorBuilder, value: Value, depth: int = _DEEPEST) -> V
         out.first(v) if mixed and out.is_uniform(v) else computed_again(out, v, depth - 1)
         for v in made.operands
     ]
-    return out.copy(made, operands, type=out.wide(made.type))
+    return out.copy(made, operands, type=out.wide(made.type), flags=())

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable
 
 from anydev.plugin import KernelInfo
-from anydev_clc.ir.model import Instruction, address_terms
+from anydev_clc.ir.model import DIVISIONS, Instruction, address_terms
 from anydev_clc.ir.types import I1, I32, I64, WORD_BITS, Value
 from anydev_clc.outputs.cpu.context import LOCAL_ID, PARAMETERS
 from anydev_clc.outputs.cpu.pointers import into_scratch
@@ -90,6 +90,7 @@ class _Finder:
         self.made = {each.name: each for each in code if each.name}
         flow = shapes.schedule.layout.flow
         self.counters = {i.name for i in flow.function.instructions(flow.loops) if i.op == "phi"}
+        self.moving = self._following(_IDS | self.counters, [each for each in code if each.pure])
         self.extents = self._extents()
 
     def scaled(self, scratch: Collection[str]) -> dict[str, int]:
@@ -101,7 +102,7 @@ class _Finder:
         rooted = self._following(roots, regular.values())
         addresses = (each.operands[-1] for each in self.code if each.plain_access)
         wanted = [a for a in addresses if a.name in rooted and a.name not in scratch]
-        names = [address.name for address in wanted if not self._is_in_a_column(address)]
+        names = [address.name for address in wanted if self._may_be_dense(address)]
         needed = self._sources(names, lambda i: i.name in regular and is_linear(self.shapes, i))
         return {name: likely[name] for name in needed if name in regular}
 
@@ -132,8 +133,7 @@ class _Finder:
             )
             return shifted or each.op in _CASTS
 
-        moving = self._following(_IDS | self.counters, [i for i in self.code if i.pure])
-        found: set[str] = set()
+        moving, found = self.moving, set[str]()
         for each in self.code:
             if _kind(each) in ("icmp", "smin", "umin"):
                 index, bound = sorted(
@@ -183,28 +183,40 @@ class _Finder:
             return each.op in _LOGIC
         if each.type.kind not in ("int", "pointer") or each.type.bits not in WORD_BITS:
             return False
-        if each.name in self.counters and any(map(self._is_increment, each.operands)):
+        if self._counts_densely(each.name):
             return False  # Each work-item walks through a share of its own.
         if factor := _factor(self.shapes, each):
             return not self._is_length(factor)
         choice = _kind(each) in _CHOICES or (each.op in _CASTS and each.operands[0].type is I1)
         return choice or is_linear(self.shapes, each)
 
-    def _is_increment(self, value: Value) -> bool:
-        made = self.made.get(value.name)
-        if not made or made.op not in _SUMS or made.operands[0].name not in self.counters:
-            return False
-        return all(each.integer is not None for each in made.operands[1:])
+    def _counts_densely(self, name: str) -> bool:
+        """Tell whether a value is a loop's counter that grows by a small constant."""
+        nexts = self.made[name].operands if name in self.counters else ()
+        sums = (self.made[v.name] for v in nexts if v.name in self.made)
+        return any(
+            each.op in _SUMS
+            and each.operands[0].name == name
+            and all(0 < abs(v.integer or 0) <= LARGEST_ELEMENT for v in each.operands[1:])
+            for each in sums
+        )
 
-    def _is_in_a_column(self, address: Value) -> bool:
-        """Tell whether it is like `a[x * height + y]`, where another axis is the contiguous one."""
+    def _may_be_dense(self, address: Value) -> bool:
+        """Tell a stride from the `n` of `a[x * n + y]`, which another index makes contiguous."""
 
         def is_sum(each: Instruction) -> bool:
             small = each.op == "shl" and 0 <= (each.operands[1].integer or -1) <= 3
-            return small or each.op in (*_SUMS, *_CASTS) or "disjoint" in each.flags
+            chosen = _kind(each) in _CHOICES and each.type is not I1
+            return small or chosen or each.op in (*_SUMS, *_CASTS) or "disjoint" in each.flags
 
         terms = self._sources([address.name], is_sum)
-        return any(axis.name in terms and self.shapes[axis] == UNIFORM for axis in LOCAL_ID)
+        ops = {self.made[name].op for name in terms if name in self.made}
+        if "inttoptr" in ops and "ptrtoint" not in ops:
+            return False  # An image's pixel, whose common formats have code of their own.
+        ids = (axis.name for axis in LOCAL_ID)
+        moving = (self.made[name] for name in terms & self.moving if name in self.made)
+        unravelled = any(each.op in DIVISIONS and not unit_of(each) for each in moving)
+        return terms.isdisjoint(ids) and not (unravelled or any(map(self._counts_densely, terms)))
 
     def _likely_stride(self, each: Instruction, likely: dict[str, int]) -> int:
         """Its stride if all the factors are 1."""
