@@ -16,7 +16,7 @@ COMPILER_TESTS := tests/compiler --ignore tests/compiler/test_isolation.py \
 	tests/backends/host/test_modes.py \
 	$(addprefix tests/backends/test_conformance.py::test_host_,python_launcher debug)
 CUDA12_TESTS := $(addprefix tests/backends/cuda/test_,$(addsuffix .py, \
-	cuda12 architectures compiler formats modules older_driver starting types_pass without_gpu))
+	cuda12 architectures compiler folding formats modules older_driver starting types_pass without_gpu))
 SYSTEM_TESTS := tests/systems $(addprefix tests/backends/host/,test_portable.py test_helpers.py)
 
 .PHONY: setup demo test test-levels test-cuda12 test-arm test-windows test-rusticl test-sycl-native \

@@ -28,7 +28,7 @@ class SelfContained(sdist):
 settings = tomllib.loads(Path(SETTINGS).read_text("utf-8"))["tool"]["setuptools"]
 setup(
     packages=settings["packages"],
-    package_dir={"anydev_cuda": f"{SHARED}/anydev_cuda"},
+    package_dir={name: f"{SHARED}/{name}" for name in ("anydev_cuda", "anydev_nvrtc")},
     package_data=settings["package-data"],
     ext_modules=[
         Extension(**it | {"sources": [f"{SHARED}/{name}" for name in it["sources"]]})

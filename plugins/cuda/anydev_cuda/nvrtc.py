@@ -16,7 +16,7 @@ import threading
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,9 +28,10 @@ from anydev.plugin import (
     Source,
     with_requested_names,
 )
-from anydev_cuda import headers, toolkit
+from anydev_cuda import headers, running, toolkit
 from anydev_cuda.formats import bodies, ptx, traits
 from anydev_cuda.formats.dwarf import Declarations
+from anydev_nvrtc import Output, Request
 
 _ARCH_OPTION = re.compile(r"(?:-arch|--gpu-architecture)=(?:sm|compute)_(\w+)")
 _OPENMP = re.compile(rb'^[ \t]*#[ \t]*pragma[ \t]+omp\b|_Pragma\("omp\b', re.MULTILINE)
@@ -49,21 +50,13 @@ _DEPRECATION = re.compile(r"nvrtc: warning: Architectures prior to .*\n*")
 _logger = logging.getLogger("anydev")
 
 
-@dataclass(frozen=True)
-class _Output:
-    ok: bool
-    log: str
-    ptx: bytes = b""
-    cubin: bytes = b""
-    symbols: dict[str, str] = field(default_factory=dict)
-
-
 def compile_source(source: Source, format: Format, more: Mapping[str, str] | None = None) -> Code:
     """Compile to a cubin or to PTX. `more` has the texts of further stand-ins for headers."""
     job = Job(source, format, more or {})
     helper = threading.Thread(target=job.types.read)
     try:
-        code, text, symbols = job.run(helper.start)
+        helper.start()
+        code, text, symbols = job.run()
         functions, outside = ptx.split(text)
         kernels, variables = ptx.contents(functions, outside)
         kernels = tuple(map(traits.Module(functions, outside).noted, kernels))
@@ -96,9 +89,7 @@ class Job:
         self._seeded, self._stand_ins = _with_seed(source), headers.stand_ins(source, more)
         self.types = _Types(self._seeded, self._files, self._stand_ins, self._sm)
 
-    def run(
-        self, start: Callable[[], object] = tuple, edit: Callable[[bytes], bytes] = bytes
-    ) -> tuple[Code, str, dict[str, str]]:
+    def run(self, edit: Callable[[bytes], bytes] = bytes) -> tuple[Code, str, dict[str, str]]:
         """Make the code, still undescribed. Also return its PTX, and the symbols of `names`.
 
         `edit` changes the headers, if their copies would mean the same.
@@ -107,7 +98,7 @@ class Job:
         edit = edit if edit is bytes or headers.movable(source, self._files) else bytes
         with headers.edited(self._seeded, self._files, edit) as (clean, prefix):
             options = [*_code_options(source, self._sm, format), *_options(clean)]
-            output = _run(clean, self._stand_ins, options, start)
+            output = _run(clean, self._stand_ins, options)
         log = _DEPRECATION.sub("", output.log).replace(prefix, "")
         if not output.ok:
             raise CompileError(f"NVRTC could not compile {source.name}", log)
@@ -276,41 +267,10 @@ def _options(source: Source) -> list[str]:
     ]
 
 
-def _run(
-    source: Source,
-    stand_ins: dict[bytes, bytes],
-    options: list[str],
-    start: Callable[[], object] = tuple,
-) -> _Output:
-    """Run NVRTC. It parses one source at a time, so `start` is called only just before."""
-    nvrtc = _bindings()
-
-    def fetch(what: str) -> bytes:
-        buffer = bytearray(getattr(nvrtc, f"nvrtcGet{what}Size")(program)[1] or 0)
-        if buffer:
-            getattr(nvrtc, f"nvrtcGet{what}")(program, buffer)
-        return bytes(buffer)
-
+def _run(source: Source, stand_ins: dict[bytes, bytes], options: list[str]) -> Output:
     # NVRTC does not escape the name when it writes it into PTX.
     name = re.sub(rb'["\n\0]', b"_", source.name.encode(errors="replace"))
-    status, program = nvrtc.nvrtcCreateProgram(
-        source.data, name, len(stand_ins), [*stand_ins.values()], [*stand_ins]
-    )
-    if status:
-        return _Output(False, status.name)
-    try:
-        for expression in source.names:
-            nvrtc.nvrtcAddNameExpression(program, expression.encode())
-        start()
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [*map(os.fsencode, options)])
-        log = fetch("ProgramLog").rstrip(b"\0").decode(errors="replace").strip()
-        log = log.replace(name.decode(), source.name)
-        if status:
-            return _Output(False, log or status.name)
-        symbols = {
-            expression: nvrtc.nvrtcGetLoweredName(program, expression.encode())[1].decode()
-            for expression in source.names
-        }
-        return _Output(True, log, fetch("PTX").rstrip(b"\0"), fetch("CUBIN"), symbols)
-    finally:
-        nvrtc.nvrtcDestroyProgram(program)
+    words = [*map(os.fsencode, options)]
+    libraries = toolkit.loaded_nvrtc()
+    output = running.run(Request(libraries, source.data, name, stand_ins, source.names, words))
+    return output._replace(log=output.log.replace(name.decode(), source.name))

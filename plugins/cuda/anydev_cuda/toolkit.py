@@ -141,6 +141,16 @@ def preload(name: str) -> None:
         ctypes.CDLL(str(path.absolute()))
 
 
+@functools.cache
+def loaded_nvrtc() -> tuple[str, ...]:
+    """List the files of the NVRTC that this process has loaded, in the order to load them."""
+    from cuda.pathfinder import load_nvidia_dynamic_lib
+
+    path = Path(load_nvidia_dynamic_lib("nvrtc").abs_path)
+    builtins = path.parent.glob(os.path.basename(_LIBRARIES["nvrtc"][0]))
+    return (*map(str, sorted(builtins)), str(path))
+
+
 def check_loaded(name: str, version: tuple[int, int]) -> None:
     """Refuse a library of a later release, whose code this release's drivers cannot run."""
     if version[0] <= major():

@@ -6,9 +6,10 @@ import time
 
 import numpy as np
 import pytest
-from backends.cuda.samples import KERNELS, SCALE, build, by_name
+from backends.cuda.samples import KERNELS, SCALE, build, by_name, run_python
 
-from anydev_cuda import nvrtc
+from anydev.plugin import CompileError, compiler_worker
+from anydev_cuda import nvrtc, running
 from anydev_cuda.formats import bodies
 from anydev_cuda.formats.cubin import Cubin
 
@@ -73,6 +74,48 @@ def test_a_wrong_guess_falls_back_to_the_whole_source(went_whole):
     """).kernels
     assert went_whole()
     assert kernel.parameters[0].dtype == np.dtype([("v", "f4", 3)])
+
+
+INDEXED = """
+    struct Table { int n, items[32]; };
+    __global__ void k(int* out, Table table) { *out = table.items[threadIdx.x]; }
+"""
+
+
+def test_unoptimised_compiles_do_not_spoil_later_ones():
+    printed = run_python(f"""
+        from concurrent.futures import ThreadPoolExecutor
+        from backends.cuda.samples import build
+
+        build({INDEXED!r}, "ptx", optimize=False)
+        with ThreadPoolExecutor(2) as pool:
+            print([b".local" in it.data for it in pool.map(build, [{INDEXED!r}] * 4, ["ptx"] * 4)])
+    """)
+    assert printed == f"{[False] * 4}\n"
+
+
+def test_a_worker_finds_headers_from_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "near").mkdir()
+    (tmp_path / "near" / "real.h").write_text("typedef double real;")
+    monkeypatch.chdir(tmp_path)
+    code = build('#include <real.h>\nextern "C" __global__ void k(real x) {}', options=("-Inear",))
+    assert code.kernels[0].parameters[0].name == "x"
+
+
+def test_types_are_found_even_if_no_worker_can_start(monkeypatch):
+    def refuse(module, function):
+        raise CompileError("cannot run python")
+
+    monkeypatch.setattr(running, "compiler_worker", refuse)
+    monkeypatch.setattr(running.anydev_nvrtc, "run", in_another_process)
+    assert build(INDEXED, "ptx").kernels[0].parameters[1].name == "table"
+
+
+def in_another_process(request):
+    """Stand in for a compile in this process, which would spoil it for the other tests."""
+    module = "anydev_nvrtc" + ".unoptimised" * (b"-G" in request.options)
+    with compiler_worker(module, "run_in") as run_in:
+        return run_in(os.getcwd(), request)
 
 
 def test_kernels_in_headers(tmp_path, went_whole):
