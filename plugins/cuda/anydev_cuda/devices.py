@@ -120,6 +120,8 @@ def _limits(handle: Any) -> Limits:
         max_texture=sides("2D", "WIDTH", "HEIGHT"),
         warp_size=attribute(handle, "WARP_SIZE"),
         compute_units=attribute(handle, "MULTIPROCESSOR_COUNT"),
+        tile_along_rows=(64, 4),
+        tile_across_rows=(8, 32),
         max_image1d=sides("1D", "WIDTH"),
         max_image1d_array=sides("1D_LAYERED", "WIDTH", "LAYERS"),
         max_image2d=sides("2D", "WIDTH", "HEIGHT"),
