@@ -10,8 +10,10 @@ from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.types import I1, I64, TRUE, VOID, WORD_BITS, Type, Value, integer, vector
 from anydev_clc.outputs.cpu.context import MARGIN
 from anydev_clc.outputs.cpu.lanes import VectorBuilder
+from anydev_clc.outputs.cpu.scattering import OneByOne
 from anydev_clc.outputs.cpu.shapes import Shapes
 from anydev_clc.outputs.cpu.stepping import by_its_step
+from anydev_clc.outputs.cpu.transposing import is_transposed
 from anydev_clc.outputs.cpu.warps import concatenate
 
 _PAGE = 4096
@@ -119,6 +121,11 @@ class _Access:
             return self.at_any_addresses()
         if self.in_scratch and not self.data and not out.shapes[self.address].guarded:
             return self._one_by_one()
+        if is_transposed(self.kind):
+            # A short stride is a poor guess: in a sorting network it holds only at first.
+            stride = out.shapes[self.address].stride
+            trusted = None if is_run(self.kind, stride) else stride
+            return self._singly().usually_all(self.address, trusted)
         return out.choose(out.all(out.mask), self._one_by_one, self.at_any_addresses)
 
     def scaled(self, likely: int | None) -> Sequence[Value]:
@@ -128,24 +135,20 @@ class _Access:
             self, likely if is_run(self.kind, likely) and not gaps else None, self._at
         )
 
+    def _singly(self) -> OneByOne:
+        return OneByOne(self.out, self.kind, self.data, self.alignment)
+
     def _one_by_one(self) -> Sequence[Value]:
         return self._at(self.out.each_lane(self.address))
 
     def _at(self, places: Sequence[Value]) -> Sequence[Value]:
-        out = self.out
-        if self.data:
-            for lane, place in enumerate(places):
-                out.store(self._item(lane), place, self.alignment)
-            return ()
-        items = [out.load(self.kind, place, self.alignment) for place in places]
-        if not self.kind.members:
-            return [out.assemble(out.wide(self.kind), iter(items))]
-        whole, count = concatenate(out, items), self.kind.length
-        return [out.shuffle(whole, range(i, count * out.width, count)) for i in range(count)]
+        return self._singly().at(places)
 
     def at_any_addresses(self) -> Sequence[Value]:
         """Access any addresses under any mask, with as little code as possible."""
         out, element = self.out, self.kind.element
+        if is_transposed(self.kind):
+            return self._singly().where_active(self.address)
         if element.size not in (out.machine.scattered if self.data else out.machine.gathered):
             return self.in_a_loop()
         (addresses,) = out.parts(self.address)
@@ -171,7 +174,12 @@ class _Access:
 
     def in_a_run(self, step: int, guard: Value) -> Sequence[Value]:
         """Access lanes that lie `step` elements apart as one long vector, if `guard` holds."""
-        out, run = self.out, _Run(self, step)
+        out = self.out
+        # A whole piece loads as fast by itself as in a run, and then needs no guard and no blend.
+        whole_pieces = is_transposed(self.kind) and self.kind.size == 16
+        if whole_pieces and (guard != TRUE or self.in_scratch) and not out.machine.free_masks:
+            return self.far_apart()
+        run = _Run(self, step)
         if self.in_scratch and not self.data:
             return self.if_stride_holds(guard, run.load_whole)
         maskable = self.kind.element.size in out.machine.masked
@@ -179,7 +187,7 @@ class _Access:
             return self.if_stride_holds(guard, run.masked)
         # AVX2's masked accesses are very slow on AMD's cores.
         gaps = bool(self.data) and None in run.owners
-        if self.in_scratch and (gaps or guard != TRUE):
+        if self.in_scratch and (gaps or guard != TRUE) and not is_transposed(self.kind):
             return self.if_stride_holds(guard, run.blend)
         if gaps:
             return self.far_apart()
@@ -261,7 +269,8 @@ class _Run:
 
     def blend(self) -> Sequence[Value]:
         out, alignment = self.out, self.access.alignment
-        old = out.load(self.type, self.start, alignment)
+        # Volatile, or LLVM would make a masked store of it.
+        old = out.emit(self.type, f"load volatile {self.type}, {self.start}, align 1")
         out.store(out.select(self._mask(), self._content(), old), self.start, alignment)
         return ()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from anydev_clc.ir.builder import constant, poison
+from anydev_clc.ir.builder import constant
 from anydev_clc.ir.model import DIVISIONS, LANEWISE, Instruction
 from anydev_clc.ir.types import FALSE, HALF, I64, Value
 from anydev_clc.outputs.cpu import lockstep
@@ -12,6 +12,7 @@ from anydev_clc.outputs.cpu.division import divide
 from anydev_clc.outputs.cpu.faults import REPORT
 from anydev_clc.outputs.cpu.lanes import Lanes, VectorBuilder
 from anydev_clc.outputs.cpu.memory import access_memory
+from anydev_clc.outputs.cpu.picks import pick
 from anydev_clc.outputs.cpu.shapes import STRIDE_HINT, UNIFORM, is_signed_widening
 from anydev_clc.outputs.cpu.steps import with_step
 
@@ -90,7 +91,7 @@ def _parts(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
     if op == "shufflevector":
         sources = [*out.parts(operands[0]), *out.parts(operands[1])]
         picks = out.module.scalars(operands[2])
-        return [sources[pick.integer or 0] for pick in picks]
+        return [sources[each.integer or 0] for each in picks]
     if op in ("extractvalue", "insertvalue"):
         start, kind, whole = 0, operands[0].type, out.parts(operands[0])
         for index in map(int, instruction.suffix.split(",")[1:]):
@@ -146,14 +147,10 @@ def _by_index(out: VectorBuilder, instruction: Instruction) -> Sequence[Value]:
         if item:
             return [item if i == index.integer else part for i, part in enumerate(whole)]
         return [whole[index.integer % len(whole)]]
+    if not item:
+        return [pick(out, whole, index)]
     (indices,) = out.parts(index)
-    hits = [out.compare("eq", indices, i) for i in range(len(whole))]
-    if item:
-        return [out.select(hit, item, part) for hit, part in zip(hits, whole, strict=True)]
-    found = poison(whole[0].type)
-    for hit, part in zip(hits, whole, strict=True):
-        found = out.select(hit, part, found)
-    return [found]
+    return [out.select(out.compare("eq", indices, i), item, part) for i, part in enumerate(whole)]
 
 
 def _first_and_guard(

@@ -15,17 +15,17 @@ from anydev_clc.outputs.cpu.warps import concatenate
 _PIECE = 16
 
 
-def is_transposed(kind: Type, width: int) -> bool:
+def is_transposed(kind: Type) -> bool:
     """Tell whether a type's values fill pieces of 16 bytes, one or two to a piece."""
     if kind.kind != "vector" or kind.element.kind == "pointer":
         return False
-    return (kind.length, kind.element.bits) in ((2, 32), (4, 32), (2, 64)) and width >= 4
+    return (kind.length, kind.element.bits) in ((2, 32), (4, 32), (2, 64))
 
 
 def to_elements(out: Builder, items: Sequence[Value]) -> list[Value]:
     """A vector for each element, from each lane's value."""
     kind, width = items[0].type, len(items)
-    if not is_transposed(kind, width):
+    if not is_transposed(kind):
         whole, count = concatenate(out, items), kind.length
         return [out.shuffle(whole, range(i, count * width, count)) for i in range(count)]
     rows = [concatenate(out, [items[lane] for lane in row]) for row in _lanes_in_rows(kind, width)]
@@ -37,7 +37,7 @@ def to_elements(out: Builder, items: Sequence[Value]) -> list[Value]:
 def to_lanes(out: Builder, kind: Type, parts: Sequence[Value]) -> list[Value]:
     """The inverse of `to_elements`."""
     width = parts[0].type.length
-    if not is_transposed(kind, width):
+    if not is_transposed(kind):
         return [out.assemble(kind, (out.extract(p, lane) for p in parts)) for lane in range(width)]
     if kind.size < _PIECE:
         rows = [_within_pieces(out, *parts, picks) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
