@@ -43,6 +43,31 @@ kernel void not_joined(global int* out, global const int* in) {
     out[at] += in[at] + 1000 * get_local_id(0);
 }
 
+kernel void linear(global int* out, global const int* in) {
+    local int held[64];
+    int rank = RANK, size = SIZE, kept = held[rank] = in[GROUP * size + rank];
+    kept = work_group_scan_inclusive_add(kept);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[GROUP * size + rank] += held[size - 1 - rank] - 2 * kept;
+}
+
+kernel void linear_in_planes(global int* out, global const int* in) {
+    int within = get_local_id(1) * get_local_size(0) + get_local_id(0), z = get_local_id(2);
+    int at = GROUP * SIZE + z * get_local_size(0) * get_local_size(1) + within;
+    for (int i = 0; i <= within % 3; i++) out[at] += in[at] + 1000 * z;
+}
+
+/* LLVM widens the ids on both ways around the loops, and joins the copies. */
+kernel void bordered(global int* out, global const int* in) {
+    local int tile[600];
+    int x = get_local_id(0), y = get_local_id(1), width = get_local_size(0), pitch = width + 2;
+    int height = get_local_size(1), start = get_local_id(2) * pitch * (height + 2);
+    for (int j = y; j < height + 2; j += height)
+        for (int i = x; i < pitch; i += width) tile[start + j * pitch + i] = in[GROUP + 50 * j + i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[ITEM] = tile[start + y * pitch + x + 2] - 3 * tile[start + (y + 2) * pitch + x];
+}
+
 /* Short vectors move in runs, by a guessed stride and by data, with some lanes idle. */
 #define RECORDS(T)                                                       \
     kernel void records_##T(global T* out, global const T* in, int step) { \

@@ -37,8 +37,9 @@ def launch(request):
 
 
 @functools.cache
-def module(target):
-    return anydev.device(target).load(FILE, options=["-cl-std=CL2.0"])
+def module(target, suffix="cl"):
+    options = ["-cl-std=CL2.0"] if suffix == "cl" else []
+    return anydev.device(target).load(FILE.with_suffix(f".{suffix}"), options=options)
 
 
 def by_groups(values, block):
@@ -90,6 +91,47 @@ def test_groups_side_by_side_run_as_one_only_if_no_kernel_can_tell(launch):
             assert_array_equal(launch(name, block, data), data + more, f"{name} {block}")
 
 
+def test_blocks_that_are_read_by_linear_ids(launch):
+    for block in BLOCKS:
+        size, area = math.prod(block), block[0] * block[1]
+        data, (z, within) = columns(DATA, size), np.divmod(np.arange(size), area)
+        expected = {
+            "linear": data[:, ::-1] - 2 * data.cumsum(axis=1),
+            "linear_in_planes": (data + 1000 * z) * (within % 3 + 1),
+        }
+        for name, values in expected.items():
+            assert_array_equal(columns(launch(name, block, DATA), size), values, f"{name} {block}")
+
+
+def test_a_tile_with_a_border(launch):
+    for block in BLOCKS:
+        _, y, x = np.indices(block[::-1]).reshape(3, -1)
+        at = np.arange(math.prod(GRID))[:, None] + 50 * y + x
+        found = by_groups(launch("bordered", block, DATA), block)
+        assert_array_equal(found, DATA[at + 2] - 3 * DATA[at + 100], str(block))
+
+
+@pytest.mark.parametrize(("name", "axis"), [("warps_along_y", 1), ("warps_along_z", 2)])
+def test_warps_in_a_supposed_column_go_by_linear_ids(name, axis):
+    kernel = module("host", "cu")[name]
+    for block in [(1, 64, 1), (1, 1, 64), (2, 32, 1), (1, 4, 16), (32, 2, 1), (4, 2, 4)]:
+        ids = np.indices(block[::-1])[2 - axis].ravel()
+        own = columns(DATA, block[axis])
+        values = own[:, ::-1][:, ids] - 2 * own[:, ids]
+        values = 3 * values[:, np.arange(len(ids)) ^ 5] + own[:, ids]
+        for each in (kernel, *([kernel.specialize({}, block=block)] if EXHAUSTIVE else [])):
+            each(out := 0 * DATA, DATA, grid=math.prod(GRID), block=block)
+            expected = values @ (ids[:, None] == np.arange(block[axis]))
+            assert_array_equal(columns(out, block[axis]), expected, str(block))
+
+
+def test_cuda_blocks_that_are_read_by_linear_ids():
+    for block in BLOCKS:
+        module("host", "cu")["linear"](out := 0 * DATA, DATA, grid=math.prod(GRID), block=block)
+        data = columns(DATA, math.prod(block))
+        assert_array_equal(columns(out, math.prod(block)), data[:, ::-1] - 2 * data, str(block))
+
+
 @pytest.mark.parametrize(
     ("kind", "dtype", "count"), [("float2", "f4", 2), ("int4", "i4", 4), ("long2", "i8", 2)]
 )
@@ -139,5 +181,8 @@ def test_the_lanes_of_each_kernel(monkeypatch, in_process):
     along_y = dict.fromkeys(["along_y", "scan_along_y", "without_barriers"], 1)
     assert turned == {**along_y, "along_z": 2, "scan_along_z": 2}
     assert {name for name, plan in plans.items() if plan.row} == {"joined", "picks"}
+    linear = {name: plan.linear for name, plan in plans.items() if plan.linear > 1}
+    assert linear == {"linear": 3, "linear_in_planes": 2}
+    assert not plans["bordered"].storage.per_item.size
     vectors = [plan for name, plan in plans.items() if name.startswith(("records", "picks"))]
     assert all(region.width == 8 for plan in vectors for region in plan.regions)

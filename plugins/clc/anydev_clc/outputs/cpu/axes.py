@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from anydev.plugin import KernelInfo
 from anydev_clc.ir.model import Function
-from anydev_clc.ir.types import LOCAL
+from anydev_clc.ir.types import LOCAL, Value
 from anydev_clc.outputs.cpu.context import GROUP_ID, LOCAL_ID, SLOT
 from anydev_clc.outputs.races import depending_on
 
@@ -28,6 +30,12 @@ def turn_if_upright(kernel: Function, info: KernelInfo, joinable: bool) -> int:
         x, other = LOCAL_ID[0].name, LOCAL_ID[axis].name
         kernel.rename({x: other, other: x})
     return axis
+
+
+def exchanged(values: Sequence[Value], axis: int) -> list[Value]:
+    """A value for each axis, with the one for x and the one for this axis exchanged."""
+    order = {0: axis, axis: 0}
+    return [values[order.get(place, place)] for place in range(3)]
 
 
 def _wider_would_race(kernel: Function, axis: int) -> bool:

@@ -14,7 +14,15 @@ from anydev_clc.outputs.cpu.exchanges import AT_BARRIER, GROUP_CONTEXT
 from anydev_clc.outputs.cpu.meetings import SCHEDULER_CONTEXT
 from anydev_clc.outputs.cpu.regions import Region
 from anydev_clc.outputs.cpu.spaces import record_ends
-from anydev_clc.outputs.cpu.sweeps import ACROSS, SHARED_CONTEXT, Plan, advance, define_sweep
+from anydev_clc.outputs.cpu.sweeps import (
+    ACROSS,
+    SHARED_CONTEXT,
+    Plan,
+    advance,
+    define_sweep,
+    shared_values,
+    swept_sides,
+)
 
 _ALIGNMENT = 128
 _GROWTH = 8
@@ -71,12 +79,13 @@ def write_entry(module: Module, symbol: str, plans: Sequence[Plan]) -> str:
     If there are two plans, the first is for blocks whose rows are whole sub-groups.
     """
     name, plan, out = f"@{symbol}", plans[0], Builder()
-    row = _block(out, plan)[0]
+    block = _block(out, plan)
     if len(plans) > 1:
-        usual = out.compare("eq", out.binary("urem", row, SUB_GROUP_SIZE), 0)
+        usual = out.compare("eq", out.binary("urem", block[0], SUB_GROUP_SIZE), 0)
         ways = [(each, each.regions) for each in plans]
     # Scalar code for short rows numbers its slots along y, and sub-groups go by slots.
     elif plan.narrow and all(region.wait == AT_BARRIER for region in plan.regions):
+        row = swept_sides(out, plan, block)[0]
         row = out.binary("mul", row, _shape(out, 0)) if plan.row else row
         usual = out.compare("ugt", row, plan.narrow_row)
         ways = [(plan, plan.regions), (plan, plan.narrow)]
@@ -96,7 +105,6 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
     out = Builder()
     arguments = [_argument(out, plan, index) for index in range(len(plan.parameters))]
     statics, items, slots = _scratch_layout(out, plan)
-    shared = array(I8, plan.storage.shared.size)
     grid = [out.cast("trunc", _shape(out, axis), I32) for axis in range(3)]
     block = [out.cast("trunc", side, I32) for side in _block(out, plan)]
     values = {
@@ -108,8 +116,7 @@ def _write_groups(module: Module, plan: Plan, regions: Sequence[Region], name: s
         context.DYNAMIC_BYTES: _shape(out, _SHARED),
         context.ITEMS: out.offset(_SCRATCH, items),
         context.SLOTS: slots,
-        context.BEFORE: out.variable(shared, alignment=_ALIGNMENT),
-        context.AFTER: out.variable(shared, alignment=_ALIGNMENT),
+        context.AFTER: shared_values(out, plan),
         context.NEXT: out.variable(I32),
         context.SPREAD: out.variable(I32, constant(I32, 0)),
     }
@@ -187,7 +194,6 @@ def _run_regions(
                 exchanges.define_exchange(module, plan.storage, name, region.wait.primitive)
             out.call(VOID, name, *whole, constant(I32, number))
         out.store(constant(I32, 0), values[context.NEXT])
-        out.memcpy(values[context.BEFORE], values[context.AFTER], plan.storage.shared.size)
         sweep = define_sweep(module, plan, region)
         out.call(VOID, sweep, *arguments, *(values.get(value, value) for value in SHARED_CONTEXT))
         if plan.faults:

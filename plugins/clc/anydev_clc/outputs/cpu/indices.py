@@ -65,30 +65,49 @@ def reads_only_global_x(flow: Flow) -> bool:
 
     It then cannot tell if groups side by side run as one.
     """
+    return _reads_only_the_sum(flow, LOCAL_ID[0], LOCAL_SIZE[0], GROUP_ID[0])
+
+
+def linear_axes(flow: Flow) -> int:
+    """Count the axes, from x on, whose local ids a kernel uses only in their linear id.
+
+    It cannot tell if the work-items along those axes run as one row.
+    """
+    used = flow.function.used_names()
+    for axis in (1, 2):
+        inner, size, outer = LOCAL_ID[axis - 1], LOCAL_SIZE[axis - 1], LOCAL_ID[axis]
+        if not ({outer.name, size.name} <= used and _reads_only_the_sum(flow, inner, size, outer)):
+            return axis
+    return 3
+
+
+def _reads_only_the_sum(flow: Flow, inner: Value, size: Value, outer: Value) -> bool:
+    """Tell whether a kernel uses two ids only as `outer * size + inner`."""
     known: dict[str, Polynomial] = {}
-    telling = {LOCAL_ID[0].name, GROUP_ID[0].name}
-    code = list(flow.function.instructions(flow.order))
-    expanded = set()
-    for each in code:
+    telling = {inner.name, outer.name}
+    shifts = {
+        inner.name: {product(inner): 1, product(size): 1},
+        outer.name: {product(outer): 1, (): -1},
+    }
+    for each in flow.function.instructions(flow.order):
         involved = any(v.name in known or v.name in _REGISTERS for v in each.operands)
         if involved and (found := expand(each, known)) is not None:
-            expanded.add(each)
-            if not _survives_a_shift(found):
+            if _substituted(found, shifts) != found:
                 telling.add(each.name)
             if each.name in telling or all(map(_REGISTERS.issuperset, found)):
                 known[each.name] = found
-    others = (each for each in code if each not in expanded)
-    return not any(value.name in telling for each in others for value in each.operands)
+        elif any(value.name in telling for value in each.operands):
+            return False
+    # A loop's phi comes before the value that it takes from the loop's end.
+    phis = (phi for header in flow.order for phi in flow.function.blocks[header].phis)
+    return not any(value.name in telling for phi in phis for value in phi.operands)
 
 
-def _survives_a_shift(polynomial: Polynomial) -> bool:
-    """Tell whether it stays the same if the work-item counts as one of the group before."""
-    local, size, group = (ids[0].name for ids in (LOCAL_ID, LOCAL_SIZE, GROUP_ID))
-    shifts: dict[str, Polynomial] = {local: {(local,): 1, (size,): 1}, group: {(group,): 1, (): -1}}
+def _substituted(polynomial: Polynomial, replacements: dict[str, Polynomial]) -> Polynomial:
     terms: list[tuple[tuple[str, ...], int]] = []
     for factors, coefficient in polynomial.items():
         term: Polynomial = {(): coefficient}
         for name in factors:
-            term = _times(term, shifts.get(name, {(name,): 1}))
+            term = _times(term, replacements.get(name, {(name,): 1}))
         terms += term.items()
-    return _sum(terms) == polynomial
+    return _sum(terms)

@@ -27,6 +27,7 @@ from anydev_clc.ir.scans import SCANS
 from anydev_clc.ir.types import I32, TRUE, VOID, Value
 from anydev_clc.outputs.cpu import warps
 from anydev_clc.outputs.cpu.alignment import Multiples
+from anydev_clc.outputs.cpu.axes import exchanged
 from anydev_clc.outputs.cpu.context import LOCAL_ID, LOCAL_SIZE, SLOT
 from anydev_clc.outputs.cpu.exchanges import Scanner
 from anydev_clc.outputs.cpu.indices import Polynomial, expand, product
@@ -66,12 +67,12 @@ def _primitive(call: Instruction) -> str:
     return f"@{call.callee.removeprefix(PREFIX)}"
 
 
-def flatten(module: Module, region: Function, whole_rows: bool) -> Shapes | None:
+def flatten(module: Module, region: Function, whole_rows: bool, turned: int) -> Shapes | None:
     """Compute a region's local ids from `LANE` and `SUB_GROUP`. Return its shapes, if it has any.
 
-    With `whole_rows`, the block's width is a multiple of 32.
+    With `whole_rows`, the block's width is a multiple of 32. `turned` is that of its `Plan`.
     """
-    x, y, z = LOCAL_ID
+    x, y, z = exchanged(LOCAL_ID, turned)
     in_plane = {product(x): 1, product(y, LOCAL_SIZE[0]): 1}
     linear = {**in_plane, product(z, *LOCAL_SIZE[:2]): 1}
     known: dict[str, Polynomial] = {}
@@ -94,7 +95,7 @@ def flatten(module: Module, region: Function, whole_rows: bool) -> Shapes | None
         ids = [out.call(I32, name, start, rank, *LOCAL_SIZE) for name in _IDS]
     planes = out.binary("mul", ids[2], out.binary("mul", *LOCAL_SIZE[:2]))
     within = out.binary("sub", rank, planes)
-    names = {old.name: new.name for old, new in zip(LOCAL_ID, ids, strict=True)}
+    names = {old.name: new.name for old, new in zip((x, y, z), ids, strict=True)}
     names.update({name: rank.name for name in known if known[name] == linear})
     names.update({name: within.name for name in known if known[name] == in_plane})
     region.rename(names)

@@ -20,12 +20,13 @@ from anydev_clc.outputs.cpu.axes import turn_if_upright
 from anydev_clc.outputs.cpu.context import Storage
 from anydev_clc.outputs.cpu.exchanges import Wait, lower_exchanges
 from anydev_clc.outputs.cpu.fields import join_fields
-from anydev_clc.outputs.cpu.indices import reads_only_global_x
+from anydev_clc.outputs.cpu.indices import linear_axes, reads_only_global_x
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.private import place_private_arrays
 from anydev_clc.outputs.cpu.regions import OutOfStep, Threads, split_at_barriers
 from anydev_clc.outputs.cpu.sweeps import Plan
 from anydev_clc.outputs.cpu.tables import build_tables
+from anydev_clc.outputs.cpu.twins import merge_twins
 from anydev_clc.outputs.cpu.widths import has_room_for_lanes, lanes_needed
 
 _RAGGED = ".ragged"
@@ -86,8 +87,9 @@ class Planner:
         if self.debug:
             checks.check_accesses(reporter, kernel, info)
         primitives.lower_primitives(module, kernel, self.machine.long_bits)
+        if lanes != 1 and flow.loops:
+            merge_twins(Flow(kernel))
         waits = WAITS & {each.callee for each in kernel.instructions()}
-        exchanges = bool(waits - {BARRIER})
         alone = not (waits or info.cooperative or lanes == 1)
         grouped = Effect.READS_GROUP in self.effects[info.symbol.removesuffix(_RAGGED)]
         joinable = alone and (not grouped or reads_only_global_x(Flow(kernel)))
@@ -97,9 +99,11 @@ class Planner:
         if self.dialect.struct_vectors and lanes != 1:
             join_fields(module, kernel)
         scheduled = threads is Threads.SCHEDULED
-        turned = 0
-        if lanes != 1 and not scheduled and not (threads is Threads.IN_STEP and exchanges):
-            turned = turn_if_upright(kernel, info, joinable)
+        free = lanes != 1 and not scheduled
+        # A warp in lockstep has the true ids, which its kernel's other regions must agree with.
+        warps = threads is Threads.IN_STEP and waits - {BARRIER}
+        linear = linear_axes(Flow(kernel)) if free and grouped and not (joinable or warps) else 1
+        turned = turn_if_upright(kernel, info, joinable) if free and linear == 1 else 0
         if scheduled:
             meetings.lower_calls(module, kernel, storage)
         else:
@@ -115,7 +119,8 @@ class Planner:
             )
         parameters = [Value(POINTER, v.name) if v.type.space else v for v in kernel.parameters]
         plan = Plan(info, parameters, regions, storage, self.dialect, self.debug, fails)
-        return replace(plan, turned=turned, scheduler=scheduler, joinable=joinable, lanes=lanes)
+        plan = replace(plan, turned=turned, linear=linear, joinable=joinable)
+        return replace(plan, scheduler=scheduler, lanes=lanes)
 
     def _threads(self, flow: Flow, scheduled: bool) -> Threads:
         """Give independent threads the waits that they count on, and choose how to run them."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,8 +10,9 @@ from anydev.plugin import KernelInfo
 from anydev_clc.ir.builder import Builder, constant, constants
 from anydev_clc.ir.dialects import Dialect
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import I32, I64, VOID, Value
+from anydev_clc.ir.types import I8, I32, I64, VOID, Value, array
 from anydev_clc.outputs.cpu import context
+from anydev_clc.outputs.cpu.axes import exchanged
 from anydev_clc.outputs.cpu.checks import call_checked
 from anydev_clc.outputs.cpu.context import Storage
 from anydev_clc.outputs.cpu.exchanges import AT_BARRIER
@@ -20,11 +22,13 @@ from anydev_clc.outputs.cpu.regions import Region
 
 ACROSS = Value(I32, "%-across")
 """The work-items in a row: a group's, or those of several groups that run as one."""
+_SUPPLIED = (*context.LOCAL_ID, context.SLOT, context.BEFORE)
 SHARED_CONTEXT = (
-    *(value for value in context.PARAMETERS if value not in (*context.LOCAL_ID, context.SLOT)),
+    *(value for value in context.PARAMETERS if value not in _SUPPLIED),
     ACROSS,
 )
-_UNALIASED = (context.BEFORE, context.AFTER, context.NEXT)
+_UNALIASED = (context.AFTER, context.NEXT)
+_WIDEST_ALIGNMENT = 128
 _MOST_INLINED = 4
 """LLVM's time grows with the square of the loops in a function, so more regions stay apart."""
 
@@ -38,6 +42,7 @@ class Plan:
         debug: Its work-items are checked.
         faults: It may report a fault.
         turned: The axis along which its lanes lie. Its code has that local id exchanged with x's.
+        linear: How many axes, from x on, run as one row.
         scheduler: The function that picks the next region for its independent threads, if any.
         joinable: It cannot tell if groups side by side run as one.
         lanes: The width that its regions must run at, if only one works.
@@ -54,6 +59,7 @@ class Plan:
     debug: bool
     faults: bool
     turned: int = 0
+    linear: int = 1
     scheduler: str = ""
     joinable: bool = False
     lanes: int | None = None
@@ -62,13 +68,28 @@ class Plan:
     narrow_row: int = 0
 
     @property
+    def row_length(self) -> int | None:
+        """How many of a group's work-items lie along its lanes, if its block is fixed."""
+        block = self.info.block
+        return math.prod(block[self.turned :][: self.linear]) if block else None
+
+    @property
     def width(self) -> int:
         return max(region.width for region in self.regions)
+
+
+def shared_values(out: Builder, plan: Plan) -> Value:
+    """A new variable with room for the values that a whole group shares."""
+    return out.variable(array(I8, plan.storage.shared.size), alignment=_WIDEST_ALIGNMENT)
 
 
 def define_sweep(module: Module, plan: Plan, region: Region) -> str:
     """Add a function of the kernel's parameters and `SHARED_CONTEXT`, and return its name."""
     out = Builder(prefix="s")
+    # LLVM reads only what the region uses of this copy, each value as wide as it was written.
+    # A caller's copy of the whole would wait for the last region's narrower stores.
+    out.do(f"{context.BEFORE.name} = getelementptr i8, {shared_values(out, plan)}, i64 0")
+    out.memcpy(context.BEFORE, context.AFTER, plan.storage.shared.size)
     (_by_sub_groups if region.flat else _by_rows)(out, module, plan, region)
     out.do("ret void")
     parameters = (
@@ -90,16 +111,26 @@ def _by_sub_groups(out: Builder, module: Module, plan: Plan, region: Region) -> 
         _call(out, module, plan, region, ids, slot, out.binary("sub", count, first))
 
 
+def swept_sides(out: Builder, plan: Plan, block: Sequence[Value]) -> list[Value]:
+    """A block's sides as the sweeps walk it, with the one along which lanes lie first."""
+    sides = exchanged(block, plan.turned)
+    for axis in range(1, plan.linear):
+        sides[0], sides[axis] = (
+            out.binary("mul nuw", sides[0], sides[axis]),
+            constant(sides[0].type, 1),
+        )
+    return sides
+
+
 def _by_rows(out: Builder, module: Module, plan: Plan, region: Region) -> None:
     width, zero = region.width, constant(I32, 0)
-    lengths = [ACROSS, *context.LOCAL_SIZE[1:]]
-    lengths[0], lengths[plan.turned] = lengths[plan.turned], lengths[0]
+    lengths = swept_sides(out, plan, [ACROSS, *context.LOCAL_SIZE[1:]])
     axes = list(zip(context.LOCAL_ID, lengths, strict=True))
     if region in plan.narrow:  # A loop along so short a row would be all overhead.
         axes[:2] = axes[1], axes[0]
     ids, (length, *sides) = zip(*axes, strict=True)
     # Exchanges go by linear ids, which follow each other along a column only if it is one wide.
-    ordered = plan.turned and any(each.wait != AT_BARRIER for each in plan.regions)
+    ordered = plan.turned and any(each.flat or each.wait != AT_BARRIER for each in plan.regions)
     step = _column_step(out, plan, width) if ordered else constant(I32, width)
     counters = [out.variable(I32, zero) for _ in sides]
     with out.loop(zero, out.binary("mul nuw", *sides)) as row:
@@ -122,8 +153,7 @@ def _column_step(out: Builder, plan: Plan, width: int) -> Value:
 
 
 def _linear_id(out: Builder, plan: Plan, values: dict[Value, Value]) -> Value:
-    ids = [values[each] for each in context.LOCAL_ID]
-    ids[0], ids[plan.turned] = ids[plan.turned], ids[0]
+    ids = [values[each] for each in exchanged(context.LOCAL_ID, plan.turned)]
     linear = ids[2]
     for axis in (1, 0):
         linear = out.binary("add", out.binary("mul", linear, context.LOCAL_SIZE[axis]), ids[axis])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from anydev.plugin import KernelInfo
@@ -16,12 +17,13 @@ from anydev_clc.outputs.cpu.costs import accesses, best_width, is_streaming, ope
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.pointers import into_arguments, into_own
 from anydev_clc.outputs.cpu.regions import LANE_SEEDS
-from anydev_clc.outputs.cpu.shapes import STRIDE_HINT, Shapes
+from anydev_clc.outputs.cpu.shapes import STRIDE_HINT, UNIFORM, Shapes
 from anydev_clc.outputs.cpu.strides import find_strides
 from anydev_clc.outputs.cpu.sweeps import Plan
 from anydev_clc.outputs.cpu.vectorizer import vectorize
 
 _WARP = 32
+_NARROWEST, _MOST_WITH_VECTORS = 4, 8
 _LONGEST_ROW = 4096
 _MOST_PRIVATE_BYTES = 1 << 16
 _MOST_BRANCHED = 256
@@ -86,7 +88,7 @@ def lockstep_regions(module: Module, plan: Plan, whole_rows: bool) -> dict[int, 
     for number, region in enumerate(plan.regions):
         if lockstep.PREFIX not in module.definitions[region.name]:
             continue
-        shapes = lockstep.flatten(module, module.function(region.name), whole_rows)
+        shapes = lockstep.flatten(module, module.function(region.name), whole_rows, plan.turned)
         if not (shapes and lockstep.is_exact(shapes)):
             return None
         if operations(shapes.schedule.layout.flow, shapes) > _MOST_IN_LOCKSTEP:
@@ -126,7 +128,11 @@ def widen_regions(module: Module, plan: Plan, machine: Machine, mergeable: bool)
         find_strides(shapes, plan.info)
     # Half-empty vectors are slow, and a block of two or three dimensions is often only 8 wide.
     flat = all(LOCAL_ID[1].name not in flow.function.used_names() for flow in flows.values())
-    long_rows = mergeable or (plan.info.block[plan.turned] % 16 == 0 if plan.info.block else flat)
+    flat |= plan.linear > 1
+    length = None if mergeable else plan.row_length
+    long_rows = mergeable or (length % 16 == 0 if length else flat)
+    if not mergeable:
+        machine = replace(machine, width=_widest(machine, plan, shaped.values()))
     small = sum(operations(flows[n], shapes) for n, shapes in shaped.items()) <= _MOST_DOUBLED
     scalar = [module.definitions[region.name] for region in plan.regions]
     regions, row = list(plan.regions), 1
@@ -153,11 +159,23 @@ def widen_regions(module: Module, plan: Plan, machine: Machine, mergeable: bool)
     return replace(wide, narrow=narrow, narrow_row=longest)
 
 
+def _widest(machine: Machine, plan: Plan, regions: Iterable[Shapes]) -> int:
+    """The most lanes that a kernel's rows are likely to fill."""
+    if length := plan.row_length:
+        return min(machine.width, max(_NARROWEST, 1 << (length - 1).bit_length()))
+    # A work-item that holds whole `float4`s does the work of several, so such groups are small.
+    moved = (pair for each in regions for pair in accesses(each.schedule.layout.flow, each))
+    whole = (kind.members and kind.size >= 16 and shape != UNIFORM for kind, shape in moved)
+    few = len(plan.regions) > 1 and any(whole)
+    return min(machine.width, _MOST_WITH_VECTORS) if few else machine.width
+
+
 def _narrow_row(plan: Plan, flows: list[Flow], flat: bool) -> int:
     """The longest row that scalar code runs faster; 0 if that is not worth a second compile."""
     loops = any(flow.loops for flow in flows)
     longest = 2 if loops else 4
     size = sum(len(block.instructions) for flow in flows for block in flow.function.blocks.values())
+    if length := plan.row_length:
+        return longest if length <= longest and (size <= _MOST_COPIED or not plan.joinable) else 0
     # A flat kernel gets short rows where each of a few work-items loops over its share.
-    likely = plan.info.block[0] <= longest if plan.info.block else loops or not flat
-    return longest if likely and size <= _MOST_COPIED else 0
+    return longest if (loops or not flat) and size <= _MOST_COPIED else 0
