@@ -23,6 +23,7 @@ class Problem:
     Attributes:
         goal: The most that `host` may take as a multiple of the faster driver's time, if that
             is less than for other kernels.
+        own_block: The block that the kernel is written for, if it is not the usual one.
     """
 
     file: str
@@ -33,10 +34,11 @@ class Problem:
     suffix: str = ".cl"
     shared: int = 0
     goal: float | None = None
+    own_block: tuple[int, int] | None = None
 
     @property
     def block(self) -> int | tuple[int, int]:
-        return GROUP if isinstance(self.size, int) else (TILE, TILE)
+        return self.own_block or (GROUP if isinstance(self.size, int) else (TILE, TILE))
 
     def in_cuda(self) -> Problem:
         """The same launch of the CUDA C++ twin, where a `Local` is dynamic shared memory."""
@@ -55,6 +57,8 @@ def problems(gpu: bool) -> Iterator[Problem]:
     yield _nbody(4096 * scale**2 // (2 if gpu else 1))
     yield from _pointwise(2**21 * scale**2)
     yield _mandelbrot(1024 * scale)
+    if not gpu:  # Their blocks are a trial for vectors, and would leave most of a GPU idle.
+        yield from (_median_filter(128), _column_fft(1000))
 
 
 def _random(*shape: int, seed: int = 0) -> Array:
@@ -157,3 +161,25 @@ def _mandelbrot(side: int) -> Problem:
 
     args = (np.zeros((side, side), np.int32), side, limit)
     return Problem("arithmetic", "mandelbrot", args, (side, side), is_right)
+
+
+def _median_filter(side: int) -> Problem:
+    image = _random(side, side)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, 3, "edge"), (7, 7))
+    medians = np.median(windows, axis=(2, 3))
+    args = (np.zeros_like(image), image, Local(64, "float32"), side, side)
+    problem = Problem("narrow", "median_filter", args, (8, side), lambda r: (r == medians).all())
+    return replace(problem, goal=1.0, own_block=(8, 1))
+
+
+def _column_fft(width: int) -> Problem:
+    def pairs(numbers: Array) -> Array:
+        return np.stack([numbers.real, numbers.imag], axis=-1).astype(np.float32)
+
+    length, sharers = 480, 60
+    data = _random(length, width, 2) - 0.5
+    spectra = pairs(np.fft.fft(data[..., 0] + 1j * data[..., 1], axis=0))
+    roots = pairs(np.exp(-2j * np.pi * np.arange(length) / length))
+    args = (np.zeros_like(data), data, roots, width)
+    problem = Problem("narrow", "column_fft", args, (width, sharers), _close(spectra))
+    return replace(problem, goal=1.0, own_block=(1, sharers))
