@@ -30,7 +30,9 @@ def to_elements(out: Builder, items: Sequence[Value]) -> list[Value]:
         return [out.shuffle(whole, range(i, count * width, count)) for i in range(count)]
     rows = [concatenate(out, [items[lane] for lane in row]) for row in _lanes_in_rows(kind, width)]
     if kind.size < _PIECE:
-        return [_within_pieces(out, *rows, picks) for picks in ((0, 2, 4, 6), (1, 3, 5, 7))]
+        return [
+            _within_pieces(out, rows[0], rows[1], picks) for picks in ((0, 2, 4, 6), (1, 3, 5, 7))
+        ]
     return _square(out, rows)
 
 
@@ -40,7 +42,8 @@ def to_lanes(out: Builder, kind: Type, parts: Sequence[Value]) -> list[Value]:
     if not is_transposed(kind):
         return [out.assemble(kind, (out.extract(p, lane) for p in parts)) for lane in range(width)]
     if kind.size < _PIECE:
-        rows = [_within_pieces(out, *parts, picks) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
+        low, high = parts
+        rows = [_within_pieces(out, low, high, picks) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
     else:
         rows = _square(out, parts)
     items = {
