@@ -15,6 +15,8 @@ _MOST_OPERATIONS = 12_000
 """Past this many vector operations in a region, LLVM takes too long to compile it."""
 _MOST_CARRIED = 5
 """A loop that carries more vectors has no registers to spare for a doubled width."""
+_FEW_SCALED, _MOST_SCALED = 4, 16
+"""With more than the most run-time strides, a doubled width takes too long to compile."""
 _SLOW_TO_COMPILE = 2000
 """Vector code of this size takes so long to compile that it must be twice as fast as scalar."""
 _WIDEST = 16
@@ -58,9 +60,7 @@ def best_width(flow: Flow, shapes: Shapes, machine: Machine, may_double: bool) -
         for header in map(flow.function.blocks.__getitem__, flow.loops)
     )
     shuffles = any(kind.members and shape != UNIFORM for kind, shape in accesses(flow, shapes))
-    # Doubling halves the tests of run-time strides, but in a loop it may overflow a cache set.
-    scatters = _scatters(flow, shapes) and not is_streaming(flow, shapes)
-    busy = max(carried, default=0) > _MOST_CARRIED or shuffles or scatters
+    busy = max(carried, default=0) > _MOST_CARRIED or shuffles or _loses_by_doubling(flow, shapes)
     return min(2 * machine.width, _WIDEST) if may_double and not busy else machine.width
 
 
@@ -83,8 +83,7 @@ def _on_one_path(flow: Flow, shapes: Shapes, costs: dict[str, float]) -> float:
 
 def is_streaming(flow: Flow, shapes: Shapes) -> bool:
     """Tell whether a region walks memory along x, so that it gains by long rows, not by tiles."""
-    code = (each for each in flow.function.instructions() if each.plain_access)
-    return not flow.loops and all(is_run(moved_type(i), likely_stride(shapes, i)) for i in code)
+    return not flow.loops and not _scatters(flow, shapes)
 
 
 def accesses(flow: Flow, shapes: Shapes) -> list[tuple[Type, Shape]]:
@@ -94,12 +93,27 @@ def accesses(flow: Flow, shapes: Shapes) -> list[tuple[Type, Shape]]:
 
 
 def _scatters(flow: Flow, shapes: Shapes) -> bool:
-    return not all(is_run(kind, shape.stride) for kind, shape in accesses(flow, shapes))
+    code = (each for each in flow.function.instructions() if each.plain_access)
+    return not all(is_run(moved_type(each), likely_stride(shapes, each)) for each in code)
+
+
+def _loses_by_doubling(flow: Flow, shapes: Shapes) -> bool:
+    """Tell whether a region's accesses would lose by a doubled width."""
+    scaled = sum(i.plain_access and _is_scaled(i, shapes) for i in flow.function.instructions())
+    # A short loop may be walking along rows, and so many of those would overflow a cache set.
+    walks = bool(flow.loops) and 0 < scaled <= _FEW_SCALED
+    return walks or scaled > _MOST_SCALED or _scatters(flow, shapes)
+
+
+def _is_scaled(access: Instruction, shapes: Shapes) -> bool:
+    return access.operands[-1].name in shapes.scaled
 
 
 def _fallback_size(instruction: Instruction, shapes: Shapes, machine: Machine) -> int:
     """The size of the gathers that run if the guessed stride of a vector access is wrong."""
-    guessed = instruction.plain_access and shapes[instruction.operands[-1]].guarded
+    if not instruction.plain_access:
+        return 0
+    guessed = shapes[instruction.operands[-1]].guarded or _is_scaled(instruction, shapes)
     return 2 * machine.width * moved_type(instruction).length if guessed else 0
 
 

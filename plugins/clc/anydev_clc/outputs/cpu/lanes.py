@@ -46,6 +46,7 @@ class VectorBuilder(Builder):
         definitions: The scalar function's instructions by name.
         scratch: Its pointers into this thread's scratch memory.
         known_bits: For some masks, an integer with the same bits.
+        noted: The masks and run-time strides for which code that sets `SPREAD` has been written.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class VectorBuilder(Builder):
         self.definitions = {instruction.name: instruction for instruction in region.instructions()}
         self.scratch = scratch
         self.known_bits: dict[Value, Value] = {}
+        self.noted: set[tuple[str, ...]] = set()
         self.width = machine.width
         self.mask = Value(self.wide(I1), _MASK)
         self.values: dict[str, Value | Lanes] = {}

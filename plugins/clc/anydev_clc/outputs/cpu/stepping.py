@@ -40,9 +40,7 @@ def by_its_step(
 
     def apart() -> Sequence[Value]:
         if not out.shapes.schedule.layout.flow.loops:  # Only then may rows be long.
-            # A choice of bytes, or LLVM would hold the flag in a register on the dense path too.
-            near = out.cast("zext", is_within(out, out.freeze(step), _CACHE_LINE), I64)
-            out.store(TRUE, out.offset(SPREAD, near))
+            _note_spread(out, address, step)
         if out.machine.scattered and not access.kind.members:
             return anyhow()
         even = out.both(guard, out.all(out.mask))
@@ -52,6 +50,20 @@ def by_its_step(
         return apart()
     holds, elements = out.compare("eq", step, dense), dense // access.kind.element.size
     return out.choose(out.both(guard, holds), lambda: access.in_a_run(elements, TRUE), apart)
+
+
+def _note_spread(out: VectorBuilder, address: Value, step: Value) -> None:
+    """Set `SPREAD` if a step is long, unless an access with the same strides has seen to that."""
+    pending, factors = [address.name], set[str]()
+    for name in pending:
+        made = out.definitions[name]
+        pending += {v.name for v in made.operands if v.name in out.shapes.scaled} - set(pending)
+        factors.update(v.name for v in made.operands if made.op == "mul" and out.is_uniform(v))
+    if (key := (out.mask.name, *sorted(factors))) not in out.noted:
+        out.noted.add(key)
+        near = out.cast("zext", is_within(out, out.freeze(step), _CACHE_LINE), I64)
+        # Volatile, or LLVM takes seconds to carry the flag in a register past many accesses.
+        out.do(f"store volatile {TRUE}, {out.offset(SPREAD, near)}")
 
 
 def _places(out: VectorBuilder, start: Value, step: Value) -> list[Value]:
