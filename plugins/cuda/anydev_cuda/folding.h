@@ -47,8 +47,10 @@ template <class anydev_T> struct anydev_passing<const anydev_T&&, true> {
     }
 };
 
+template <unsigned anydev_at, class... anydev_T> struct anydev_nth;
 template <unsigned anydev_at, class anydev_T, class... anydev_rest>
-struct anydev_nth : anydev_nth<anydev_at - 1, anydev_rest...> {};
+struct anydev_nth<anydev_at, anydev_T, anydev_rest...>
+    : anydev_nth<anydev_at - 1, anydev_rest...> {};
 template <class anydev_T, class... anydev_rest>
 struct anydev_nth<0, anydev_T, anydev_rest...> : anydev_passing<anydev_T> {};
 

@@ -34,6 +34,7 @@ from anydev_cuda.formats.dwarf import Declarations
 from anydev_nvrtc import Output, Request
 
 _ARCH_OPTION = re.compile(r"(?:-arch|--gpu-architecture)=(?:sm|compute)_(\w+)")
+_OPTIMISES_UNDER_DEBUG = re.compile(r"--?dopt[= ]on")  # and so leaves no types
 _OPENMP = re.compile(rb'^[ \t]*#[ \t]*pragma[ \t]+omp\b|_Pragma\("omp\b', re.MULTILINE)
 _NOT_BRACKETS = re.compile(
     rb"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\n])*+"|'.'|[^][(){}/"']+|[/"']""", re.DOTALL
@@ -176,7 +177,8 @@ class _Types:
 
     def _compile(self, source: Source, edit: Callable[[bytes], bytes]) -> Declarations | None:
         with headers.edited(source, self._files, edit) as (source, _):
-            options = [f"-arch=compute_{self._sm}", *_options(source), "-G", "-w"]
+            given = (it for it in _options(source) if not _OPTIMISES_UNDER_DEBUG.fullmatch(it))
+            options = [f"-arch=compute_{self._sm}", *given, "-G", "-w"]
             output = _run(source, self._stand_ins, options)
         try:
             return Declarations(output.ptx.decode("ascii", "replace"))

@@ -17,7 +17,7 @@ import anydev_nvrtc
 from anydev.plugin import CompileError, compiler_worker
 from anydev_nvrtc import Output, Request
 
-_UNOPTIMISED = re.compile(rb"-G|--device-debug|(?:-Ofc|--Ofast-compile)(?!=0).*")
+_UNOPTIMISED = re.compile(rb"-G|--device-debug|(?:-Ofc|--Ofast-compile)[= ]max")
 _NO_MEMORY = re.compile(r"out.of.memory|memory allocation", re.IGNORECASE)
 
 _here = threading.Lock()

@@ -103,7 +103,7 @@ def _directives(wanted: Specialization, options: Sequence[str]) -> dict[str, lis
     # Launch bounds would override the option.
     if limited or not 0 < threads <= _MOST_THREADS or "maxrregcount" in " ".join(options):
         return own
-    return {**own, "maxntid": [threads, 1, 1]}
+    return {**own, "maxntid": [threads]}
 
 
 def _attributes(directives: dict[str, list[int]]) -> Iterator[str]:
@@ -111,7 +111,7 @@ def _attributes(directives: dict[str, list[int]]) -> Iterator[str]:
     cluster = _listed(directives.get("reqnctapercluster", ()))
     if "maxntid" in directives:
         last = max(at for at, name in enumerate(_BOUNDS) if name in directives)
-        bounds = (math.prod(directives.get(name, [0])) for name in _BOUNDS[: last + 1])
+        bounds = (directives.get(name, [0])[0] for name in _BOUNDS[: last + 1])
         yield f"launch_bounds({_listed(bounds)})"
     if "maxnreg" in directives:
         yield f"maxnreg({_listed(directives['maxnreg'])})"

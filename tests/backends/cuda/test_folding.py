@@ -11,6 +11,7 @@ from backends.cuda.samples import KERNELS, build, by_name
 from support.folding import is_folded, passing_zeros
 
 from anydev.plugin import Specialization, UnsupportedError
+from anydev_cuda import nvrtc
 from anydev_cuda.formats import ptx
 from anydev_cuda.formats.cubin import Cubin
 
@@ -201,6 +202,14 @@ def test_the_block_is_folded_and_bounds_a_kernel_with_no_limits(attributes, opti
     made = function(fold(text, "k", {}, (32, 3, 1), options=options))
     assert stored(made.body) == [96]
     assert sorted(made.directives.split()) == sorted(directives.split())
+
+
+def test_the_compiler_for_blackwell_and_a_kernel_with_no_parameters():
+    if nvrtc._version() < (12, 8):
+        pytest.skip("this NVRTC is older than Blackwell")
+    text = "__global__ void k() { if (blockDim.y != 3) __trap(); }"
+    made = function(fold(text, "k", {}, (32, 3, 1), arch="sm_100"))
+    assert ".maxntid 96" in made.directives and "trap" not in made.body
 
 
 @pytest.mark.parametrize(

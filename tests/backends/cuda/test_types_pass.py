@@ -94,6 +94,10 @@ def test_unoptimised_compiles_do_not_spoil_later_ones():
     assert printed == f"{[False] * 4}\n"
 
 
+def test_optimising_under_debug_loses_no_names():
+    assert build(INDEXED, "ptx", options=("--dopt=on",)).kernels[0].parameters[1].name == "table"
+
+
 def test_a_worker_finds_headers_from_the_working_folder(tmp_path, monkeypatch):
     (tmp_path / "near").mkdir()
     (tmp_path / "near" / "real.h").write_text("typedef double real;")

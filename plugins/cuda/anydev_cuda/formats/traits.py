@@ -72,8 +72,11 @@ class Module:
 
     def traits(self, symbol: str) -> Traits:
         kernel = self._functions[symbol]
+        directives = {name: _numbers(text) for name, text in _DIRECTIVE.findall(kernel.directives)}
+        if "maxntid" in directives:  # It has one axis for some GPUs and three for others.
+            directives["maxntid"] = [math.prod(directives["maxntid"])]
         return Traits(
-            {name: _numbers(text) for name, text in _DIRECTIVE.findall(kernel.directives)},
+            directives,
             [[int(at), int(alignment)] for alignment, at in _ALIGNED.findall(kernel.parameters)],
             sum(map(int, _DEPOT.findall(kernel.body))),
             "cvta.param" in kernel.body,
