@@ -9,9 +9,9 @@ from anydev.plugin.code import KernelInfo
 from anydev.plugin.devices import Limits
 
 Triple = tuple[int, int, int]
-_HEIGHTS = (128, 96, 80, 64, 48, 40, 32, 25, 20, 16, 12, 10, 8, 6, 5, 4, 3, 2, 1)
+_HEIGHTS = (25, 20, 16, 12, 10, 8, 6, 5, 4, 3, 2, 1)
 """Most extents have a large divisor among these. They are few, since PoCL compiles for each."""
-_LEAST_ITEMS = 1 << 16
+_LEAST_BLOCKS = 256
 """A smaller launch stays in the cache, and needs all the blocks that it can get."""
 
 
@@ -69,11 +69,13 @@ def tiles_for(
     rows = min(height, threads // width)
     if rows < 2:
         return None
-    depth = (isqrt(2 * rows) if along_y else rows) if along_z else 1
+    # On a CPU, a tile such as 32 x 32 that is long on neither side is slower than a flat block.
+    heights = [rows, *(n for n in _HEIGHTS if n < rows and (n <= 16 or 2 * n > rows))]
+    depths = [n for n in heights if n <= (isqrt(2 * rows) if along_y else rows)] if along_z else [1]
     halves = (threads // width >> times for times in range((threads // width).bit_length()))
     widths = [*(width * count for count in halves), width * 5 // 8, width // 2]
-    ladders = widths, _HEIGHTS, [n for n in _HEIGHTS if n <= depth]
+    ladders = widths, [1] if along_z and not along_y else heights, depths
     lengths = (
         tuple(n for n in each if 0 < n <= side) for each, side in zip(ladders, longest, strict=True)
     )
-    return Tiles(_LEAST_ITEMS, threads, rows, tuple(lengths))
+    return Tiles(_LEAST_BLOCKS * threads, threads, rows, tuple(lengths))

@@ -103,10 +103,10 @@ class Accesses:
     def access(self, address: Sum, writes: bool) -> None:
         """Record a load or a store."""
         self.use(address)
-        steps = sorted((abs(address[id]), id[-1]) for id in _IDS if id in address)
-        # What depends on one axis alone is small, or is shared by a whole row.
-        if len(steps) > 1 and steps[0][0] <= _NEAR:
-            self._found.add(f"{'write' if writes else 'read'} {steps[0][1]}")
+        near = {id[-1]: abs(address[id]) <= _NEAR for id in _IDS if id in address}
+        if not all(near.values()):  # else it is in a small table, or a whole row shares it
+            kind = "write" if writes else "read"
+            self._found.update(f"{kind} {axis}" for axis in near if near[axis])
 
     def note(self) -> dict[str, list[str]]:
         """Return what to add to `KernelInfo.extra`."""

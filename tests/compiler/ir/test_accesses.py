@@ -38,7 +38,10 @@ def from_opencl_c():
 
 
 def from_cuda_cpp():
-    source, format = Source(language="cuda", data=TEXT.encode()), Format("cpu-object-2", "x86-64-linux")
+    source, format = (
+        Source(language="cuda", data=TEXT.encode()),
+        Format("cpu-object-2", "x86-64-linux"),
+    )
     return noted_program(cuda.translate(source, format, cpu.target(format))).kernels.values()
 
 
@@ -64,7 +67,7 @@ def test_a_source_that_tests_a_drivers_macro_gets_no_note():
 )
 def test_kernels_that_relied_on_flat_blocks_still_work(target):
     dev = anydev.device(target)
-    module, (h, w) = dev.compile(TRANSPOSE), (360, 300)
+    module, (h, w) = dev.compile(TRANSPOSE), (600, 500)
     data = np.arange(h * w, dtype="int32").reshape(h, w)
     for name, tall in (("transpose", True), ("by_group", False)):
         out = dev.zeros((w + 1, h), "int32")

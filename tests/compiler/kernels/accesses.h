@@ -30,6 +30,7 @@ HELPER __attribute__((noinline)) int own_row(void) { return TID(y, 1); }
 
 K(xx_copy, out[y * w + x] = in[y * w + x])
 K(xx_with_a_value_for_each_row, out[y * w + x] = in[y * w + x] + in[y])
+K(xx_with_a_table, out[y * w + x] = in[y * w + x] + in[x % 2 * 2 + y % 2] + in[(x & 7) * 64 + (y & 7)])
 K(xx_channels, out[3 * (y * 1024 + x)] = in[3 * (y * 1024 + x) + 1])
 K(xx_first_apart, out[y * w + x] = ID(x, 0) == 0 ? 0 : in[y * w + x])
 K(xy_transpose, if (x < w && y < h) out[x * h + y] = in[y * w + x])

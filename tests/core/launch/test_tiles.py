@@ -114,13 +114,14 @@ def test_a_kernel_without_a_note_keeps_its_flat_block(note):
     assert block_of((4096, 4096), note) == (256, 1, 1)
 
 
-def test_a_device_without_tiles_keeps_flat_blocks():
+def test_each_device_has_its_own_tiles_or_none():
     assert block_of((4096, 4096), limits=Limits()) == (256, 1, 1)
     assert block_of((4096, 4096), ROWS, CPU) == (256, 1, 1)
     assert block_of((4096, 4096), TRANSPOSE, CPU) == (8, 128, 1)
+    assert block_of((1920, 1080), TRANSPOSE, CPU) == (64, 12, 1)
 
 
-@pytest.mark.parametrize(("most", "block"), [(64, (8, 8, 1)), (48, (8, 4, 1)), (7, (7, 1, 1))])
+@pytest.mark.parametrize(("most", "block"), [(64, (8, 8, 1)), (40, (8, 4, 1)), (7, (7, 1, 1))])
 def test_a_tile_is_within_the_kernels_own_limit(most, block):
     assert block_of((4096, 4096), limits=CPU, most=most) == block
 

@@ -37,7 +37,7 @@ _OF_GROUP = re.compile(r"group|get_local|get_enqueued|barrier|nvvm\.read")
 """Builtins that tell of the block or of a sub-group."""
 _BUILTIN = re.compile(r"@_Z\d+(mad24|mul24|min|max|clamp|vload|vstore)(?:a?_half)?(\d*)")
 _CASTS = {"sext", "zext", "trunc", "ptrtoint", "inttoptr", "bitcast", "addrspacecast", "freeze"}
-_FOLLOWING = {"phi", "select", "and", "or", "lshr", "ashr", "sdiv", "udiv", "srem", "urem"}
+_FOLLOWING = {"phi", "select", "or", "lshr", "ashr", "sdiv", "udiv", "srem", "urem"}
 _READ = _CASTS | _FOLLOWING | {"add", "sub", "mul", "shl", "getelementptr", "ret"}
 _READ |= {"insertelement", "extractelement"}
 
@@ -147,7 +147,8 @@ class _Reader:
         pairs = zip(body.parameters, arguments, strict=False)
         values = {parameter: value for parameter, value in pairs if value != unknown}
         held: dict[str, Sum] = {}  # what the fixed variables hold
-        results, merged = [], []
+        results: list[Sum] = []
+        merged: list[str] = []
         for result, op, rest, operands in body.lines:
             value = unknown
             if op == "read" and operands[0] in body.fixed:
@@ -269,4 +270,5 @@ def _in_lanes(op: str, given: Sequence[Sum]) -> Sum:
     if op == "insertelement":
         others = {term: n for term, n in given[0].items() if not term.startswith(lane)}
         return {**others, **{lane + term: n for term, n in given[1].items()}, **unknown}
-    return {**max(given, key=len), **unknown} if op in ("add", "sub") else unknown
+    fullest: Sum = max(given, key=len)
+    return {**fullest, **unknown} if op in ("add", "sub") else unknown

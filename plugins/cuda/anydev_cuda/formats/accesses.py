@@ -28,7 +28,7 @@ _WHOLE = re.compile(
     r"(?:mov|add|sub|neg|shl|cvt|cvta(?:\.to)?\.global|(?:mul|mad)(?:24)?\.(?:lo|wide))"
     r"(?:\.[sub](?:32|64))+"
 )
-_FOLLOWING = re.compile(r"(?:min|max|selp|and|or|shr|div|rem)\.[sub](?:32|64)")
+_FOLLOWING = re.compile(r"(?:min|max|selp|or|shr|div|rem)\.[sub](?:32|64)")
 _EQUALITY = re.compile(r"setp\.(?:eq|ne)\.[sub](?:32|64)")
 _NO_RESULT = ("st.", "red.", "sust.", "bra", "brx", "call", "prefetch", "cp.", "nanosleep")
 
