@@ -13,7 +13,7 @@ from anydev_clc.outputs.cpu.lanes import VectorBuilder
 from anydev_clc.outputs.cpu.scattering import OneByOne
 from anydev_clc.outputs.cpu.shapes import Shapes
 from anydev_clc.outputs.cpu.stepping import by_its_step
-from anydev_clc.outputs.cpu.transposing import is_transposed
+from anydev_clc.outputs.cpu.transposing import PIECE, is_transposed
 from anydev_clc.outputs.cpu.warps import concatenate
 
 _PAGE = 4096
@@ -104,6 +104,13 @@ class _Access:
         near = stride is not None and (abs(stride) + self.kind.size) * self.out.width <= MARGIN
         return near and self.address.name in self.out.scratch
 
+    @property
+    def moves_whole(self) -> bool:
+        """Tell whether each lane moves a short vector by itself, whatever the mask."""
+        # Not a global `float4`: its pointers would crowd the registers in every read of an image.
+        worth = self.kind.size < PIECE or self.address.name in self.out.scratch
+        return worth and is_transposed(self.kind)
+
     def at_one_address(self) -> Sequence[Value]:
         out, place = self.out, self.out.first(self.address)
         if not self.data:
@@ -121,7 +128,7 @@ class _Access:
             return self.at_any_addresses()
         if self.in_scratch and not self.data and not out.shapes[self.address].guarded:
             return self._one_by_one()
-        if is_transposed(self.kind):
+        if self.moves_whole:
             # A short stride is a poor guess: in a sorting network it holds only at first.
             stride = out.shapes[self.address].stride
             trusted = None if is_run(self.kind, stride) else stride
@@ -147,7 +154,7 @@ class _Access:
     def at_any_addresses(self) -> Sequence[Value]:
         """Access any addresses under any mask, with as little code as possible."""
         out, element = self.out, self.kind.element
-        if is_transposed(self.kind):
+        if self.moves_whole:
             return self._singly().where_active(self.address)
         if element.size not in (out.machine.scattered if self.data else out.machine.gathered):
             return self.in_a_loop()
@@ -176,8 +183,8 @@ class _Access:
         """Access lanes that lie `step` elements apart as one long vector, if `guard` holds."""
         out = self.out
         # A whole piece loads as fast by itself as in a run, and then needs no guard and no blend.
-        whole_pieces = is_transposed(self.kind) and self.kind.size == 16
-        if whole_pieces and (guard != TRUE or self.in_scratch) and not out.machine.free_masks:
+        whole_pieces = self.moves_whole and self.kind.size == PIECE
+        if whole_pieces and self.in_scratch and not out.machine.free_masks:
             return self.far_apart()
         run = _Run(self, step)
         if self.in_scratch and not self.data:
@@ -187,7 +194,7 @@ class _Access:
             return self.if_stride_holds(guard, run.masked)
         # AVX2's masked accesses are very slow on AMD's cores.
         gaps = bool(self.data) and None in run.owners
-        if self.in_scratch and (gaps or guard != TRUE) and not is_transposed(self.kind):
+        if self.in_scratch and (gaps or guard != TRUE) and not self.moves_whole:
             return self.if_stride_holds(guard, run.blend)
         if gaps:
             return self.far_apart()

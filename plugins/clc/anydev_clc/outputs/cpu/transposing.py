@@ -12,7 +12,7 @@ from anydev_clc.ir.builder import Builder
 from anydev_clc.ir.types import Type, Value
 from anydev_clc.outputs.cpu.warps import concatenate
 
-_PIECE = 16
+PIECE = 16
 
 
 def is_transposed(kind: Type) -> bool:
@@ -29,7 +29,7 @@ def to_elements(out: Builder, items: Sequence[Value]) -> list[Value]:
         whole, count = concatenate(out, items), kind.length
         return [out.shuffle(whole, range(i, count * width, count)) for i in range(count)]
     rows = [concatenate(out, [items[lane] for lane in row]) for row in _lanes_in_rows(kind, width)]
-    if kind.size < _PIECE:
+    if kind.size < PIECE:
         return [
             _within_pieces(out, rows[0], rows[1], picks) for picks in ((0, 2, 4, 6), (1, 3, 5, 7))
         ]
@@ -41,7 +41,7 @@ def to_lanes(out: Builder, kind: Type, parts: Sequence[Value]) -> list[Value]:
     width = parts[0].type.length
     if not is_transposed(kind):
         return [out.assemble(kind, (out.extract(p, lane) for p in parts)) for lane in range(width)]
-    if kind.size < _PIECE:
+    if kind.size < PIECE:
         low, high = parts
         rows = [_within_pieces(out, low, high, picks) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
     else:
@@ -56,7 +56,7 @@ def to_lanes(out: Builder, kind: Type, parts: Sequence[Value]) -> list[Value]:
 
 def _lanes_in_rows(kind: Type, width: int) -> list[list[int]]:
     """The lanes whose values share each register, so that no element leaves its piece."""
-    in_piece = _PIECE // kind.size
+    in_piece = PIECE // kind.size
     rows = range(kind.length)
     return [[n for n in range(width) if n // in_piece % kind.length == row] for row in rows]
 
