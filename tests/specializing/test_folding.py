@@ -65,6 +65,10 @@ def test_a_zero_that_the_kernel_never_divides_by(module):
     assert run(kernel) == [-1]
 
 
+def test_a_table_of_constants_is_no_variable(module):
+    assert run(module["scaled"].specialize({"by": 10}), 4) == [20, 30, 50, 70]
+
+
 def test_a_called_kernel_keeps_its_parameter(dev):
     assert run(load(dev, "cl")["caller"].specialize({"value": 4})) == [5]
 

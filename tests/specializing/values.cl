@@ -31,4 +31,10 @@ kernel void reverse(global int* out, int add) {
     out[me] = cells[get_local_size(0) * get_local_size(1) - 1 - me];
 }
 
+constant int primes[] = {2, 3, 5, 7};
+int pick(constant int* table, int at) { return table[at]; }
+kernel void scaled(global int* out, int by) {
+    out[get_global_id(0)] = by * pick(primes, get_global_id(0));
+}
+
 kernel void divide(global int* out, int by) { *out = by ? 100 / by : -1; }

@@ -26,6 +26,13 @@ __global__ void reverse(int* out, int add) {
     out[me] = cells[blockDim.x * blockDim.y - 1 - me];
 }
 
+__device__ constexpr int primes[] = {2, 3, 5, 7};
+__device__ int pick(const int* table, int at) { return table[at]; }
+__global__ void scaled(int* out, int by) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = by * pick(primes, i);
+}
+
 __global__ void divide(int* out, int by) { *out = by ? 100 / by : -1; }
 
 struct Empty {};

@@ -51,8 +51,8 @@ def _check_unchanged(context: Context, made_from: Ingredients) -> None:
 
 
 def _only_kernel(module: LoadedModule, general: KernelInfo) -> KernelInfo:
-    if module.origin is None:
-        raise UnsupportedError("it may use variables, which it must share with its module")
+    if module.code.variables:
+        raise UnsupportedError("it uses variables, which it must share with its module")
     found = [info for info in module.code.kernels or () if info.name == general.name]
     if len(found) != 1 or len(found[0].parameters or ()) != len(general.parameters or ()):
         raise UnsupportedError("the compiler gave another kernel than was asked for")
