@@ -171,8 +171,10 @@ def _build(build: Callable[..., object], choice: dict[str, Any]) -> Candidate | 
 
 def _arguments(launch: BoundLaunch, step: Launch) -> Iterator[tuple[Parameter, Any, bool]]:
     """Yield each parameter, its argument with any array as a `View`, and whether it is sampled."""
-    for parameter, arg in zip(step.info.parameters or (), launch._args, strict=True):
-        if arguments.is_foreign(arg):
+    for parameter, arg, packed in zip(
+        step.info.parameters or (), launch._args, step.args, strict=True
+    ):
+        if arguments.is_foreign(arg) and not isinstance(packed, bytes):
             arg = importing.borrow(arg, launch._context, launch._queue)
         elif parameter.space != "image" and (given := images.split(arg)):
             texture = images.as_object(parameter, *given, launch._context)

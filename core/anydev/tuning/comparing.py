@@ -13,6 +13,7 @@ Data: TypeAlias = NDArray[Any]
 
 _CHUNK = 1 << 16
 """Elements that are compared at once, so that the temporaries stay in the CPU's cache."""
+_FEWEST_SIZES = 3
 _FEWEST_TERMS = 8
 _LARGEST_RESIDUE = 1 / 64
 """What a sum that cancels may leave, in terms. More would hide a term that is missing."""
@@ -67,13 +68,17 @@ def _bytes(data: Data) -> Data:
 
 
 def typical(values: Data) -> float:
-    """Return the median size of the finite numbers that are not zero. Outliers do not move it."""
+    """Return the median size of the finite numbers that are not zero.
+
+    Each size counts once, so neither outliers nor a filler such as `FLT_MAX` move it.
+    """
     with np.errstate(all="ignore"):
         for sample in (values[:: values.size // _CHUNK | 1], values):
-            sizes = np.abs(sample[sample != 0].astype(np.float64))
-            if (sizes := sizes[np.isfinite(sizes)]).size:
-                return float(np.partition(sizes, middle := (sizes.size - 1) // 2)[middle])
-    return 0.0
+            sizes = np.unique(np.abs(sample[sample != 0].astype(np.float64)))
+            sizes = sizes[np.isfinite(sizes)]
+            if sizes.size >= _FEWEST_SIZES or sample.size == values.size:
+                break
+    return float(sizes[(sizes.size - 1) // 2]) if sizes.size else 0.0
 
 
 class Expected:

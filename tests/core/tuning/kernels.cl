@@ -39,6 +39,8 @@ kernel void records(global Record* out, int how) {
     out[I].value = how == 3 ? 2 : 1 + how * 1e-6f;
 }
 
+kernel void first_bytes(global void* out, int how) { ((global uchar*)out)[I] = how != 3; }
+
 kernel void spin(global uint* p, int turns) {
     volatile uint waste = 1;
     for (int k = 0; k < turns; k++) waste = waste * 3 + 1;

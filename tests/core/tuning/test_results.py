@@ -46,6 +46,14 @@ def test_an_element_near_zero_is_judged_by_the_others_and_not_by_an_outlier():
     assert mismatch(np.float32([1e-20, 3e-20]), np.float32([1e-20, 2e-20]))
 
 
+@pytest.mark.parametrize("size", [10, 300_001])
+def test_a_filler_in_most_elements_hides_no_error(size):
+    wanted = np.full(size, np.finfo("float32").max)
+    found = wanted.copy()
+    wanted[1], found[1] = 2, 3
+    assert mismatch(found, wanted) == "[1] is 3.0, not 2.0"
+
+
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, 3e38, -3e38]
 
 
@@ -145,6 +153,14 @@ def test_structs_that_are_passed_as_bytes(host, kernels):
     out = host.zeros(32, "uint8")
     best = anydev.tune(lambda how: kernels["records"].bind(out, how, size=4), HOW)
     assert dropped(best) == [3] and best.trials[3].reason.endswith("out[0].value is 2.0, not 1.0")
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float16", "bfloat16", "complex128", "V3", PADDED])
+@pytest.mark.parametrize("shape", [(), (2, 3)])
+def test_any_dtype_and_shape_through_a_void_pointer(dtype, shape, host, kernels):
+    out = host.zeros(shape, dtype)
+    best = anydev.tune(lambda how: kernels["first_bytes"].bind(out, how, size=out.nbytes), HOW)
+    assert dropped(best) == [3] and "another result: out" in best.trials[3].reason
 
 
 def test_other_kernels_and_other_float_types(host):
