@@ -41,7 +41,7 @@ def by_its_step(
     def apart() -> Sequence[Value]:
         if not out.shapes.schedule.layout.flow.loops:  # Only then may rows be long.
             _note_spread(out, address, step)
-        if out.machine.scattered and not access.kind.members:
+        if access.kind.size in out.machine.scattered and not access.kind.members:
             return anyhow()
         even = out.both(guard, out.all(out.mask))
         return out.choose(even, lambda: at(_places(out, out.first(address), step)), anyhow)
