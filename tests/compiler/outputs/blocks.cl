@@ -57,6 +57,20 @@ kernel void linear_in_planes(global int* out, global const int* in) {
     for (int i = 0; i <= within % 3; i++) out[at] += in[at] + 1000 * z;
 }
 
+/* These two walk memory along y and along z, so each has a second version with lanes that way. */
+kernel void rows_in_local(global int* out, global const int* in) {
+    local int rows[64][64];
+    int x = get_local_id(2) * get_local_size(0) + get_local_id(0), y = get_local_id(1);
+    int kept = rows[x][y] = in[ITEM];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[ITEM] += rows[x][get_local_size(1) - 1 - y] - 2 * kept;
+}
+
+kernel void last_axis_fastest(global int* out, global const int* in) {
+    int at = (PLACE(0) * get_global_size(1) + PLACE(1)) * get_global_size(2) + PLACE(2);
+    out[at] += in[at] + 100 * get_global_id(0) + 10000 * get_global_id(2);
+}
+
 /* LLVM widens the ids on both ways around the loops, and joins the copies. */
 kernel void bordered(global int* out, global const int* in) {
     local int tile[600];

@@ -103,6 +103,17 @@ def test_blocks_that_are_read_by_linear_ids(launch):
             assert_array_equal(columns(launch(name, block, DATA), size), values, f"{name} {block}")
 
 
+def test_kernels_that_walk_memory_along_another_axis(launch):
+    for block in BLOCKS:
+        data = by_groups(DATA, block).reshape(-1, *block[::-1])
+        found = by_groups(launch("rows_in_local", block, DATA), block).reshape(data.shape)
+        assert_array_equal(found, data[:, :, ::-1] - 2 * data, str(block))
+        x, _, z = np.indices(np.multiply(GRID, block)).reshape(3, -1) + np.c_[OFFSET].T
+        data = DATA[: len(x)]
+        expected = data + 100 * x + 10000 * z
+        assert_array_equal(launch("last_axis_fastest", block, data), expected, str(block))
+
+
 def test_a_tile_with_a_border(launch):
     for block in BLOCKS:
         _, y, x = np.indices(block[::-1]).reshape(3, -1)
@@ -180,7 +191,13 @@ def test_the_lanes_of_each_kernel(monkeypatch, in_process):
     turned = {name: plan.turned for name, plan in plans.items() if plan.turned}
     along_y = dict.fromkeys(["along_y", "scan_along_y", "without_barriers"], 1)
     assert turned == {**along_y, "along_z": 2, "scan_along_z": 2}
-    assert {name for name, plan in plans.items() if plan.row} == {"joined", "picks"}
+    assert {name for name, plan in plans.items() if plan.row} == {
+        "joined",
+        "picks",
+        "last_axis_fastest",
+    }
+    others = {name: plan.other_axis for name, plan in plans.items() if plan.other_axis}
+    assert others == {"rows_in_local": 1, "last_axis_fastest": 2}
     linear = {name: plan.linear for name, plan in plans.items() if plan.linear > 1}
     assert linear == {"linear": 3, "linear_in_planes": 2}
     assert not plans["bordered"].storage.per_item.size

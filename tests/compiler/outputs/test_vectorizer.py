@@ -119,7 +119,7 @@ BY_X = "row[get_local_id(0)][y] = in[at];", "get_local_id(0)"
         # A column is only a guess, which this block proves wrong.
         (("", "if (get_global_id(0) % 3 == 0) row[0][y] = in[at];", 0), 3, True),
         ((DECLARED % 1, *BY_X), 1, True),
-        ((DECLARED % 3, *BY_X), 3, False),
+        ((DECLARED % 3, *BY_X), 3, True),  # Its local memory runs along y.
         (("", *BY_X), 3, False),
         (("", "if (!get_local_id(0)) row[0][y] = in[at];", 0), 3, False),
     ],

@@ -154,12 +154,12 @@ def test_short_rows_have_scalar_code_that_keeps_ids_and_values_across_a_barrier(
             o += get_group_id(0) * n;
             int mine = s[l] = o[l];
             barrier(CLK_LOCAL_MEM_FENCE);
-            o[l] = 100 * mine + s[n - 1 - l];
+            o[l] = 100 * mine + s[n - 1 - l] - get_local_id(0);  // Not only a linear id.
         }""")
     assert b"_k.narrow" in module.binary
     given = np.arange(3 * np.prod(block), dtype=np.int32).reshape(3, -1)
     module["k"](out := given.copy(), grid=3, block=block)
-    assert_array_equal(out, 100 * given + given[:, ::-1])
+    assert_array_equal(out, 100 * given + given[:, ::-1] - given % block[0])
 
 
 @pytest.mark.parametrize(("kind", "dtype"), [("uchar", "u1"), ("ushort", "u2"), ("uint", "u4")])

@@ -9,6 +9,7 @@ from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import SUB_GROUP_SIZE
 from anydev_clc.ir.types import I1, I8, I32, I64, POINTER, VOID, Value, array, round_up
 from anydev_clc.outputs.cpu import checks, context, exchanges, faults, watchdog
+from anydev_clc.outputs.cpu.axes import FILLING
 from anydev_clc.outputs.cpu.context import MARGIN
 from anydev_clc.outputs.cpu.exchanges import AT_BARRIER, GROUP_CONTEXT
 from anydev_clc.outputs.cpu.meetings import SCHEDULER_CONTEXT
@@ -76,11 +77,17 @@ def _scratch_layout(out: Builder, plan: Plan) -> tuple[Value, Value, Value]:
 def write_entry(module: Module, symbol: str, plans: Sequence[Plan]) -> str:
     """Write the function that runs a range of groups.
 
-    If there are two plans, the first is for blocks whose rows are whole sub-groups.
+    If there are two plans, the first is for blocks whose rows are whole sub-groups, or that are
+    long along its axis.
     """
     name, plan, out = f"@{symbol}", plans[0], Builder()
     block = _block(out, plan)
-    if len(plans) > 1:
+    if axis := plans[-1].other_axis:
+        usual = out.compare("uge", block[axis], FILLING)
+        if not plans[-1].row:
+            usual = out.binary("or", usual, out.compare("ugt", block[axis], block[0]))
+        ways = [(each, each.regions) for each in plans]
+    elif len(plans) > 1:
         usual = out.compare("eq", out.binary("urem", block[0], SUB_GROUP_SIZE), 0)
         ways = [(each, each.regions) for each in plans]
     # Scalar code for short rows numbers its slots along y, and sub-groups go by slots.

@@ -16,11 +16,11 @@ from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import BARRIER, PRINTF, WAITS, Effect
 from anydev_clc.ir.types import POINTER, Value
 from anydev_clc.outputs.cpu import checks, faults, hazards, lockstep, meetings, primitives
-from anydev_clc.outputs.cpu.axes import turn_if_upright
+from anydev_clc.outputs.cpu.axes import Layout, choose_layout, turn
 from anydev_clc.outputs.cpu.context import Storage
 from anydev_clc.outputs.cpu.exchanges import Wait, lower_exchanges
 from anydev_clc.outputs.cpu.fields import join_fields
-from anydev_clc.outputs.cpu.indices import linear_axes, reads_only_global_x
+from anydev_clc.outputs.cpu.indices import reads_only_global_x
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.private import place_private_arrays
 from anydev_clc.outputs.cpu.regions import OutOfStep, Threads, split_at_barriers
@@ -29,7 +29,7 @@ from anydev_clc.outputs.cpu.tables import build_tables
 from anydev_clc.outputs.cpu.twins import merge_twins
 from anydev_clc.outputs.cpu.widths import has_room_for_lanes, lanes_needed
 
-_RAGGED = ".ragged"
+_COPY = ".copy"
 
 
 class Lockstep(Enum):
@@ -53,27 +53,31 @@ class Planner:
     debug: bool
 
     def versions(self, info: KernelInfo, mode: Lockstep) -> list[Plan]:
-        """Cut a kernel into regions. A second plan serves blocks whose rows are not whole."""
-        if mode is not Lockstep.IN_WHOLE_ROWS:
-            return [self._take(info, scheduled=mode is Lockstep.NEVER)]
-        name, copy = f"@{info.symbol}", replace(info, symbol=info.symbol + _RAGGED)
-        self.module.definitions[f"@{copy.symbol}"] = self.module.definitions[name].replace(
-            name, f"@{copy.symbol}", 1
-        )
-        # Such blocks are rare, so they get the code that is quickest to compile.
-        scalar = replace(self, wide=False).versions(copy, Lockstep.NEVER)
-        return [self._take(info, scheduled=False), *scalar]
+        """Cut a kernel into regions, in one way or in two that serve different blocks.
 
-    def _take(self, info: KernelInfo, scheduled: bool) -> Plan:
+        The second serves those whose rows are not whole, or that are short along the first's axis.
+        """
+        name, copy = f"@{info.symbol}", replace(info, symbol=info.symbol + _COPY)
+        text = self.module.definitions[name]
+        plan = self._take(info, scheduled=mode is Lockstep.NEVER)
+        if mode is not Lockstep.IN_WHOLE_ROWS and not plan.other_axis:
+            return [plan]
+        self.module.definitions[f"@{copy.symbol}"] = text.replace(name, f"@{copy.symbol}", 1)
+        if plan.other_axis:
+            return [self._take(copy, scheduled=False, axis=plan.other_axis), plan]
+        # Such blocks are rare, so they get the code that is quickest to compile.
+        return [plan, *replace(self, wide=False).versions(copy, Lockstep.NEVER)]
+
+    def _take(self, info: KernelInfo, scheduled: bool, axis: int = 0) -> Plan:
         name = f"@{info.symbol}"
         try:
-            plan = self._plan(self.module.function(name), info, scheduled)
+            plan = self._plan(self.module.function(name), info, scheduled, axis)
         except OutOfStep:
             plan = self._plan(self.module.function(name), info, scheduled=True)
         del self.module.definitions[name]
         return plan
 
-    def _plan(self, kernel: Function, info: KernelInfo, scheduled: bool) -> Plan:
+    def _plan(self, kernel: Function, info: KernelInfo, scheduled: bool, axis: int = 0) -> Plan:
         module, storage, flow = self.module, Storage(), Flow(kernel)
         info = _with_notes(module, flow, info)
         # Lanes would interleave the parts of a printed line.
@@ -90,8 +94,9 @@ class Planner:
         if lanes != 1 and flow.loops:
             merge_twins(Flow(kernel))
         waits = WAITS & {each.callee for each in kernel.instructions()}
+        exchanges = bool(waits - {BARRIER})
         alone = not (waits or info.cooperative or lanes == 1)
-        grouped = Effect.READS_GROUP in self.effects[info.symbol.removesuffix(_RAGGED)]
+        grouped = Effect.READS_GROUP in self.effects[info.symbol.removesuffix(_COPY)]
         joinable = alone and (not grouped or reads_only_global_x(Flow(kernel)))
         fails = faults.lower_faults(reporter, kernel)
         primitives.place_statics(module, kernel, storage)
@@ -99,11 +104,18 @@ class Planner:
         if self.dialect.struct_vectors and lanes != 1:
             join_fields(module, kernel)
         scheduled = threads is Threads.SCHEDULED
-        free = lanes != 1 and not scheduled
-        # A warp in lockstep has the true ids, which its kernel's other regions must agree with.
-        warps = threads is Threads.IN_STEP and waits - {BARRIER}
-        linear = linear_axes(Flow(kernel)) if free and grouped and not (joinable or warps) else 1
-        turned = turn_if_upright(kernel, info, joinable) if free and linear == 1 else 0
+        layout = Layout(axis)
+        if lanes != 1 and not scheduled and not axis:
+            # A warp in lockstep has the true ids, which the kernel's other regions must agree with.
+            layout = choose_layout(
+                kernel,
+                info,
+                joinable,
+                may_join_rows=grouped and not (threads is Threads.IN_STEP and exchanges),
+                needs_order=exchanges or bool(lanes),
+            )
+        if layout.turned:
+            turn(kernel, layout.turned)
         if scheduled:
             meetings.lower_calls(module, kernel, storage)
         else:
@@ -119,8 +131,10 @@ class Planner:
             )
         parameters = [Value(POINTER, v.name) if v.type.space else v for v in kernel.parameters]
         plan = Plan(info, parameters, regions, storage, self.dialect, self.debug, fails)
-        plan = replace(plan, turned=turned, linear=linear, joinable=joinable)
-        return replace(plan, scheduler=scheduler, lanes=lanes)
+        plan = replace(plan, turned=layout.turned, linear=layout.linear, other_axis=layout.other)
+        return replace(
+            plan, scheduler=scheduler, joinable=joinable and not layout.turned, lanes=lanes
+        )
 
     def _threads(self, flow: Flow, scheduled: bool) -> Threads:
         """Give independent threads the waits that they count on, and choose how to run them."""

@@ -42,6 +42,7 @@ class Plan:
         debug: Its work-items are checked.
         faults: It may report a fault.
         turned: The axis along which its lanes lie. Its code has that local id exchanged with x's.
+        other_axis: Another plan, with lanes along this axis, serves blocks that are long that way.
         linear: How many axes, from x on, run as one row.
         scheduler: The function that picks the next region for its independent threads, if any.
         joinable: It cannot tell if groups side by side run as one.
@@ -59,6 +60,7 @@ class Plan:
     debug: bool
     faults: bool
     turned: int = 0
+    other_axis: int = 0
     linear: int = 1
     scheduler: str = ""
     joinable: bool = False

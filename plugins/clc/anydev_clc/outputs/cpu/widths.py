@@ -149,7 +149,9 @@ def widen_regions(module: Module, plan: Plan, machine: Machine, mergeable: bool)
             module.definitions[flow.function.name] = text
             regions[number] = replace(regions[number], width=width, scaled=scaled)
     wide = replace(plan, regions=regions, row=row if mergeable else 0)
-    if lanes or plan.turned or plan.scheduler or wide.width == 1 or len(flows) < len(regions):
+    if plan.turned or plan.other_axis:  # Short rows are for lanes along the other axis.
+        return wide
+    if lanes or plan.scheduler or wide.width == 1 or len(flows) < len(regions):
         return wide
     if not (longest := _narrow_row(plan, list(flows.values()), flat)):
         return wide
