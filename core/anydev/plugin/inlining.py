@@ -41,7 +41,7 @@ def with_headers(
                 f"with its headers, {source.name} is over the limit of "
                 f"{limit >> 20} MiB or {_MAX_DEPTH} levels"
             )
-        once = False
+        once, again = False, len(set(map(os.path.realpath, stack))) < len(stack)
 
         def substitute(match: re.Match[str]) -> str:
             nonlocal once
@@ -61,8 +61,8 @@ def with_headers(
             path = next(filter(os.path.isfile, paths), None)
             if path is None:
                 return match[0]
-            if os.path.realpath(path) in map(os.path.realpath, stack):
-                return ""  # only a guarded header can include itself, and then it adds nothing
+            if again:  # a guard hides this, and so it stops only a header that goes round twice
+                return '#error "anydev copies a header that includes itself only once more"'
             body = read(path)
             if body is None:
                 raise ModuleError(f"{path}, which {name} includes, is not text")

@@ -128,20 +128,10 @@ def test_a_kernel_in_a_header_folds(target, tmp_path):
 
 
 def test_a_header_that_cannot_be_copied_exactly_is_refused(tmp_path):
-    (tmp_path / "self.h").write_text("""
-        #ifndef SECOND
-        #define SECOND
-        #include "self.h"
-        #ifndef STEP
-        #define STEP 1
-        #endif
-        kernel void k(global int* out, int n) { *out = n + STEP; }
-        #else
-        #define STEP 2
-        #endif
-    """)
+    header = "kernel void k(global int* out, int n) { *out = n + sizeof(__FILE__); }"
+    (tmp_path / "named.h").write_text(header)
     with pytest.raises(UnsupportedError, match="change when copied"):
-        rewritten('#include "self.h"\n', "k", five(), include_dirs=(str(tmp_path),))
+        rewritten('#include "named.h"\n', "k", five(), include_dirs=(str(tmp_path),))
 
 
 def test_a_body_that_becomes_a_string_is_refused():

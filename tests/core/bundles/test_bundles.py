@@ -171,6 +171,22 @@ def test_text_carries_its_headers_and_settings(tmp_path):
     assert y.tolist() == [123, 6]
 
 
+def test_a_header_that_includes_itself_keeps_its_meaning(tmp_path, capsys):
+    header, source = tmp_path / "self.h", tmp_path / "k.cl"
+    source.write_text('#include "self.h"\nkernel void k(global int* y) { *y = 0 STEPS; }')
+    header.write_text(
+        '#ifndef STEPS\n#define STEPS + 1\n#include "self.h"\n'
+        "#else\n#undef STEPS\n#define STEPS + 2\n#endif\n"
+    )
+    y = np.zeros(1, "int32")
+    bundle = build(tmp_path / "k.anydev", source, "-t", "opencl")
+    anydev.device("opencl").load(bundle)["k"](y, size=1)
+    assert y[0] == 2
+    header.write_text('#if __INCLUDE_LEVEL__ < 3\n#include "self.h"\n#endif\n#define STEPS\n')
+    assert main(["build", str(source), "-t", "opencl"]) == 1
+    assert "includes itself" in capsys.readouterr().err
+
+
 def test_a_strangers_backend_and_language(dev, shout, tmp_path):
     (tmp_path / "k.shout").write_text("LOUD 4")
     assert main(["build", str(tmp_path / "k.shout"), "-t", "toy,toy-fancy"]) == 0
