@@ -243,7 +243,7 @@ class Shapes:
 
     def _tiles(self) -> Tiles | None:
         if self._planned is None:
-            room = self.best_threads(), self._longest(), self.max_threads
+            room = self.best_threads(), self.max_threads
             self._planned = (tiles_for(self._info, self._limits, *room),)
         return self._planned[0]
 

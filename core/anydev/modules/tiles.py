@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
-from math import isqrt, prod
+import operator
+from collections.abc import Sequence
+from math import prod
 from typing import NamedTuple
 
 from anydev.plugin.code import KernelInfo
 from anydev.plugin.devices import Limits
 
 Triple = tuple[int, int, int]
-_HEIGHTS = (25, 20, 16, 12, 10, 8, 6, 5, 4, 3, 2, 1)
-"""Most extents have a large divisor among these. They are few, since PoCL compiles for each."""
+_Ladder = Sequence[tuple[int, int]]
+"""Widths and heights, best first. The later ones serve extents that the first do not divide."""
+
+# A GPU wants about 256 threads. The width decides which of them make up a warp.
+_GPU_ROWS = (64, 4), (128, 2), (64, 5), (96, 3)
+_GPU_BOTH = (
+    (8, 32), (4, 64), (8, 40), (8, 48), (8, 24), (8, 56), (8, 16), (8, 36), (8, 28), (8, 30),
+    (8, 50), (8, 35), (8, 33), (8, 25), (4, 40), (4, 50), (8, 20), (16, 8), (16, 12), (16, 10),
+    (32, 7), (32, 6), *_GPU_ROWS, (8, 8),
+)  # fmt: skip
+_GPU_COLUMNS = (1, 256), (2, 128), (1, 250), (1, 200), (2, 120), (2, 100), (4, 64), *_GPU_BOTH
+# A CPU wants one long side, for its prefetcher, and few shapes, since PoCL compiles for each.
+_CPU_WIDE = (64, 16), (128, 8), (64, 10), (128, 6), (128, 5), (256, 4), (256, 2)
+_CPU_TALL = (8, 128), *_CPU_WIDE
 _LEAST_BLOCKS = 256
 """A smaller launch stays in the cache, and needs all the blocks that it can get."""
 
@@ -20,62 +34,50 @@ class Tiles(NamedTuple):
 
     Attributes:
         least_items: The work-items that a launch must have.
-        threads: The most in a block.
-        most_rows: The most along y and z together.
-        lengths: For each axis the lengths to try, best first.
+        blocks: The blocks, best first.
     """
 
     least_items: int
-    threads: int
-    most_rows: int
-    lengths: tuple[tuple[int, ...], ...]
+    blocks: tuple[Triple, ...]
 
     def choose(self, extents: Triple, flat: Triple) -> Triple:
-        """Return a taller block, or else `flat`.
-
-        From z to x, each axis gets the first length for which there is room, and that runs no
-        work-item which `flat` would not. The block must have over half of `flat`'s threads.
-        """
-        if prod(extents) < self.least_items:
-            return flat
-        block = [1, 1, 1]
-        for axis in (2, 1, 0):
-            extent, room = extents[axis], (self.most_rows if axis else self.threads) // prod(block)
-            spare = -extent % flat[axis]
-            fitting = (n for n in self.lengths[axis] if n <= room and -extent % n <= spare)
-            if not (length := next(fitting, 0)):
-                return flat
-            block[axis] = length
-        x, y, z = block
-        return (x, y, z) if (y > flat[1] or z > flat[2]) and 2 * x * y * z > prod(flat) else flat
+        """Return the first block that runs no more work-items than `flat`, if that is taller."""
+        if prod(extents) >= self.least_items:
+            x, y, z = extents
+            spare_x, spare_y, spare_z = -x % flat[0], -y % flat[1], -z % flat[2]
+            for block in self.blocks:
+                width, height, depth = block
+                if -y % height <= spare_y and -z % depth <= spare_z and -x % width <= spare_x:
+                    return block if height > flat[1] or depth > flat[2] else flat
+        return flat
 
 
-def tiles_for(
-    info: KernelInfo, limits: Limits, threads: int, longest: Triple, most: int
-) -> Tiles | None:
+def tiles_for(info: KernelInfo, limits: Limits, threads: int, most: int) -> Tiles | None:
     """Plan by the note that plugin/accesses.py describes, or return None to keep blocks flat.
 
     A flat block of this kernel has `threads`, and any block at `most` that many.
     """
-    note = info.extra.get("accesses")
-    if not isinstance(note, list):
-        return None
-    along_y, along_z = (f"read {axis}" in note or f"write {axis}" in note for axis in "yz")
-    tile = limits.tile_across_rows if along_y or along_z else limits.tile_along_rows
-    if tile is None:
-        return None
-    width, height = tile
-    threads = min(threads * width * height // limits.preferred_threads, most)
-    rows = min(height, threads // width)
-    if rows < 2:
-        return None
-    # On a CPU, a tile such as 32 x 32 that is long on neither side is slower than a flat block.
-    heights = [rows, *(n for n in _HEIGHTS if n < rows and (n <= 16 or 2 * n > rows))]
-    depths = [n for n in heights if n <= (isqrt(2 * rows) if along_y else rows)] if along_z else [1]
-    halves = (threads // width >> times for times in range((threads // width).bit_length()))
-    widths = [*(width * count for count in halves), width * 5 // 8, width // 2]
-    ladders = widths, [1] if along_z and not along_y else heights, depths
-    lengths = (
-        tuple(n for n in each if 0 < n <= side) for each, side in zip(ladders, longest, strict=True)
+    match info.extra.get("accesses"):
+        case {"along": [int(x), int(y), int(z)], "loops": bool(loops), "shared": bool(shared)}:
+            pass
+        case _:
+            return None
+    # An access that suits x costs a warp of 32 x 1, 8 x 4 or 1 x 32 threads 1, 4 or 32 cache lines,
+    # and one that suits y costs it 32, 8 or 1.
+    across = max(y, z)
+    in_rows, in_columns = x >= 8 * across, across > 4 * x
+    ladder: _Ladder = ()
+    if limits.tiles == "gpu" and in_rows:  # with as many threads as fill a multiprocessor
+        ladder = [(width * threads // 256 // 32 * 32, height) for width, height in _GPU_ROWS]
+    elif limits.tiles == "gpu":
+        ladder = _GPU_COLUMNS if in_columns else _GPU_BOTH
+    elif limits.tiles == "cpu" and (shared or not in_rows):
+        ladder = _CPU_WIDE if loops else _CPU_TALL
+    turned = z > y and not in_rows
+    blocks = ((width, 1, height) if turned else (width, height, 1) for width, height in ladder)
+    allowed = tuple(
+        block
+        for block in blocks
+        if 0 < prod(block) <= most and all(map(operator.le, block, limits.max_block))
     )
-    return Tiles(_LEAST_BLOCKS * threads, threads, rows, tuple(lengths))
+    return Tiles(_LEAST_BLOCKS * prod(allowed[0]), allowed) if allowed else None

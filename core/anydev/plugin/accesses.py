@@ -1,7 +1,10 @@
 """Learns how a kernel walks through memory, so that the core can choose a block that suits it.
 
 A compiler reads a kernel's instructions once, in order, and gives each integer or address a `Sum`.
-The result is the note `accesses` in `KernelInfo.extra`, which modules/tiles.py reads.
+The result is the note `accesses` in `KernelInfo.extra`, which modules/tiles.py reads:
+
+- `along` has for each axis the weight of the accesses that want neighbouring threads along it.
+- `loops` says that the kernel has a loop, and `shared` that all rows read the same memory in one.
 
 The note also vouches that the kernel cannot tell which block it has: it uses local ids, group ids
 and their counts only to form global ids and sizes. That part must be sure, since `row = blockIdx.y`
@@ -11,7 +14,8 @@ is right in a block of one row and wrong in any other. The steps through memory 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import ClassVar
+from itertools import accumulate
+from typing import Any, ClassVar
 
 Sum = Mapping[str, int]
 """A factor for each of its terms: `1`, `?` for all that is unknown, `id.x` for a global id, one of
@@ -22,6 +26,8 @@ _FAR = 1 << 20
 """What an unknown factor is taken for. Most are the length of a row."""
 _NEAR = 64
 """The most bytes between the accesses of neighbours that count as contiguous."""
+_TURNS, _WRITE = 32, 2
+"""The weights of a loop and of a store, where a load has 1."""
 _IDS = tuple(f"id.{axis}" for axis in AXES)
 _OF_BLOCK = frozenset(
     f"{name}.{axis}" for name in ("ctaid", "ntid", "nctaid", "start") for axis in AXES
@@ -43,7 +49,10 @@ class Accesses:
     UNKNOWN: ClassVar[Sum] = {"?": 1}
 
     def __init__(self) -> None:
-        self._found: set[str] = set()
+        self._steps: list[list[int]] = []
+        self._weights: list[int] = []
+        self._labels: dict[str, int] = {}
+        self._loops: dict[str, int] = {}
 
     @staticmethod
     def register(name: str, axis: str) -> Sum:
@@ -103,11 +112,39 @@ class Accesses:
     def access(self, address: Sum, writes: bool) -> None:
         """Record a load or a store."""
         self.use(address)
-        near = {id[-1]: abs(address[id]) <= _NEAR for id in _IDS if id in address}
-        if not all(near.values()):  # else it is in a small table, or a whole row shares it
-            kind = "write" if writes else "read"
-            self._found.update(f"{kind} {axis}" for axis in near if near[axis])
+        if any(steps := [abs(address.get(id, 0)) for id in _IDS]):
+            self._steps.append(steps)
+            self._weights.append(_WRITE if writes else 1)
 
-    def note(self) -> dict[str, list[str]]:
+    def label(self, name: str) -> None:
+        """Record a place to jump to."""
+        self._labels[name] = len(self._steps)
+
+    def jump(self, name: str) -> None:
+        """Record a jump. One to an earlier label ends a loop."""
+        if name in self._labels:
+            self._loops[name] = len(self._steps)
+
+    def note(self) -> dict[str, Any]:
         """Return what to add to `KernelInfo.extra`."""
-        return {"accesses": sorted(self._found)}
+        changes = [0] * (len(self._steps) + 1)
+        for name, end in self._loops.items():
+            changes[self._labels[name]] += 1
+            changes[end] -= 1
+        along, likely, shared = [0, 0, 0], 0, False
+        for steps, weight, depth in zip(
+            self._steps, self._weights, accumulate(changes), strict=False
+        ):
+            weight *= _TURNS ** max(0, min(depth, 3))
+            shared |= depth > 0 and not steps[1]
+            if max(steps) <= _NEAR:  # in a small table, or in one row
+                continue
+            near = [axis for axis, step in enumerate(steps) if 0 < step <= _NEAR]
+            if not near and not steps[1] and steps[0]:
+                likely += weight
+            else:
+                for axis in near or [0]:
+                    along[axis] += weight
+        # An unknown factor of x may be a stride of 1, so by itself it changes nothing.
+        along[1] += likely * bool(along[1])
+        return {"accesses": {"along": along, "loops": bool(self._loops), "shared": shared}}

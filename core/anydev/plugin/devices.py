@@ -2,7 +2,7 @@
 
 # Annotations are not postponed: `typing.get_type_hints` would look for their names in the package.
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from anydev.names import publish
 
@@ -37,9 +37,8 @@ class Limits:
         max_image2d: Greatest width and height in `image2d`.
         max_image2d_array: Greatest width, height and layers in `image2d-array`.
         max_image3d: Greatest width, height and depth in `image3d`.
-        tile_along_rows: The best width and height of a block for a kernel whose neighbours along
-            x access neighbouring memory, such as a stencil. None keeps its blocks flat.
-        tile_across_rows: The same for one that is contiguous along y or z, such as a transpose.
+        tiles: Which kind of automatic blocks suits large 2-D and 3-D launches: `gpu` or `cpu`.
+            With None, they are always as long along x as they can be.
     """
 
     max_threads: int = 1024
@@ -58,8 +57,7 @@ class Limits:
     max_image2d: tuple[int, int] = (0, 0)
     max_image2d_array: tuple[int, int, int] = (0, 0, 0)
     max_image3d: tuple[int, int, int] = (0, 0, 0)
-    tile_along_rows: tuple[int, int] | None = None
-    tile_across_rows: tuple[int, int] | None = None
+    tiles: Literal["gpu", "cpu"] | None = None
 
 
 @dataclass(frozen=True)

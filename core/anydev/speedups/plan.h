@@ -39,11 +39,11 @@ typedef struct {
     PyObject *verbatim_dtype;            /* of the NumPy value that it took last as it was */
 } Parameter;
 
-/* A tiles.Tiles. With None, `threads` is 0. */
-enum { MOST_LENGTHS = 24 };
+/* A tiles.Tiles. With None, `count` is 0. */
+enum { MOST_TILES = 40 };
 typedef struct {
-    unsigned int least_items, threads, most_rows;
-    uint16_t lengths[3][MOST_LENGTHS + 1]; /* each ends with 0 */
+    unsigned int least_items, count;
+    unsigned short blocks[MOST_TILES][3];
 } Tiles;
 
 /* A shapes.ShapePlan, the keywords that it is for, and its last answer. */

@@ -31,19 +31,13 @@ static int covers(const ShapePlan *plan, const uint64_t *key, const uint64_t *ex
 }
 
 static int read_tiles(PyObject *value, Tiles *out) {
-    PyObject *lengths[3];
+    PyObject *blocks;
     if (value == Py_None) return 1;
-    if (!PyArg_ParseTuple(value, "III(O!O!O!)", &out->least_items, &out->threads, &out->most_rows, &PyTuple_Type,
-                          lengths, &PyTuple_Type, lengths + 1, &PyTuple_Type, lengths + 2)) {
-        return 0;
-    }
-    for (int axis = 0; axis < 3; axis++) {
-        if (PyTuple_GET_SIZE(lengths[axis]) > MOST_LENGTHS) return 0;
-        for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(lengths[axis]); i++) {
-            uint64_t length;
-            if (!read_count(PyTuple_GET_ITEM(lengths[axis], i), &length) || length > UINT16_MAX) return 0;
-            out->lengths[axis][i] = (uint16_t)length;
-        }
+    if (!PyArg_ParseTuple(value, "IO!", &out->least_items, &PyTuple_Type, &blocks)) return 0;
+    if (PyTuple_GET_SIZE(blocks) > MOST_TILES) return 0;
+    for (; out->count < PyTuple_GET_SIZE(blocks); out->count++) {
+        unsigned short *block = out->blocks[out->count];
+        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(blocks, out->count), "HHH", block, block + 1, block + 2)) return 0;
     }
     return 1;
 }
@@ -75,20 +69,20 @@ static inline uint64_t blocks_for(uint64_t extent, uint64_t length) {
 
 /* Does what the docstring of Tiles.choose says, to a flat shape. */
 static void try_tiles(const Tiles *tiles, const uint64_t *extents, uint64_t *shape) {
-    const uint64_t *flat = shape + ANYDEV_BLOCK;
-    uint64_t tiled[6], *block = tiled + ANYDEV_BLOCK, threads = 1;
+    uint64_t *grid = shape + ANYDEV_GRID, *flat = shape + ANYDEV_BLOCK, counts[3];
     if ((double)extents[0] * extents[1] * extents[2] < tiles->least_items) return;
-    for (int axis = 2; axis >= 0; axis--) {
-        uint64_t room = axis ? tiles->most_rows : tiles->threads, end = shape[ANYDEV_GRID + axis] * flat[axis];
-        for (const uint16_t *length = tiles->lengths[axis];; length++) {
-            if (!(block[axis] = *length)) return;
-            if (*length * threads > room) continue;
-            if ((tiled[ANYDEV_GRID + axis] = blocks_for(extents[axis], *length)) * *length <= end) break;
+    for (unsigned int i = 0; i < tiles->count; i++) {
+        const unsigned short *block = tiles->blocks[i];
+        int axis = 2;
+        for (; axis >= 0; axis--) {
+            counts[axis] = block[axis] == 1 ? extents[axis] : blocks_for(extents[axis], block[axis]);
+            if (counts[axis] * block[axis] > grid[axis] * flat[axis]) break;
         }
-        threads *= block[axis];
+        if (axis >= 0) continue;
+        if (block[1] <= flat[1] && block[2] <= flat[2]) return;
+        for (axis = 0; axis < 3; axis++) grid[axis] = counts[axis], flat[axis] = block[axis];
+        return;
     }
-    int taller = block[1] > flat[1] || block[2] > flat[2];
-    if (taller && 2 * threads > flat[0] * flat[1] * flat[2]) memcpy(shape, tiled, sizeof tiled);
 }
 
 /* Does what the docstring of ShapePlan says. */
@@ -104,7 +98,7 @@ static int fit(ShapePlan *plan, const uint64_t *extents) {
         shape[ANYDEV_BLOCK + axis] = length;
         room /= length;
     }
-    if (plan->tiles.threads) try_tiles(&plan->tiles, extents, shape);
+    if (plan->tiles.count) try_tiles(&plan->tiles, extents, shape);
     memcpy(plan->extents, extents, sizeof plan->extents);
     memcpy(plan->shape, shape, sizeof shape);
     return 1;

@@ -26,7 +26,7 @@ def anydev_devices() -> list[DeviceInfo]:
         max_allocation=machine.memory()[1] // 256 * 256,
         max_texture=(2**16, 2**16),
         preferred_threads=PREFERRED_THREADS,
-        tile_across_rows=(8, 128),
+        tiles="cpu",
         compute_units=machine.threads(),
         # Kernels count all of an image's rows in 32 bits, and a float holds every half column.
         max_image1d=(2**22,),

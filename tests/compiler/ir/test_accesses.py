@@ -1,6 +1,5 @@
 """The note that lets the core choose a taller block: what it says, and which kernels get none."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,8 @@ from backends.cuda.samples import build
 from numpy.testing import assert_array_equal
 
 import anydev
-from anydev.plugin import Format, Source
+from anydev.modules.tiles import tiles_for
+from anydev.plugin import Format, Limits, Source
 from anydev_clc import anydev_describe
 from anydev_clc.frontends import cuda
 from anydev_clc.ir.accesses import noted_program
@@ -50,11 +50,16 @@ def from_ptx():
 
 
 @pytest.mark.parametrize("read", [from_opencl_c, from_cuda_cpp, from_ptx])
-def test_each_kernel_has_the_note_that_its_name_says(read):
-    found = {info.name: info.extra.get("accesses") for info in read()}
-    assert len(found) >= 30
-    axes = {name: re.match("([xyz])([xyz])_", name) for name in found}
-    assert found == {name: it and [f"read {it[1]}", f"write {it[2]}"] for name, it in axes.items()}
+def test_each_kernel_gets_the_tile_that_its_name_says(read):
+    kinds = {"rows": (64, 4, 1), "both": (8, 32, 1), "columns": (1, 256, 1), "deep": (8, 1, 32)}
+    infos = {info.name: info for info in read()}
+    plans = {name: tiles_for(info, Limits(tiles="gpu"), 256, 1024) for name, info in infos.items()}
+    assert len(plans) >= 35
+    found = {name: tiles and tiles.blocks[0] for name, tiles in plans.items()}
+    assert found == {name: kinds.get(name.partition("_")[0]) for name in infos}
+    for name, expected in (("rows_product", True), ("both_transpose", False)):
+        note = infos[name].extra["accesses"]
+        assert note["loops"] == note["shared"] == expected
 
 
 def test_a_source_that_tests_a_drivers_macro_gets_no_note():

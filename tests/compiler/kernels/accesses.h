@@ -1,4 +1,4 @@
-/* Kernels in both languages. The name of each starts with what the note should say of it. */
+/* Kernels in both languages. The name of each starts with the tile that it should get on a GPU. */
 
 #ifdef __OPENCL_VERSION__
 #define KERNEL kernel
@@ -28,21 +28,26 @@ typedef struct { int column, row; } Place;
 HELPER int at(int column, int row, int w) { return row * w + column; }
 HELPER __attribute__((noinline)) int own_row(void) { return TID(y, 1); }
 
-K(xx_copy, out[y * w + x] = in[y * w + x])
-K(xx_with_a_value_for_each_row, out[y * w + x] = in[y * w + x] + in[y])
-K(xx_with_a_table, out[y * w + x] = in[y * w + x] + in[x % 2 * 2 + y % 2] + in[(x & 7) * 64 + (y & 7)])
-K(xx_channels, out[3 * (y * 1024 + x)] = in[3 * (y * 1024 + x) + 1])
-K(xx_first_apart, out[y * w + x] = ID(x, 0) == 0 ? 0 : in[y * w + x])
-K(xy_transpose, if (x < w && y < h) out[x * h + y] = in[y * w + x])
-K(xy_constant_sides, out[(x << 10) + y] = in[y * 1000 + x])
-K(xy_helper, out[at(y, x, h)] = in[at(x, y, w)])
-K(xy_clamped, if (x >= w) x = w - 1; out[x * h + min(y, h - 1)] = in[y * w + x])
-K(xy_struct, Place p; p.column = x; p.row = y; out[p.column * h + p.row] = in[y * w + x])
-K(xy_grid_stride, for (int i = y; i < h; i += GROUPS(y, 1) * SIDE(y, 1)) out[x * h + i] = in[i * w + x])
-K(yx_transpose, out[y * w + x] = in[x * h + y])
-K(yy_columns, GLOBAL int* column = out + x * h; column[y] = in[x * h + y])
-K(xz_swap, int z = ID(z, 2); out[(x * h + y) * w + z] = in[(z * h + y) * w + x])
-PLAIN(xy_named_parts) {
+K(rows_copy, out[y * w + x] = in[y * w + x])
+K(rows_with_a_value_for_each_row, out[y * w + x] = in[y * w + x] + in[y])
+K(rows_with_a_table, out[y * w + x] = in[y * w + x] + in[x % 2 * 2 + y % 2] + in[(x & 7) * 64 + (y & 7)])
+K(rows_channels, out[3 * (y * 1024 + x)] = in[3 * (y * 1024 + x) + 1])
+K(rows_first_apart, out[y * w + x] = ID(x, 0) == 0 ? 0 : in[y * w + x])
+K(both_transpose, if (x < w && y < h) out[x * h + y] = in[y * w + x])
+K(both_constant_sides, out[(x << 10) + y] = in[y * 1000 + x])
+K(both_helper, out[at(y, x, h)] = in[at(x, y, w)])
+K(both_clamped, if (x >= w) x = w - 1; out[x * h + min(y, h - 1)] = in[y * w + x])
+K(both_struct, Place p; p.column = x; p.row = y; out[p.column * h + p.row] = in[y * w + x])
+K(both_grid_stride, for (int i = y; i < h; i += GROUPS(y, 1) * SIDE(y, 1)) out[x * h + i] = in[i * w + x])
+K(both_reading, out[y * w + x] = in[x * h + y])
+K(columns_copy, GLOBAL int* column = out + x * h; column[y] = in[x * h + y])
+K(deep_swap, int z = ID(z, 2); out[(x * h + y) * w + z] = in[(z * h + y) * w + x])
+#define SUM(term) int sum = 0; for (int k = 0; k < w; k++) sum += term
+K(rows_product, SUM(in[y * w + k] * in[k * h + x]); out[y * w + x] = sum)
+K(rows_product_stored_across, SUM(in[y * w + k] * in[k * h + x]); out[x * h + y] = sum)
+K(columns_product, SUM(in[x * w + k] * in[k * h + y]); out[x * h + y] = sum)
+K(rows_unknown_strides, out[x * w + y * h] = in[x * w + y * h] + in[x * h])
+PLAIN(both_named_parts) {
     int tx = TID(x, 0), ty = TID(y, 1), bx = GROUP(x, 0), by = GROUP(y, 1);
     int left = SIDE(x, 0) * bx, top = by * SIDE(y, 1);
     out[(tx + left) * h + top + ty] = in[(top + ty) * w + left + tx];
@@ -67,8 +72,8 @@ K(none_through_pointer, int i; int* p = &i; *p = TID(x, 0); out[x * h + y] = i)
 PLAIN(none_one_axis) { out[ID(x, 0)] = 1; }
 
 #ifdef __OPENCL_VERSION__
-K(xy_builtins, vstore4(vload4(mad24(y, w, x), in), mul24(x, h) + y, out))
-K(xy_coordinates, int2 p = (int2)(x, y) + 1; out[p.x * h + p.y] = in[p.y * w + p.x])
+K(both_builtins, vstore4(vload4(mad24(y, w, x), in), mul24(x, h) + y, out))
+K(both_coordinates, int2 p = (int2)(x, y) + 1; out[p.x * h + p.y] = in[p.y * w + p.x])
 K(none_linear_id, out[x * h + y] = get_local_linear_id())
 K(none_any_axis, out[x * h + y] = get_local_size(w))
 #else

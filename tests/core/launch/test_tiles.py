@@ -12,16 +12,15 @@ from anydev.launch import plans
 from anydev.modules.shapes import Shapes
 from anydev.plugin import KernelInfo, Limits, Occupancy, Resources
 
-GPU = Limits(
-    max_block=(1024, 1024, 64),
-    max_grid=(2**31 - 1, 65535, 65535),
-    tile_along_rows=(64, 4),
-    tile_across_rows=(8, 32),
+GPU = Limits(max_block=(1024, 1024, 64), max_grid=(2**31 - 1, 65535, 65535), tiles="gpu")
+CPU = Limits(tiles="cpu")
+SMALL = replace(GPU, max_threads=200, max_block=(100, 20, 8), max_grid=(5000, 5000, 5000))
+ROWS, TRANSPOSE, COLUMNS, SWAP = (
+    {"along": along, "loops": False, "shared": False}
+    for along in ([3, 0, 0], [1, 2, 0], [0, 3, 0], [1, 0, 2])
 )
-CPU = Limits(tile_across_rows=(8, 128))
-SMALL = replace(GPU, max_threads=100, max_block=(100, 20, 3), max_grid=(5000, 5000, 5000))
-ROWS, TRANSPOSE = ["read x", "write x"], ["read x", "write y"]
-NOTES = [ROWS, TRANSPOSE, ["read x", "write z"], ["read y", "write z"]]
+PRODUCT = {"along": [34, 0, 0], "loops": True, "shared": True}
+NOTES = [ROWS, TRANSPOSE, COLUMNS, SWAP, PRODUCT]
 SIDES = [1, 2, 3, 8, 100, 127, 128, 129, 250, 256, 257, 1000, 1080, 1920, 4093, 4096, 4097, 65536]
 
 
@@ -94,13 +93,15 @@ def test_no_item_runs_that_the_released_block_would_not(register, limits, mode):
     [
         ((4096, 4096), TRANSPOSE, (8, 32, 1)),
         ((4096, 4096), ROWS, (64, 4, 1)),
-        ((1000, 1000), TRANSPOSE, (8, 25, 1)),
-        ((1920, 1080), TRANSPOSE, (8, 20, 1)),
+        ((1000, 1000), TRANSPOSE, (8, 40, 1)),
+        ((1920, 1080), TRANSPOSE, (8, 40, 1)),
         ((4097, 4096), TRANSPOSE, (8, 32, 1)),
         ((4097, 4093), TRANSPOSE, (256, 1, 1)),  # a prime height allows no other
-        ((10**6, 8), TRANSPOSE, (32, 8, 1)),
+        ((10**6, 8), TRANSPOSE, (16, 8, 1)),
         ((4, 10**6), TRANSPOSE, (4, 64, 1)),
-        ((256, 256, 256), ["read x", "write z"], (8, 1, 32)),
+        ((256, 256, 256), SWAP, (8, 1, 32)),
+        ((4096, 4096), COLUMNS, (1, 256, 1)),
+        ((256, 256, 256), {**SWAP, "along": [0, 0, 3]}, (4, 1, 64)),
         ((128, 128), TRANSPOSE, (128, 2, 1)),
         ((10**6,), TRANSPOSE, (256, 1, 1)),
     ],
@@ -109,7 +110,7 @@ def test_a_block_follows_the_accesses(extents, note, block):
     assert block_of(extents, note) == block
 
 
-@pytest.mark.parametrize("note", [None, "read y", 3, {"read y": 1}])
+@pytest.mark.parametrize("note", [None, "y", {"along": [0, 1, 0]}, {**ROWS, "along": ["1", 0, 0]}])
 def test_a_kernel_without_a_note_keeps_its_flat_block(note):
     assert block_of((4096, 4096), note) == (256, 1, 1)
 
@@ -118,12 +119,13 @@ def test_each_device_has_its_own_tiles_or_none():
     assert block_of((4096, 4096), limits=Limits()) == (256, 1, 1)
     assert block_of((4096, 4096), ROWS, CPU) == (256, 1, 1)
     assert block_of((4096, 4096), TRANSPOSE, CPU) == (8, 128, 1)
-    assert block_of((1920, 1080), TRANSPOSE, CPU) == (64, 12, 1)
+    assert block_of((1920, 1080), TRANSPOSE, CPU) == (128, 8, 1)
+    assert block_of((4096, 4096), PRODUCT, CPU) == (64, 16, 1)
 
 
-@pytest.mark.parametrize(("most", "block"), [(64, (8, 8, 1)), (40, (8, 4, 1)), (7, (7, 1, 1))])
+@pytest.mark.parametrize(("most", "block"), [(64, (8, 8, 1)), (128, (8, 16, 1)), (7, (7, 1, 1))])
 def test_a_tile_is_within_the_kernels_own_limit(most, block):
-    assert block_of((4096, 4096), limits=CPU, most=most) == block
+    assert block_of((4096, 4096), most=most) == block
 
 
 def test_a_tile_has_the_threads_that_fill_a_multiprocessor():

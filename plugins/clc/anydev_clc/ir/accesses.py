@@ -17,7 +17,9 @@ _MOST_LINES, _MOST_DEPTH = 2500, 16
 """A longer kernel gets no note, which bounds the time that this adds to a compile."""
 _LATER_AXIS = re.compile(r"@anydev\.(?:tid\.[yz]|(?:global|local)_id\((?!i32 (?:noundef )?0\)))")
 _GLOBAL, _LOCAL = re.compile(f"@{NAME}"), re.compile(f"%{NAME}")
-_LINE = re.compile(rf"^  (?:(%{NAME}) = )?(?:\w*tail )?(?!call void @llvm.lifetime)(\w+)(.*)", re.M)
+_LINE = re.compile(
+    rf"^(?:({NAME}):|  (?:(%{NAME}) = )?(?:\w*tail )?(?!call void @llvm.lifetime)(\w+)(.*))", re.M
+)
 _PARAMETER = re.compile(rf" (%{NAME})[,)]")
 _NAMED_TYPE = re.compile(r'"|%(?:struct|class|union)\.')
 _POINTER = r"ptr(?: addrspace\(\d+\))?"
@@ -89,8 +91,10 @@ class _Body:
         self.lines: list[tuple[str, str, str, Sequence[str]]] = []
         self.fixed: set[str] = set()
         stored, loose = set(), set()
-        for result, op, rest in _LINE.findall(text):
-            if op == "load" and (match := _LOAD.match(rest)):
+        for label, result, op, rest in _LINE.findall(text):
+            if label:
+                op, operands = "label", [f"%{label}"]
+            elif op == "load" and (match := _LOAD.match(rest)):
                 op, operands = "read", [match[2]]
                 if not match[1] or match[2] not in stored:
                     loose.add(match[2])
@@ -163,6 +167,11 @@ class _Reader:
                 value = {f"%{frame}{result}": 1}
             elif op == "call":
                 value = self._call(*self._code.instruction(op, rest, operands, values), depth)
+            elif op == "label":
+                self.accesses.label(f"{frame}{operands[0]}")
+            elif op == "br":  # whose condition, like every `i1`, is unknown
+                for target in operands:
+                    self.accesses.jump(f"{frame}{target}")
             elif op in ("invoke", "callbr"):
                 raise SeesBlock
             elif op == "ret":

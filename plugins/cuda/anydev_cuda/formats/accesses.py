@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from anydev.plugin import Accesses, SeesBlock, Sum
 
@@ -19,7 +20,7 @@ _OF_GROUP = re.compile(
     r"|(?:ld|st|mov)matrix)\.|\.callprototype|\.calltargets"
 )
 """What tells of the block or of a warp, and calls through pointers."""
-_STATEMENT = re.compile(r"(?:[\s{}]|[\w$]+:(?!:))*+(@\S+\s+)?([\w.:]*)(.*)", re.DOTALL)
+_STATEMENT = re.compile(r"((?:[\s{}]|[\w$]+:(?!:))*+)(@\S+\s+)?([\w.:]*)(.*)", re.DOTALL)
 _LINE_DIRECTIVE = re.compile(r"\.loc\b.*")
 _WORD = re.compile(r"%\w+\.[xyz]\b|-?[\w$%]+")
 _ADDRESS = re.compile(r"\[\s*([\w$%]+)")
@@ -33,7 +34,7 @@ _EQUALITY = re.compile(r"setp\.(?:eq|ne)\.[sub](?:32|64)")
 _NO_RESULT = ("st.", "red.", "sust.", "bra", "brx", "call", "prefetch", "cp.", "nanosleep")
 
 
-def accesses_note(body: str, callees: Sequence[str]) -> dict[str, list[str]]:
+def accesses_note(body: str, callees: Sequence[str]) -> dict[str, Any]:
     """Return the note for a kernel that has a second axis and that any block suits, else none."""
     if not _LATER_AXIS.search(body) or body.count(";") > _MOST_INSTRUCTIONS:
         return {}
@@ -47,10 +48,12 @@ def accesses_note(body: str, callees: Sequence[str]) -> dict[str, list[str]]:
 
 def _follow(body: str) -> Accesses:
     """Run through the instructions in order, taking every branch once."""
-    code = []
+    code: list[tuple[str, list[str], str]] = []
     writes: Counter[str] = Counter()
     for statement in _LINE_DIRECTIVE.sub("", body).split(";"):
-        guard, op, rest = match.groups("") if (match := _STATEMENT.match(statement)) else [""] * 3
+        match = _STATEMENT.match(statement)
+        labels, guard, op, rest = match.groups("") if match else [""] * 4
+        code += [(":", [], label) for label in _WORD.findall(labels)]
         if not op or op[0] == ".":
             continue
         end = rest.find("}") + 1 if rest.lstrip().startswith("{") else rest.find(",") + 1
@@ -62,6 +65,10 @@ def _follow(body: str) -> Accesses:
     values: dict[str, Sum] = {}
     early = set()  # read before it is written, as in a loop
     for op, results, rest in code:
+        if op == ":":
+            accesses.label(rest)
+        elif op.startswith("bra"):
+            accesses.jump(rest.strip())
         given = []
         for word in _WORD.findall(rest):
             if word in values:
