@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import zlib
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -36,9 +37,14 @@ def anydev_compilers() -> list[Compiler]:
 
 @hookimpl
 def anydev_compile(source: Source, format: Format) -> Code:
-    from anydev_cuda.adapting import compile_source
+    from anydev_cuda.running import worker_starting
 
-    return compile_source(source, format)
+    # A first compile spends as long on these imports as the worker for its types takes to start.
+    with nullcontext() if source.specialization else worker_starting():
+        from anydev_cuda import adapting, nvrtc
+
+        nvrtc.load()
+    return adapting.compile_source(source, format)
 
 
 @functools.cache

@@ -121,6 +121,13 @@ class Job:
         return code, output.ptx.decode("ascii", "replace"), output.symbols
 
 
+def load() -> None:
+    """Load NVRTC and find its headers, or raise `CompileError`."""
+    _bindings()
+    toolkit.loaded_nvrtc()
+    toolkit.include_folders()
+
+
 def macros(source: Source, format: Format) -> dict[str, str]:
     """Return the macros that NVRTC defines for a source, and that its conditions may test."""
     major, minor = _version()

@@ -12,16 +12,29 @@ import logging
 import os
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import anydev_nvrtc
 from anydev.plugin import CompileError, compiler_worker
 from anydev_nvrtc import Output, Request
 
+# Workers are shared only among calls that name the same module.
+_CLEAN, _SPOILT = "anydev_nvrtc", "anydev_nvrtc.unoptimised"
 _UNOPTIMISED = re.compile(rb"-G|--device-debug|(?:-Ofc|--Ofast-compile)[= ]max")
 _NO_MEMORY = re.compile(r"out.of.memory|memory allocation", re.IGNORECASE)
 
 _here = threading.Lock()
 _logger = logging.getLogger("anydev")
+
+
+@contextmanager
+def worker_starting() -> Iterator[None]:
+    """Start a worker for unoptimised compiles while the block runs, unless one is idle."""
+    with ExitStack() as stack:
+        with suppress(CompileError):
+            stack.enter_context(compiler_worker(_SPOILT, "run_in"))
+        yield
 
 
 def run(request: Request) -> Output:
@@ -33,8 +46,7 @@ def run(request: Request) -> Output:
         finally:
             _here.release()
     try:
-        # Workers are shared only among calls that name the same module.
-        with compiler_worker("anydev_nvrtc" + ".unoptimised" * unoptimised, "run_in") as run_in:
+        with compiler_worker(_SPOILT if unoptimised else _CLEAN, "run_in") as run_in:
             output: Output = run_in(os.getcwd(), request)
         if output.ok or not _NO_MEMORY.search(output.log):
             return output

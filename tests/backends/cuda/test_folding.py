@@ -21,7 +21,7 @@ BENCHMARK = Path(__file__).parents[3] / "benchmarks/specializing/kernels.cu"
 # What each kernel stores if `n` is 100.
 STORED = {
     "hidden": 101, "inlined": 102, "twin(int*, int)": 103, "twin(int*, unsigned int)": 104,
-    "shadowed": 105, "unmangled": 107, "nameless": 108, "stepped<int, -9>": 91, "renamed": 110,
+    "shadowed": 105, "unmangled": 107, "v2::nameless": 108, "stepped<int, -9>": 91, "renamed": 110,
     NAMES[0]: 112,
 }  # fmt: skip
 EXACT = {

@@ -10,7 +10,7 @@ from backends.cuda.samples import KERNELS, SCALE, build, by_name, run_python
 
 from anydev.plugin import CompileError, compiler_worker
 from anydev_cuda import nvrtc, running
-from anydev_cuda.formats import bodies
+from anydev_cuda.formats import bodies, symbols
 from anydev_cuda.formats.cubin import Cubin
 
 NAMES = {
@@ -92,6 +92,14 @@ def test_unoptimised_compiles_do_not_spoil_later_ones():
             print([b".local" in it.data for it in pool.map(build, [{INDEXED!r}] * 4, ["ptx"] * 4)])
     """)
     assert printed == f"{[False] * 4}\n"
+
+
+def test_symbols_from_processes_with_ids_of_other_lengths_are_matched():
+    def symbol(digest, pid):
+        scope = f"_GLOBAL__N__00000000_4_k_cu_{digest}_{pid}"
+        return symbols.lasting(f"_ZN2v2{len(scope)}{scope}1kEPi")
+
+    assert symbol("0badcafe", 9999) == symbol("deadbeef", 10000) == "_ZN2v2<GLOBAL__N_>1kEPi"
 
 
 def test_optimising_under_debug_loses_no_names():

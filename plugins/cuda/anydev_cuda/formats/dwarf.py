@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from anydev.plugin import DebugEntry, DebugTypes, KernelInfo, Variable
+from anydev_cuda.formats.symbols import lasting
 
 _TAGS = {
     1: "array_type", 2: "class_type", 4: "enumeration_type", 5: "formal_parameter", 13: "member",
@@ -30,17 +31,6 @@ _BLOCK_FORMS = {3: 2, 4: 4, 10: 1}
 _KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u", 16: "u"}
 
 
-def _timeless(symbol: str) -> str:
-    """Blank the hash of the time that NVRTC before 12.9 puts in the scopes that it invents.
-
-    Such a scope is named for the file, with that name's length first, then the hash and the pid.
-    """
-    for scope in re.finditer(r"_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_(\d+)_", symbol):
-        at = scope.end() + int(scope[1])
-        symbol = symbol[:at] + re.sub(r"^_[0-9a-f]{8}(?=_\d)", "_00000000", symbol[at:])
-    return symbol
-
-
 class Declarations:
     """The kernels and variables of one compilation, by symbol.
 
@@ -52,7 +42,7 @@ class Declarations:
         self._types, self._by_symbol = DebugTypes(), _read_entries(ptx)
 
     def __contains__(self, symbol: str) -> bool:
-        return _timeless(symbol) in self._by_symbol
+        return lasting(symbol) in self._by_symbol
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._by_symbol)
@@ -60,7 +50,7 @@ class Declarations:
     def volatile_parameters(self, symbol: str) -> set[int]:
         """Return the positions of a function's parameters that are themselves `volatile`."""
         found = set()
-        children = self._by_symbol[_timeless(symbol)].children
+        children = self._by_symbol[lasting(symbol)].children
         for at, parameter in enumerate(it for it in children if it.tag == "formal_parameter"):
             entry = parameter.type
             while entry and entry.tag in ("const_type", "typedef"):
@@ -71,12 +61,12 @@ class Declarations:
 
     def typed_kernel(self, kernel: KernelInfo) -> KernelInfo:
         """Give a kernel's parameters their declared names and types."""
-        function = self._by_symbol.get(_timeless(kernel.symbol))
+        function = self._by_symbol.get(lasting(kernel.symbol))
         return self._types.kernel(kernel, function) if function else kernel
 
     def typed_variable(self, variable: Variable) -> Variable:
         """Give a variable its declared dtype and shape."""
-        entry = self._by_symbol.get(_timeless(variable.symbol))
+        entry = self._by_symbol.get(lasting(variable.symbol))
         return self._types.variable(variable, entry) if entry else variable
 
 
@@ -155,7 +145,7 @@ def _read_entries(ptx: str) -> dict[str, DebugEntry]:
         if _TYPE in attributes:
             typed.append((entry, attributes[_TYPE]))
         if entry.tag in ("subprogram", "variable") and _SYMBOL in attributes:
-            by_symbol[_timeless(attributes[_SYMBOL])] = entry
+            by_symbol[lasting(attributes[_SYMBOL])] = entry
     for entry, offset in typed:
         entry.type = by_offset[offset]
     return by_symbol

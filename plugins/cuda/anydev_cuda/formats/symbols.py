@@ -9,7 +9,8 @@ from anydev.plugin import KernelInfo, demangle
 from anydev_cuda.formats.bodies import only_code
 
 _SCOPE = re.compile(rb"\bnamespace\s+([\w:\s]+?)\s*\{|\{|\}|\b(\w+)(?=\s*\()")
-_INVENTED = re.compile(r"([1-9]\d*)(?=_(GLOBAL__N_|INTERNAL))")
+# Such a scope's length, its kind, a hash, and the length of the file's name, which comes next.
+_INVENTED = re.compile(r"(\d{1,9})_(GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_(\d{1,9})_")
 # What differs when a symbol is part of another: the numbers of its back-references, and the
 # brackets around a static function's name, which gets a scope there. A `__grid_constant__`
 # parameter may also have become a reference.
@@ -57,7 +58,16 @@ def are_alike(kernel: str, function: str) -> bool:
 
 def _steady(symbol: str) -> str:
     symbol = symbol if symbol.startswith("_Z") else f"_Z{len(symbol)}{symbol}"
+    return _UNSTEADY.sub("", lasting(symbol).replace("<INTERNAL>", ""))
+
+
+def lasting(symbol: str) -> str:
+    """Blank the scopes that NVRTC invents, whose names may hold the time and the process's id."""
     for scope in reversed([*_INVENTED.finditer(symbol)]):
-        mark = "" if scope[2] == "INTERNAL" else "?"
-        symbol = symbol[: scope.start()] + mark + symbol[scope.end() + int(scope[1]) :]
-    return _UNSTEADY.sub("", symbol)
+        digits, least = scope[1], scope.end() - scope.end(1) + int(scope[3])
+        # The name before may end in digits too.
+        lengths = (digits[-count:] for count in range(1, len(digits) + 1))
+        if length := next((it for it in lengths if int(it) >= least), ""):
+            before, after = symbol[: scope.end(1) - len(length)], scope.end(1) + int(length)
+            symbol = f"{before}<{scope[2]}>{symbol[after:]}"
+    return symbol

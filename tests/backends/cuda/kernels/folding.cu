@@ -18,7 +18,7 @@ struct Pair { int a, b; };
 __global__ void scoped(int* out, int n, const Pair* in, const Pair*) { *out = n + !in; }
 extern "C" __global__ void unmangled(int* out, int n) { *out = n + 7; }
 } }
-namespace { __global__ void nameless(int* out, int n) { *out = n + 8; } }
+namespace v2 { namespace { __global__ void nameless(int* out, int n) { *out = n + 8; } } }
 
 template <class T, int STEP> __global__ void stepped(int* out, T n) { *out = n + STEP; }
 template __global__ void stepped<int, -9>(int*, int);
