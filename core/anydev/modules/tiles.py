@@ -71,7 +71,7 @@ def tiles_for(info: KernelInfo, limits: Limits, threads: int, most: int) -> Tile
         ladder = [(width * threads // 256 // 32 * 32, height) for width, height in _GPU_ROWS]
     elif limits.tiles == "gpu":
         ladder = _GPU_COLUMNS if in_columns else _GPU_BOTH
-    elif limits.tiles == "cpu" and (shared or not in_rows):
+    elif (limits.tiles and not in_rows) or (limits.tiles == "cpu" and shared):
         ladder = _CPU_WIDE if loops else _CPU_TALL
     turned = z > y and not in_rows
     blocks = ((width, 1, height) if turned else (width, height, 1) for width, height in ladder)

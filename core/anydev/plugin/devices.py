@@ -38,7 +38,8 @@ class Limits:
         max_image2d_array: Greatest width, height and layers in `image2d-array`.
         max_image3d: Greatest width, height and depth in `image3d`.
         tiles: Which kind of automatic blocks suits large 2-D and 3-D launches: `gpu` or `cpu`.
-            With None, they are always as long along x as they can be.
+            With None, they are as long along x as they can be. So they are with `cpu-across`,
+            except for kernels that are contiguous along y or z, such as a transpose.
     """
 
     max_threads: int = 1024
@@ -57,7 +58,7 @@ class Limits:
     max_image2d: tuple[int, int] = (0, 0)
     max_image2d_array: tuple[int, int, int] = (0, 0, 0)
     max_image3d: tuple[int, int, int] = (0, 0, 0)
-    tiles: Literal["gpu", "cpu"] | None = None
+    tiles: Literal["gpu", "cpu", "cpu-across"] | None = None
 
 
 @dataclass(frozen=True)

@@ -198,7 +198,7 @@ def _limits(device: Any, features: frozenset[str]) -> Limits:
         offset_alignment=device.mem_base_addr_align // 8,
         preferred_threads=min(256, device.max_work_group_size),
         warp_size=_optional(device, "warp_size_nv", None) if nvidia else None,
-        tiles="cpu" if "cpu" in features else "gpu" if "gpu" in features else None,
+        tiles="cpu-across" if "cpu" in features else "gpu" if "gpu" in features else None,
         compute_units=device.max_compute_units,
         # OpenCL has no query for it either. Intel's CPU runtime wraps a greater id as an `int`.
         max_global_id=2**63 - 1 if "pocl" in features and device.address_bits == 64 else 2**31 - 1,

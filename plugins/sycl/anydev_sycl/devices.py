@@ -200,7 +200,7 @@ def _describe(device: Any) -> DeviceInfo:
             max_shared=device.local_mem_size,
             max_allocation=device.max_mem_alloc_size // 256 * 256,
             preferred_threads=min(256, device.max_work_group_size),
-            tiles="cpu" if "cpu" in features else "gpu" if "gpu" in features else None,
+            tiles="cpu-across" if "cpu" in features else "gpu" if "gpu" in features else None,
             compute_units=device.max_compute_units,
             max_global_id=2**31 - 1,  # Intel's CPU runtime wraps a greater one as an `int`
         ),

@@ -121,6 +121,8 @@ def test_each_device_has_its_own_tiles_or_none():
     assert block_of((4096, 4096), TRANSPOSE, CPU) == (8, 128, 1)
     assert block_of((1920, 1080), TRANSPOSE, CPU) == (128, 8, 1)
     assert block_of((4096, 4096), PRODUCT, CPU) == (64, 16, 1)
+    assert block_of((4096, 4096), PRODUCT, Limits(tiles="cpu-across")) == (256, 1, 1)
+    assert block_of((4096, 4096), TRANSPOSE, Limits(tiles="cpu-across")) == (8, 128, 1)
 
 
 @pytest.mark.parametrize(("most", "block"), [(64, (8, 8, 1)), (128, (8, 16, 1)), (7, (7, 1, 1))])
