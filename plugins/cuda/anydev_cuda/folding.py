@@ -41,7 +41,9 @@ def fold(source: Source, wanted: Specialization, format: Format, more: Mapping[s
     original = Traits.of(kernel)
     if not source.optimize or {"-G", "--device-debug"} & {*source.options}:
         raise _refusal(kernel, "it is compiled without optimisation")
-    _check_variables(kernel, original)
+    if original.variables:
+        name = demangle(original.variables[0]).name
+        raise _refusal(kernel, f"it shares the variable {name} with its module")
     texts = (source.data, *headers.user_files(source).values())
     restricted = restricted_parameters(source, kernel, format, more, texts)
 
@@ -65,12 +67,6 @@ def fold(source: Source, wanted: Specialization, format: Format, more: Mapping[s
     return code
 
 
-def _check_variables(kernel: KernelInfo, found: Traits) -> None:
-    if found.variables:
-        name = demangle(found.variables[0]).name
-        raise _refusal(kernel, f"it shares the variable {name} with its module")
-
-
 def _checked(wrapper: Wrapper, code: Code, text: str) -> tuple[Code, Traits]:
     """Compare the appended kernel's PTX with the original's traits, and describe its code."""
     kernel = wrapper.kernel
@@ -87,12 +83,10 @@ def _checked(wrapper: Wrapper, code: Code, text: str) -> tuple[Code, Traits]:
     reached = module.reached(wrapper.symbol)
     if any(symbols.are_alike(kernel.symbol, name) for name in reached):
         raise _refusal(kernel, "NVRTC did not inline it")
-    _check_variables(kernel, found)
     idle = sum(size for name, size in module.sizes.items() if name not in reached)
     if idle > _MOST_IDLE_BYTES:
         raise _refusal(kernel, f"it would need a second copy of {idle:,} bytes of variables")
-    kernels, extra = (replace(kernel, symbol=wrapper.symbol),), {**code.extra, "specialized": True}
-    return replace(code, kernels=kernels, log="", extra=extra), found
+    return replace(code, kernels=(replace(kernel, symbol=wrapper.symbol),), log=""), found
 
 
 def _layout(kernel: KernelInfo, found: Traits) -> list[tuple[int, int]]:

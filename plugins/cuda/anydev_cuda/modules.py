@@ -41,8 +41,7 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         variables=code.variables,
         binary=None if image is code.data else binary,
         prints=device.prints,
-        # A specialised kernel's module may hold variables that nothing can reach.
-        stateless="specialized" in code.extra or (not cubin.relocatable and cubin.is_stateless()),
+        stateless=not cubin.relocatable and cubin.is_stateless(),
     )
 
 

@@ -60,18 +60,20 @@ def compile_source(source: Source, format: Format, more: Mapping[str, str] | Non
         code, text, symbols = job.run()
         functions, outside = ptx.split(text)
         kernels, variables = ptx.contents(functions, outside)
-        kernels = tuple(map(traits.Module(functions, outside).noted, kernels))
     finally:
         if helper.is_alive():
             helper.join()
+    constants = []
     try:
         declarations = job.types.covering(
             [it.symbol for it in kernels] + [it.symbol for it in variables]
         )
         kernels = tuple(map(declarations.typed_kernel, kernels))
         variables = tuple(map(declarations.typed_variable, variables))
+        constants = [it.symbol for it in variables if declarations.is_constant(it.symbol)]
     except (ValueError, LookupError, TypeError):
         _logger.debug("%s: no debug information, so types come from symbols alone", source.name)
+    kernels = tuple(map(traits.Module(functions, outside, constants).noted, kernels))
     return replace(
         code,
         kernels=tuple(with_requested_names(kernels, symbols)),

@@ -43,7 +43,10 @@ SHARING = """
     __device__ int counter;
     __constant__ int scale;
     __managed__ int managed;
-    __device__ const int exposed[] = {1, 2, 3};
+    __constant__ const int blank[3] = {};
+    __device__ const volatile int changing[] = {1, 2, 3};
+    struct Lazy { int key; mutable int uses; };
+    __device__ const Lazy lazy[] = {{1, 2}, {3, 4}};
     __device__ int& slot() { static int value; return value; }
     __device__ __noinline__ int far() { return counter; }
     struct Shape { __device__ virtual int sides() { return 4; } };
@@ -53,7 +56,10 @@ SHARING = """
     __global__ void counts(int* out, int n) { *out = far() + n; }
     __global__ void scales(int* out, int n) { *out = scale * n; }
     __global__ void manages(int* out, int n) { managed = n; }
-    __global__ void looks(int* out, int n) { *out = exposed[*out] * n; }
+    __global__ void looks(int* out, int n) { *out = blank[*out] * n; }
+    __global__ void watches(int* out, int n) { *out = changing[*out] * n; }
+    __global__ void uses(int* out, int n) { lazy[*out].uses = n; }
+    __global__ void tallies(int* out, int n) { *out = lazy[*out].uses * n; }
     __global__ void writes(int* out, int n) { slot() = n; }
     __global__ void reads(int* out, int n) { *out = slot() + n; }
     __global__ void makes(Shape* out, int n) { new (out + n) Shape; }
@@ -264,7 +270,9 @@ def test_restrict_and_textures_keep_their_loads():
         ("counts", "variable counter"),
         ("scales", "variable scale"),
         ("manages", "variable managed"),
-        ("looks", "variable exposed"),
+        ("looks", "variable blank"),
+        ("watches", "variable changing"),
+        ("tallies", "variable lazy"),
         ("writes", "variable .*slot"),
         ("reads", "variable .*slot"),
         ("peeks", "variable .*row"),

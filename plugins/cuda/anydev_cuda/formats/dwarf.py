@@ -28,6 +28,7 @@ _STRING, _SIGNED, _UNSIGNED = 8, 13, 15
 _FIXED_FORMS = {1: 8, 5: 2, 6: 4, 7: 8, 11: 1, 12: 1, 16: 8, 19: 4, 25: 0}
 _BLOCK_FORMS = {3: 2, 4: 4, 10: 1}
 
+_TRANSPARENT = ("variable", "array_type", "typedef", "const_type", "volatile_type")
 _KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u", 16: "u"}
 
 
@@ -46,6 +47,14 @@ class Declarations:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._by_symbol)
+
+    def is_constant(self, symbol: str) -> bool:
+        """Tell whether a variable, or each of its elements, is `const` and not `volatile`."""
+        entry, tags = self._by_symbol.get(lasting(symbol)), []
+        while entry and entry.tag in _TRANSPARENT:
+            tags.append(entry.tag)
+            entry = entry.type
+        return "const_type" in tags and "volatile_type" not in tags
 
     def volatile_parameters(self, symbol: str) -> set[int]:
         """Return the positions of a function's parameters that are themselves `volatile`."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from anydev.plugin import KernelInfo, Variable, name_variables
@@ -57,9 +57,14 @@ class Traits:
 
 
 class Module:
-    """A module's functions and variables, and which of them names which."""
+    """A module's functions and variables, and which of them names which.
 
-    def __init__(self, functions: dict[str, Function], outside: str) -> None:
+    `constants` are the symbols of variables that are declared `const`.
+    """
+
+    def __init__(
+        self, functions: dict[str, Function], outside: str, constants: Collection[str] = ()
+    ) -> None:
         self._functions = functions
         self._texts = {symbol: function.body for symbol, function in functions.items()}
         self._named: dict[str, set[str]] = {}
@@ -68,7 +73,7 @@ class Module:
         for bits, symbol, dimensions, value in _VARIABLE.findall(outside):
             self.sizes[symbol] = int(bits) // 8 * math.prod(_numbers(dimensions))
             self._texts[symbol] = value
-        self._shared = {*self._writable()}
+        self._shared = {*self._writable(constants)}
 
     def traits(self, symbol: str) -> Traits:
         kernel = self._functions[symbol]
@@ -110,9 +115,11 @@ class Module:
             self._named[symbol] = self._texts.keys() & _WORD.findall(self._texts[symbol])
         return self._named[symbol]
 
-    def _writable(self) -> Iterator[str]:
-        """List the variables that `module.globals` shows, and others unless all only load them."""
+    def _writable(self, constants: Collection[str]) -> Iterator[str]:
+        """List the variables that the host may write, and others unless all only load them."""
         exposed = {it.symbol for it in name_variables(Variable(name=it) for it in self.sizes)}
+        # A constant that is all zeros has no initial value here. It is there for the host to fill.
+        exposed -= {it for it in constants if self._texts.get(it)}
         yield from exposed
         if hidden := {it for it in self.sizes.keys() - exposed if not is_read_only(it)}:
             for symbol, text in self._texts.items():

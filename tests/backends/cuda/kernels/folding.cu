@@ -38,9 +38,13 @@ __global__ void __launch_bounds__(128, 2) staged(int* out, int n) {
     out[threadIdx.x] = fixed[n] + dynamic[n + 1];
 }
 
+constexpr __device__ int squares[] = {0, 1, 4, 9};
+static __device__ const float halves[2][2] = {{0.5f, 1.5f}, {2.5f, 3.5f}};
+namespace outer { __constant__ const short2 pairs[] = {{1, 2}, {3, 4}}; }
 __global__ void looked_up(int* out, int n) {
     static const int table[] = {2, 3, 5, 7, 11, 13, 17, 19};
-    out[threadIdx.x] = table[(threadIdx.x + n) % 8];
+    const unsigned at = threadIdx.x + n;
+    out[threadIdx.x] = table[at % 8] + squares[at % 4] + halves[1][at % 2] + outer::pairs[at % 2].y;
 }
 
 struct Table { int n, items[32]; };
