@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from numbers import Real
@@ -25,7 +26,7 @@ from anydev.runtime.context import open_contexts
 from anydev.tuning import comparing, report
 from anydev.tuning.candidates import Abort, Array, Candidate, Dropped
 from anydev.tuning.records import Record
-from anydev.tuning.search import Search
+from anydev.tuning.search import NOTHING_COMPARED, Search
 from anydev.tuning.space import Space, label
 
 
@@ -126,6 +127,8 @@ def tune(
         context.guard.refuse_capture("tune")
     search = Search(partial(_build, build), choices, tolerance, check, _amount("budget", budget))
     winner, record, cached = search.run()
+    if NOTHING_COMPARED in record.notes and not cached:
+        warnings.warn(f"tune: {NOTHING_COMPARED}", RuntimeWarning, stacklevel=2)
     return Tuned(winner.launch, choices, record, cached)
 
 
@@ -165,8 +168,10 @@ def _build(build: Callable[..., object], choice: dict[str, Any]) -> Candidate | 
         raise Dropped("it launches nothing, since an extent is 0")
     run = partial(launch._recording.run, launch._queue)
     arrays, fingerprint = partial(_arrays, launch, step), partial(_fingerprint, launch, step)
-    context = launch._context
-    return Candidate(launch, context, launch._queue, run, step.info.returns, arrays, fingerprint)
+    module = launch._kernel._module
+    hides = not module._shared and not module._code.variables
+    facts = step.info.returns, arrays, fingerprint, hash(module._content.data), hides
+    return Candidate(launch, launch._context, launch._queue, run, *facts)
 
 
 def _arguments(launch: BoundLaunch, step: Launch) -> Iterator[tuple[Parameter, Any, bool]]:

@@ -53,6 +53,8 @@ class Candidate:
         returns: The type of that result.
         arrays: Lists the memory that it reaches, once the work of other libraries has ended.
         fingerprint: Sums up its device, code, shapes and integer arguments.
+        source: Is equal for launches whose modules come from one text or binary.
+        hides_state: Its module may have variables that cannot be reached.
     """
 
     launch: Any
@@ -62,3 +64,5 @@ class Candidate:
     returns: Parameter | None
     arrays: Callable[[], list[Array]]
     fingerprint: Callable[[], str]
+    source: Hashable
+    hides_state: bool

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -14,6 +15,8 @@ Data: TypeAlias = NDArray[Any]
 _CHUNK = 1 << 16
 """Elements that are compared at once, so that the temporaries stay in the CPU's cache."""
 _FEWEST_SIZES = 3
+_SHARE_OF_STEP, _LAST_PLACES = 1 / 8, 16
+"""An update in place may be off by this much of its step, or else by this many epsilons."""
 _FEWEST_TERMS = 8
 _LARGEST_RESIDUE = 1 / 64
 """What a sum that cancels may leave, in terms. More would hide a term that is missing."""
@@ -35,6 +38,11 @@ def precision(dtype: np.dtype[Any]) -> float | None:
 
         return float(ml_dtypes.finfo(dtype).eps) if "float" in dtype.name else None
     return float(np.finfo(dtype).eps) if dtype.kind == "f" else None
+
+
+def usual_rtol(epsilon: float) -> float:
+    """Return the default tolerance. Reordering a long sum can cost about half the digits."""
+    return float(epsilon**0.5 / 2)
 
 
 def fields(data: Data, name: str = "") -> Iterator[tuple[str, Data]]:
@@ -91,14 +99,23 @@ class Expected:
 
     def __init__(self, after: Data, before: Data | None = None) -> None:
         self._after, self._before = after, before
-        self._scales: dict[str, float] = {}
+        self._scales: dict[str, tuple[float, float]] = {}
 
-    def _scale(self, field: str, values: Data) -> float:
+    def _scale(self, field: str, values: Data) -> tuple[float, float]:
+        """Return the typical size of what the launch wrote, and how far it moved most elements."""
         if field not in self._scales:
+            step = math.inf
             if self._before is not None:
                 with np.errstate(all="ignore"):
-                    values = values[values != dict(fields(self._before))[field]]
-            self._scales[field] = typical(values)
+                    old = dict(fields(self._before))[field]
+                    values, old = values[written := values != old], old[written]
+                    every = values.size // _CHUNK | 1
+                    steps = np.sort(
+                        np.abs(values[::every].astype(float) - old[::every].astype(float))
+                    )
+                if steps.size and np.isfinite(most := steps[steps.size * 9 // 10]):
+                    step = float(most)
+            self._scales[field] = typical(values), step
         return self._scales[field]
 
     def mismatch(
@@ -122,7 +139,7 @@ class Expected:
                 if a.dtype == b.dtype and a.tobytes() == b.tobytes():
                     continue
                 if epsilon := precision(wanted.dtype):
-                    wrong = _floats_apart(a, b, epsilon, self._scale(field, wanted), tolerance)
+                    wrong = _floats_apart(a, b, epsilon, *self._scale(field, wanted), tolerance)
                     if terms and tolerance.atol is None and tolerance.rtol != 0 and wrong.any():
                         wrong &= ~_cancelled(a, b, epsilon, wanted.size, *terms())
                 else:
@@ -135,9 +152,10 @@ class Expected:
         return None
 
 
-def _floats_apart(a: Data, b: Data, epsilon: float, scale: float, tolerance: Tolerance) -> Data:
-    # Reordering a long sum can cost about half the digits.
-    usual = epsilon**0.5 / 2
+def _floats_apart(
+    a: Data, b: Data, epsilon: float, scale: float, step: float, tolerance: Tolerance
+) -> Data:
+    usual = usual_rtol(epsilon)
     rtol = usual if tolerance.rtol is None else tolerance.rtol
     with np.errstate(all="ignore"):
         kind = b.dtype if b.itemsize >= 4 else np.dtype(np.float32)
@@ -147,6 +165,10 @@ def _floats_apart(a: Data, b: Data, epsilon: float, scale: float, tolerance: Tol
             np.maximum(allowed, min(rtol, usual) * scale, out=allowed)
         else:
             allowed += tolerance.atol
+        if tolerance.rtol is tolerance.atol is None and step < math.inf:
+            # A small step, as in `x += dt * v`, may lie wholly within the tolerance of x.
+            least = allowed * (_LAST_PLACES * epsilon / usual)
+            allowed = np.minimum(allowed, np.maximum(least, step * _SHARE_OF_STEP))
         close = (np.abs(a - b) <= allowed) & np.isfinite(b)
         wrong: Data = ~close
         if wrong.any():

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any, TypeVar
+
+import numpy as np
 
 from anydev._version import __version__
 from anydev.cache import chain
@@ -28,11 +30,15 @@ class Record:
     Attributes:
         winner: The number of the fastest choice.
         fingerprint: That of the winner's launch.
+        witnesses: A choice and its fingerprint for each other source that the search met.
+        checked: Sums up the arrays that `check` refers to.
         budget: The budget that cut the search short; None if it tried every choice.
     """
 
     winner: int
     fingerprint: str
+    witnesses: list[tuple[int, str]]
+    checked: str
     rows: list[Row]
     notes: list[str]
     budget: float | None
@@ -55,29 +61,49 @@ def store(key: str, record: Record) -> None:
 
 def find(key: str, use: Callable[[Record], T | None]) -> T | None:
     """Offer each tier's record to `use`, and return its first answer that is not None."""
-    return chain.find(key, lambda payload: use(Record(**json.loads(payload))), [], counted=False)
+
+    def read(payload: bytes) -> T | None:
+        found = json.loads(payload)
+        return use(Record(**found)) if found.keys() == Record.__annotations__.keys() else None
+
+    return chain.find(key, read, [], counted=False)
 
 
-def _describe(check: Any, depth: int = 4) -> str:
+def arrays_of(check: object) -> str:
+    """Sum up the NumPy arrays that a check refers to, which are likely to be its answers."""
+    arrays = (it for it in _reached(check) if isinstance(it, np.ndarray) and not it.dtype.hasobject)
+    return chain.make_key(array.tobytes() for array in arrays)
+
+
+def _describe(check: object) -> str:
     """Spell a function's code and the constants that it refers to, alike in every process."""
-    if _is_constant(check):
-        return spell(check)
-    if not callable(check) or not depth:
-        return ""
-    if isinstance(check, partial):
-        parts = check.func, *check.args, *check.keywords, *check.keywords.values()
-        return ascii([_describe(part, depth - 1) for part in parts])
-    function = getattr(check, "__func__", check)
-    if not hasattr(function, "__code__"):
-        function = type(check).__call__
-    if not isinstance(code := getattr(function, "__code__", None), CodeType):
-        return str(getattr(check, "__qualname__", type(check).__qualname__))
-    used = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # it is not assigned yet
-            used.append(cell.cell_contents)
-    used += [function.__globals__.get(name) for name in code.co_names]
-    return ascii([_spell_code(code), *(_describe(value, depth - 1) for value in used)])
+    found = (it for it in _reached(check) if isinstance(it, CodeType) or _is_constant(it))
+    return ascii([_spell_code(it) if isinstance(it, CodeType) else spell(it) for it in found])
+
+
+def _reached(value: Any, depth: int = 4) -> Iterator[object]:
+    """Yield a value or, for a function, its code and all that it refers to."""
+    if isinstance(value, list | tuple | dict) and not _is_constant(value):
+        items = value.values() if isinstance(value, dict) else value
+        yield from (item for item in items if isinstance(item, np.ndarray))
+        return
+    if not callable(value):
+        yield value
+        return
+    function = getattr(value, "__func__", value)
+    code = getattr(function, "__code__", None) or getattr(type(value).__call__, "__code__", None)
+    if isinstance(value, partial):
+        used = [value.func, *value.args, *value.keywords, *value.keywords.values()]
+    elif isinstance(function, FunctionType):
+        used = [code, *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # it is not assigned yet
+                used.append(cell.cell_contents)
+        used += map(function.__globals__.get, function.__code__.co_names)
+    else:
+        used = [code, str(getattr(value, "__qualname__", type(value).__qualname__))]
+    for each in used if depth else ():
+        yield from _reached(each, depth - 1)
 
 
 def _is_constant(value: object) -> bool:

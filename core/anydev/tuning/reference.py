@@ -12,11 +12,12 @@ import numpy as np
 
 from anydev.memory import transfers
 from anydev.memory.view import View
-from anydev.tuning import comparing
+from anydev.tuning import comparing, stale
 from anydev.tuning.candidates import Array, Candidate, Dropped
 from anydev.tuning.comparing import Data, Expected, Tolerance
 
 _SAMPLE = 1 << 16
+_DEFAULT = Tolerance(None, None)
 
 
 class _Output:
@@ -104,43 +105,38 @@ class Reference:
         before = [transfers.to_array(array.view) for array in writable]
         self._result = _launch(candidate)
         self._outputs = list(map(_Output, writable, before))
-        self._tolerance = Tolerance(None, None)
-        if self._result is None and not any(map(self._has_moved, self._outputs)):
-            self._find_outputs(candidate, restore)
+        self._blank_stale_outputs(candidate, arrays, restore)
         written = [output.after for output in self._outputs if output.start is not None]
         floats = any(map(comparing.has_floats, written))
         self._tolerance = replace(tolerance, integers=not floats)
 
-    def _has_moved(self, output: _Output) -> bool:
-        return output.start is not None and bool(output.mismatch(output.start, self._tolerance))
+    @property
+    def is_empty(self) -> bool:
+        """Whether the launch changed nothing, so that a choice which does no work would pass."""
+        return self._result is None and all(output.start is None for output in self._outputs)
 
-    def _find_outputs(self, candidate: Candidate, restore: Callable[[], None]) -> None:
-        """Find the arrays that held the answer already, since a choice could then skip its work.
+    def _blank_stale_outputs(
+        self, candidate: Candidate, arrays: list[Array], restore: Callable[[], None]
+    ) -> None:
+        """Have each output that held its answer start from zeros, if that gives the same."""
 
-        Such an array gets its values back when the launch starts with zeros in it.
-        """
-        given = [output for output in self._outputs if output.array.parameter is not None]
-        for output in given:
-            # An integer input may steer loops or hold addresses, so zeros in it are not safe.
-            dtype, array = output.after.dtype, output.array
-            alone = len(given) == 1 and dtype.kind in "biu" and dtype.itemsize < 8
-            if not (alone or dtype.kind == "c" or comparing.precision(dtype)):
-                continue
-            zeros = np.zeros_like(output.after)
+        def launch_from(array: Array, data: Data) -> Data:
             restore()
-            transfers.upload(array.view, zeros)
+            transfers.upload(array.view, data)
             _launch(candidate)
-            blank = _Output(array, zeros, blanked=True)
-            if blank.start is None:
-                continue
-            if not output.mismatch(
-                np.where(blank.after == 0, output.after, blank.after), self._tolerance
-            ):
-                self._outputs[self._outputs.index(output)] = blank
-        if all(output.start is None for output in self._outputs):
-            self.notes[
-                "The first valid choice changed no data, so there was no result to compare."
-            ] = None
+            return transfers.to_array(array.view)
+
+        # Where an author writes `const`, an array without it is hardly an input.
+        integers = self.is_empty or not all(array.writable for array in arrays)
+        for place, output in enumerate(self._outputs):
+            array, after = output.array, output.after
+            before = after if output.start is None else output.start
+            again = partial(launch_from, array)
+            if array.parameter and stale.is_overwritten(before, after, again, integers):
+                found = again(zeros := np.zeros_like(after))
+                if not Expected(after).mismatch(np.where(found == 0, after, found), _DEFAULT):
+                    blank = _Output(array, zeros, blanked=True)
+                    self._outputs[place] = output if blank.start is None else blank
 
     def verify(self, candidate: Candidate, arrays: list[Array]) -> None:
         """Launch another choice from the same data, and raise `Dropped` if its results differ."""

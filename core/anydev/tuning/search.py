@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -23,9 +23,13 @@ from anydev.tuning.saving import Saved
 from anydev.tuning.space import Space, label
 from anydev.tuning.standings import SKIPPED, Standings
 
+NOTHING_COMPARED = "The first valid choice changed no data, so no result was compared. Pass check=."
+_HIDDEN_STATE = "The module may have variables that module.globals lacks. They were not put back."
+
 _SEARCH_SHARE = 0.9
 """The part of a budget before the final rounds."""
 _MOST_PASSES = 8
+_MOST_SOURCES = 16
 _FINAL_ROUNDS, _FINAL_SECONDS = 3, 2.0
 
 
@@ -52,6 +56,9 @@ class Search:
         self._compilers = Compilers()
         self._progress = report.Progress(space.size, budget)
         self._standings = Standings(space)
+        self._checked = records.arrays_of(check)
+        self._sources: dict[Hashable, tuple[int, str]] = {}
+        self._hides_state = False
         self._reference: Reference | None = None
         self._latest: tuple[int, Candidate] | None = None
 
@@ -76,7 +83,7 @@ class Search:
                 key = self._key()
                 if found := records.find(key, self._recall):
                     return *found, True
-            if self._build(number) is not None:
+            if number not in self._standings.reasons and self._build(number) is not None:
                 self._try(number, self._standings.best)
             if self._standings.runs:
                 break
@@ -85,11 +92,23 @@ class Search:
         self._finals()
         winner, candidate = self._winner()
         complete = self._standings.tried == self._space.size
-        notes = list(self._reference.notes if self._reference else ())
         budget = None if complete else self._budget
-        record = Record(winner, candidate.fingerprint(), self._standings.rows(), notes, budget)
+        # The first source is in the key, and the winner's is in its fingerprint.
+        witnesses = [
+            it for source, it in [*self._sources.items()][1:] if source != candidate.source
+        ]
+        rows, notes = self._standings.rows(), self._notes()
+        record = Record(
+            winner, candidate.fingerprint(), witnesses, self._checked, rows, notes, budget
+        )
         records.store(key, record)
         return candidate, record, False
+
+    def _notes(self) -> list[str]:
+        notes = list(self._reference.notes if self._reference else ())
+        if self._reference and self._reference.is_empty and len(self._standings.runs) > 1:
+            notes.append(NOTHING_COMPARED)
+        return notes + [_HIDDEN_STATE] * self._hides_state
 
     def _key(self) -> str:
         assert self._latest is not None
@@ -97,14 +116,18 @@ class Search:
         return records.key_for(self._space, first, self._tolerance, self._check)
 
     def _recall(self, record: Record) -> tuple[Candidate, Record] | None:
-        """Build a remembered winner, unless it no longer builds or is no longer the same launch."""
+        """Build a remembered winner, unless it no longer works or the code has changed."""
         if not record.covers(self._budget):
             self._standings.hints.append(record.winner)
             return None
-        candidate = self._build(record.winner)
-        if candidate is None or candidate.fingerprint() != record.fingerprint:
-            return None
-        return candidate, record
+        for number, fingerprint in (*record.witnesses, (record.winner, record.fingerprint)):
+            candidate = self._build(number)
+            if candidate is None or candidate.fingerprint() != fingerprint:
+                return None
+        assert candidate is not None
+        if record.checked != self._checked:  # the check may now expect something else
+            self._protected(number, lambda *_: self._run_check(number, candidate))
+        return None if number in self._standings.reasons else (candidate, record)
 
     def _try_some(self, order: Iterator[int]) -> bool:
         """Try the next choice, or the next several if threads can compile them. False if none."""
@@ -144,6 +167,8 @@ class Search:
         candidate = self._guarded(number, partial(self._compilers.call, build, may_postpone))
         if isinstance(candidate, Candidate):
             self._latest = number, candidate
+            if candidate.source not in self._sources and len(self._sources) < _MOST_SOURCES:
+                self._sources[candidate.source] = number, candidate.fingerprint()
             return candidate
         if number not in self._standings.reasons:
             self._drop(number, SKIPPED)
@@ -156,8 +181,7 @@ class Search:
         """
         assert self._latest is not None
         candidate = self._latest[1]
-        # An error of the user's earlier work is no fault of this choice.
-        candidate.context.tracker.sync()
+        self._hides_state |= candidate.hides_state
 
         def trial(arrays: list[Array], saved: Saved) -> list[float]:
             reference = self._reference
@@ -173,14 +197,23 @@ class Search:
             self._reference = reference
             return runs
 
-        def protected() -> list[float]:
+        if runs := self._protected(number, trial):
+            self._standings.add(number, runs)
+            self._show()
+
+    def _protected(self, number: int, trial: Callable[[list[Array], Saved], Any]) -> Any:
+        """Run a trial of the choice that was just built, and put the data back."""
+        assert self._latest is not None
+        candidate = self._latest[1]
+        # An error of the user's earlier work is no fault of this choice.
+        candidate.context.tracker.sync()
+
+        def action() -> Any:
             arrays = candidate.arrays()
             saved = Saved(candidate, arrays)
             return saved.around(partial(trial, arrays, saved))
 
-        if runs := self._guarded(number, protected):
-            self._standings.add(number, runs)
-            self._show()
+        return self._guarded(number, action)
 
     def _run_check(self, number: int, candidate: Candidate) -> None:
         assert self._check is not None

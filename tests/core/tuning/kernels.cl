@@ -41,6 +41,22 @@ kernel void records(global Record* out, int how) {
 
 kernel void first_bytes(global void* out, int how) { ((global uchar*)out)[I] = how != 3; }
 
+kernel void drift(global float* x, global const float* v, int how) {
+    x[I] = how == 1 ? (x[I] + 0.005f * v[I]) + 0.005f * v[I] : x[I] + 0.01f * v[I];
+}
+
+kernel void counted(global float* out, global int* launches, int how) {
+    if (how != 3) out[I] = I + 0.5f;
+    if (I == 0) *launches += 1;
+}
+
+// It needs offsets that rise.
+kernel void lengths(global int* out, global int* offsets) {
+    int length = 0;
+    for (int k = offsets[I]; k != offsets[I + 1]; k++) length += 1 + (k < 0);
+    out[I] = length;
+}
+
 kernel void spin(global uint* p, int turns) {
     volatile uint waste = 1;
     for (int k = 0; k < turns; k++) waste = waste * 3 + 1;

@@ -11,6 +11,8 @@ import anydev
 from anydev.plugin import CompileError, hookimpl
 from anydev.tuning import compiling, timing
 
+pytestmark = pytest.mark.filterwarnings("ignore:tune. The first valid")  # toy kernels do nothing
+
 
 class Watched(toy.Shout):
     """Notes each compile. Those of other threads wait for one another, in pairs."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pytest
 from support.scripts import run_script
 
@@ -63,13 +64,13 @@ def test_what_the_key_holds(host, kernels):
         def cached(self):
             def build(x):
                 if self.real:
-                    return kernels["move"].bind(data, data, self.real, size=8)
+                    return kernels["move"].bind(data, ones, self.real, size=8)
                 if self.special:
                     return kernels["bump"].specialize({"how": self.scalar}).bind(ints, size=2)
                 return kernels["bump"].bind(ints, self.scalar, size=2)
 
             data = host.zeros(self.size, "uint8")
-            ints = data.view(dtype="int32")
+            ints, ones = data.view(dtype="int32"), host.upload(bytes([1] * 8))
             return anydev.tune(build, {"x": self.values}, rtol=self.rtol, check=self.check).cached
 
     def below(limit):
@@ -109,6 +110,34 @@ def test_a_winner_that_no_longer_works_is_tuned_again(change, host, kernels, bum
     again = anydev.tune(later, SPACE)
     assert (again.choice, again.cached) == ({"how": 1}, False) and again.trials[2].reason
     assert anydev.tune(later, SPACE).cached
+
+
+def test_a_losers_edited_source_is_tuned_again(host, kernels, priced):
+    data, results = host.zeros(1, "int32"), []
+    for text in ("*p += 2;", "*p += 2;", "*p += 1;"):
+        other = host.compile(f"kernel void f(global int* p, int how) {{ {text} }}")["f"]
+        variants = kernels["bump"], other
+        build = priced(lambda x, it=variants: it[x].bind(data, 0, size=1), lambda x: 9 - 8 * x)
+        best = anydev.tune(build, {"x": [0, 1]})
+        results.append((best.choice["x"], best.cached))
+    assert results == [(0, False), (0, True), (1, False)]
+
+
+def test_a_check_with_other_arrays_sees_the_winner_again(host, kernels):
+    data, calls, results = host.zeros(1, "int32"), [], []
+
+    def check(choice):
+        calls.append(choice)
+        return data.numpy()[0] in allowed
+
+    for values in ([1], [1], [1, 7], [2]):
+        allowed = np.int32(values)
+        calls.clear()
+        build = lambda how: kernels["bump"].bind(data, how, size=1)  # noqa: E731
+        best = anydev.tune(build, {"how": [0, 3]}, check=check)
+        results.append((best.choice["how"], best.cached, len(calls)))
+    assert results == [(0, False, 2), (0, True, 0), (0, True, 1), (3, False, 2)]
+    assert data.numpy() == 0
 
 
 def test_a_search_that_was_cut_short_serves_no_larger_budget(bump):

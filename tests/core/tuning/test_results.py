@@ -125,8 +125,40 @@ def test_a_choice_must_write_the_output(held, host, kernels):
 
 def test_a_search_says_when_it_had_nothing_to_compare(host, kernels):
     zeros = host.zeros(64, "float32")
-    best = anydev.tune(lambda how: kernels["square"].bind(zeros, zeros, how, size=64), HOW)
-    assert "no result to compare" in str(best)
+    with pytest.warns(RuntimeWarning, match="no result was compared"):
+        best = anydev.tune(lambda how: kernels["square"].bind(zeros, zeros, how, size=64), HOW)
+    assert "no result was compared" in str(best)
+
+
+def test_a_small_step_in_place_must_be_taken(host, kernels):
+    x, v = map(
+        host.upload, np.random.default_rng(0).random((2, 256), "float32") + np.float32([[100], [0]])
+    )
+    build = lambda how: kernels["drift"].bind(x, v, how, size=64 if how == 3 else 256)  # noqa: E731
+    assert dropped(anydev.tune(build, HOW)) == [3]
+    assert dropped(anydev.tune(build, HOW, rtol=1e-3)) == []
+
+
+def test_an_output_that_holds_the_answer_beside_one_that_changes(host, kernels):
+    out, launches = host.zeros(64, "float32"), host.zeros(1, "int32")
+    kernels["counted"](out, launches, 0, size=64)
+    best = anydev.tune(lambda how: kernels["counted"].bind(out, launches, how, size=64), HOW)
+    assert dropped(best) == [3] and launches.numpy() == 1
+
+
+@pytest.mark.parametrize("lengths", [[1] * 64, range(64)])
+def test_integers_that_hold_the_answer_beside_an_input_that_is_not_const(lengths, host, kernels):
+    out, offsets = host.upload(np.int32(lengths)), host.upload(np.int32(np.cumsum([0, *lengths])))
+    best = anydev.tune(lambda how: kernels["lengths"].bind(out, offsets, size=64 - how // 3), HOW)
+    assert dropped(best) == [3] and out.numpy().tolist() == list(lengths)
+
+
+def test_a_search_says_when_variables_may_be_out_of_reach(host, kernels):
+    source = 'extern "C" __global__ void f(int* p) { static int calls; *p = ++calls; }'
+    data, kernel = host.zeros(1, "int32"), host.compile(source, "cuda")["f"]
+    assert "not put back" in str(anydev.tune(lambda x: kernel.bind(data, size=1), {"x": [0]}))
+    best = anydev.tune(lambda how: kernels["bump"].bind(data, how, size=1), HOW)
+    assert "not put back" not in str(best)
 
 
 def test_scratch_of_another_size_is_not_compared(host, kernels):
