@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 
 from anydev_clc.ir.builder import Builder
+from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.types import Value
 
 
 @dataclass
 class BlockCopier:
-    """Copies blocks into a region, giving carried values their new `names` or `variables`."""
+    """Copies blocks into a region, giving carried values their new `names` or `variables`.
+
+    Those that are `late` it has `restore` load in each block that uses them.
+    """
 
     out: Builder
     kernel: Function
     names: dict[str, str]
     variables: dict[str, Value]
+    late: Collection[str]
+    restore: Callable[[Value], Value]
+    _restored: dict[str, Value] = field(default_factory=dict)
 
     def read(self, value: Value) -> Value:
+        if value.name in self.late:
+            if value.name not in self._restored:
+                self._restored[value.name] = self.restore(value)
+            return self._restored[value.name]
         if value.name in self.variables:
             return self.out.load(value.type, self.variables[value.name])
         return Value(value.type, self.names.get(value.name, value.name))
@@ -36,6 +48,7 @@ class BlockCopier:
         """Copy a block, but its terminator only if the block is `inside` the region."""
         out, block = self.out, self.kernel.blocks[label]
         out.label(label)
+        self._restored.clear()
         phis = block.phis
         for phi in phis:
             edges = [(v, p) for v, p in zip(phi.operands, phi.labels, strict=True) if p in inside]
@@ -54,3 +67,16 @@ class BlockCopier:
                     place = self.variables[value.name]
                     out.do(f"{self._name_at_end(value, label)} = load {value.type}, {place}")
             self._copy(block.terminator)
+
+
+def needed_early(flow: Flow, labels: Sequence[str], ends: Iterable[str]) -> set[str]:
+    """The values that a region's phis and loops use. `ends` are the blocks that end at a wait."""
+    cut = {header for header, body in flow.loops.items() if not body.isdisjoint(ends)}
+    looping = {label for label in labels if flow.innermost.get(label, "") not in {"", *cut}}
+    return {
+        value.name
+        for label in labels
+        for each in flow.function.blocks[label].instructions
+        if label in looping or each.op == "phi"
+        for value in each.operands
+    }

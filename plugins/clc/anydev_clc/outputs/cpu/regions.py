@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 
 from anydev_clc import limits
 from anydev_clc.ir.builder import Builder, constant
@@ -14,7 +15,7 @@ from anydev_clc.ir.primitives import WAITS
 from anydev_clc.ir.types import I1, I8, I32, I64, Type, Value
 from anydev_clc.outputs.cpu import context
 from anydev_clc.outputs.cpu.context import LOCAL_ID, SLOT, Storage, item_address
-from anydev_clc.outputs.cpu.copying import BlockCopier
+from anydev_clc.outputs.cpu.copying import BlockCopier, needed_early
 from anydev_clc.outputs.cpu.exchanges import (
     AT_BARRIER,
     Wait,
@@ -211,7 +212,8 @@ class _RegionWriter:
         if self.tracks_returns:
             self._skip_if_absent(out, number)
         names: dict[str, str] = {}
-        for instruction in self.carried[number]:
+        late = self._late(number, labels) - defined
+        for instruction in (each for each in self.carried[number] if each.name not in late):
             if instruction.name in self.recomputed:
                 value = out.copy(instruction, renamed(instruction.operands, names))
             else:
@@ -223,7 +225,7 @@ class _RegionWriter:
             variables[old] = out.variable(kind)
             out.store(Value(kind, names.pop(old)), variables[old])
         out.jump(start)
-        copier = BlockCopier(out, self.kernel, names, variables)
+        copier = BlockCopier(out, self.kernel, names, variables, late, partial(self._restore, out))
         inside = {label for label in labels if label not in self.numbers}
         for label in labels:
             copier.copy_block(label, inside)
@@ -241,6 +243,16 @@ class _RegionWriter:
         parameters = (*self.kernel.parameters, *context.PARAMETERS)
         onward = tuple(self.numbers[label] for label in labels if label not in inside)
         return out.define(name, parameters, "alwaysinline nounwind"), onward
+
+    def _late(self, number: int, labels: list[str]) -> set[str]:
+        """The carried data to load where it is used. At the start, it would all need registers."""
+        data, inputs = set[str](), set[str]()
+        for each in self.carried[number]:
+            if each.name in self.recomputed:
+                inputs.update(value.name for value in each.operands)
+            elif each.type.kind not in ("int", "pointer") and not self._shared(each.value):
+                data.add(each.name)
+        return data and data - inputs - needed_early(self.flow, labels, self.numbers)
 
     def _onward(self, label: str) -> list[str]:
         return [] if label in self.numbers else self.flow.successors[label]

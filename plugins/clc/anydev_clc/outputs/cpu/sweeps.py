@@ -29,6 +29,8 @@ SHARED_CONTEXT = (
 )
 _UNALIASED = (context.AFTER, context.NEXT)
 _WIDEST_ALIGNMENT = 128
+_LINES_THAT_SPILL = 500
+"""A longer region aligns its stack, or its spilled vectors would span cache lines and pages."""
 _MOST_INLINED = 4
 """LLVM's time grows with the square of the loops in a function, so more regions stay apart."""
 
@@ -99,6 +101,8 @@ def define_sweep(module: Module, plan: Plan, region: Region) -> str:
         for value in (*plan.parameters, *SHARED_CONTEXT)
     )
     inlining = "alwaysinline" if len(plan.regions) <= _MOST_INLINED else "noinline"
+    if inlining == "noinline" and module.definitions[region.name].count("\n") > _LINES_THAT_SPILL:
+        inlining += ' "stackrealign"'
     name = f"{region.name}.sweep"
     module.definitions[name] = out.define(name, parameters, f"{inlining} nounwind")
     return name
