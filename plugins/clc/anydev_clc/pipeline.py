@@ -20,7 +20,7 @@ from anydev.plugin import (
     compiler_worker,
 )
 from anydev_clc.errors import Refusal, Unplaced
-from anydev_clc.ir.accesses import noted_program
+from anydev_clc.frontends.accesses import noted_program
 from anydev_clc.ir.program import Program, Target, convention_note
 from anydev_clc.outlines import Lowered, Outline, make_outline
 from anydev_clc.toolchain import require_llvm

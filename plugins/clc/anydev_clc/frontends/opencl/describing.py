@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from anydev.plugin import CompileError, Description, Format, KernelInfo, Source
 from anydev_clc.errors import Refusal
+from anydev_clc.frontends.accesses import with_accesses
 from anydev_clc.frontends.opencl.conditions import all_text, drivers_macros
 from anydev_clc.frontends.opencl.options import read_options
 from anydev_clc.frontends.opencl.signatures import Unit, read_source
 from anydev_clc.frontends.opencl.specializing import specialize
 from anydev_clc.frontends.opencl.variables import may_have_variables, writable_variables
 from anydev_clc.frontends.uses import KINDS
-from anydev_clc.ir.accesses import with_accesses
 from anydev_clc.ir.escapes import escaping
 from anydev_clc.ir.model import readable
 

@@ -12,7 +12,7 @@ from anydev.modules.tiles import tiles_for
 from anydev.plugin import Format, Limits, Source
 from anydev_clc import anydev_describe
 from anydev_clc.frontends import cuda
-from anydev_clc.ir.accesses import noted_program
+from anydev_clc.frontends.accesses import noted_program
 from anydev_clc.outputs import cpu
 
 TEXT = (Path(__file__).parents[1] / "kernels" / "accesses.h").read_text()
