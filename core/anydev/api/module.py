@@ -17,7 +17,7 @@ from anydev.errors import ArgumentError, ModuleError, ReleasedError
 from anydev.launch import specializing
 from anydev.launch.prepared import Prepared
 from anydev.memory import allocation
-from anydev.modules import formats, inputs, loading, signatures
+from anydev.modules import formats, inputs, loading, outlines, signatures
 from anydev.modules.kernels import LoadedKernel
 from anydev.modules.recent import Program
 from anydev.names import publish
@@ -145,6 +145,8 @@ class Module:
         if (ready := shared.get(key)) is None:
             context = self._context
             loaded = LoadedKernel(context, lease.handle, info)
+            if (noted := outlines.with_accesses(self._code, info)) is not info:
+                loaded.describe(noted, {})
             ready = shared.setdefault(key, Prepared(context.planner, loaded, lease))
         return self._hand_out(key, Kernel(self, ready, None))
 

@@ -6,12 +6,13 @@ import threading
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from anydev._version import __version__
 from anydev.cache import ahead, chain
 from anydev.errors import ModuleError
 from anydev.modules import serialization
-from anydev.plugin.code import Code
+from anydev.plugin.code import Code, KernelInfo
 from anydev.plugin.devices import DeviceInfo
 from anydev.registry.compilers import Route
 
@@ -29,6 +30,12 @@ def with_finish(code: Code, route: Route | None, device: DeviceInfo) -> Code:
     return replace(code, finish=_Finisher(code, route, min(cores or 1, _MOST_COMPILERS)))
 
 
+def with_accesses(code: Code, info: KernelInfo) -> KernelInfo:
+    """Add the note on a kernel's accesses, which an outline has only once that part is made."""
+    note = code.finish.accesses.get(info.symbol) if isinstance(code.finish, _Finisher) else None
+    return info if note is None else replace(info, extra={**info.extra, "accesses": note})
+
+
 class _Finisher:
     """An outline's `finish`.
 
@@ -43,6 +50,7 @@ class _Finisher:
         self._identity = chain.make_key(["part", __version__, *route.identity(), code.data])
         self._cores, self._made = cores, 0
         self._untaken = dict.fromkeys(reversed(range(len(code.parts))), True)
+        self.accesses: dict[str, Any] = {}
         self._callers: set[object] = set()
         self._helpers: list[threading.Thread] = []
 
@@ -54,7 +62,11 @@ class _Finisher:
             self._callers.add(caller)
             if self._made >= _MADE_BEFORE_HELP:
                 self._start_helpers(self._cores - ours)
-            return self._obtain(part)
+            code = self._obtain(part)
+            self.accesses |= {
+                each.symbol: each.extra.get("accesses") for each in code.kernels or ()
+            }
+            return code
         finally:
             self._callers.discard(caller)
 

@@ -50,7 +50,7 @@ def _compile(source: Source, format: Format, frontend: str, output: str) -> Code
     # A new worker starts while the front end is imported and runs.
     with _lowering(output, format) as lower:
         target = import_module(output).target(format)
-        program = noted_program(_translate(source, format, frontend, target))
+        program = _translate(source, format, frontend, target)
         sized = {
             name: replace(_without_dtypes(info), extra={**info.extra, **convention_note(format)})
             for name, info in program.kernels.items()
@@ -129,7 +129,7 @@ def _lowering(output: str, format: Format) -> Iterator[_Lower]:
             if in_worker
             else nullcontext(import_module(module).lower)
         ) as lower:
-            yield lambda program: lower(program, format)
+            yield lambda program: lower(noted_program(program), format)
     except Refusal as refusal:
         raise CompileError(*refusal.args) from None
 
