@@ -18,6 +18,8 @@ _TARGETS = ("cuda", "opencl-gpu-nvidia", "host", "opencl-cpu-pocl", "opencl-cpu-
 _ANY_BLOCK = ("stencil", "strided_stencil", "naive_matmul", "mandelbrot")
 """The other 2-D kernels have tiles in local memory, which fix their block."""
 _FINALISTS, _ROUNDS, _GOAL = 4, 7, 1.15
+_TURN = 0.005
+"""The seconds for which a finalist runs in each round."""
 
 
 def run() -> Iterator[Row]:
@@ -75,7 +77,8 @@ def _compare(device: anydev.Device, target: str, problem: Problem) -> Row:
     most = kernel.resources.max_threads or device.limits.max_threads
     heats = race(_sweep(problem, most, gpu), 1, 1 if gpu else 2)
     finalists = sorted(heats, key=heats.__getitem__)[:_FINALISTS]
-    times = race([None, *finalists], 5 if gpu else 1, _ROUNDS)
+    count = max(1, int(_TURN / heats[finalists[0]]))
+    times = race([None, *finalists], count, _ROUNDS)
     best = min(finalists, key=times.__getitem__)
     work = f"automatic block, {problem.name}{problem.suffix}"
     return Row(work, target, f"block={best}", times[None], times[best], _GOAL)

@@ -4,7 +4,9 @@ A compiler reads a kernel's instructions once, in order, and gives each integer 
 The result is the note `accesses` in `KernelInfo.extra`, which modules/tiles.py reads:
 
 - `along` has for each axis the weight of the accesses that want neighbouring threads along it.
-- `loops` says that the kernel has a loop, and `shared` that all rows read the same memory in one.
+- `loops` says that the kernel has a loop.
+- `shared` says that loops read as a matrix product does: the same for every row, and for every
+  column.
 
 The note also vouches that the kernel cannot tell which block it has: it uses local ids, group ids
 and their counts only to form global ids and sizes. That part must be sure, since `row = blockIdx.y`
@@ -131,12 +133,13 @@ class Accesses:
         for name, end in self._loops.items():
             changes[self._labels[name]] += 1
             changes[end] -= 1
-        along, likely, shared = [0, 0, 0], 0, False
+        along, likely, repeated = [0, 0, 0], 0, set()
         for steps, weight, depth in zip(
             self._steps, self._weights, accumulate(changes), strict=False
         ):
             weight *= _TURNS ** max(0, min(depth, 3))
-            shared |= depth > 0 and not steps[1]
+            if depth > 0:
+                repeated.add(tuple(bool(step) + (step > _NEAR) for step in steps[:2]))
             if max(steps) <= _NEAR:  # in a small table, or in one row
                 continue
             near = [axis for axis, step in enumerate(steps) if 0 < step <= _NEAR]
@@ -147,4 +150,5 @@ class Accesses:
                     along[axis] += weight
         # An unknown factor of x may be a stride of 1, so by itself it changes nothing.
         along[1] += likely * bool(along[1])
+        shared = repeated >= {(1, 0), (0, 2)}  # contiguous along x alone, and far along y alone
         return {"accesses": {"along": along, "loops": bool(self._loops), "shared": shared}}

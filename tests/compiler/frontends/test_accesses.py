@@ -57,9 +57,9 @@ def test_each_kernel_gets_the_tile_that_its_name_says(read):
     assert len(plans) >= 35
     found = {name: tiles and tiles.blocks[0] for name, tiles in plans.items()}
     assert found == {name: kinds.get(name.partition("_")[0]) for name in infos}
-    for name, expected in (("rows_product", True), ("both_transpose", False)):
-        note = infos[name].extra["accesses"]
-        assert note["loops"] == note["shared"] == expected
+    notes = (infos[name].extra["accesses"] for name in ("rows_product", "rows_filter", "rows_copy"))
+    flags = [(note["loops"], note["shared"]) for note in notes]
+    assert flags == [(True, True), (True, False), (False, False)]
 
 
 def test_a_source_that_tests_a_drivers_macro_gets_no_note():
