@@ -77,6 +77,8 @@ class Accesses:
         total = dict(first)
         for term, factor in second.items():
             total[term] = 1 if term == "?" else total.get(term, 0) + factor * times
+        if "?" in first and "?" in second:  # Estimates do not cancel, as in `y - max(y - r, 0)`.
+            total |= {id: first[id] for id in _IDS if id in first and not total[id]}
         if any(abs(factor) >> 96 for factor in total.values()):
             return Accesses.use(first, second)
         return {term: factor for term, factor in total.items() if factor}

@@ -44,7 +44,7 @@ K(columns_copy, GLOBAL int* column = out + x * h; column[y] = in[x * h + y])
 K(deep_swap, int z = ID(z, 2); out[(x * h + y) * w + z] = in[(z * h + y) * w + x])
 #define SUM(term) int sum = 0; for (int k = 0; k < w; k++) sum += term
 K(rows_product, SUM(in[y * w + k] * in[k * h + x]); out[y * w + x] = sum)
-K(rows_filter, SUM(in[k + y] * in[k * w + x]); out[y * w + x] = sum)
+K(rows_filter, int first = max(y * h - 4, 0); SUM(in[first + k] * in[(y * h - first - k) * w + x]); out[y * w + x] = sum)
 K(rows_product_stored_across, SUM(in[y * w + k] * in[k * h + x]); out[x * h + y] = sum)
 K(columns_product, SUM(in[x * w + k] * in[k * h + y]); out[x * h + y] = sum)
 K(rows_unknown_strides, out[x * w + y * h] = in[x * w + y * h] + in[x * h])
