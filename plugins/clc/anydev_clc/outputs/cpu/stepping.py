@@ -68,6 +68,8 @@ def _note_spread(out: VectorBuilder, address: Value, step: Value) -> None:
 
 def _places(out: VectorBuilder, start: Value, step: Value) -> list[Value]:
     """Each lane's address, in fours, so that x86's addressing modes do most of the arithmetic."""
+    # LLVM cannot see through this. It would keep a counter in memory for every lane's address.
+    start = out.call(start.type, "@llvm.launder.invariant.group", start)
     thrice, places = out.binary("mul", step, 3), []
     for _ in range(out.width // 4):
         twice = out.offset(start, step, integer(16))
