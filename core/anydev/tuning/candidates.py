@@ -55,6 +55,7 @@ class Candidate:
         fingerprint: Sums up its device, code, shapes and integer arguments.
         source: Is equal for launches whose modules come from one text or binary.
         hides_state: Its module may have variables that cannot be reached.
+        built_by_driver: The driver compiled its module from source text.
     """
 
     launch: Any
@@ -66,3 +67,4 @@ class Candidate:
     fingerprint: Callable[[], str]
     source: Hashable
     hides_state: bool
+    built_by_driver: bool

@@ -19,6 +19,7 @@ from anydev.errors import ArgumentError, CompileError
 T = TypeVar("T")
 
 _MOST_THREADS = 16
+_FEWEST_COMPILES = 4
 _BATCH = 8
 """Choices that are compiled ahead for each thread. The memory cache must hold them all."""
 WORTHWHILE_SECONDS = 2.0
@@ -46,7 +47,7 @@ class Compilers:
     """The compiles of one search.
 
     Attributes:
-        threads: How many may run at once. It becomes 1 if `build` turns out not to allow more.
+        threads: How many may run at once. It becomes 1 once more turn out to be of no use.
     """
 
     def __init__(self) -> None:
@@ -67,6 +68,8 @@ class Compilers:
         """Return how many choices to compile together, given the choices and the time left."""
         each = self._compiling / max(self._calls, 1)
         if self.threads == 1 or not self._pays_off(min(each * min(choices, 1 << 60), seconds)):
+            return 1
+        if seconds < _FEWEST_COMPILES * each:  # no time would be left to try them
             return 1
         if self._pool is None:  # little is lost if `build` turns out not to repeat itself
             return self.threads

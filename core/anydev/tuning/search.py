@@ -167,6 +167,8 @@ class Search:
         candidate = self._guarded(number, partial(self._compilers.call, build, may_postpone))
         if isinstance(candidate, Candidate):
             self._latest = number, candidate
+            if candidate.built_by_driver:  # drivers build one program at a time, and may keep none
+                self._compilers.threads = 1
             if candidate.source not in self._sources and len(self._sources) < _MOST_SOURCES:
                 self._sources[candidate.source] = number, candidate.fingerprint()
             return candidate

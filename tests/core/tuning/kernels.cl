@@ -58,9 +58,9 @@ kernel void lengths(global int* out, global int* offsets) {
 }
 
 kernel void spin(global uint* p, int turns) {
-    volatile uint waste = 1;
-    for (int k = 0; k < turns; k++) waste = waste * 3 + 1;
-    p[I] += 1;
+    uint waste = 1;  // which never becomes 0, though no compiler can tell
+    for (int k = 0; k < turns; k++) waste = (waste ^ waste >> 7) * 2654435761u;
+    p[I] += waste != 0;
 }
 
 // It writes the whole image, whatever the view.

@@ -121,6 +121,23 @@ def test_ctrl_c_during_the_compiles_leaves_later_ones_alone(dev, compiler, monke
             thread.join()
 
 
+def test_a_driver_builds_each_source_once_on_the_callers_thread(dev, backend, compiler):
+    calls = []
+
+    def build(name):
+        calls.append(name)
+        return dev.compile(name, "toy")[name].bind(size=1)
+
+    anydev.tune(build, {"name": list("abcd")})
+    assert calls[:4] == list("abcd")
+    assert [code.data for code in backend.loads if code.format == "toy"] == [
+        b"a\n",
+        b"b\n",
+        b"c\n",
+        b"d\n",
+    ]
+
+
 def test_a_bad_thread_count(dev, monkeypatch):
     monkeypatch.setenv("ANYDEV_TUNE_THREADS", "many")
     with pytest.raises(anydev.ArgumentError, match="ANYDEV_TUNE_THREADS"):

@@ -33,8 +33,9 @@ def ticking(monkeypatch):
 @pytest.mark.parametrize("target", ["host", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_a_choice_with_far_less_work_wins(target, kernels_on):
     spin, data = kernels_on(target)["spin"], anydev.device(target).zeros(1, "uint32")
-    space = {"turns": [2_000_000, 1, 3_000_000]}
+    space = {"turns": [500_000, 1, 700_000]}
     best = anydev.tune(lambda turns: spin.bind(data, turns, size=1), space)
+    assert not any(trial.reason for trial in best.trials)
     assert best.choice == {"turns": 1} and isinstance(best.launch, anydev.BoundLaunch)
 
 
