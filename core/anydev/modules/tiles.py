@@ -15,11 +15,11 @@ _Ladder = Sequence[tuple[int, int]]
 """Widths and heights, best first. The later ones serve extents that the first do not divide."""
 
 # A GPU wants about 256 threads. The width decides which of them make up a warp.
-_GPU_ROWS = (64, 4), (128, 2), (64, 5), (96, 3)
+_GPU_ROWS = (64, 4), (128, 2)
 _GPU_BOTH = (
     (8, 32), (4, 64), (8, 40), (8, 48), (8, 24), (8, 56), (8, 16), (8, 36), (8, 28), (8, 30),
     (8, 50), (8, 35), (8, 33), (8, 25), (4, 40), (4, 50), (8, 20), (16, 8), (16, 12), (16, 10),
-    (32, 7), (32, 6), *_GPU_ROWS, (8, 8),
+    (32, 7), (32, 6), *_GPU_ROWS, (64, 5), (96, 3), (8, 8),
 )  # fmt: skip
 _GPU_COLUMNS = (1, 256), (2, 128), (1, 250), (1, 200), (2, 120), (2, 100), (4, 64), *_GPU_BOTH
 # A CPU wants one long side, for its prefetcher, and few shapes, since PoCL compiles for each.
@@ -72,7 +72,8 @@ def tiles_for(info: KernelInfo, limits: Limits, threads: int, most: int) -> Tile
     elif limits.tiles == "gpu":
         ladder = _GPU_COLUMNS if in_columns else _GPU_BOTH
     elif (limits.tiles and not in_rows) or (limits.tiles == "cpu" and shared):
-        ladder = _CPU_WIDE if loops else _CPU_TALL
+        tall = ((1, 256), *_CPU_TALL) if limits.tiles == "cpu" else _CPU_TALL
+        ladder = _CPU_WIDE if loops else tall
     turned = z > y and not in_rows
     blocks = ((width, 1, height) if turned else (width, height, 1) for width, height in ladder)
     allowed = tuple(
@@ -80,4 +81,4 @@ def tiles_for(info: KernelInfo, limits: Limits, threads: int, most: int) -> Tile
         for block in blocks
         if 0 < prod(block) <= most and all(map(operator.le, block, limits.max_block))
     )
-    return Tiles(_LEAST_BLOCKS * prod(allowed[0]), allowed) if allowed else None
+    return Tiles(_LEAST_BLOCKS * max(map(prod, allowed)), allowed) if allowed else None

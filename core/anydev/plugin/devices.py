@@ -38,8 +38,8 @@ class Limits:
         max_image2d_array: Greatest width, height and layers in `image2d-array`.
         max_image3d: Greatest width, height and depth in `image3d`.
         tiles: Which kind of automatic blocks suits large 2-D and 3-D launches: `gpu` or `cpu`.
-            With None, they are as long along x as they can be. So they are with `cpu-across`,
-            except for kernels that are contiguous along y or z, such as a transpose.
+            With None, they are as long along x as they can be. `cpu-across` is for CPU drivers that
+            vectorise only along x: it changes just the blocks of kernels such as a transpose.
     """
 
     max_threads: int = 1024

@@ -118,7 +118,7 @@ def test_a_kernel_without_a_note_keeps_its_flat_block(note):
 def test_each_device_has_its_own_tiles_or_none():
     assert block_of((4096, 4096), limits=Limits()) == (256, 1, 1)
     assert block_of((4096, 4096), ROWS, CPU) == (256, 1, 1)
-    assert block_of((4096, 4096), TRANSPOSE, CPU) == (8, 128, 1)
+    assert block_of((4096, 4096), TRANSPOSE, CPU) == (1, 256, 1)
     assert block_of((1920, 1080), TRANSPOSE, CPU) == (128, 8, 1)
     assert block_of((4096, 4096), PRODUCT, CPU) == (64, 16, 1)
     assert block_of((4096, 4096), PRODUCT, Limits(tiles="cpu-across")) == (256, 1, 1)
