@@ -79,6 +79,7 @@ K(none_linear_id, out[x * h + y] = get_local_linear_id())
 K(none_any_axis, out[x * h + y] = get_local_size(w))
 #else
 HELPER __noinline__ int first(const uint3& ids) { return ids.x; }
+K(both_coordinates, int2 p = make_int2(x, y); out[p.x * h + p.y] = in[p.y * w + p.x])
 K(none_by_reference, out[x * h + y] = first(threadIdx))
 K(none_copied, dim3 sides = blockDim; out[x * h + y] = sides.y)
 K(none_through_table, int (*pick)(void) = w ? own_row : 0; out[x * h + y] = pick())

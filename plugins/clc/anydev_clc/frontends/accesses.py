@@ -22,6 +22,7 @@ _LINE = re.compile(
 )
 _PARAMETER = re.compile(rf" (%{NAME})[,)]")
 _NAMED_TYPE = re.compile(r'"|%(?:struct|class|union)\.')
+_COORDINATES = re.compile(r" %struct\.(?:u?int[234]|dim3),")
 _POINTER = r"ptr(?: addrspace\(\d+\))?"
 _TYPE = rf"(?:(i32|i64|{_POINTER})|[^,]*?)"
 """It captures the types that hold an id or an address whole."""
@@ -41,7 +42,7 @@ _BUILTIN = re.compile(r"@_Z\d+(mad24|mul24|min|max|clamp|vload|vstore)(?:a?_half
 _CASTS = {"sext", "zext", "trunc", "ptrtoint", "inttoptr", "bitcast", "addrspacecast", "freeze"}
 _FOLLOWING = {"phi", "select", "or", "lshr", "ashr", "sdiv", "udiv", "srem", "urem"}
 _READ = _CASTS | _FOLLOWING | {"add", "sub", "mul", "shl", "getelementptr", "ret"}
-_READ |= {"insertelement", "extractelement"}
+_READ |= {"insertelement", "extractelement", "extractvalue"}
 
 
 def noted_program(program: Program) -> Program:
@@ -157,6 +158,8 @@ class _Reader:
             value = unknown
             if op == "read" and operands[0] in body.fixed:
                 value = held[operands[0]]
+            elif op == "read" and _COORDINATES.match(rest):
+                value = self._load_lanes(values.get(operands[0], unknown))
             elif op == "read":
                 value = self._load(values.get(operands[0], unknown))
             elif op == "write" and operands[1] in body.fixed:
@@ -194,6 +197,13 @@ class _Reader:
             self.accesses.access(address, writes=False)
             return Accesses.UNKNOWN
         return self._private.get(place, Accesses.UNKNOWN)
+
+    def _load_lanes(self, address: Sum) -> Sum:
+        lanes = Accesses.UNKNOWN
+        for lane in range(3):
+            value = self._load(Accesses.add(address, Accesses.number(4 * lane)))
+            lanes = _in_lanes("insertelement", [lanes, value, Accesses.number(lane)])
+        return lanes
 
     def _store(self, address: Sum, value: Sum) -> None:
         Accesses.use(value)
@@ -244,6 +254,10 @@ def _place(address: Sum) -> tuple[str, int] | None:
 
 def _compute(each: Instruction, given: Sequence[Sum]) -> Sum:
     op = each.op
+    if op == "extractvalue":
+        return _in_lanes(
+            "extractelement", [given[0], Accesses.number(int(each.suffix.split(",")[1]))]
+        )
     if "vector" in (each.type.kind, each.operands[0].type.kind):
         return _in_lanes(op, given)
     if each.type.kind not in ("int", "pointer") or each.type.bits < 32:
