@@ -61,8 +61,21 @@ def test_a_block_with_local_memory(module):
 
 def test_a_zero_that_the_kernel_never_divides_by(module):
     kernel = module["divide"].specialize({"by": 0})
-    assert is_folded(kernel)
     assert run(kernel) == [-1]
+
+
+def test_a_division_by_zero_spoils_only_its_own_result(module):
+    out = module.device.zeros(2, "int32")
+    module["every"].specialize({"n": 0}, block=1)(out, size=1)
+    assert out.numpy()[1] == 4
+
+
+def test_shifts_and_conversions_keep_cudas_results(dev):
+    values = {"bits": 32, "skip": (1, 0), "limit": np.inf, "plain": 31}
+    kernel, out = load(dev, "cu")["edges"].specialize(values), dev.zeros(4, "uint32")
+    kernel(out, size=1)
+    assert out.numpy().tolist() == [2**32 - 1, 0, 2**31 - 1, 2**31]
+    assert run(kernel, 4, "uint32", size=1)[3] == 2**31
 
 
 def test_a_table_of_constants_is_no_variable(module):
@@ -89,7 +102,7 @@ def test_overloads_and_templates(dev):
 
 def test_a_variable_behind_a_table_stays_shared():
     source = """__device__ int total;
-        __global__ void add(int step) { static int* const table[] = {&total}; *table[0] += step; }"""
+        __global__ void add(int step) { static int* const all[] = {&total}; *all[0] += step; }"""
     module = anydev.device("host").compile(source, "cuda")
     module["add"].specialize({"step": 4})(size=1)
     assert module.globals["total"].numpy() == 4

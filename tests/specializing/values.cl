@@ -37,4 +37,9 @@ kernel void scaled(global int* out, int by) {
     out[get_global_id(0)] = by * pick(primes, get_global_id(0));
 }
 
+kernel void every(global int* out, int n) {
+    if (get_global_id(0) % n == 0) out[0] = 1;
+    out[1] = 4;
+}
+
 kernel void divide(global int* out, int by) { *out = by ? 100 / by : -1; }

@@ -35,6 +35,18 @@ __global__ void scaled(int* out, int by) {
 
 __global__ void divide(int* out, int by) { *out = by ? 100 / by : -1; }
 
+__global__ void every(int* out, int n) {
+    if (threadIdx.x % n == 0) out[0] = 1;
+    out[1] = 4;
+}
+
+__global__ void edges(unsigned* out, int bits, short2 skip, float limit, int plain) {
+    out[0] = (1u << bits) - 1;
+    out[1] = ~out[1] >> (32 - skip.y);
+    out[2] = (int)limit;
+    out[3] = 1u << plain;
+}
+
 struct Empty {};
 __global__ void flagged(int* out, Empty none, bool yes, int) { *out = yes ? 7 : 9; }
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from anydev.plugin import Specialization, UnsupportedError
 from anydev_clc.ir.builder import Builder, constant
+from anydev_clc.ir.division import guard_divisions
 from anydev_clc.ir.escapes import escaping
 from anydev_clc.ir.model import Global, readable
 from anydev_clc.ir.parser import Module
@@ -26,7 +27,7 @@ def specialize(program: Program, wanted: Specialization) -> Program:
     _refuse_sharing(module)
     _fold(module, name, dict(wanted.values))
     kernel = replace(info, block=wanted.block or info.block)
-    return replace(program, ir=str(module), kernels={name: kernel}, variables=())
+    return replace(program, ir=guard_divisions(str(module)), kernels={name: kernel}, variables=())
 
 
 def _refuse_sharing(module: Module) -> None:

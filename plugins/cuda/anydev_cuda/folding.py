@@ -22,7 +22,7 @@ from anydev.plugin import (
     demangle,
 )
 from anydev_cuda import headers, nvrtc
-from anydev_cuda.formats import ptx, symbols, traits
+from anydev_cuda.formats import operands, ptx, symbols, traits
 from anydev_cuda.formats.traits import Traits
 from anydev_cuda.restricts import restricted_parameters
 from anydev_cuda.wrapping import PREFIX, Wrapper, with_references
@@ -44,6 +44,8 @@ def fold(source: Source, wanted: Specialization, format: Format, more: Mapping[s
     if original.variables:
         name = demangle(original.variables[0]).name
         raise _refusal(kernel, f"it shares the variable {name} with its module")
+    unsafe = operands.undefined(original.limited, dict(wanted.values))
+    wanted = replace(wanted, values=tuple(each for each in wanted.values if each[0] not in unsafe))
     texts = (source.data, *headers.user_files(source).values())
     restricted = restricted_parameters(source, kernel, format, more, texts)
 

@@ -123,6 +123,34 @@ def test_the_right_kernel_is_found_however_it_is_declared(name):
     assert stored(folded(name, {"n": 100}).body) == [STORED[name]]
 
 
+LIMITED = """
+    __global__ void mask(unsigned* out, int n) { *out = (1u << n) - 1; }
+    __global__ void wide(unsigned long long* out, unsigned char n) { *out = *out >> (8 * n); }
+    __global__ void rest(unsigned* out, short2 n) { *out = *out >> (32 - n.y) | n.x; }
+    __global__ void step(int* out, int n) { *out = *out / (n / 2 - 1); }
+    __global__ void cast(unsigned* out, double n) { *out = n; }
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "safe", "unsafe"),
+    [
+        ("mask", 31, 32),
+        ("mask", 0, -1),
+        ("wide", 7, 8),
+        ("rest", (0, 1), (1, 0)),
+        ("step", 8, 3),
+        ("cast", -0.5, -1),
+        ("cast", 2**32 - 1, np.nan),
+    ],
+)
+def test_a_value_that_would_be_undefined_as_a_constant_is_passed(name, safe, unsafe):
+    if name == "rest":
+        safe, unsafe = np.int16(safe).tobytes(), np.int16(unsafe).tobytes()
+    assert loaded(function(fold(LIMITED, name, {"n": safe})).body) == [0]
+    assert loaded(function(fold(LIMITED, name, {"n": unsafe})).body) == [0, 1]
+
+
 def test_a_loop_in_a_macro_s_kernel_is_gone():
     body = folded("pasted_sum", {"n": 7}).body
     assert ", 91;" in body and "bra" not in body

@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from anydev.plugin import KernelInfo, Variable, name_variables
+from anydev_cuda.formats import operands
 from anydev_cuda.formats.cubin import is_read_only
 from anydev_cuda.formats.ptx import Function
 
@@ -42,6 +43,7 @@ class Traits:
         local_bytes: The local memory that it declares itself.
         addressed: It takes the address of a parameter where that lies, as `__grid_constant__` does.
         variables: The symbols of the variables that it reaches, and that something may write.
+        limited: Its operands that have a limited range, as formulas in its parameters.
     """
 
     directives: dict[str, list[int]] = field(default_factory=dict)
@@ -49,6 +51,7 @@ class Traits:
     local_bytes: int = 0
     addressed: bool = False
     variables: list[str] = field(default_factory=list)
+    limited: list[operands.Formula] = field(default_factory=list)
 
     @classmethod
     def of(cls, kernel: KernelInfo) -> Traits:
@@ -86,6 +89,7 @@ class Module:
             sum(map(int, _DEPOT.findall(kernel.body))),
             "cvta.param" in kernel.body,
             sorted(self._shared & self.reached(symbol)) if self._shared else [],
+            operands.limited(kernel.body),
         )
 
     def noted(self, kernel: KernelInfo) -> KernelInfo:

@@ -37,13 +37,21 @@ class Value(NamedTuple):
 
 
 def foldable(body: Body, wanted: Specialization) -> list[Value]:
-    """The fixed parameters that have a name in the source and hold data."""
+    """The fixed parameters that have a name in the source, hold data, and are no zero divisor."""
     parameters = wanted.kernel.parameters or ()
     return [
         Value(at, parameters[at], data)
         for at, data in wanted.values
         if data and parameters[at].space == "private" and parameters[at].name in body.head.words
+        if any(data) or not _divides(body.text, parameters[at])
     ]
+
+
+def _divides(text: bytes, parameter: Parameter) -> bool:
+    """Tell whether an integer may be a divisor. A driver drops or traps what follows `x / 0`."""
+    name = re.escape(parameter.name.encode())
+    is_float = parameter.dtype is not None and parameter.dtype.base.kind == "f"
+    return not is_float and bool(re.search(rb"[/%%]=?[\s(]*+(?:[\w ]+\)\s*)?%s\b" % name, text))
 
 
 def fold(

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from anydev.plugin import Format, KernelInfo
 from anydev_clc.ir.builder import Builder, constant
+from anydev_clc.ir.division import guard_divisions
 from anydev_clc.ir.editing import break_long_blocks, forget_alignment
 from anydev_clc.ir.model import NAME, substitute
 from anydev_clc.ir.parser import Module
@@ -18,7 +19,6 @@ from anydev_clc.ir.program import Program
 from anydev_clc.ir.types import FALSE, I64, VOID
 from anydev_clc.outputs.atomics import UNSHARED_ATOMIC
 from anydev_clc.outputs.cpu import checks, primitives
-from anydev_clc.outputs.cpu.division import guard_divisions
 from anydev_clc.outputs.cpu.driver import write_entry, write_scratch_size
 from anydev_clc.outputs.cpu.machines import Machine, machine_for
 from anydev_clc.outputs.cpu.outline import with_symbols
