@@ -145,6 +145,8 @@ class Accesses:
             if max(steps) <= _NEAR:  # in a small table, or in one row
                 continue
             near = [axis for axis, step in enumerate(steps) if 0 < step <= _NEAR]
+            if near[:1] == [0] and steps[0] == min(filter(None, steps)):  # x picks a colour
+                near = [0]
             if not near and not steps[1] and steps[0]:
                 likely += weight
             else:
