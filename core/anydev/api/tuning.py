@@ -170,7 +170,7 @@ def _build(build: Callable[..., object], choice: dict[str, Any]) -> Candidate | 
     arrays, fingerprint = partial(_arrays, launch, step), partial(_fingerprint, launch, step)
     module = launch._kernel._module
     hides = not module._shared and not module._code.variables
-    route = module._made_from and module._made_from.route
+    route = module._made_from.route if module._made_from else None
     by_driver = route is not None and (not route.compiles or route.format.name == "opencl-c-2")
     facts = step.info.returns, arrays, fingerprint, hash(module._content.data), hides, by_driver
     return Candidate(launch, launch._context, launch._queue, run, *facts)
