@@ -154,7 +154,8 @@ class _Access:
     def at_any_addresses(self) -> Sequence[Value]:
         """Access any addresses under any mask, with as little code as possible."""
         out, element = self.out, self.kind.element
-        if self.moves_whole:
+        # In global memory, AVX-512's masked gathers are faster.
+        if self.moves_whole and (self.address.name in out.scratch or not out.machine.scattered):
             return self._singly().where_active(self.address)
         if element.size not in (out.machine.scattered if self.data else out.machine.gathered):
             return self.in_a_loop()
