@@ -1,6 +1,5 @@
 """Tells whether a specialised kernel's values are in its code, which no result shows."""
 
-import anydev
 from anydev.launch.prepared import Prepared
 
 
@@ -11,7 +10,7 @@ def passing_zeros(kernel):
         {at: bytes(len(it)) for at, it in loaded.fixed.items()}, loaded.info.block
     )
     ready = Prepared(kernel._context.planner, zeroed, kernel._live().lease)
-    return anydev.Kernel(kernel.module, ready, kernel._general)
+    return kernel._general._variant(ready)
 
 
 def is_folded(kernel):

@@ -19,7 +19,7 @@ from anydev.launch import arguments, plans, specializing, submitting
 from anydev.launch.prepared import Prepared
 from anydev.launch.signature import python_signature
 from anydev.memory.view import View
-from anydev.plugin.code import Occupancy, Parameter, Resources
+from anydev.plugin.code import KernelInfo, Occupancy, Parameter, Resources
 from anydev.runtime.submission import Work
 
 
@@ -129,8 +129,17 @@ class Kernel(_Launcher):
 
     __signature__ = _Signature()
 
-    def __init__(self, module: anydev.Module, ready: Prepared, general: Kernel | None) -> None:
+    def __init__(self, module: anydev.Module, info: KernelInfo) -> None:
         """Not for users: a kernel comes from `module["name"]` or from `specialize`."""
+        self._start(module, module._prepare(info), None)
+
+    def _variant(self, ready: Prepared) -> Kernel:
+        """Wrap a specialised form of this kernel."""
+        kernel = Kernel.__new__(Kernel)
+        kernel._start(self._module, ready, self)
+        return kernel
+
+    def _start(self, module: anydev.Module, ready: Prepared, general: Kernel | None) -> None:
         self._context, self._module, self._general = module._context, module, general
         self._ready: Prepared | None = ready
         self._loaded, self._plan = ready.kernel, ready.plan

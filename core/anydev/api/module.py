@@ -129,7 +129,7 @@ class Module:
             ArgumentError: `name` is not a string.
             ReleasedError: The module was unloaded.
         """
-        shared, lease = self._loaded, self._live()
+        self._live()
         info = self._by_name.get(_checked(name))
         if info is None:
             if self._code.kernels is None and name not in self.kernels:
@@ -142,13 +142,19 @@ class Module:
         known = self._made.get(key)
         if known is not None and (kernel := known()) is not None:
             return kernel
-        if (ready := shared.get(key)) is None:
+        return self._hand_out(key, Kernel(self, info))
+
+    def _prepare(self, info: KernelInfo) -> Prepared:
+        """Get one of its kernels from the backend, once for all modules that share the code."""
+        shared, lease, key = self._loaded, self._live(), (info.name, info.symbol)
+        ready: Prepared | None = shared.get(key)
+        if ready is None:
             context = self._context
             loaded = LoadedKernel(context, lease.handle, info)
             if (noted := outlines.with_accesses(self._code, info)) is not info:
                 loaded.describe(noted, {})
             ready = shared.setdefault(key, Prepared(context.planner, loaded, lease))
-        return self._hand_out(key, Kernel(self, ready, None))
+        return ready
 
     def _specialize(self, general: Kernel, fixed: specializing.Fixed) -> Kernel:
         """Return a specialised form of one of its kernels."""
@@ -170,7 +176,7 @@ class Module:
                 made = [*self._made.items()]
                 self._made = {each: held for each, held in made if held() is not None}
         recent[key] = ready
-        return self._hand_out(key, Kernel(self, ready, general))
+        return self._hand_out(key, general._variant(ready))
 
     def _hand_out(self, key: object, kernel: Kernel) -> Kernel:
         with self._context.tracker.lock:

@@ -16,7 +16,7 @@ from anydev.launch import arguments
 from anydev.messages import suggest
 from anydev.modules import folding
 from anydev.modules.kernels import LoadedKernel
-from anydev.modules.loading import Ingredients
+from anydev.modules.origins import Ingredients
 from anydev.modules.shapes import Triple
 from anydev.plugin.code import KernelInfo, Parameter, Specialization
 from anydev.plugin.commands import Sampler

@@ -7,7 +7,8 @@ from dataclasses import replace
 from anydev.cache import chain
 from anydev.errors import UnsupportedError
 from anydev.modules import loading
-from anydev.modules.loading import Ingredients, LoadedModule
+from anydev.modules.loading import LoadedModule
+from anydev.modules.origins import Ingredients
 from anydev.plugin.code import KernelInfo, Specialization
 from anydev.runtime.context import Context
 

@@ -11,7 +11,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from anydev.modules.loading import Ingredients, Origin
+from anydev.modules.origins import Ingredients, Origin
 from anydev.plugin.code import Code, KernelInfo, Source
 from anydev.runtime.lifetime import Lease
 

@@ -58,6 +58,7 @@ else:
     _HOMES |= {"python_command": ".processes", "this_machine": "..system.machine", "Zig": ".zig"}
     _HOMES |= {"import_extension": ".extensions", "unlisted_gpus": ".khronos.drm"}
     _HOMES |= {"hides_gpus": ".khronos.drm", "FaultRecords": ".khronos.faults"}
+    _HOMES |= {"check_folded": ".khronos.opencl"}
     _HOMES |= dict.fromkeys(("printed_bundle_formats", "printed_format"), ".khronos.features")
     _HOMES |= dict.fromkeys(("Accesses", "SeesBlock", "Sum"), ".accesses")
     _HOMES |= dict.fromkeys(("Hidden", "Printed"), ".khronos.printed")

@@ -22,6 +22,7 @@ from anydev.plugin import (
     Source,
     UnsupportedError,
     Variable,
+    check_folded,
     describe_spirv,
     hookimpl,
     try_in_child,
@@ -83,7 +84,7 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         program = build_binary(device.context.native, code.format, code.data)
     declared = {each.function_name: signatures.declarations(each) for each in _all_kernels(program)}
     if described and "specialized" in described[0].extra:
-        _check_order(described[0], declared)
+        check_folded(described, partial(_parameter_name, declared))
         kernels = described
     else:
         kernels = _kernels(program, declared, described or ())
@@ -101,11 +102,9 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
     return replace(_loaded(Module(program, whole.data), kernels), binary=whole)
 
 
-def _check_order(info: KernelInfo, declared: binaries.Declarations) -> None:
-    """Refuse a specialised kernel if the driver's macros give its values to other parameters."""
-    names = [each.name for each in declared.get(info.name, ())]
-    if any(names[at : at + 1] != [name] for at, name in info.extra["specialized"]):
-        raise UnsupportedError(f"the driver finds other parameters in {info.name}")
+def _parameter_name(declared: binaries.Declarations, kernel: str, position: int) -> str:
+    found = declared.get(kernel, ())
+    return found[position].name if position < len(found) else ""
 
 
 def _binary_is_slow(info: DeviceInfo, kernels: Sized) -> bool:

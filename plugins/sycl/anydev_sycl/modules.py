@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -19,6 +18,7 @@ from anydev.plugin import (
     Region,
     UnsupportedError,
     Variable,
+    check_folded,
     describe_spirv,
     hookimpl,
     try_in_child,
@@ -59,23 +59,16 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         program = OpenCLProgram(device, code.source)
         with ExitStack() as undo:
             undo.callback(program.close)
-            _check_order(code, program.parameter_name)
+            check_folded(code.kernels, program.parameter_name)
             undo.pop_all()
         binary, kernels = program.binary(), _kernels(program, code)
         data = _binary_header(device, binary) + binary
         built = Code(format="sycl-binary", data=data, kernels=kernels, log=program.log)
         return _loaded(program, kernels, built)
     data, log = translate(code.source, device.info.name)
-    _check_order(code, partial(_spirv_parameter_name, data))
+    check_folded(code.kernels, partial(_spirv_parameter_name, data))
     built = Code(format="spirv", data=data, kernels=code.kernels, log=log, extra={"tried": True})
     return _load_spirv(device, built)
-
-
-def _check_order(code: Code, name_of: Callable[[str, int], str]) -> None:
-    """Refuse a specialised kernel if the driver's macros give its values to other parameters."""
-    for info in code.kernels or ():
-        if any(name_of(info.name, at) != name for at, name in info.extra.get("specialized", ())):
-            raise UnsupportedError(f"the driver finds other parameters in {info.name}")
 
 
 def _spirv_parameter_name(data: bytes, kernel: str, position: int) -> str:

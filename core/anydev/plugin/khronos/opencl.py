@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
-from anydev.plugin.code import Source
+from anydev.errors import UnsupportedError
+from anydev.plugin.code import KernelInfo, Source
 
 _DRIVERS = "OCL_ICD_FILENAMES"
 # What Intel's and NVIDIA's compilers say of every source.
@@ -154,3 +155,13 @@ def driver_input(source: Source) -> Iterator[DriverInput]:
         head = f'{defines}#line 1 "{name}"\n'
         words = (*options, *others)
         yield DriverInput(head + source.text, words, tuple(aliases), source.name, head.count("\n"))
+
+
+def check_folded(kernels: Iterable[KernelInfo] | None, name_of: Callable[[str, int], str]) -> None:
+    """Refuse a specialised kernel if the driver's macros give its values to other parameters.
+
+    `name_of` gives the driver's name for a kernel's parameter at a position, or "".
+    """
+    for info in kernels or ():
+        if any(name_of(info.name, at) != name for at, name in info.extra.get("specialized", ())):
+            raise UnsupportedError(f"the driver finds other parameters in {info.name}")
