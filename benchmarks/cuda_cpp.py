@@ -7,14 +7,13 @@ python benchmarks/cuda_cpp.py [--target TARGET ...] [--rounds N] [KERNEL ...]
 
 from __future__ import annotations
 
-import argparse
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import compiling
 import pocl
-from harness import Row, find, medians
+from harness import Row, command_line, find, medians, parse
 from portable import geometric_mean, prepare
 from problems import problems
 from run import line
@@ -89,21 +88,10 @@ def _turns(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    args = parse(
+        command_line(__doc__, GOALS, _ROUNDS),
+        lambda: [*(problem.name for problem in problems(gpu=False)), _SHUFFLE, _COMPILE],
     )
-    parser.add_argument("kernels", nargs="*", metavar="KERNEL")
-    parser.add_argument("--target", action="append", help=f"default: {', '.join(GOALS)}")
-    parser.add_argument("--rounds", type=int, default=_ROUNDS)
-    args = parser.parse_args()
-    if args.kernels:
-        known = [*(problem.name for problem in problems(gpu=False)), _SHUFFLE, _COMPILE]
-        if unknown := set(args.kernels) - set(known):
-            parser.error(f"no kernel {', '.join(sorted(unknown))}; there are {', '.join(known)}")
-    if absent := [target for target in args.target or () if not find(target)]:
-        parser.error(f"this machine has no {', '.join(absent)}")
-    if args.rounds < 1:
-        parser.error("--rounds must be at least 1")
     for row in run(args.target or GOALS, args.kernels, args.rounds):
         print(line(row), flush=True)
 

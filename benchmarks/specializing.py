@@ -7,7 +7,6 @@ python benchmarks/specializing.py [--target TARGET ...] [--language cl|cu] [--ro
 
 from __future__ import annotations
 
-import argparse
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pocl
-from harness import Row, find, medians, timed
+from harness import Row, command_line, find, medians, parse, timed
 from run import line
 
 import anydev
@@ -163,21 +162,10 @@ def _each(device: anydev.Device, call: Callable[[], object], count: int) -> Call
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
     known = (*_NAMES, _CALLS)
-    parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=", ".join(known))
-    parser.add_argument("--target", action="append", help=f"default: {', '.join(GOALS)}")
+    parser = command_line(__doc__, GOALS, _ROUNDS, ", ".join(known))
     parser.add_argument("--language", action="append", choices=LANGUAGES)
-    parser.add_argument("--rounds", type=int, default=_ROUNDS)
-    args = parser.parse_args()
-    if unknown := set(args.kernels) - set(known):
-        parser.error(f"no kernel {', '.join(sorted(unknown))}; there are {', '.join(known)}")
-    if absent := [target for target in args.target or () if not find(target)]:
-        parser.error(f"this machine has no {', '.join(absent)}")
-    if args.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    args = parse(parser, lambda: known)
     for row in run(args.target or GOALS, args.language or LANGUAGES, args.kernels, args.rounds):
         print(line(row), flush=True)
 
