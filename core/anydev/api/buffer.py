@@ -142,6 +142,8 @@ class Buffer:
             queue.wait(epoch)
         if layout.pitch:
             return layout.context.hooks.native("image", resource.handle)
+        if layout.context.sanitizes:
+            layout.context.mark_shared(resource)
         region = Region(resource.handle, layout.offset, layout.span()[1] - layout.offset)
         return layout.context.hooks.native("memory", region)
 

@@ -55,7 +55,8 @@ def _print_missing(states: dict[str, tuple[str, str]]) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print the devices and the problems, as a table or as JSON."""
     survey = routing.survey()
-    faults = {adapter: routing.diagnose(adapter) for adapter in survey.adapters}
+    shown = (adapter for adapter in survey.adapters if adapter.mode != "sanitize")
+    faults = {adapter: routing.diagnose(adapter) for adapter in shown}
     problems = [([str(adapter.target)], fault) for adapter, fault in faults.items() if fault]
     missing = (gpu for api in discovery.installed() for gpu in routing.missing_gpus(api))
     problems += [

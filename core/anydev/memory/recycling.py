@@ -41,7 +41,8 @@ def allocate(context: Context, shape: Any, dtype: Any) -> tuple[Layout, Lease]:
         with context.tracker.lock:
             if max(len(requests), len(requests.get(shape, ()))) >= _MOST_REQUESTS:
                 requests.clear()
-            if context.guard.raise_if_closed is None:
+            # A sanitizing device's pool must see every allocation.
+            if context.guard.raise_if_closed is None and not context.sanitizes:
                 pool = context.linear_pools[layout.scope]
                 request = CachedRequest(layout, layout.nbytes, pool.returned, pool.exchange, pool)
                 requests.setdefault(shape, {})[dtype] = request

@@ -70,7 +70,8 @@ class Format:
             `fatbin`, `spirv`, `opencl-c-2`, `opencl-binary`, or your own ending in `-binary`), or
             a language that the backend loads as text (`ptx`, `opencl-c`, `wgsl`).
         arch: The machine to write it for: `sm_90`, `x86-64-linux`. Empty if any will do.
-        features: What the code may use beyond that baseline: `avx2`, `avx512`, `fp64`, `debug`.
+        features: What the code may use beyond that baseline: `avx2`, `avx512`, `fp64`, `debug`,
+            `sanitize`.
     """
 
     name: str
@@ -93,7 +94,8 @@ class DeviceInfo:
         features: Lower-case flags that the device meets: `gpu` or `cpu`, `fp64`, `fp16`,
             `texture`, `images`, a vendor, its own `sm_90`, or new ones. The core adds the language
             flags. Of a backend's GPUs, a target with no index prefers those with `discrete`.
-            A device with `debug` is chosen only by a target that says `debug`.
+            A device with `debug` is chosen only by a target that says `debug`. For one that also
+            has `sanitize`, see `anydev_mark_memory`.
         formats: What `anydev_load_module` takes, best first.
         limits: What the core must enforce.
         apis: Which of the plugin's API flags select this device, its own name first. Leave it

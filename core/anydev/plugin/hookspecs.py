@@ -274,6 +274,22 @@ def anydev_memory_info(device: Any, probe: Probe) -> tuple[int | None, int | Non
 
 
 @_spec
+def anydev_mark_memory(
+    device: Any, probe: Probe, memory: Region, state: Literal["new", "shared"]
+) -> None:
+    """Learn what the other hooks do not show, in order to find reads of uninitialised memory.
+
+    It is called only for a device with the features `debug` and `sanitize`. If a backend has this
+    hook, only a target that says `sanitize` picks such a device.
+
+    Args:
+        memory: The start of an allocation, as far as its buffer reaches.
+        state: With `new`, the pool has given it to a new buffer, so its contents are undefined.
+            With `shared`, other code has got its address, and may write it until it is next `new`.
+    """
+
+
+@_spec
 def anydev_fill(device: Any, probe: Probe, dst: Region, pattern: bytes, stream: Any) -> None:
     """Repeat a pattern over a region. Default: the core copies.
 

@@ -6,13 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from anydev.errors import Error
+from anydev.plugin.commands import Region
 from anydev.plugin.services import wait_until
 from anydev.registry import observers
 from anydev.runtime.guard import Guard
-from anydev.runtime.lifetime import Queue
-from anydev.runtime.pools.accounts import Accounts
+from anydev.runtime.lifetime import Queue, Resource
+from anydev.runtime.pools.accounts import Accounts, Block
 from anydev.runtime.pools.images import ImagePool
-from anydev.runtime.pools.linear import Pool
+from anydev.runtime.pools.linear import MarkingPool, Pool
 from anydev.runtime.probe import DeviceProbe
 from anydev.runtime.tracker import Tracker
 from anydev.system import process
@@ -27,6 +28,7 @@ class Context:
 
     Attributes:
         requests: The allocation requests that were checked before. Closing the device clears them.
+        sanitizes: The backend tracks which bytes are written, so it needs `anydev_mark_memory`.
         addressed: What must stay, since C code or another library's graph may hold its address.
         helpers: The core's own kernels and staging buffers on this device, made on first use.
         default_queue: The stream that `stream=None` means.
@@ -37,6 +39,7 @@ class Context:
         self.plugin = adapter.plugin
         self.info = adapter.info
         self.requests = requests
+        self.sanitizes = adapter.mode == "sanitize"
         self.addressed: set[object] = set()
         self.helpers: dict[str, Any] = {}
         self.guard = Guard(adapter, requests.clear)
@@ -57,7 +60,8 @@ class Context:
 
     def _make_pools(self, limit: int | None) -> None:
         self.accounts = Accounts(self.tracker, limit)
-        self.linear_pools = {scope: Pool(self.accounts, scope) for scope in self.info.scopes}
+        pool = MarkingPool if self.sanitizes else Pool
+        self.linear_pools = {scope: pool(self.accounts, scope) for scope in self.info.scopes}
         self.image_pool = ImagePool(self.accounts)
         self.pinned_pool = Pool(self.accounts, None)
 
@@ -65,6 +69,11 @@ class Context:
     def target(self) -> Target:
         """The target that picks this device again."""
         return self.adapter.target
+
+    def mark_shared(self, resource: Resource) -> None:
+        """Tell a sanitizing backend that other code is about to get some memory's address."""
+        if isinstance(resource, Block) and isinstance(resource.pool, MarkingPool):
+            self.hooks.mark_memory(Region(resource.handle, 0, resource.nbytes), "shared")
 
     def collect_if_needed(self) -> None:
         """After a wait, collect if there may be anything to collect."""

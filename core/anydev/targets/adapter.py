@@ -13,6 +13,14 @@ from anydev.targets import flags
 from anydev.targets.syntax import Alternative, Target
 
 
+def mode_of(plugin: Plugin, info: DeviceInfo) -> str:
+    """Return the flag that a target must have to pick a device: `debug`, `sanitize` or none."""
+    if "debug" not in info.features:
+        return ""
+    # In a backend without the hook, `sanitize` is a flag like any other.
+    return "sanitize" if "sanitize" in info.features and plugin.has("mark_memory") else "debug"
+
+
 @dataclass(eq=False)
 class Adapter:
     """One device of one backend.
@@ -37,6 +45,11 @@ class Adapter:
     def backend(self) -> str:
         """The API flag that its own target uses."""
         return self.apis[0]
+
+    @property
+    def mode(self) -> str:
+        """The flag that a target must have to pick it, if any."""
+        return mode_of(self.plugin, self.info)
 
     @property
     def languages(self) -> frozenset[str]:

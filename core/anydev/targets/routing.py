@@ -17,7 +17,7 @@ from anydev.registry import discovery, shipped
 from anydev.registry.validation import Plugin
 from anydev.system import forking
 from anydev.targets import fallback, flags
-from anydev.targets.adapter import Adapter
+from anydev.targets.adapter import Adapter, mode_of
 from anydev.targets.flags import lacks, split
 from anydev.targets.syntax import Alternative, Target, alternatives
 
@@ -78,13 +78,13 @@ def _enumerate(plugin: Plugin) -> list[Adapter]:
     names = tuple(discovery.aliases(plugin))
     found = []
     for info in infos:
-        apis, debug = info.apis or names, "debug" in info.features
+        apis, mode = info.apis or names, mode_of(plugin, info)
         peers = [
             id(other)
             for other in infos
-            if apis[0] in (other.apis or names) and ("debug" in other.features) == debug
+            if apis[0] in (other.apis or names) and mode_of(plugin, other) == mode
         ]
-        words = (apis[0], "debug") if debug else apis[:1]
+        words = (apis[0], mode) if mode else apis[:1]
         index = peers.index(id(info)) if len(peers) > 1 else None
         target = Target(str(Alternative(words, index)))
         found.append(Adapter(plugin, info, apis, target))
@@ -130,11 +130,12 @@ def survey() -> Survey:
     return Survey(sorted(found, key=_preference), problems)
 
 
-def _preference(adapter: Adapter) -> tuple[bool, int, str, int]:
-    """Return the sort key: GPUs first, then by the backend's rank, then in its own order."""
+def _preference(adapter: Adapter) -> tuple[bool, bool, int, str, int]:
+    """Return the sort key: sanitizers last, GPUs first, then by rank, then as they are listed."""
     listed = _listed[adapter.plugin]
     assert isinstance(listed, list)
     return (
+        adapter.mode == "sanitize",
         "gpu" not in adapter.info.features,
         -adapter.info.rank,
         adapter.plugin.name,
@@ -229,8 +230,7 @@ def _usable(found: list[Adapter], alternative: Alternative, most: int | None) ->
 
 def _matches(alternative: Alternative, most: int | None = None) -> list[Adapter]:
     candidates, needs = _candidates(alternative)
-    if "debug" not in needs:
-        candidates = [adapter for adapter in candidates if "debug" not in adapter.info.features]
+    candidates = [adapter for adapter in candidates if not adapter.mode or adapter.mode in needs]
     found = [adapter for adapter in candidates if not needs or not lacks(adapter.features, needs)]
     if not found:
         reasons = [
@@ -340,7 +340,7 @@ def _unusable_gpus(alternative: Alternative) -> list[str]:
 def matching(target: str | Target | None) -> list[Adapter]:
     """List the adapters that a target matches, best first. None matches all but `debug` ones."""
     if target is None:
-        plain = (adapter for adapter in survey().adapters if "debug" not in adapter.info.features)
+        plain = (adapter for adapter in survey().adapters if not adapter.mode)
         return _discrete_first([adapter for adapter in plain if not diagnose(adapter)])
     found: list[Adapter] = []
     for alternative in _alternatives(target):

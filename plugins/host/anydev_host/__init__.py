@@ -11,4 +11,4 @@ from anydev_host.modules import *
 from anydev_host.streams import *
 
 anydev_api_version = 2
-anydev_flags = machine.FLAGS
+anydev_flags = machine.FLAGS | {"sanitize"}

@@ -1,4 +1,4 @@
-"""The two devices, `host` and `host-debug`, and the formats that a bundle carries for them."""
+"""The devices `host`, `host-debug` and `host-sanitize`, and the formats that bundles carry."""
 
 from __future__ import annotations
 
@@ -11,6 +11,9 @@ PREFERRED_THREADS = 256
 _ALWAYS = frozenset({"fp16", "fp64", "texture"})
 _LEVELS = frozenset({"avx2", "avx512"})
 _DLPACK_CPU = (1, 0)
+_SANITIZE = frozenset({"debug", "sanitize"})
+_MODES = {"": frozenset[str](), " (debug)": frozenset({"debug"}), " (sanitize)": _SANITIZE}
+"""What each device adds to the processor's name, and to its features."""
 
 
 @hookimpl
@@ -37,7 +40,7 @@ def anydev_devices() -> list[DeviceInfo]:
     )
     return [
         DeviceInfo(
-            name=name,
+            name=cpu.name + suffix,
             features=_ALWAYS | cpu.extensions | cpu.vendor | mode | {"cpu", "images"},
             formats=_formats(arch, (cpu.extensions & _LEVELS) | mode, "lazy"),
             limits=limits,
@@ -46,9 +49,8 @@ def anydev_devices() -> list[DeviceInfo]:
             host_memory=True,
             dlpack=_DLPACK_CPU,
             fork_safe=True,
-            handle=bool(mode),
         )
-        for name, mode in ((cpu.name, set()), (f"{cpu.name} (debug)", {"debug"}))
+        for suffix, mode in _MODES.items()
     ]
 
 
@@ -64,18 +66,20 @@ class Device:
     """An open device. On a `debug` one, a launch waits for its kernel and raises its fault.
 
     Attributes:
+        sanitize: It is a `debug` one that also finds data races and uninitialised reads.
         orphan: The fault of a stream that was destroyed before any wait, for the next wait.
     """
 
-    def __init__(self, debug: bool) -> None:
+    def __init__(self, debug: bool, sanitize: bool = False) -> None:
         self.debug = debug
+        self.sanitize = sanitize
         self.orphan = ""
         self.runtime = runtime.shared()
 
 
 @hookimpl
 def anydev_open(info: DeviceInfo) -> Device:
-    return Device(debug=info.handle)
+    return Device("debug" in info.features, "sanitize" in info.features)
 
 
 @hookimpl
@@ -88,6 +92,8 @@ def anydev_bundle_formats(flags: frozenset[str], arch: str) -> list[Format]:
         if flag == "gpu" or flag.startswith("sm_"):
             raise TargetError(f"no host device has the flag {flag}, so none would load the variant")
     features = flags & (_LEVELS | {"debug"})
+    if "sanitize" in flags:
+        features |= _SANITIZE
     if "avx512" in features:
         features |= {"avx2"}
     if "avx2" in features and not arch.startswith("x86-64"):

@@ -43,7 +43,7 @@ def anydev_image_object(image: Image, sampler: Sampler | None) -> int:
 
 @hookimpl
 def anydev_image_destroy(image: Image) -> None:
-    memory.anydev_free(image.header)
+    memory.free(image.header)
 
 
 @hookimpl

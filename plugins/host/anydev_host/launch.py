@@ -129,7 +129,8 @@ def anydev_native_call(kernel: Function) -> NativeLaunch | None:
 
 @hookimpl
 def anydev_native_command(device: Device, kind: str) -> NativeLaunch | None:
-    function = device.runtime.commands.get(kind)
+    # Only the Python hooks note which bytes a copy or a fill writes.
+    function = None if device.sanitize else device.runtime.commands.get(kind)
     return None if function is None else NativeLaunch(function=function, context=0)
 
 

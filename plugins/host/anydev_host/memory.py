@@ -7,7 +7,7 @@ import itertools
 import struct
 
 from anydev.plugin import HostBytes, OutOfMemoryError, Pitched, Region, hookimpl
-from anydev_host import machine, runtime, systems
+from anydev_host import machine, runtime, streams, systems
 from anydev_host.devices import Device
 from anydev_host.streams import Stream
 
@@ -50,13 +50,31 @@ def _map(nbytes: int) -> int:
 
 
 @hookimpl
-def anydev_free(memory: int) -> None:
+def anydev_free(device: Device, memory: int) -> None:
+    if device.sanitize:
+        from anydev_host.sanitizer import written
+
+        written.forget(memory)
+    free(memory)
+
+
+def free(memory: int) -> None:
     global _mapped_bytes
     if mapping := _mappings.pop(memory, None):
         _mapped_bytes -= mapping[1]
         systems.current().memory.unmap_pages(*mapping)
     else:
         systems.current().memory.free(memory)
+
+
+@hookimpl
+def anydev_mark_memory(memory: Region, state: str) -> None:
+    from anydev_host.sanitizer import written
+
+    if state == "new":
+        written.track(memory.address, memory.nbytes)
+    else:
+        written.forget(memory.address, memory.nbytes)
 
 
 def address_of(memory: Region | HostBytes) -> int:
@@ -69,7 +87,15 @@ def address_of(memory: Region | HostBytes) -> int:
 
 def copy_box(device: Device, stream: Stream, *box: int) -> None:
     """Copy a box, given each side's address, row pitch and slice pitch, and then the extent."""
-    runtime.submit(device.runtime.copy, stream.address, _BOX.pack(*box))
+    packed = _BOX.pack(*box)
+    if device.sanitize:
+        from anydev_host.sanitizer import written
+
+        # The table changes now, so earlier work must have ended: a launch may still be running
+        # on another thread, or after Ctrl-C.
+        streams.anydev_sync(device, stream)
+        written.copy(packed)
+    runtime.submit(device.runtime.copy, stream.address, packed)
 
 
 @hookimpl
@@ -94,5 +120,10 @@ def anydev_copy_rect(
 
 @hookimpl
 def anydev_fill(device: Device, dst: Region, pattern: bytes, stream: Stream) -> None:
+    if device.sanitize:
+        from anydev_host.sanitizer import written
+
+        streams.anydev_sync(device, stream)  # as for a copy
+        written.mark(dst.address, dst.nbytes)
     repeated = pattern * (16 // len(pattern))
     runtime.submit(device.runtime.fill, stream.address, dst.address, dst.nbytes, repeated)

@@ -22,7 +22,7 @@ def test_listing_compiles_and_starts_nothing(tmp_path):
         before = thread_count()
         print(len(anydev_host.anydev_devices()), thread_count() - before)
     """
-    assert run(script, ANYDEV_CACHE_DIR=str(tmp_path / "cache")) == "2 0"
+    assert run(script, ANYDEV_CACHE_DIR=str(tmp_path / "cache")) == "3 0"
     assert not (tmp_path / "cache").exists()
 
 

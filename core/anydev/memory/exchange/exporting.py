@@ -30,6 +30,8 @@ def _lend(view: View) -> tuple[Export, Resource, int]:
     context.guard.refuse_capture("sharing a buffer")
     resource = view.lease.prepare_for(context.default_queue)
     resource.shared = True
+    if context.sanitizes:
+        context.mark_shared(resource)
     address = view.start() if layout.nbytes else 0
     return Export(context.tracker, view.lease, None), resource, address
 

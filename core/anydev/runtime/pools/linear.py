@@ -20,6 +20,7 @@ from functools import partial
 from itertools import count, islice, takewhile
 
 from anydev.errors import OutOfMemoryError
+from anydev.plugin.commands import Region
 from anydev.runtime.lifetime import Lease, Queue
 from anydev.runtime.pools.accounts import Accounts, BasePool, Block
 
@@ -150,6 +151,15 @@ class Pool(BasePool):
         block.raw_handle = 0 if pinned else self.tracker.raw_handle(handle)
         self.tracker.live[block] = None
         return block
+
+
+class MarkingPool(Pool):
+    """The pool of a sanitizing device, whose backend must hear of each new buffer."""
+
+    def hand_out(self, block: Block, nbytes: int) -> Lease:
+        lease = super().hand_out(block, nbytes)
+        self.tracker.hooks.mark_memory(Region(block.handle, 0, nbytes), "new")
+        return lease
 
 
 def _ready_for(block: Block, queue: Queue | None) -> bool:

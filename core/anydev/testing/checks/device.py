@@ -22,7 +22,7 @@ def check_target_reopens_it(rig: Rig) -> None:
 
 def check_flags_select_it(rig: Rig) -> None:
     dev = rig.dev
-    mode = "-debug" if "debug" in dev.features else ""
+    mode = "".join(f"-{flag}" for flag in ("debug", "sanitize") if flag in dev.features)
     for api in rig.info.apis:
         assert dev in anydev.devices(f"{api}{mode}"), api
     for flag in dev.features.difference(["debug", dev.backend], discovery.api_flags()):

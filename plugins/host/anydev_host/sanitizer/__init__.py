@@ -1,0 +1,34 @@
+"""The sanitizer of `host-sanitize`. Its C files are built on first use, and kept in the cache."""
+
+from __future__ import annotations
+
+import os
+import threading
+from pathlib import Path
+
+from anydev_host import libraries, linking, systems
+
+_opening = threading.Lock()
+_library: libraries.Library | None = None
+
+
+def sources(system: systems.System) -> list[Path]:
+    return sorted(Path(__file__).parent.glob("*.[ch]"))
+
+
+def library() -> libraries.Library:
+    """Return the process's one copy of the sanitizer's C library. It is never unloaded."""
+    global _library
+    if _library is None:
+        with _opening:
+            _library = _library or linking.own_library(sources(systems.current()))
+    return _library
+
+
+def _restart_in_child() -> None:
+    global _opening
+    _opening = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_restart_in_child)
