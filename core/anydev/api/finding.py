@@ -55,7 +55,8 @@ def devices(target: str | Target | None = None) -> list[Device]:
     A device whose driver is broken is listed only for a target that gives its index.
 
     Args:
-        target: A target, as for `device`. Default: every device but the `debug` ones.
+        target: A target, as for `device`. Default: every device but those with `debug`,
+            such as `host-debug` and `host-sanitize`.
 
     Returns:
         The devices, best first within each alternative of the target. The list may be empty.

@@ -39,7 +39,7 @@ def _best_first(variants: Sequence[Variant]) -> list[Variant]:
     demands = [v.flags.union(*(build.features for build in v.builds)) for v in variants]
     covered = {own: sum(not lacks(own, other) for other in set(demands)) for own in set(demands)}
     # A debugging device is chosen for its checks, so those matter more than speed.
-    scores = [("debug" not in own, -covered[own]) for own in demands]
+    scores = [("sanitize" not in own, "debug" not in own, -covered[own]) for own in demands]
     return [variants[index] for index in sorted(range(len(variants)), key=scores.__getitem__)]
 
 

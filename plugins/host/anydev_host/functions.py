@@ -17,6 +17,7 @@ from anydev.plugin import (
     LaunchError,
     NativeLaunch,
     Parameter,
+    Region,
     UnsupportedError,
     Zig,
     hookimpl,
@@ -63,6 +64,7 @@ class Function:
         self.info = info
         self.address = module.address(info.extra.get("address") or info.symbol or info.name)
         self._own_thunk = module.address(info.extra["thunk"]) if "thunk" in info.extra else None
+        self._sanitize = module.sanitize
         self._plan: tuple[object, _Plan] | None = None
 
     def __int__(self) -> int:
@@ -77,6 +79,8 @@ class Function:
             )
         parameters = _assume_pointers(launch) if info.parameters is None else info.parameters
         plan = self._plan_for(parameters, info.returns)
+        if self._sanitize:
+            _share_arguments(launch)
         result_bytes = plan.sizes[plan.count]
         output = ctypes.create_string_buffer(max(result_bytes, _MESSAGE_BYTES))
         items = (c_char_p * (plan.count + 2))(*launch.packed(), ctypes.addressof(output))
@@ -86,7 +90,7 @@ class Function:
 
     def offer(self) -> NativeLaunch | None:
         """Let the core's C launcher make the calls."""
-        if self.info.parameters is None or self.info.extra.get("refusal"):
+        if self.info.parameters is None or self.info.extra.get("refusal") or self._sanitize:
             return None
         plan = self._plan_for(self.info.parameters, self.info.returns)
         return NativeLaunch(function=_caller(), context=ctypes.addressof(plan), owner=plan)
@@ -98,6 +102,15 @@ class Function:
             plan = _Plan(thunk, self.address, len(parameters), sizes, runtime.shared().flush)
             known = self._plan = parameters, plan
         return known[1]
+
+
+def _share_arguments(launch: Launch) -> None:
+    """Count a call's buffers as written for good, since the function may keep their addresses."""
+    from anydev_host.sanitizer import written
+
+    for arg in launch.args:
+        if isinstance(arg, Region):
+            written.forget(arg.address, arg.nbytes)
 
 
 def _generate_thunk(parameters: tuple[Parameter, ...], returns: Parameter | None) -> int:

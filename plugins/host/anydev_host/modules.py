@@ -24,7 +24,7 @@ from anydev.plugin import (
     this_machine,
 )
 from anydev_host import binaries, libraries, linking, symbols, systems
-from anydev_host.devices import MAX_SHARED, MAX_THREADS
+from anydev_host.devices import MAX_SHARED, MAX_THREADS, Device
 from anydev_host.systems.records import UNKNOWN_SIZE, Contents
 
 
@@ -74,9 +74,14 @@ class _Linked(NamedTuple):
 
 
 class Module:
-    """A loaded module. Each part of an outline is made and linked when a symbol in it is needed."""
+    """A loaded module. Each part of an outline is made and linked when a symbol in it is needed.
 
-    def __init__(self, code: Code, whole: _Linked | None) -> None:
+    Attributes:
+        sanitize: It is loaded on `host-sanitize`.
+    """
+
+    def __init__(self, code: Code, whole: _Linked | None, sanitize: bool) -> None:
+        self.sanitize = sanitize
         self._finish = code.finish
         self._places = {symbol: index for index, part in enumerate(code.parts) for symbol in part}
         self._parts: dict[int, _Linked] | None = {0: whole} if whole else {}
@@ -106,11 +111,12 @@ class Module:
 
 
 @hookimpl
-def anydev_load_module(code: Code) -> Loaded:
+def anydev_load_module(device: Device, code: Code) -> Loaded:
     if code.parts:
-        return Loaded(handle=Module(code, None), stateless=not code.extra.get("stateful", True))
+        stateless = not code.extra.get("stateful", True)
+        return Loaded(handle=Module(code, None, device.sanitize), stateless=stateless)
     linked = _link(code)
-    loaded = Loaded(handle=Module(code, linked), stateless=linked.stateless)
+    loaded = Loaded(handle=Module(code, linked, device.sanitize), stateless=linked.stateless)
     if code.kernels is not None:
         return loaded
     given = linked.given
@@ -149,7 +155,7 @@ def anydev_bundle_check(code: Code, format: Format) -> None:
     if code.extra.get("libraries") or format.arch != this_machine():
         binaries.read(systems.System(format.arch), code.data, code.format)
     else:
-        anydev_load_module(code)
+        _link(code)
     for info in code.kernels or ():
         shared, threads = info.shared_bytes or 0, math.prod(info.block or ())
         if shared > MAX_SHARED or threads > MAX_THREADS:
