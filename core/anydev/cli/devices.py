@@ -55,8 +55,7 @@ def _print_missing(states: dict[str, tuple[str, str]]) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print the devices and the problems, as a table or as JSON."""
     survey = routing.survey()
-    shown = (adapter for adapter in survey.adapters if adapter.mode != "sanitize")
-    faults = {adapter: routing.diagnose(adapter) for adapter in shown}
+    faults = {adapter: routing.diagnose(adapter) for adapter in survey.adapters}
     problems = [([str(adapter.target)], fault) for adapter, fault in faults.items() if fault]
     missing = (gpu for api in discovery.installed() for gpu in routing.missing_gpus(api))
     problems += [
