@@ -8,14 +8,13 @@ python benchmarks/cuda_cpp.py [--target TARGET ...] [--rounds N] [KERNEL ...]
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import compiling
 import pocl
 from harness import Row, command_line, find, medians, parse
 from portable import geometric_mean, prepare
-from problems import problems
+from problems import problems, shuffling
 from run import line
 
 import anydev
@@ -65,8 +64,7 @@ def _launches(
     if not only:
         yield geometric_mean(rows, _PEER, goals.mean)
     if tree and (not only or _SHUFFLE in only):
-        shuffling = replace(tree, name=_SHUFFLE, shared=0)
-        times = _turns(prepare(device, shuffling), prepare(device, tree), rounds)
+        times = _turns(prepare(device, shuffling(tree)), prepare(device, tree), rounds)
         yield Row(f"{_SHUFFLE}, CUDA C++", target, "the tree, CUDA C++", *times, goals.shuffle)
 
 

@@ -61,6 +61,34 @@ def problems(gpu: bool) -> Iterator[Problem]:
         yield from (_median_filter(128), _column_fft(1000))
 
 
+def small_problems() -> Iterator[Problem]:
+    """Each takes an interpreter about a second."""
+    yield from _streaming(256)
+    yield _sparse(2**13)
+    yield from _cooperative(2**14)
+    yield from _matmuls(64)
+    yield _nbody(512)
+    yield from _pointwise(2**16)
+    yield _mandelbrot(128)
+    yield from (_median_filter(24), _column_fft(32))
+
+
+def tiny_problems() -> Iterator[Problem]:
+    """A few groups of each kernel, in both languages."""
+    cooperative = list(_cooperative(2**12))
+    for problem in (
+        *(*_streaming(32), _sparse(512), *cooperative, *_matmuls(32), _nbody(GROUP)),
+        *(*_pointwise(512), _mandelbrot(32), _median_filter(4), _column_fft(2)),
+    ):
+        yield from (problem, problem.in_cuda())
+    yield shuffling(cooperative[0])
+
+
+def shuffling(reduction: Problem) -> Problem:
+    """The reduction by warp shuffles, which only CUDA C++ has."""
+    return replace(reduction.in_cuda(), name="shuffle_reduction", shared=0)
+
+
 def _random(*shape: int, seed: int = 0) -> Array:
     return np.random.default_rng(seed).random(shape, np.float32)
 
@@ -72,7 +100,7 @@ def _close(expected: Array, where: Any = slice(None)) -> Callable[[Array], bool]
 
 def _sample(count: int) -> slice:
     """Some of `count` items, where working out all the answers would take longer than the run."""
-    return slice(None, None, count // _SAMPLES - 1)
+    return slice(None, None, max(count // _SAMPLES - 1, 1))
 
 
 def _streaming(side: int) -> Iterator[Problem]:
