@@ -25,6 +25,7 @@ from anydev_host.streams import Stream
 
 _SHAPE = struct.Struct("=8Q")
 _PADDING = [bytes(-size % 16) for size in range(16)]
+_ONE_ITEM = (1, 1, 1, 1, 1, 1, 1, 0)
 _WORDS = 16
 _LAST_ITEM_BYTES = {1: 16, 2: 40}
 """The size of the item that follows the arguments, by calling convention."""
@@ -51,12 +52,17 @@ def _packed_size(parameter: Parameter) -> int:
 class Kernel:
     """A kernel that runs work-groups. `record` is None while its arguments' sizes are unknown."""
 
-    def __init__(self, module: Module, info: KernelInfo) -> None:
+    def __init__(self, module: Module, info: KernelInfo, sanitize: bool = False) -> None:
         symbol = info.symbol or info.name
         self.info = info = module.finished(info)
         self.address = module.address(symbol)
         self._scratch = module.address(symbol, "_scratch")
         self.convention = 2 if info.extra.get("convention") == 2 else 1
+        self.checked = None
+        if sanitize:
+            from anydev_host.sanitizer.launching import Checked
+
+            self.checked = Checked(module, symbol)
         self.record: _Kernel | None = None
         if info.parameters is not None:
             last = _LAST_ITEM_BYTES[self.convention]
@@ -79,8 +85,8 @@ class Kernel:
 
 
 @hookimpl
-def anydev_get_kernel(module: Module, info: KernelInfo) -> Kernel | Function:
-    return Function(module, info) if info.function else Kernel(module, info)
+def anydev_get_kernel(device: Device, module: Module, info: KernelInfo) -> Kernel | Function:
+    return Function(module, info) if info.function else Kernel(module, info, device.sanitize)
 
 
 @hookimpl
@@ -95,22 +101,48 @@ def anydev_launch(device: Device, launch: Launch, stream: Stream) -> bytes | Non
         streams.anydev_sync(device, stream)
         return kernel.call(launch)
     items = launch.packed()
+    if kernel.checked:
+        _launch_checked(device, launch, stream, items)
+        return None
     record = kernel.record or kernel.make_record([len(item) for item in items])
-    parts = [_SHAPE.pack(*launch.grid, *launch.block, launch.dims, launch.shared)]
+    block = _pack((*launch.grid, *launch.block, launch.dims, launch.shared), items)
+    if not device.debug:
+        address = ctypes.addressof(record)
+        runtime.submit(device.runtime.launch_packed, address, stream.address, block, None)
+    elif fault := _run(device, record, stream, block):
+        raise LaunchError(fault.decode(errors="replace"))
+    return None
+
+
+def _pack(shape: tuple[int, ...], items: list[bytes]) -> bytes:
+    parts = [_SHAPE.pack(*shape)]
     for item in items:
         parts += item, _PADDING[len(item) % 16]
-    args = (device.runtime.launch_packed, ctypes.addressof(record), stream.address, b"".join(parts))
-    if not device.debug:
-        runtime.submit(*args, None)
-        return None
+    return b"".join(parts)
+
+
+def _run(device: Device, record: _Kernel, stream: Stream, block: bytes) -> bytes | None:
+    """Launch a kernel, wait for it, and return its fault."""
+    args = (device.runtime.launch_packed, ctypes.addressof(record), stream.address, block)
     report = streams.submit_with_event(device, *args)
     try:
         streams.anydev_event_sync(device, report)
-        if fault := device.runtime.event_fault(report):
-            raise LaunchError(fault.decode(errors="replace"))
+        fault: bytes | None = device.runtime.event_fault(report)
     finally:
         device.runtime.event_release(report)
-    return None
+    return fault
+
+
+def _launch_checked(device: Device, launch: Launch, stream: Stream, items: list[bytes]) -> None:
+    """Run the sanitizer as a kernel of one work-item, with its plan before the arguments."""
+    kernel = launch.kernel
+    streams.anydev_sync(device, stream)  # The plan depends on what earlier work has written.
+    plan, reader = kernel.checked.prepare(launch)
+    items = [plan, *items]
+    record = kernel.make_record([len(item) for item in items])
+    record.run, record.scratch = kernel.checked.entry()
+    if fault := _run(device, record, stream, _pack(_ONE_ITEM, items)):
+        raise LaunchError(reader.explain(fault))
 
 
 @hookimpl

@@ -22,6 +22,8 @@ class Dialect(NamedTuple):
         group: The word for a work-group.
         sub_group: The word for a sub-group.
         barrier: How a report names a group's barrier.
+        sub_group_barrier: How it names that of a sub-group.
+        fence: How it names the fence that comes before a flag.
         local: The word for the memory that a group shares.
         private: The word for a work-item's own memory.
     """
@@ -34,5 +36,7 @@ class Dialect(NamedTuple):
     group: str = "work-group"
     sub_group: str = "sub-group"
     barrier: str = "a barrier"
+    sub_group_barrier: str = "sub_group_barrier (CUDA's __syncwarp)"
+    fence: str = "mem_fence"
     local: str = "local"
     private: str = "private"

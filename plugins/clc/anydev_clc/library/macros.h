@@ -23,6 +23,12 @@
 /* Declares libm_NAME. Unlike an LLVM intrinsic, a call is never hoisted out of a rare branch. */
 #define LIBM(name, ...) double libm_##name(__VA_ARGS__) __asm__(#name)
 
+#ifdef __ANYDEV_SANITIZE__
+#define SANITIZES 1
+#else
+#define SANITIZES 0
+#endif
+
 #ifdef __FMA__
 #define HAS_FMA 1
 #else
@@ -31,7 +37,8 @@
 
 enum { DEFAULT, RTE, RTZ, RTP, RTN };
 
-#ifdef __ANYDEV_NVPTX__
+/* The sanitizer takes an ordered atomic for a fence, so there it has only the fences of c11.cl. */
+#if defined(__ANYDEV_NVPTX__) || defined(__ANYDEV_SANITIZE__)
 #define GLOBAL_ORDER __ATOMIC_RELAXED
 #else
 #define GLOBAL_ORDER __ATOMIC_SEQ_CST
@@ -56,6 +63,9 @@ typedef enum {
 /* In PTX's memory model a volatile access is a relaxed atomic one, and every card has it. */
 #define LOAD(p, order) (*(p))
 #define STORE(p, value, order) (*(p) = (value))
+#elif defined(__ANYDEV_SANITIZE__)
+#define LOAD(p, order) __atomic_load_n(p, RELAXED)
+#define STORE(p, value, order) __atomic_store_n(p, value, RELAXED)
 #else
 #define LOAD(p, order) __atomic_load_n(p, order)
 #define STORE(p, value, order) __atomic_store_n(p, value, order)

@@ -45,7 +45,8 @@ class Runtime:
     """The loaded runtime, with each C function `host_NAME` as the attribute `NAME`.
 
     Calls release the GIL. It is never unloaded. `commands` has the address of each function that
-    `anydev_native_command` offers, and `flush` that of one that flushes C's `stdout`.
+    `anydev_native_command` offers, `flush` that of one that flushes C's `stdout`, and `run_work`
+    that of one that shares out work among the threads.
     """
 
     def __init__(self) -> None:
@@ -55,6 +56,7 @@ class Runtime:
         kinds = "copy", "fill", "poll", "record"
         self.commands = {kind: library.address(f"host_{kind}_command") for kind in kinds}
         self.flush = library.address("host_flush")
+        self.run_work = library.address("host_run_work")
         self.start(machine.threads())
 
     def __getattr__(self, name: str) -> Any:

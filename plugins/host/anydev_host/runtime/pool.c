@@ -168,3 +168,11 @@ char *run_shared(const struct work *work, struct scratch *scratch) {
     retire(&job);
     return job.fault;
 }
+
+/* For the sanitizer, whose launches run inside the work of a stream. */
+EXPORT char *host_run_work(const struct work *work) {
+    struct scratch scratch = {0};
+    char *fault = run_shared(work, &scratch);
+    trim_scratch(&scratch, 0);
+    return fault;
+}

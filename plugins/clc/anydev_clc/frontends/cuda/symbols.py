@@ -37,11 +37,15 @@ _WRITABLE = re.compile(
 
 
 class Symbols(NamedTuple):
-    """What a module offers. Kernels and `source_names` go by their names in the IR."""
+    """What a module offers. Kernels and functions go by their names in the IR.
+
+    `dynamic_names` has what each function calls the dynamic shared memory, if it uses that.
+    """
 
     kernels: dict[str, KernelInfo]
     variables: tuple[Variable, ...]
     source_names: dict[str, str]
+    dynamic_names: dict[str, str]
 
     @property
     def roots(self) -> list[str]:
@@ -95,6 +99,13 @@ def read_symbols(module: Module, debug: Module, expressions: Sequence[str]) -> S
             names[name] = f"@v{index}.{word.removeprefix('__anydev_unmade_')}"
     labelled = (name for name in declared(module.header) if name.startswith(_BUILTIN))
     names |= {name: name.replace(_BUILTIN, "@") for name in labelled}
+    dynamic_names = {
+        names[function]: _last_name(readable(name))
+        for name in found
+        if names.get(name) == DYNAMIC_SHARED
+        for function, text in module.definitions.items()
+        if re.search(rf"{re.escape(name)}(?![\w.$])", text)
+    }
     rename(module, names)
     variables = [
         replace(each, symbol=names[by_symbol[each.symbol]][1:])
@@ -111,7 +122,16 @@ def read_symbols(module: Module, debug: Module, expressions: Sequence[str]) -> S
     taken = {info.name for info in listed.values()}
     source_names = {names[name]: text + "()" * (text in taken) for name, text in shown.items()}
     source_names |= {name: info.name for name, info in listed.items()}
-    return Symbols(listed, tuple(variables), source_names)
+    return Symbols(listed, tuple(variables), source_names, dynamic_names)
+
+
+def _last_name(symbol: str) -> str:
+    """A variable's own name, out of a symbol that may be mangled with those of its scopes."""
+    name, rest = symbol, symbol[2:] if symbol.startswith("_Z") else ""
+    while length := re.search(r"\d+", rest):
+        end = length.end() + int(length[0])
+        name, rest = rest[length.end() : end], rest[end:]
+    return name
 
 
 def _requested(module: Module, expressions: Sequence[str]) -> dict[str, str]:

@@ -38,6 +38,8 @@ _DIALECT = Dialect(
     group="block",
     sub_group="warp",
     barrier="__syncthreads()",
+    sub_group_barrier="__syncwarp()",
+    fence="__threadfence()",
     local="shared",
     private="local",
 )
@@ -68,6 +70,8 @@ def translate(source: Source, format: Format, target: Target) -> Program:
         name: _with_sharing(info, graph.reached(name), statics)
         for name, info in symbols.kernels.items()
     }
+    if "sanitize" in format.features:
+        kernels = {n: _with_dynamic_name(n, each, graph, symbols) for n, each in kernels.items()}
     if target.widest_alignment > 1:
         uses = Uses(all_as_global(module), order)
         kernels = {n: _with_casts(n, info, uses, target) for n, info in kernels.items()}
@@ -109,6 +113,14 @@ def _with_sharing(
     cooperative = bool(used) or not GROUP_WAITS.isdisjoint(reached)
     extra = {**info.extra, "global_ids": False}  # so that the core refuses `offset=`
     return replace(info, cooperative=cooperative, shared_bytes=shared, extra=extra)
+
+
+def _with_dynamic_name(
+    name: str, info: KernelInfo, graph: CallGraph, symbols: Symbols
+) -> KernelInfo:
+    """Note the name by which reports call the dynamic shared memory: the kernel's own, if any."""
+    found = map(symbols.dynamic_names.get, (name, *sorted(graph.reached(name))))
+    return replace(info, extra={**info.extra, "dynamic_name": next(filter(None, found), "")})
 
 
 def _with_casts(name: str, info: KernelInfo, uses: Uses, target: Target) -> KernelInfo:

@@ -1,9 +1,11 @@
 /* Fences on the CPU. */
 
-/* One thread runs a whole work-group, so local memory needs no fence. */
+/* One thread runs a whole work-group, so local memory needs no fence, except for the sanitizer. */
 FOR(uint: mem_fence read_mem_fence write_mem_fence) void NAME(T flags) {
     if (flags & CLK_GLOBAL_MEM_FENCE)
         __atomic_thread_fence(__ATOMIC_ACQ_REL);
+    else if (SANITIZES)
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 FOR(int) void fence_at(memory_order order, memory_scope scope) {
@@ -15,5 +17,9 @@ FOR(int) void fence_at(memory_order order, memory_scope scope) {
         __atomic_thread_fence(__ATOMIC_ACQ_REL);
 }
 
-/* A CPU's atomics are ordered already. */
-FOR(int: fence_before fence_after) void NAME(memory_order order, memory_scope scope) {}
+/* A CPU's atomics are ordered already. The sanitizer must see which of them publish. */
+FOR(int) void fence_before(memory_order order, memory_scope scope) {
+    if (SANITIZES && order != RELAXED && order != ACQUIRE)
+        fence_at<int>(order, scope);
+}
+FOR(int) void fence_after(memory_order order, memory_scope scope) {}

@@ -15,11 +15,14 @@ FOR(real) void vstorea_half(V data, size_t offset, SPACE half* p) {
     vstore_half(data, 0, p + offset * (N == 3 ? 4 : N));
 }
 
-/* Each work-item copies its share at once, so that waiting is only a barrier. */
+/* Each work-item copies its share at once, so that waiting is only a barrier. For the sanitizer it
+ * copies its neighbour's, so that one which reads its own element without waiting is found. */
 FOR(all) event_t async_work_group_strided_copy(
     SPACE V* to, const OTHER_SPACE V* from, size_t count, size_t stride, event_t event) {
     size_t width = get_local_size(0), area = width * get_local_size(1);
     size_t first = get_local_id(0) + get_local_id(1) * width + get_local_id(2) * area;
+    if (SANITIZES)
+        first = (first + 1) % (area * get_local_size(2));
     for (size_t i = first; i < count; i += area * get_local_size(2))
         to[IS_LOCAL ? i : i * stride] = from[IS_LOCAL ? i * stride : i];
     return event;

@@ -14,6 +14,7 @@ IN_WORKER = True
 def target(format: Format) -> Target:
     macros = ["__FMA__"] * machine_for(format).fma
     macros += ["__ANYDEV_DEBUG__"] * ("debug" in format.features)
+    macros += ["__ANYDEV_SANITIZE__"] * ("sanitize" in format.features)
     convention = convention_of(format)
     macros.append(f"__ANYDEV_CONVENTION__={convention}")
     return Target("cpu", ("__ANYDEV_CPU__", *macros), widest_alignment=1, convention=convention)

@@ -9,10 +9,8 @@ from anydev.plugin import KernelInfo
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.editing import prepend
 from anydev_clc.ir.flow import Flow
-from anydev_clc.ir.model import NAME, Block, Function, Global, Instruction, readable
-from anydev_clc.ir.parser import Module
+from anydev_clc.ir.model import NAME, Block, Function, Instruction, readable
 from anydev_clc.ir.primitives import DYNAMIC_SHARED, SUB_GROUP_SIZE
-from anydev_clc.ir.symbols import variable_name
 from anydev_clc.ir.types import (
     CONSTANT,
     FALSE,
@@ -30,8 +28,9 @@ from anydev_clc.ir.types import (
 from anydev_clc.outputs.cpu import context
 from anydev_clc.outputs.cpu.exchanges import COUNT, GROUP_CONTEXT, states
 from anydev_clc.outputs.cpu.faults import WHERE, Reporter, is_reported
-from anydev_clc.outputs.cpu.lines import source_line
+from anydev_clc.outputs.cpu.lines import source_line, variable_in_source
 from anydev_clc.outputs.cpu.regions import Region
+from anydev_clc.outputs.cpu.sanitizer import interface
 
 _KEEP = "@anydev.keep"
 
@@ -43,6 +42,11 @@ def keep_arrays(text: str) -> str:
     return f"{kept}\ndeclare void {_KEEP}(ptr)\n"
 
 
+def allow_overruns(text: str) -> str:
+    """Keep the optimiser from assuming that addresses are in bounds, and so dropping the checks."""
+    return re.sub(r"(?<== getelementptr)( inbounds| nusw| nuw)+", "", text)
+
+
 def call_checked(
     out: Builder,
     reporter: Reporter,
@@ -51,14 +55,18 @@ def call_checked(
     values: Mapping[Value, Value],
     slot: Value,
     arguments: Sequence[Value],
+    sanitize: bool,
 ) -> None:
     """Run one work-item through a region. Stop if it faults or reaches another barrier."""
     previous = out.load(I32, context.NEXT)
     out.store(constant(I32, 0), context.NEXT)
+    if sanitize:
+        interface.enter_item(out, slot)
     out.call(VOID, region.name, *arguments)
     reached = out.load(I32, context.NEXT)
     failed, agreed = out.fresh(), out.fresh()
-    out.branch(is_reported(out), failed)
+    reported = out.fresh()
+    out.branch(is_reported(out), reported)
     if any(each.apart for each in regions):  # Then `check_arrivals` compares them.
         out.jump(agreed)
     else:
@@ -68,6 +76,8 @@ def call_checked(
         places = {number: regions[number] for number in region.following}
         report_split(out, reporter, False, places, (first, expected), (values, reached))
         out.jump(failed)
+    out.label(reported)
+    out.branch(interface.is_in_doubt(out) if sanitize else FALSE, agreed, failed)
     out.label(failed)
     out.do("ret void")
     out.label(agreed)
@@ -122,6 +132,7 @@ def report_split(
     problem = f"only part of a {words.group} reached {words.barrier}"
     if in_sub_group:
         problem = f"only part of a {words.sub_group} reached a function that needs all of it"
+        problem += ", or all that its mask names" * words.independent
     for values, reached in items:
         text = reporter.string("returned")
         for number in sorted(places.keys() - {0}):
@@ -187,11 +198,6 @@ def _accesses(instruction: Instruction) -> list[tuple[str, Value, Value]]:
     return []
 
 
-def _source_name(module: Module, variable: Global) -> str:
-    expression = module.fields(module.attachment(variable.metadata, "dbg"))
-    return module.fields(expression["var"])["name"] or variable_name(readable(variable.value.name))
-
-
 def _trace_pointers(reporter: Reporter, kernel: Function, info: KernelInfo) -> dict[str, Bounds]:
     """Compute bounds beside each pointer. One that went through memory or an integer has none."""
     module, out = reporter.module, Builder(kernel.fresh)
@@ -217,7 +223,7 @@ def _trace_pointers(reporter: Reporter, kernel: Function, info: KernelInfo) -> d
         if value.name == DYNAMIC_SHARED:
             start_object(value, context.DYNAMIC_BYTES, f"dynamic {words.local} memory")
         else:
-            name = _source_name(module, variable)
+            name = variable_in_source(module, variable)
             start_object(value, size, f"{spaces[value.type.space]} variable '{name}'")
     entry, merged = Builder(kernel.fresh), []
     entry.lines, out.lines = out.lines, []

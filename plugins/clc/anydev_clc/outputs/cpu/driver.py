@@ -48,6 +48,11 @@ def write_scratch_size(symbol: str, plans: Sequence[Plan]) -> str:
     return out.define(f"@{symbol}_scratch", [_SHAPE], "nounwind", I64)
 
 
+def local_layout(out: Builder, plan: Plan) -> list[Value]:
+    """Where `DYNAMIC`, `STATICS` and `ITEMS` start in the scratch memory, given `%shape`."""
+    return [constant(I64, MARGIN), *_scratch_layout(out, plan)[:2]]
+
+
 def _shape(out: Builder, index: int) -> Value:
     return out.load_item(I64, _SHAPE, index)
 

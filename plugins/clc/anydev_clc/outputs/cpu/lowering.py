@@ -23,6 +23,7 @@ from anydev_clc.outputs.cpu.driver import write_entry, write_scratch_size
 from anydev_clc.outputs.cpu.machines import Machine, machine_for
 from anydev_clc.outputs.cpu.outline import with_symbols
 from anydev_clc.outputs.cpu.planning import Lockstep, Planner
+from anydev_clc.outputs.cpu.sanitizer.interface import SUFFIX
 from anydev_clc.outputs.cpu.sweeps import Plan
 from anydev_clc.outputs.cpu.unrolling import keep_outer_loops
 from anydev_clc.outputs.cpu.widths import lockstep_regions, widen_lockstep, widen_regions
@@ -63,7 +64,7 @@ def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
 
         text = backend.text(linked)
         primitives.refuse_foreign_code(text)
-        emit = functools.partial(_emit, backend, machine, text, program, effects, debug)
+        emit = functools.partial(_emit, backend, machine, text, program, effects, format.features)
         if debug or not program.optimize:
             return emit(wide=False)
         try:
@@ -81,7 +82,7 @@ def _emit(
     text: str,
     program: Program,
     effects: dict[str, Effect],
-    debug: bool,
+    features: frozenset[str],
     wide: bool,
     known: Mapping[str, Lockstep] = {},
 ) -> tuple[bytes, list[KernelInfo]]:
@@ -90,9 +91,10 @@ def _emit(
     `known` has what an earlier attempt learnt of the kernels that cannot always run in lockstep.
     """
     variables = [variable.symbol for variable in program.variables]
+    debug, sanitize = "debug" in features, "sanitize" in features
     module = Module(text)
     module.header += primitives.DECLARATIONS
-    planner = Planner(module, machine, program.dialect, effects, wide, debug)
+    planner = Planner(module, machine, program.dialect, effects, wide, debug, sanitize)
     kernels = {
         info.symbol: planner.versions(info, known.get(info.symbol, Lockstep.ALWAYS))
         for info in program.kernels.values()
@@ -112,17 +114,18 @@ def _emit(
         else:
             learnt[symbol] = Lockstep.NEVER
     if learnt:
-        return _emit(backend, machine, text, program, effects, debug, wide, {**known, **learnt})
+        return _emit(backend, machine, text, program, effects, features, wide, {**known, **learnt})
     exported = [*variables]
     for symbol, plans in kernels.items():
         for index, plan in enumerate(plans):
             plan = widen_lockstep(module, plan, machine, flat.get(plan.info.symbol, {}))
             plans[index] = widen_regions(module, plan, machine, plan.joinable)
         exported += _export(module, symbol, plans)
-    final = backend.load([forget_alignment(str(module))], exported)
+    code = forget_alignment(str(module))
+    final = backend.load([checks.allow_overruns(code) if sanitize else code], exported)
     backend.inline(final)
     backend.run(final, "ipsccp", "dead_arg_elimination")
-    if not debug:
+    if sanitize or not debug:
         backend.simplify(final)
     text = backend.text(final)
     if (cut_short := break_long_blocks(text, _LONGEST_BLOCK)) != text:
@@ -148,7 +151,7 @@ def _export(module: Module, symbol: str, plans: list[Plan]) -> list[str]:
         markers.append(f"{symbol}_block_{'_'.join(map(str, info.block))}")
     texts.update({name: f"define void @{name}() {{\nret void\n}}" for name in markers})
     module.definitions.update({f"@{name}": text for name, text in texts.items()})
-    return list(texts)
+    return [*texts, *[symbol + SUFFIX] * plans[0].sanitize]
 
 
 def _make_ordinary(module: Module, kernel: str) -> None:

@@ -80,8 +80,13 @@ def define_scheduler(
     regions: Sequence[Region],
     name: str,
     debug: bool,
+    strict: bool,
 ) -> None:
-    """Add a function of `SCHEDULER_CONTEXT` that returns the next region's number, or else 0."""
+    """Add a function of `SCHEDULER_CONTEXT` that returns the next region's number, or else 0.
+
+    With `debug` it reports threads that wait for one that is elsewhere, and if `strict` also for
+    one that has returned.
+    """
     module, out = reporter.module, Builder()
     waits = list(dict.fromkeys(region.wait for region in regions[1:]))
     masked = [wait for wait in waits if wait.tag & -PAUSED == UNMET]
@@ -89,7 +94,7 @@ def define_scheduler(
     head = out.new_block()
     if masked:
         module.definitions[f"{name}.meet"] = _write_meeting(
-            machine, storage, masked, f"{name}.meet"
+            machine, storage, masked, f"{name}.meet", strict
         )
         out.call(VOID, f"{name}.meet", *GROUP_CONTEXT, constant(I32, 0))
     lowest, waiting = out.call(I32, choose, *GROUP_CONTEXT), out.fresh()
@@ -105,7 +110,7 @@ def define_scheduler(
     kind, release = out.binary("and", lowest, -PAUSED), out.fresh()
     out.branch(out.compare("eq", kind, PAUSED), release)
     if debug:
-        _report_strays(out, reporter, storage, regions, lowest, kind)
+        _report_strays(out, reporter, storage, regions, lowest, kind, strict)
     elif masked:
         # Their mask names a thread that will never come. That is undefined, and GPUs often go on.
         at_barriers = out.fresh()
@@ -156,14 +161,16 @@ class _Lanes:
         self.store(self.out.binary("and", self.states, _NUMBER), present, exchanges.STATE)
 
 
-def _write_meeting(machine: Machine, storage: Storage, waits: Sequence[Wait], name: str) -> str:
+def _write_meeting(
+    machine: Machine, storage: Storage, waits: Sequence[Wait], name: str, strict: bool
+) -> str:
     """Serve each set of lanes that is complete, or in which one has the state `_FORCED`."""
     out = Builder()
     left = out.variable(I32)
     with each_sub_group(out) as (slot, exists):
         lanes = _Lanes(out, storage, slot)
         tags, masks = out.binary("and", lanes.states, ~_NUMBER), lanes.load(I32, "mask")
-        alive = warps.ballot(out, lanes.states, exists)
+        alive = warps.bits(out, exists) if strict else warps.ballot(out, lanes.states, exists)
         unmet = out.both(exists, out.compare("eq", out.binary("and", tags, -PAUSED), UNMET))
         out.store(warps.bits(out, unmet), left)
         head, done, served = out.new_block(), out.fresh(), out.fresh()
@@ -212,6 +219,7 @@ def _report_strays(
     regions: Sequence[Region],
     lowest: Value,
     kind: Value,
+    strict: bool,
 ) -> None:
     """Report a work-item that should wait with the first in the state `lowest`, but does not."""
     states, masks = (exchanges.array(out, storage, I32, each) for each in (exchanges.STATE, "mask"))
@@ -227,7 +235,7 @@ def _report_strays(
         other_mask = out.compare("ne", out.load_item(I32, masks, slot), mask)
         missed = out.both(named, out.binary("or", other_call, other_mask))
         elsewhere = out.select(in_sub_group, missed, out.compare("ne", state, lowest))
-        return out.both(out.compare("ne", state, 0), elsewhere)
+        return elsewhere if strict else out.both(out.compare("ne", state, 0), elsewhere)
 
     other, agreed, labels = _find(out, strays), out.fresh(), (out.fresh(), out.fresh())
     out.branch(out.compare("ult", other, COUNT), other=agreed)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial
+from typing import TYPE_CHECKING
 
 from anydev.plugin import KernelInfo
 from anydev_clc import limits
@@ -15,7 +17,7 @@ from anydev_clc.ir.model import Function
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import BARRIER, PRINTF, WAITS, Effect
 from anydev_clc.ir.types import POINTER, Value
-from anydev_clc.outputs.cpu import checks, faults, hazards, lockstep, meetings, primitives
+from anydev_clc.outputs.cpu import checks, driver, faults, hazards, lockstep, meetings, primitives
 from anydev_clc.outputs.cpu.axes import Layout, choose_layout, turn
 from anydev_clc.outputs.cpu.context import Storage
 from anydev_clc.outputs.cpu.exchanges import Wait, lower_exchanges
@@ -28,6 +30,9 @@ from anydev_clc.outputs.cpu.sweeps import Plan
 from anydev_clc.outputs.cpu.tables import build_tables
 from anydev_clc.outputs.cpu.twins import merge_twins
 from anydev_clc.outputs.cpu.widths import has_room_for_lanes, lanes_needed
+
+if TYPE_CHECKING:
+    from anydev_clc.outputs.cpu.sanitizer.instrumenting import Instrumenter
 
 _COPY = ".copy"
 
@@ -51,6 +56,7 @@ class Planner:
     effects: Mapping[str, Effect]
     wide: bool
     debug: bool
+    sanitize: bool = False
 
     def versions(self, info: KernelInfo, mode: Lockstep) -> list[Plan]:
         """Cut a kernel into regions, in one way or in two that serve different blocks.
@@ -88,8 +94,7 @@ class Planner:
         if self.dialect.independent:
             threads, lanes = self._threads(flow, scheduled), 1 if lanes == 1 else None
         reporter = faults.Reporter(module, info.name, self.dialect)
-        if self.debug:
-            checks.check_accesses(reporter, kernel, info)
+        sanitizer = self._check(reporter, kernel, info) if self.debug else None
         primitives.lower_primitives(module, kernel, self.machine.long_bits)
         if lanes != 1 and flow.loops:
             merge_twins(Flow(kernel))
@@ -127,22 +132,42 @@ class Planner:
         scheduler = f"{kernel.name}.schedule" if scheduled else ""
         if scheduled:
             meetings.define_scheduler(
-                reporter, self.machine, storage, regions, scheduler, self.debug
+                reporter, self.machine, storage, regions, scheduler, self.debug, self.sanitize
             )
         parameters = [Value(POINTER, v.name) if v.type.space else v for v in kernel.parameters]
         plan = Plan(info, parameters, regions, storage, self.dialect, self.debug, fails)
+        if sanitizer:
+            plan = replace(plan, sanitize=True)
+            layouts = partial(driver.local_layout, plan=plan)
+            sanitizer.description.define(reporter, info.symbol, storage, layouts)
         plan = replace(plan, turned=layout.turned, linear=layout.linear, other_axis=layout.other)
         return replace(
             plan, scheduler=scheduler, joinable=joinable and not layout.turned, lanes=lanes
         )
 
+    def _check(
+        self, reporter: faults.Reporter, kernel: Function, info: KernelInfo
+    ) -> Instrumenter | None:
+        """Add the checks of bounds, and behind them the sanitizer's calls."""
+        if not self.sanitize:
+            checks.check_accesses(reporter, kernel, info)
+            return None
+        # Other compiles should not wait for this import.
+        from anydev_clc.outputs.cpu.sanitizer.instrumenting import Instrumenter
+
+        sanitizer = Instrumenter(self.module, kernel, info)
+        checks.check_accesses(reporter, kernel, info)
+        sanitizer.add_calls()
+        return sanitizer
+
     def _threads(self, flow: Flow, scheduled: bool) -> Threads:
         """Give independent threads the waits that they count on, and choose how to run them."""
         kernel = flow.function
         written = sum(each.callee in WAITS for each in kernel.instructions())
-        hazards.keep_in_step(kernel)
+        if not self.sanitize:  # These waits would hide the races that a GPU only forgives.
+            hazards.keep_in_step(kernel)
         spins = hazards.pause_in_spins(self.module, flow)
-        if not spins:
+        if not (spins or self.sanitize):
             hazards.order_shared_accesses(self.module, flow)
         waits = [Wait(each.callee) for each in kernel.instructions() if each.callee in WAITS]
         if any(wait.in_sub_group for wait in waits):

@@ -43,6 +43,7 @@ class Plan:
         parameters: The kernel's own.
         debug: Its work-items are checked.
         faults: It may report a fault.
+        sanitize: They also call the sanitizer.
         turned: The axis along which its lanes lie. Its code has that local id exchanged with x's.
         other_axis: Another plan, with lanes along this axis, serves blocks that are long that way.
         linear: How many axes, from x on, run as one row.
@@ -61,6 +62,7 @@ class Plan:
     dialect: Dialect
     debug: bool
     faults: bool
+    sanitize: bool = False
     turned: int = 0
     other_axis: int = 0
     linear: int = 1
@@ -183,7 +185,7 @@ def _call(
         passed += [mask, out.compare("sge", left, width)]
     if plan.debug:
         reporter = Reporter(module, plan.info.name, plan.dialect)
-        call_checked(out, reporter, plan.regions, region, values, slot, passed)
+        call_checked(out, reporter, plan.regions, region, values, slot, passed, plan.sanitize)
     else:
         out.call(VOID, region.name, *passed)
 

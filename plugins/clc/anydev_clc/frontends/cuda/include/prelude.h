@@ -49,6 +49,11 @@ constexpr int warpSize = 32;
 // Clang keeps the name __syncthreads for a builtin of its own.
 __device__ void __anydev_barrier(unsigned int fences) __asm__("anydev.barrier");
 __device__ inline void __anydev_syncthreads() { __anydev_barrier(3); }
+#ifdef __ANYDEV_SANITIZE__ // Clang drops the scope of the other fence, which the sanitizer needs.
+#define __anydev_block_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+#else
+#define __anydev_block_fence() __scoped_atomic_thread_fence(__ATOMIC_SEQ_CST, __MEMORY_SCOPE_WRKGRP)
+#endif
 #define __syncthreads __anydev_syncthreads
 
 // Ends the thread and fails the launch. The text must be a literal; it gains the file and line.

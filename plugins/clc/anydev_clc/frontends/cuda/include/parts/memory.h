@@ -42,9 +42,7 @@ ANYDEV_LOAD(__ldcg, __anydev::load_uncached(p)) ANYDEV_LOAD(__ldcv, __anydev::lo
 ANYDEV_STORE(__stcg, __anydev::copy_uncached(p, &value, true))
 ANYDEV_STORE(__stwt, __anydev::copy_uncached(p, &value, true))
 
-inline void __threadfence_block() {
-    __scoped_atomic_thread_fence(__ATOMIC_SEQ_CST, __MEMORY_SCOPE_WRKGRP);
-}
+inline void __threadfence_block() { __anydev_block_fence(); }
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_system() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 

@@ -7,6 +7,4 @@ __device__ clock_t clock() ANYDEV_LACKS("the cycle counter clock()");
 __device__ long long clock64() ANYDEV_LACKS("the cycle counter clock64()");
 
 // CUDA allows any sleep from none to twice the time. A loop around it must still reread memory.
-inline void __nanosleep(unsigned) {
-    __scoped_atomic_thread_fence(__ATOMIC_SEQ_CST, __MEMORY_SCOPE_WRKGRP);
-}
+inline void __nanosleep(unsigned) { __anydev_block_fence(); }

@@ -1,0 +1,124 @@
+"""What each access means for races: plain or atomic, and whether it waits, locks or publishes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from anydev_clc.ir.flow import Flow
+from anydev_clc.ir.model import COMPARISONS, Instruction
+from anydev_clc.ir.spaces import Origins
+from anydev_clc.outputs.atomics import UPDATES
+from anydev_clc.outputs.cpu.sanitizer.interface import How
+
+_COPIES = ("phi", "bitcast", "freeze")
+
+
+class Meanings:
+    """Reads the idioms of one kernel."""
+
+    def __init__(self, flow: Flow) -> None:
+        self._flow, self._origins = flow, Origins(flow.function)
+        self._users = defaultdict(list)
+        self._labels = {}
+        for label in flow.order:
+            for each in flow.function.blocks[label].instructions:
+                self._labels[each] = label
+                for value in each.operands:
+                    self._users[value.name].append(each)
+        self._swaps = any(each.op == "cmpxchg" for each in self._labels)
+
+    def of(self, access: Instruction) -> How:
+        volatile, atomic = "volatile" in access.flags, "atomic" in access.flags
+        if access.op == "store":
+            if atomic:
+                return How.WRITE | How.ATOMIC | How.UNLOCKS
+            return How.WRITE | How.FLAG | How.UNLOCKS if volatile else How.WRITE
+        if access.op in UPDATES or atomic:
+            return self._of_atomic(access)
+        if self._seeds_a_swap(access):
+            return How.ATOMIC
+        if volatile and self._polls(access):
+            return How.ATOMIC | How.FLAG | How.ACQUIRES
+        return How(0)
+
+    def is_only_updated(self, load: Instruction) -> bool:
+        """Tell whether a load fetches a bit field's neighbours, to store them again."""
+        return all(each.name.startswith("%bf.clear") for each in self._users[load.name]) and any(
+            each.name.startswith("%bf.set")
+            for each in self._followers(load, lambda i: i.op == "and")
+        )
+
+    def _followers(
+        self, start: Instruction, passes: Callable[[Instruction], bool]
+    ) -> set[Instruction]:
+        """The users of a result, and theirs in turn where they `passes` it on."""
+        found: set[Instruction] = set()
+        pending = [start]
+        while pending:
+            new = set(self._users[pending.pop().name]) - found
+            found |= new
+            pending += (each for each in new if each.name and passes(each))
+        return found
+
+    def _of_atomic(self, atomic: Instruction) -> How:
+        how = How.ATOMIC if atomic.op == "load" else How.ATOMIC | How.WRITE
+        after = self._followers(atomic, lambda _: True)
+        swaps = atomic.op == "cmpxchg" or "xchg" in atomic.flags
+        swaps = swaps and not atomic.operands[1].name.startswith("%")
+        if not self._matters(atomic, after):
+            return how | How.UNLOCKS if swaps else how
+        if self._seeds_a_swap(atomic) and atomic.op == "load":
+            return how
+        how |= How.ACQUIRES | How.LOCKS.when(swaps) | How.FLAG.when(self._polls(atomic))
+        return how | How.DECIDES.when(any(each.op in COMPARISONS for each in after))
+
+    def _matters(self, atomic: Instruction, after: set[Instruction]) -> bool:
+        """Tell whether an atomic's result is used. A library's swap always branches on its own."""
+        for each in after:
+            if each.op == "br" and atomic.op == "cmpxchg":
+                blocks = [self._flow.function.blocks[label] for label in each.labels]
+                empty = [b for b in blocks if len(b.instructions) == 1]
+                if any(b.terminator.labels[0] in each.labels for b in empty if b.terminator.labels):
+                    continue
+            if not (each.pure or each.op == "phi"):
+                return True
+        return False
+
+    def _seeds_a_swap(self, load: Instruction) -> bool:
+        """Tell whether a load gives the first guess to a compare-and-swap of the same memory."""
+        if not self._swaps:
+            return False
+        after = self._followers(load, lambda each: each.op in _COPIES)
+        guesses = {load.name, *(each.name for each in after if each.op in _COPIES)}
+        return any(
+            each.op == "cmpxchg"
+            and each.operands[1].name in guesses
+            and self._origins.roots(each.operands[0]) == self._origins.roots(load.operands[0])
+            for each in after
+        )
+
+    def _polls(self, access: Instruction) -> bool:
+        """Tell whether a loop repeats an access at one address until its result changes."""
+        flow = self._flow
+        after = self._followers(
+            access, lambda each: each.pure or each.op == "phi" or bool(each.callee)
+        )
+        branches = {self._labels[each] for each in after if each.op in ("br", "switch")}
+        body = flow.loops.get(flow.innermost.get(self._labels[access], ""), set())
+        if not body or self._moves_on(access, body):
+            return False
+        # A branch on it may only set a variable that ends the loop.
+        return not body.isdisjoint(branches)
+
+    def _moves_on(self, access: Instruction, body: set[str]) -> bool:
+        """Tell whether an access's address changes in each trip of its loop."""
+        code = {each.name: each for each in self._flow.function.instructions(body) if each.name}
+        seen, pending = set[str](), [access.operands[0].name]
+        while pending:
+            if (each := code.get(pending.pop())) and each.name not in seen:
+                if each.op == "phi" and self._flow.loops.get(self._labels[each]) is body:
+                    return True
+                seen.add(each.name)
+                pending += (value.name for value in each.operands)
+        return False

@@ -1,0 +1,126 @@
+"""The buffers and variables that a kernel's pointers may lead to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from anydev.plugin import KernelInfo
+from anydev_clc.ir.model import Function, Instruction
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import DYNAMIC_SHARED
+from anydev_clc.ir.spaces import Origins
+from anydev_clc.ir.types import CONSTANT, LOCAL, Type, Value
+from anydev_clc.outputs.cpu.lines import own_file, variable_in_source
+from anydev_clc.outputs.cpu.sanitizer.interface import ALWAYS
+
+_IMAGE_HEADERS = ("texels.h",)
+
+
+@dataclass(frozen=True)
+class Object:
+    """Memory with a name, that work-items share.
+
+    Attributes:
+        value: The kernel's parameter or the variable.
+        element: The size of its elements, or 0 if that is unknown.
+        notes: What the host is told of it.
+    """
+
+    value: Value
+    local: bool
+    element: int
+    notes: dict[str, Any]
+
+
+@dataclass
+class Reach:
+    """Where one pointer may lead. None of these, if the memory needs no checks.
+
+    Attributes:
+        objects: Indices in `Objects.listed`.
+        private: The work-item's own variables.
+        anywhere: It was loaded from memory, or made from an integer.
+        elsewhere: It may lead to memory that needs no checks.
+    """
+
+    objects: list[int] = field(default_factory=list)
+    private: set[str] = field(default_factory=set)
+    anywhere: bool = False
+    elsewhere: bool = False
+
+
+class Objects:
+    """Traces the pointers of one kernel, before its `local` variables have been placed."""
+
+    def __init__(self, module: Module, kernel: Function, info: KernelInfo) -> None:
+        self._module, self._origins = module, Origins(kernel)
+        self._code = {each.name: each for each in kernel.instructions() if each.name}
+        self._found: dict[Value, Reach] = {}
+        self.listed: list[Object] = []
+        pairs = list(zip(info.parameters or (), kernel.parameters, strict=True))
+        self._images = {value.name for each, value in pairs if each.space == "image"}
+        for index, (each, value) in enumerate(pairs):
+            if each.pointer and each.space != "image":
+                notes = {"name": each.name, "parameter": index}
+                self.listed.append(Object(value, each.space == "local", each.size, notes))
+        for variable in module.variables_in(kernel):
+            value, (shape, element) = variable.value, _array_shape(variable.type)
+            if value.name == DYNAMIC_SHARED:
+                notes = {"name": info.extra.get("dynamic_name", ""), "dynamic": True}
+                self.listed.append(Object(value, True, 0, notes))
+            elif value.type.space != CONSTANT and "constant" not in variable.prefix.split():
+                notes = {"name": variable_in_source(module, variable), "shape": shape}
+                self.listed.append(Object(value, value.type.space == LOCAL, element.size, notes))
+        self._indices = {each.value.name: index for index, each in enumerate(self.listed)}
+
+    def reach(self, address: Value) -> Reach:
+        if address not in self._found:
+            self._found[address] = found = Reach()
+            for _, name in sorted(self._origins.roots(address), key=lambda root: root.name):
+                made = self._code.get(name)
+                if name in self._indices:
+                    found.objects.append(self._indices[name])
+                elif made and made.op == "alloca":
+                    found.private.add(name)
+                elif (made and not self._is_in_image(made)) or name.startswith("inttoptr"):
+                    found.anywhere = True
+                elif name not in ("null", "undef", "poison"):
+                    found.elsewhere = True
+        return self._found[address]
+
+    def _is_in_image(self, pointer: Instruction) -> bool:
+        """Reads of pixels fetch their neighbours too, so images are not checked."""
+        if own_file(self._module, pointer) in _IMAGE_HEADERS:
+            return True
+        if pointer.op != "inttoptr" or not self._images:
+            return False
+        seen, pending = set[str](), [pointer]
+        while pending:
+            names = {value.name for value in pending.pop().operands} - seen
+            seen |= names
+            pending += (self._code[name] for name in names if name in self._code)
+        return not seen.isdisjoint(self._images)
+
+    def is_local(self, reach: Reach) -> bool:
+        others = reach.private or reach.anywhere or reach.elsewhere
+        return bool(reach.objects) and not others and all(self._locals(reach))
+
+    def may_be_local(self, reach: Reach) -> bool:
+        return reach.anywhere or any(self._locals(reach))
+
+    def _locals(self, reach: Reach) -> list[bool]:
+        return [self.listed[index].local for index in reach.objects]
+
+    def bits(self, reach: Reach) -> int:
+        """The bits of `watched` that say whether an access through a pointer needs checks."""
+        indices = {ALWAYS} if self.may_be_local(reach) else {min(i, ALWAYS) for i in reach.objects}
+        return sum(1 << index for index in indices)
+
+
+def _array_shape(kind: Type) -> tuple[list[int], Type]:
+    shape = []
+    while kind.kind == "array":
+        shape.append(kind.length)
+        kind = kind.element
+    return shape, kind

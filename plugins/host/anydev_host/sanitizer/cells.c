@@ -1,0 +1,167 @@
+/* The records of one cell: which of them race with a new access, and which must be kept.
+
+   A record is dropped once every later access that would race with it must also race with one that
+   is kept. Most cells thus need one record, and only the rest have lists. */
+#include "state.h"
+
+/* Only accesses that flags may order can be more than a list holds. See the manual's limits. */
+enum { LONGEST = 16, CROWDED = 1 << 20 };
+
+static struct link *link_at(const struct links *links, uint32_t number) {
+    return (struct link *)links->all.items + number - 1;
+}
+
+static uint32_t first_link(const struct worker *w, uint64_t cell) {
+    return (cell & ((1ull << w->plan.group_shift) - 1)) >> SITE_SHIFT;
+}
+
+static uint32_t own_lane(const struct worker *w, uint64_t record) {
+    return 1u << item_of(w, record) % LANES;
+}
+
+/* Copies a cell's records, and with `taking` frees its links. */
+static int unpack(struct worker *w, uint64_t cell, bool local, bool taking, struct link *records) {
+    if (!(cell & LIST)) {
+        *records = (struct link){cell & ~CELL_BITS, own_lane(w, cell)};
+        return cell >> SITE_SHIFT != 0;
+    }
+    struct links *links = &w->links[local];
+    int count = 0;
+    for (uint32_t number = first_link(w, cell); number; number = records[count++].next) {
+        records[count] = *link_at(links, number);
+        if (taking) link_at(links, number)->next = links->unused, links->unused = number;
+    }
+    return count;
+}
+
+/* Returns a cell that has these records, and none of its own bits but LIST. */
+static uint64_t pack(struct worker *w, const struct link *records, int count, bool local) {
+    if (count == 1 && records->lanes == own_lane(w, records->record)) return records->record;
+    struct links *links = &w->links[local];
+    uint64_t first = 0;
+    while (count--) {
+        uint32_t number = links->unused;
+        if (number) links->unused = link_at(links, number)->next;
+        else if (!((links->all.count + 1) >> (w->plan.group_shift - SITE_SHIFT)) &&
+                 append(&links->all, sizeof(struct link)))
+            number = links->all.count;
+        else return run_out(w), 0;
+        *link_at(links, number) = (struct link){records[count].record, records[count].lanes, first};
+        first = number;
+    }
+    return stamp(w, 0, 0) | first << SITE_SHIFT | LIST;
+}
+
+static void note_list(struct worker *w, uint64_t *place) {
+    if (w->parallel || w->last || w->plan.publishes) return;
+    uint64_t **noted = append(&w->listed, sizeof place);
+    if (noted) *noted = place;
+}
+
+uint64_t copy_cell(struct worker *w, uint64_t *place, uint64_t cell) {
+    if (!(cell & LIST)) return cell;
+    struct link records[LONGEST];
+    note_list(w, place);
+    return pack(w, records, unpack(w, cell, false, false, records), false) | (cell & CELL_BITS & ~LIST);
+}
+
+static bool conflict(const struct worker *w, uint64_t old, uint64_t new, bool same) {
+    uint64_t a = old & KIND, b = new & KIND;
+    if (a == WRITE && b == WRITE)
+        return !same || old & STRICT || (old & VARIED && group_of(w, old) != w->group);
+    if (a == WRITE || b == WRITE) return !(old & new & FLAG);
+    return a + b == ATOMIC_WRITE && (a == READ || b == READ);
+}
+
+static void check(struct worker *w, uint64_t old, uint32_t lanes, uint64_t new,
+                  const struct access *access, bool *published) {
+    *published = true;
+    EACH_LANE(lane, lanes) {
+        uint64_t other = with_lane(w, old, lane);
+        if (w->plan.publishes && is_published(w, other)) continue;
+        bool unfenced = group_of(w, old) == w->group && tick_of(w, old) < w->passed;
+        found(w, (struct finding){RACE, new, other, access->address, access->size, .detail = unfenced});
+        *published = false;
+        return;
+    }
+}
+
+/* Whether a later access that races with an old one, which is ordered before a new one, also races
+   with the new one. */
+static bool replaces(uint64_t new, uint64_t old) {
+    uint64_t a = old & KIND, b = new & KIND;
+    return b == WRITE || a == b || (b == ATOMIC_WRITE && a == ATOMIC_READ);
+}
+
+/* What a write must remember of a record that it replaces, since writes of one value do not race. */
+static uint64_t inherited(const struct worker *w, uint64_t old, bool own, bool same) {
+    uint64_t marks = (old & KIND) == WRITE && same ? old & (STRICT | VARIED) : STRICT | VARIED;
+    if (own && tick_of(w, old) == tick_of(w, w->head.now)) return marks;
+    return w->plan.publishes ? 0 : marks & VARIED;
+}
+
+uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const struct access *access) {
+    struct link records[LONGEST + 1];
+    int count = unpack(w, cell, access->local, true, records), kept = 0, alike = -1;
+    uint64_t new = w->head.now | (uint32_t)access->how, kind = new & KIND, marks = 0;
+    uint32_t me = own_lane(w, new);
+    bool alone = access->local || w->last || w->parallel, needed = true, apart = false;
+    /* An atomic has seen those before it, so whoever draws the last ticket may reset the counter. */
+    bool supersedes = kind == ATOMIC_WRITE && access->how & DECIDES;
+
+    for (int i = 0; i < count; i++) {
+        uint64_t old = records[i].record;
+        bool here = group_of(w, old) == w->group, near = same_warp(w, old, new);
+        bool own = near && records[i].lanes & me, published = false;
+        uint32_t unordered = unordered_lanes(w, old, records[i].lanes, access->local);
+        if (unordered && conflict(w, old, new, access->same))
+            check(w, old, unordered, new, access, &published);
+        if (published) unordered = 0;
+        if (kind == WRITE && unordered != records[i].lanes)
+            marks |= inherited(w, old, own, access->same);
+        if (replaces(new, old)) records[i].lanes = unordered;
+        if (!records[i].lanes || (supersedes && old & ATOMIC_READ)) continue;
+        if (alone && here && tick_of(w, old) < w->fenced[access->local]) continue;
+
+        if (kind == READ && (old & KIND) == WRITE && own && tick_of(w, old) == tick_of(w, new))
+            needed = false;
+        if ((old & KIND) == kind) {
+            apart |= alike >= 0 && !same_warp(w, old, records[alike].record);
+            if (!w->plan.interleaves || (!here && !w->plan.publishes)) needed = false;
+            alike = kept;
+        }
+        records[kept++] = records[i];
+    }
+    new |= marks;
+    /* Only a barrier of the whole group orders the accesses of two sub-groups, and that of all. */
+    if (apart && (!w->plan.publishes || w->links[access->local].all.count > CROWDED)) needed = false;
+    for (int i = 0; needed && i < kept; i++)
+        if (with_lane(w, records[i].record, 0) == with_lane(w, new, 0))
+            records[i].lanes |= me, needed = false;
+    if (needed)
+        records[kept < LONGEST ? kept++ : alike >= 0 ? alike : kept - 1] = (struct link){new, me};
+
+    uint64_t packed = pack(w, records, kept, access->local);
+    if (!access->local && packed & ~cell & LIST) note_list(w, place);
+    return packed | (cell & CELL_BITS & ~LIST);
+}
+
+/* Once a group has ended, nothing orders its accesses before any other's. One of each kind will do,
+   and a write for all. */
+void shorten_lists(struct worker *w) {
+    for (uint64_t i = 0; i < w->listed.count; i++) {
+        uint64_t *place = ((uint64_t **)w->listed.items)[i], cell = *place, by_kind[KIND + 1] = {0};
+        if (!(cell & LIST)) continue;
+        struct link records[LONGEST];
+        int count = unpack(w, cell, false, true, records), kept = 0;
+        while (count--) {
+            uint64_t record = with_lane(w, records[count].record, __builtin_ctz(records[count].lanes));
+            by_kind[record & KIND] = record | (by_kind[record & KIND] & VARIED);
+        }
+        if (by_kind[WRITE] && by_kind[READ]) by_kind[WRITE] |= VARIED, by_kind[READ] = 0;
+        for (uint64_t kind = 0; kind <= KIND; kind++)
+            if (by_kind[kind]) records[kept++] = (struct link){by_kind[kind], own_lane(w, by_kind[kind])};
+        *place = pack(w, records, kept, false) | (cell & CELL_BITS & ~LIST);
+    }
+    w->listed.count = 0;
+}

@@ -1,0 +1,165 @@
+/* The order that fences, flags and locks give. Groups run on one thread, in order.
+
+   A fence makes a node that covers the accesses before it. An atomic write adds the writer's nodes
+   to its address, and an atomic whose result is used takes those of the address. Sets of nodes are
+   nodes too, with two parents, so each step costs the same however many groups came before. An
+   access is published to a work-item if an ancestor of that item's node covers it. */
+#include "state.h"
+
+struct node {
+    uint64_t stamp;
+    uint32_t parents[2];                 /* Nodes count from 1, and parents are below children. */
+    uint32_t lanes;                      /* Those that passed this fence. A set has none. */
+    uint32_t passed, met_lanes, met_tick; /* What barriers had ordered before them. */
+    uint32_t mark;
+    bool beyond_group, sealed;
+};
+
+static struct node *node_at(const struct flags *flags, uint32_t number) {
+    return (struct node *)flags->nodes.items + number - 1;
+}
+
+static struct item *running(const struct worker *w) { return &w->items[item_of(w, w->head.now)]; }
+
+static uint32_t add_node(struct worker *w, struct node node) {
+    struct node *place = append(&w->flags.nodes, sizeof node);
+    if (!place) return run_out(w), 0;
+    *place = node;
+    return w->flags.nodes.count;
+}
+
+static uint32_t join(struct worker *w, uint32_t a, uint32_t b) {
+    uint32_t low = min(a, b), high = max(a, b);
+    if (!low || low == high) return high;
+    const uint32_t *parents = node_at(&w->flags, high)->parents;
+    if (parents[0] == low || parents[1] == low) return high;
+    return add_node(w, (struct node){w->head.now, {low, high}});
+}
+
+void pass_fence(struct worker *w, uint64_t beyond_group) {
+    if (!w->plan.publishes) return;
+    uint32_t id = item_of(w, w->head.now), count = w->flags.nodes.count;
+    struct item *item = running(w);
+    struct node new = {
+        with_lane(w, w->head.now, 0), {item->known, item->published}, 1u << id % LANES,
+        w->passed, item->met_lanes, item->met_tick, .beyond_group = beyond_group,
+    };
+    /* Lanes that pass a fence one after the other share a node. */
+    struct node *last = count ? node_at(&w->flags, count) : NULL;
+    if (last && last->lanes && !last->sealed && last->stamp == new.stamp &&
+        last->parents[0] == item->known && last->parents[1] == item->published &&
+        last->met_lanes == new.met_lanes && last->beyond_group == new.beyond_group)
+        last->lanes |= new.lanes, item->published = count;
+    else
+        item->published = add_node(w, new);
+    w->head.now = w->head.stamps[id] = stamp(w, next_tick(w, tick_of(w, w->head.now)), id);
+}
+
+void share_knowledge(struct worker *w, struct item *first, uint32_t count, uint32_t lanes) {
+    uint32_t known = 0, published = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (lanes >> i % LANES & 1)
+            known = join(w, known, first[i].known), published = join(w, published, first[i].published);
+    for (uint32_t i = 0; i < count; i++)
+        if (lanes >> i % LANES & 1) first[i].known = known, first[i].published = published;
+}
+
+enum { MOST_LOCKS = sizeof ((struct item *)0)->locks / sizeof(uintptr_t) };
+
+/* Forgets a lock, and tells whether the work-item had asked for it. */
+static bool drop_lock(struct item *item, uintptr_t address) {
+    for (int i = 0; i < MOST_LOCKS; i++)
+        if (item->locks[i] == address) {
+            for (; i + 1 < MOST_LOCKS; i++) item->locks[i] = item->locks[i + 1];
+            item->locks[i] = 0;
+            return true;
+        }
+    return false;
+}
+
+uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
+    struct item *item = running(w);
+    if (how & LOCKS) {
+        drop_lock(item, address);
+        for (int i = MOST_LOCKS - 1; i; i--) item->locks[i] = item->locks[i - 1];
+        item->locks[0] = address;
+    } else if (how & UNLOCKS && drop_lock(item, address)) {
+        pass_fence(w, true);
+        how = (how & ~KIND) | ATOMIC_WRITE;
+    }
+    uint64_t key = is_local(w, address) ? 1ull << 63 | w->group << 24 | (address - w->local) : address;
+    uint32_t old = look_up(&w->flags.latest, key);
+    if (how & ACQUIRES) item->known = join(w, item->known, old), how |= DECIDES;
+    if (how & WRITE && item->published) {
+        node_at(&w->flags, item->published)->sealed = true;
+        if (!put(&w->flags.latest, key, join(w, old, item->published))) run_out(w);
+    }
+    return how;
+}
+
+static bool covers(const struct worker *w, const struct node *node, uint64_t record) {
+    uint64_t group = group_of(w, record);
+    if (!node->lanes || group_of(w, node->stamp) != group) return false;
+    if (!node->beyond_group && group != w->group) return false;
+    uint32_t tick = tick_of(w, record), lane = 1u << item_of(w, record) % LANES;
+    if (tick < node->passed) return true;
+    if (!same_warp(w, record, node->stamp)) return false;
+    return (node->lanes & lane && tick <= tick_of(w, node->stamp)) ||
+           (node->met_lanes & lane && tick < node->met_tick);
+}
+
+/* The frontier is a heap of the ancestors whose parents have not been looked at, highest first. */
+static void reach(struct worker *w, uint32_t number) {
+    struct flags *flags = &w->flags;
+    if (!number || node_at(flags, number)->mark == flags->search) return;
+    node_at(flags, number)->mark = flags->search;
+    if (!append(&flags->frontier, sizeof number)) return run_out(w);
+    uint32_t *heap = flags->frontier.items, at = flags->frontier.count - 1;
+    for (; at && heap[(at - 1) / 2] < number; at = (at - 1) / 2) heap[at] = heap[(at - 1) / 2];
+    heap[at] = number;
+}
+
+static void drop_highest(struct array *frontier) {
+    uint32_t *heap = frontier->items, count = --frontier->count, at = 0;
+    for (uint32_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1] > heap[child];
+        if (heap[child] <= heap[count]) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = heap[count];
+}
+
+/* The number of the first node that this group or a later one made. */
+static uint32_t first_of(const struct worker *w, uint64_t group) {
+    uint32_t low = 1, high = w->flags.nodes.count + 1;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (group_of(w, node_at(&w->flags, middle)->stamp) < group) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+/* The search goes on from where it stopped, so a group that reads all others' results walks once. */
+bool is_published(struct worker *w, uint64_t record) {
+    struct flags *flags = &w->flags;
+    uint32_t known = running(w)->known;
+    if (!known) return false;
+    if (known != flags->searched) {
+        flags->searched = known, flags->search++, flags->frontier.count = 0;
+        reach(w, known);
+    }
+    uint32_t low = first_of(w, group_of(w, record)), end = first_of(w, group_of(w, record) + 1);
+    uint32_t highest = flags->frontier.count ? *(uint32_t *)flags->frontier.items : 0;
+    for (uint32_t number = max(low, highest + 1); number < min(end, known + 1); number++) {
+        const struct node *node = node_at(flags, number);
+        if (node->mark == flags->search && covers(w, node, record)) return true;
+    }
+    while (flags->frontier.count && (highest = *(uint32_t *)flags->frontier.items) >= low) {
+        const struct node *node = node_at(flags, highest);
+        if (covers(w, node, record)) return true;
+        drop_highest(&flags->frontier);
+        reach(w, node->parents[0]), reach(w, node->parents[1]);
+    }
+    return false;
+}
