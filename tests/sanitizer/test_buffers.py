@@ -29,6 +29,14 @@ def only(buffer, index):
     return expected
 
 
+def random_slice(rng, length, count):
+    step = int(rng.choice([1, 1, 2, 3, -1])) if 3 * count <= length else 1
+    span = (count - 1) * abs(step) + 1
+    low = int(rng.integers(length - span + 1))
+    high = low + span - 1
+    return slice(low, high + 1, step) if step > 0 else slice(high, low - 1 if low else None, step)
+
+
 def test_new_buffers_are_unwritten_even_if_their_block_was_used(dev):
     for make in (dev.empty, dev.workspace, dev.empty):
         for size in (1, 1000, 3 << 20):
@@ -63,6 +71,33 @@ def test_freed_memory_is_forgotten(dev):
         buffer.free()
         end()
         assert written.flags(address, 1000).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 5000), (12, 150)])
+def test_fills_uploads_and_copies_agree_with_a_model(dev, shape):
+    rng, streams = np.random.default_rng(0), [dev.default_stream, dev.stream()]
+    for _ in range(15):
+        buffers = [dev.empty(shape, "uint8") for _ in range(2)]
+        models = [np.zeros(shape, bool) for _ in buffers]
+        for _ in range(12):
+            counts = [int(rng.integers(1, length // rng.choice([1, 3]) + 2)) for length in shape]
+            counts = np.minimum(counts, shape).tolist()
+            to, from_ = (tuple(map(random_slice, [rng] * 2, shape, counts)) for _ in "ab")
+            (dst, src), stream = rng.integers(2, size=2), streams[rng.integers(2)]
+            match rng.integers(5):
+                case 0:
+                    buffers[dst][to].fill(7, stream=stream)
+                    models[dst][to] = True
+                case 1:
+                    anydev.copy(buffers[dst][to], np.ones(counts, "uint8"), stream)
+                    models[dst][to] = True
+                case _:
+                    anydev.copy(buffers[dst][to], buffers[src][from_], stream)
+                    models[dst][to] = models[src][from_].copy()
+            buffers[src][from_].numpy()
+            dev.sync()
+            for buffer, model in zip(buffers, models, strict=True):
+                np.testing.assert_array_equal(flags(buffer)[..., 0], model)
 
 
 def test_every_source_writes_exactly_its_destination(dev):

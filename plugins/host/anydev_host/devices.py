@@ -58,7 +58,7 @@ def _formats(arch: str, features: frozenset[str], *newer: str) -> tuple[Format, 
     return (
         Format("cpu-object-2", arch, _ALWAYS | features | {"images", *newer}),
         Format("cpu-object", arch, _ALWAYS | features),
-        Format("shared-library", arch),
+        Format("shared-library", arch, features & {"sanitize"}),
     )
 
 

@@ -93,7 +93,7 @@ class Module:
         if (index := self._places.get(symbol, 0)) not in parts:
             assert self._finish is not None
             # Threads that race here all get the first copy, so that they share its variables.
-            parts.setdefault(index, _link(self._finish(index)))
+            parts.setdefault(index, _link(self._finish(index), self.sanitize))
         return parts[index]
 
     def address(self, symbol: str, suffix: str = "") -> int:
@@ -115,7 +115,7 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
     if code.parts:
         stateless = not code.extra.get("stateful", True)
         return Loaded(handle=Module(code, None, device.sanitize), stateless=stateless)
-    linked = _link(code)
+    linked = _link(code, device.sanitize)
     loaded = Loaded(handle=Module(code, linked, device.sanitize), stateless=linked.stateless)
     if code.kernels is not None:
         return loaded
@@ -123,11 +123,12 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
     return replace(loaded, kernels=symbols.kernels(given), variables=symbols.variables(given))
 
 
-def _link(code: Code) -> _Linked:
+def _link(code: Code, sanitize: bool) -> _Linked:
     system = systems.current()
     if code.arch not in ("", system.arch):  # ELF does not record the operating system.
         raise ModuleError(f"it was built for {code.arch}, and this machine is {system.arch}")
     given = linked = binaries.read(system, code.data, code.format)
+    symbols.check_mode(given, code.kernels, sanitize)
     data, neighbours = code.data, []
     if code.format != "shared-library":
         folders, names = code.extra.get("library_dirs", ()), code.extra.get("libraries", ())
@@ -151,11 +152,13 @@ def _link(code: Code) -> _Linked:
 
 @hookimpl
 def anydev_bundle_check(code: Code, format: Format) -> None:
+    sanitize = "sanitize" in format.features
     # Only the machine that loads the bundle must have the libraries to link it with.
     if code.extra.get("libraries") or format.arch != this_machine():
-        binaries.read(systems.System(format.arch), code.data, code.format)
+        given = binaries.read(systems.System(format.arch), code.data, code.format)
+        symbols.check_mode(given, code.kernels, sanitize)
     else:
-        _link(code)
+        _link(code, sanitize)
     for info in code.kernels or ():
         shared, threads = info.shared_bytes or 0, math.prod(info.block or ())
         if shared > MAX_SHARED or threads > MAX_THREADS:

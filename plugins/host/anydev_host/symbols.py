@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from anydev.plugin import KernelInfo, Variable
+from anydev.plugin import KernelInfo, ModuleError, Variable
 from anydev_host import systems
 from anydev_host.systems.records import Contents
 
@@ -28,6 +28,23 @@ def kernels(contents: Contents) -> tuple[KernelInfo, ...]:
         KernelInfo(name=name + parameters * (overloads[name] > 1), symbol=symbol, function=True)
         for symbol, (name, parameters) in declarations.items()
     )
+
+
+def check_mode(contents: Contents, listed: Sequence[KernelInfo] | None, sanitize: bool) -> None:
+    """Raise unless every kernel was built for `host-sanitize` or, without `sanitize`, none was."""
+    exported = dict.fromkeys(contents.functions)
+    for info in _portable_kernels(exported) if listed is None else listed:
+        if info.function or (f"{info.symbol or info.name}_sanitize_1" in exported) == sanitize:
+            continue
+        if sanitize:
+            raise ModuleError(
+                f"the kernel {info.name} was not built for host-sanitize, and would run unchecked; "
+                "compile its source on that device, or build it with --target host-sanitize"
+            )
+        raise ModuleError(
+            f"the kernel {info.name} was built for host-sanitize, and runs only there; compile "
+            "its source on this device, or build it with --target host"
+        )
 
 
 def variables(contents: Contents) -> tuple[Variable, ...]:
