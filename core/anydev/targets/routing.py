@@ -130,12 +130,11 @@ def survey() -> Survey:
     return Survey(sorted(found, key=_preference), problems)
 
 
-def _preference(adapter: Adapter) -> tuple[bool, bool, int, str, int]:
-    """Return the sort key: sanitizers last, GPUs first, then by rank, then as they are listed."""
+def _preference(adapter: Adapter) -> tuple[bool, int, str, int]:
+    """Return the sort key: GPUs first, then by the backend's rank, then in its own order."""
     listed = _listed[adapter.plugin]
     assert isinstance(listed, list)
     return (
-        adapter.mode == "sanitize",
         "gpu" not in adapter.info.features,
         -adapter.info.rank,
         adapter.plugin.name,
@@ -231,6 +230,8 @@ def _usable(found: list[Adapter], alternative: Alternative, most: int | None) ->
 def _matches(alternative: Alternative, most: int | None = None) -> list[Adapter]:
     candidates, needs = _candidates(alternative)
     candidates = [adapter for adapter in candidates if not adapter.mode or adapter.mode in needs]
+    # A backend that has `sanitize` as an ordinary flag keeps the targets that say it.
+    candidates.sort(key=lambda adapter: adapter.mode == "sanitize")
     found = [adapter for adapter in candidates if not needs or not lacks(adapter.features, needs)]
     if not found:
         reasons = [

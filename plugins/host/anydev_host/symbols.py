@@ -10,6 +10,9 @@ from anydev.plugin import KernelInfo, ModuleError, Variable
 from anydev_host import systems
 from anydev_host.systems.records import Contents
 
+SANITIZED = "_sanitize_1"
+"""The suffix of the function that marks a kernel as built for `host-sanitize`, and describes it."""
+
 # The entry of a kernel that runs work-groups, and the markers of the blocks that it allows.
 _KERNEL = re.compile(r"anydev_\d+_(\w*)")
 _BLOCK = re.compile(r"(anydev_\d+_\w*)_block_(\d+)_(\d+)_(\d+)")
@@ -34,7 +37,7 @@ def check_mode(contents: Contents, listed: Sequence[KernelInfo] | None, sanitize
     """Raise unless every kernel was built for `host-sanitize` or, without `sanitize`, none was."""
     exported = dict.fromkeys(contents.functions)
     for info in _portable_kernels(exported) if listed is None else listed:
-        if info.function or (f"{info.symbol or info.name}_sanitize_1" in exported) == sanitize:
+        if info.function or ((info.symbol or info.name) + SANITIZED in exported) == sanitize:
             continue
         if sanitize:
             raise ModuleError(

@@ -130,7 +130,7 @@ def test_a_comma_does_not_hide_a_contested_flag(found):
 
 def test_the_command_lists_each_device(found, host):
     listed = {dev["target"]: dev for dev in found["json"]["devices"]}
-    assert listed.keys() == {"host", "host-debug", "alias"}
+    assert listed.keys() == {"host", "host-debug", "host-sanitize", "alias"}
     assert listed["host"].pop("limits")["max_block"] == list(host.limits.max_block)
     assert listed["host"] == {
         "target": "host",
