@@ -22,7 +22,7 @@ import anydev
 
 BENCHMARKS = (
     "launches", "calls", "frameworks", "memory", "startup", "recompiling", "wave_solver",
-    "cuda_cpp", "specializing", "tuning", "blocks", "portable",
+    "cuda_cpp", "specializing", "tuning", "blocks", "sanitizing", "portable",
 )  # fmt: skip
 
 
@@ -40,9 +40,10 @@ def mebibytes(value: float) -> str:
 def line(row: Row) -> str:
     shown = {"seconds": seconds, "bytes": mebibytes}[row.unit]
     goal = "" if row.goal is None else f"goal {row.goal:.3g}: {'met' if row.met else 'MISSED'}"
+    digits = 4 if 0 < row.ratio < 0.01 else 2
     return (
         f"{row.work:42} {row.target:14} {shown(row.ours):>9}  {row.peer:24}"
-        f"{shown(row.theirs):>9}  {row.ratio:6.2f}x  {goal}"
+        f"{shown(row.theirs):>9}  {row.ratio:6.{digits}f}x  {goal}"
     )
 
 
