@@ -31,4 +31,6 @@ uintptr_t stack_bottom(void);
 
 /* `size` is a multiple of `alignment`. */
 void *allocate_aligned(size_t alignment, size_t size), free_aligned(void *);
+/* Only advice. */
+void prefer_huge_pages(void *, size_t);
 void flush_output(void);

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import threading
 from pathlib import Path
 
 from anydev_host import libraries, linking, systems
+from anydev_host.systems.toolchain import PACKAGE
 
 _opening = threading.Lock()
 _library: libraries.Library | None = None
 
 
 def sources(system: systems.System) -> list[Path]:
-    return sorted(Path(__file__).parent.glob("*.[ch]"))
+    own, shared = Path(__file__).parent.glob("*.[ch]"), (PACKAGE / "runtime").glob("*.h")
+    return [*sorted(own), *sorted(shared), system.folder / "system.c"]
 
 
 def library() -> libraries.Library:
@@ -25,9 +28,16 @@ def library() -> libraries.Library:
     return _library
 
 
+def trim(forked: bool = False) -> None:
+    """Free the memory that the sanitizer keeps for the next launch."""
+    if _library is not None:
+        ctypes.CFUNCTYPE(None, ctypes.c_bool)(_library.address("sanitizer_trim"))(forked)
+
+
 def _restart_in_child() -> None:
     global _opening
     _opening = threading.Lock()
+    trim(forked=True)
 
 
 if hasattr(os, "register_at_fork"):

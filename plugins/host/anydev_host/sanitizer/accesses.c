@@ -75,7 +75,7 @@ static origin visit_private(struct worker *w, uintptr_t address, uint64_t size, 
 }
 
 /* Returns the origin of the bytes as they were. */
-INLINE origin visit(struct worker *w, uintptr_t address, uint64_t size, uint64_t how, uint64_t value,
+static origin visit(struct worker *w, uintptr_t address, uint64_t size, uint64_t how, uint64_t value,
                     origin from) {
     if (from & PARTLY) from = 0;
     if (address - w->local - w->local_size < w->private_size)
@@ -130,13 +130,34 @@ static __attribute__((noinline)) origin visit_any(struct worker *w, uintptr_t ad
     return visit(w, address, size, how, value, from);
 }
 
+/* The usual accesses to one global cell: the first, a write after the work-item's own read, and a
+   read or an atomic for which an earlier one stands. Returns 0 for the others. */
+INLINE uint64_t changed_at_once(const struct worker *w, uint64_t cell, uint64_t how) {
+    uint64_t kind = how & KIND, use = history_of[kind], record = w->head.now | (uint32_t)how | use;
+    if (cell == DEFINED || (!cell && kind == WRITE)) return record | DEFINED;
+    if ((cell & (LIST | DEFINED)) != DEFINED) return 0;
+    if (cell & MANY) return (cell & HISTORY) == use && kind != WRITE ? cell : 0;
+    if (cell - w->head.now < w->head.unit && !(cell & ATOMIC_READ)) {
+        if (kind == READ) return cell | use;
+        if (kind == WRITE && !(cell & WRITE)) return record | (cell & CELL_BITS) | STRICT | VARIED;
+    }
+    bool recent = cell >= w->head.shared && group_of(w, cell) == w->group;
+    return recent && (cell & KIND) == kind && kind != WRITE ? cell : 0;
+}
+
 static origin access(struct worker *w, uintptr_t address, uint64_t size, uint64_t how, uint64_t value,
                      origin from) {
-    if (size != 4 || address % 4 || from || how & (FLAG | ATOMIC_READ))
-        return visit_any(w, address, size, how, value, from);
-    /* The usual cases have their own copies of the code. */
-    return how & WRITE ? visit(w, address, 4, (how & ~KIND) | WRITE, value, 0)
-                       : visit(w, address, 4, how & ~KIND, 0, 0);
+    struct page *page = page_at(w->check, address);
+    bool plain = !from && !(how & (FLAG | DECIDES)) && !(how & ATOMIC_READ && w->plan.publishes);
+    if (page && plain && size == 1u << page->shift && !(address & (size - 1))) {
+        uint64_t *place = page->cells + (address % PAGE >> page->shift);
+        uint64_t cell = __atomic_load_n(place, __ATOMIC_RELAXED), new = changed_at_once(w, cell, how);
+        if (!cell) atomic_store_explicit(&page->redefined, true, memory_order_relaxed);
+        if (new && new == cell) return 0;
+        if (new && !w->parallel) return *place = new, 0;
+        if (new && __sync_bool_compare_and_swap(place, cell, new)) return 0;
+    }
+    return visit_any(w, address, size, how, value, from);
 }
 
 static uint64_t piece_size(uintptr_t bits) { return 1 << __builtin_ctzll(bits | 4); }

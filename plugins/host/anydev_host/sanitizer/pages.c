@@ -4,11 +4,11 @@
 #include "state.h"
 #include "written.h"
 
-enum { CHUNK = 1 << 20, MOST_KEPT = 256 };
+enum { CHUNK = 2 << 20, MOST_KEPT = 32 };
 
-struct chunk { struct chunk *next; _Alignas(16) char bytes[CHUNK]; };
+struct chunk { struct chunk *next; _Alignas(16) char bytes[CHUNK - 16]; };
 
-/* Fresh memory costs a page fault for every 4096 bytes, which is more than the checks do. */
+/* Fresh memory costs page faults, which take as long as the checks do. */
 static struct { _Atomic bool lock; struct chunk *first; uint32_t count; } kept;
 
 /* Frees the memory that waits for the next launch. A forked child may find the lock taken. */
@@ -18,7 +18,7 @@ EXPORT void sanitizer_trim(bool forked) {
     struct chunk *first = kept.first;
     kept.first = NULL, kept.count = 0;
     give(&kept.lock);
-    for (struct chunk *next; first; first = next) next = first->next, free(first);
+    for (struct chunk *next; first; first = next) next = first->next, free_aligned(first);
 }
 
 EXPORT bool sanitizer_all_written(uintptr_t start, size_t size) { return all_written(start, size); }
@@ -29,9 +29,12 @@ static void *allocate(struct worker *w, size_t size) {
         struct chunk *chunk = kept.first;
         if (chunk) kept.first = chunk->next, kept.count--;
         give(&kept.lock);
-        if (!chunk && !(chunk = malloc(sizeof *chunk))) return run_out(w), NULL;
+        if (!chunk) {
+            if (!(chunk = allocate_aligned(CHUNK, CHUNK))) return run_out(w), NULL;
+            prefer_huge_pages(chunk, CHUNK);
+        }
         chunk->next = w->chunks, w->chunks = chunk;
-        w->room = chunk->bytes, w->room_end = chunk->bytes + CHUNK;
+        w->room = chunk->bytes, w->room_end = (char *)(chunk + 1);
     }
     return (w->room += size) - size;
 }
@@ -43,7 +46,7 @@ void free_pages(struct worker *w) {
         bool keep = kept.count < MOST_KEPT;
         if (keep) chunk->next = kept.first, kept.first = chunk, kept.count++;
         give(&kept.lock);
-        if (!keep) free(chunk);
+        if (!keep) free_aligned(chunk);
     }
 }
 

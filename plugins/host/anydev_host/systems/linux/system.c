@@ -8,7 +8,7 @@
 #endif
 
 enum { FUTEX_WAIT = 128, FUTEX_WAKE = 129, CLOCK_MONOTONIC = 1, SIG_SETMASK = 2 };
-enum { PTHREAD_CREATE_DETACHED = 1 };
+enum { PTHREAD_CREATE_DETACHED = 1, MADV_HUGEPAGE = 14 };
 enum { SIGILL = 4, SIGTRAP = 5, SIGBUS = 7, SIGFPE = 8, SIGSEGV = 11 };
 
 struct timespec { long seconds, nanoseconds; };
@@ -17,6 +17,7 @@ typedef uintptr_t pthread_t;
 
 void *aligned_alloc(size_t, size_t), free(void *);
 int fflush(void *), sched_yield(void), clock_gettime(int, struct timespec *);
+int madvise(void *, size_t, int);
 long syscall(long, ...);
 int sigfillset(sigset_t *), sigdelset(sigset_t *, int);
 int pthread_sigmask(int, const sigset_t *, sigset_t *);
@@ -69,3 +70,5 @@ uintptr_t stack_bottom(void) {
 }
 
 #include "../posix.h"
+
+void prefer_huge_pages(void *start, size_t size) { madvise(start, size, MADV_HUGEPAGE); }

@@ -59,3 +59,5 @@ uintptr_t stack_bottom(void) {
 }
 
 #include "../posix.h"
+
+void prefer_huge_pages(void *, size_t) {}

@@ -64,3 +64,5 @@ void *allocate_aligned(size_t alignment, size_t size) { return _aligned_malloc(s
 void free_aligned(void *memory) { _aligned_free(memory); }
 
 void flush_output(void) { fflush(__acrt_iob_func(STANDARD_OUTPUT)); }
+
+void prefer_huge_pages(void *, size_t) {}

@@ -15,7 +15,14 @@ from anydev_clc.ir.types import I1, I32, I64, Type, Value, integer
 from anydev_clc.outputs.cpu import context
 from anydev_clc.outputs.cpu.sanitizer.accesses import COPIES, RELEASES, Accesses
 from anydev_clc.outputs.cpu.sanitizer.description import Description
-from anydev_clc.outputs.cpu.sanitizer.interface import ALL_FENCES, NONE, SITE_SHIFT, Hooks, How
+from anydev_clc.outputs.cpu.sanitizer.interface import (
+    ALL_FENCES,
+    NONE,
+    SITE_SHIFT,
+    UPDATE,
+    Hooks,
+    How,
+)
 from anydev_clc.outputs.cpu.sanitizer.lanes import MERGES, Lane, Lanes, offsets, store_changed_lanes
 from anydev_clc.outputs.cpu.sanitizer.objects import Reach
 
@@ -134,6 +141,8 @@ class Instrumenter:
         start, word = out.cast("ptrtoint", address, I64), self._how(access, reach, how)
         moved = access.value if access.op == "load" else access.operands[access.op != "store"]
         values = out.scalars(moved) if access.op == "store" else []
+        usual = accesses.objects.is_local(reach) and not how & (How.FLAG | How.DECIDES)
+        usual = usual and how & UPDATE != How.ATOMIC
         pieces = zip(self.lanes.of(moved), moved.type.scalars, offsets(moved.type), strict=True)
         for index, (lane, kind, offset) in enumerate(pieces):
             if not accesses.touches(access, lane):
@@ -142,9 +151,8 @@ class Instrumenter:
             words = [at, word, NONE, NONE]
             if values:
                 words[2:] = self._as_word(values[index]), self.origins.get(lane, NONE)
-            plain = not how & (How.ATOMIC | How.FLAG) and size in (1, 2, 4, 8)
-            if plain and accesses.objects.is_local(reach):
-                origin = self.hooks.local_access(out, bool(values), size, *words)
+            if usual and size in (1, 2, 4, 8):
+                origin = self.hooks.local_access(out, how & UPDATE, size, *words)
             else:
                 origin = self.hooks.access(out, *accesses.gate(reach), size, *words)
             if access.op == "load" and lane in accesses.doubtful:

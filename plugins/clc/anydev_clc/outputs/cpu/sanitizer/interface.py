@@ -48,6 +48,9 @@ class How(IntFlag):
         return self if condition else How(0)
 
 
+UPDATE = How.WRITE | How.ATOMIC
+
+
 def _place(out: Builder, field: str) -> Value:
     return out.offset(FAULT, _TEXT_BYTES + 8 * _FIELDS.index(field))
 
@@ -135,17 +138,17 @@ class Hooks:
         name = self._define(f"access.{size}.{private}", (*_PARAMETERS, mask), I64, write)
         return out.call(I64, name, FAULT, *words, constant(I64, objects))
 
-    def local_access(self, out: Builder, writes: bool, size: int, *words: Value) -> Value:
-        """Check a plain access to local memory, with no call in the usual cases."""
+    def local_access(self, out: Builder, kind: How, size: int, *words: Value) -> Value:
+        """Check a read, write or update of local memory, with no call in the usual cases."""
 
         def write(body: Builder) -> None:
             cells = _Cells(body, self.cell, size)
-            (cells.write if writes else cells.read)()
+            {How(0): cells.read, How.WRITE: cells.write, UPDATE: cells.update}[kind]()
             body.label(cells.done)
             body.do("ret i64 0")
             _ask(body, cells.slow, size)
 
-        name = self._define(f"local.{writes}.{size}.{self.cell}", _PARAMETERS, I64, write)
+        name = self._define(f"local.{kind:d}.{size}.{self.cell}", _PARAMETERS, I64, write)
         return out.call(I64, name, FAULT, *words)
 
 
@@ -196,11 +199,20 @@ class _Cells:
         self.require(out.compare("ult", age, _read(out, "unit")))
         self.require(self.has(How.ATOMIC, 0))
 
-    def read(self) -> None:
+    def skip_if_repeated(self, kind: int) -> None:
+        """Leave a cell alone whose record, since the last barrier, is of this kind too."""
         out, first = self.out, self.out.fresh()
-        out.branch(self.has(How.WRITE | How.ATOMIC | _DEFINED | _LIST, _DEFINED), other=first)
+        out.branch(self.has(UPDATE | _DEFINED | _LIST, kind | _DEFINED), other=first)
         out.branch(out.compare("uge", self.first, _read(out, "shared")), self.done, first, True)
         out.label(first)
+
+    def update(self) -> None:
+        self.skip_if_repeated(UPDATE)
+        self.out.jump(self.slow)
+
+    def read(self) -> None:
+        out = self.out
+        self.skip_if_repeated(0)
         self.require(self.has(_DEFINED | _LIST, _DEFINED))
         self.replace_if_settled()
         out.jump(self.done)
