@@ -28,16 +28,11 @@ def library() -> libraries.Library:
     return _library
 
 
-def trim(forked: bool = False) -> None:
-    """Free the memory that the sanitizer keeps for the next launch."""
-    if _library is not None:
-        ctypes.CFUNCTYPE(None, ctypes.c_bool)(_library.address("sanitizer_trim"))(forked)
-
-
 def _restart_in_child() -> None:
     global _opening
     _opening = threading.Lock()
-    trim(forked=True)
+    if _library is not None:
+        ctypes.CFUNCTYPE(None)(_library.address("sanitizer_restart"))()
 
 
 if hasattr(os, "register_at_fork"):

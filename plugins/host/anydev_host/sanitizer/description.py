@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from anydev.plugin import Launch, LocalMemory, Region
 
-SUFFIX = "_sanitize_1"
 _DYNAMIC, _STATICS, _PRIVATE = range(3)
 _MOST_PLACES = 1 << 14
 """A kernel has no more variables than sites."""

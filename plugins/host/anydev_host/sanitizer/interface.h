@@ -54,6 +54,7 @@ struct head {
     uintptr_t cells;  /* A local address's cell is at cells + address * 8 / (bytes in a cell). */
     uint64_t watched; /* A bit for each object that needs checks. See description.py. */
     uint64_t spoilt;  /* Not 0 if private memory has a copy of unwritten bytes. */
+    uint64_t departed; /* The last work-item to leave a barrier. They leave each in order. */
     /* Called before an access of at most 16 bytes, with the low 8 of a write's new value. */
     origin (*access)(struct worker *, uintptr_t address, uint64_t size, uint64_t how,
                      uint64_t value, origin);
@@ -63,7 +64,7 @@ struct head {
     void (*fill)(struct worker *, uintptr_t to, uint64_t byte, uint64_t size, uint64_t how);
     /* A work-item computes with a number whose origin is not 0. It then returns. */
     void (*use)(struct worker *, origin, uint64_t site);
-    /* The group's first work-item has passed a barrier. */
+    /* The first work-item has left a barrier. */
     void (*barrier)(struct worker *, uint64_t fences);
     /* A work-item has passed a sub-group's function. */
     void (*meet)(struct worker *, uint64_t mask, uint64_t orders_writes, uint64_t site);

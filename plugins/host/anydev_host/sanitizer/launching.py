@@ -12,8 +12,9 @@ from anydev.plugin import Launch, UnsupportedError
 from anydev_host import runtime, sanitizer
 from anydev_host.modules import Module
 from anydev_host.sanitizer import reports
-from anydev_host.sanitizer.description import SUFFIX, Description, watched
+from anydev_host.sanitizer.description import Description, watched
 from anydev_host.sanitizer.records import Stamps
+from anydev_host.symbols import SANITIZED
 
 _FEWEST_TICK_BITS = 8
 _LIST_BITS = 31
@@ -43,7 +44,7 @@ class Checked:
     def __init__(self, module: Module, symbol: str) -> None:
         self._run = module.address(symbol)
         self._scratch = ctypes.CFUNCTYPE(c_uint64, c_void_p)(module.address(symbol, "_scratch"))
-        self._description = Description(module.address(symbol, SUFFIX))
+        self._description = Description(module.address(symbol, SANITIZED))
 
     @staticmethod
     @functools.cache

@@ -23,6 +23,7 @@ static void start_phase(struct worker *w) {
 }
 
 void begin_order(struct worker *w) {
+    w->head.departed = MOST_ITEMS;
     w->latest = w->passed = w->fenced[false] = w->fenced[true] = 1;
     start_phase(w);
     for (uint64_t i = 0; w->warps && i * LANES < w->count; i++)

@@ -11,14 +11,9 @@ struct chunk { struct chunk *next; _Alignas(16) char bytes[CHUNK - 16]; };
 /* Fresh memory costs page faults, which take as long as the checks do. */
 static struct { _Atomic bool lock; struct chunk *first; uint32_t count; } kept;
 
-/* Frees the memory that waits for the next launch. A forked child may find the lock taken. */
-EXPORT void sanitizer_trim(bool forked) {
-    if (forked && kept.lock) memset(&kept, 0, sizeof kept);
-    take(&kept.lock);
-    struct chunk *first = kept.first;
-    kept.first = NULL, kept.count = 0;
-    give(&kept.lock);
-    for (struct chunk *next; first; first = next) next = first->next, free_aligned(first);
+/* In a forked child, the thread that held the lock is gone. */
+EXPORT void sanitizer_restart(void) {
+    if (kept.lock) memset(&kept, 0, sizeof kept);
 }
 
 EXPORT bool sanitizer_all_written(uintptr_t start, size_t size) { return all_written(start, size); }

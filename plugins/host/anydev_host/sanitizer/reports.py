@@ -121,8 +121,8 @@ class Reader:
             return advice
         volatile = ", even on volatile memory" * bool((first.bits | second.bits) & FLAG)
         return (
-            f"{advice} The lanes of a {words['sub_group']} need not run in step{volatile}; for "
-            f"them {words['sub_group_barrier']} is enough."
+            f"{advice} The lanes of a {words['sub_group']} need not run in step{volatile}. If no "
+            f"other {words['sub_group']} takes part, {words['sub_group_barrier']} is enough."
         )
 
     def _read(self, finding: _Finding) -> str:

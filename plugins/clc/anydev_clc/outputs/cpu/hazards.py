@@ -95,7 +95,7 @@ def _wait(kind: Value) -> Instruction:
 def pause_in_spins(module: Module, flow: Flow) -> bool:
     """Make each loop that may wait for another thread pause now and then. Tell if any does."""
     kernel = flow.function
-    spins = [header for header in flow.loops if _may_spin(flow, header)]
+    spins = [header for header in flow.loops if may_spin(flow, header)]
     headers = [header for header in spins if not _is_tangled(flow, header)]
     for block in (kernel.blocks[header] for header in spins if header not in headers):
         block.instructions.insert(len(block.phis), _wait(PAUSE))
@@ -127,7 +127,7 @@ def _is_tangled(flow: Flow, header: str) -> bool:
     return flow.order[0] in flow.loops[header]
 
 
-def _may_spin(flow: Flow, header: str) -> bool:
+def may_spin(flow: Flow, header: str) -> bool:
     """Tell whether what another thread writes meanwhile may decide when a loop ends."""
     blocks, body = flow.function.blocks, flow.loops[header]
     code = list(flow.function.instructions(body))

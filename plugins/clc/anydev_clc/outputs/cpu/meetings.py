@@ -19,6 +19,7 @@ from anydev_clc.ir.primitives import (
     BARRIER,
     NO_LANES,
     SHUFFLES,
+    SUB_GROUP_BARRIER,
     SUB_GROUP_SIZE,
     WAITS,
 )
@@ -40,6 +41,7 @@ from anydev_clc.outputs.cpu.exchanges import (
     load_lanes,
 )
 from anydev_clc.outputs.cpu.faults import Reporter
+from anydev_clc.outputs.cpu.guards import EXCUSED
 from anydev_clc.outputs.cpu.machines import Machine
 from anydev_clc.outputs.cpu.regions import Region
 
@@ -85,7 +87,7 @@ def define_scheduler(
     """Add a function of `SCHEDULER_CONTEXT` that returns the next region's number, or else 0.
 
     With `debug` it reports threads that wait for one that is elsewhere, and if `strict` also for
-    one that has returned.
+    one that has ended. Only one that is `EXCUSED` may then miss a call that takes no value of its.
     """
     module, out = reporter.module, Builder()
     waits = list(dict.fromkeys(region.wait for region in regions[1:]))
@@ -170,7 +172,7 @@ def _write_meeting(
     with each_sub_group(out) as (slot, exists):
         lanes = _Lanes(out, storage, slot)
         tags, masks = out.binary("and", lanes.states, ~_NUMBER), lanes.load(I32, "mask")
-        alive = warps.bits(out, exists) if strict else warps.ballot(out, lanes.states, exists)
+        alive = warps.ballot(out, lanes.states, exists)
         unmet = out.both(exists, out.compare("eq", out.binary("and", tags, -PAUSED), UNMET))
         out.store(warps.bits(out, unmet), left)
         head, done, served = out.new_block(), out.fresh(), out.fresh()
@@ -182,7 +184,13 @@ def _write_meeting(
         present = out.both(unmet, out.both(*same))
         absent = out.binary("xor", warps.bits(out, present), -1)
         out.store(out.binary("and", rest, absent), left)
-        complete = out.compare("eq", out.binary("and", out.binary("and", mask, alive), absent), 0)
+        awaited = alive
+        if strict:
+            excused = warps.ballot(out, lanes.load(I32, EXCUSED), exists)
+            excused = out.binary("and", excused, out.binary("xor", alive, -1))
+            excused = out.select(_takes_no_value(out, tag), excused, 0)
+            awaited = out.binary("xor", warps.bits(out, exists), excused)
+        complete = out.compare("eq", out.binary("and", out.binary("and", mask, awaited), absent), 0)
         forced = out.both(present, out.compare("eq", lanes.states, lanes.splat(_FORCED)))
         go = out.binary("or", complete, out.compare("ne", warps.bits(out, forced), 0))
         out.branch(go, other=head)
@@ -199,6 +207,13 @@ def _write_meeting(
         out.label(done)
     out.do("ret void")
     return out.define(name, (*GROUP_CONTEXT, _FORCED), "noinline nounwind")
+
+
+def _takes_no_value(out: Builder, state: Value) -> Value:
+    """Whether a sub-group waits at a call whose result is defined without some of its lanes."""
+    tag = out.binary("and", state, ~_NUMBER)
+    found = (out.compare("eq", tag, Wait(call).tag) for call in (SUB_GROUP_BARRIER, BALLOT))
+    return out.binary("or", *found)
 
 
 def _results(
@@ -235,7 +250,13 @@ def _report_strays(
         other_mask = out.compare("ne", out.load_item(I32, masks, slot), mask)
         missed = out.both(named, out.binary("or", other_call, other_mask))
         elsewhere = out.select(in_sub_group, missed, out.compare("ne", state, lowest))
-        return elsewhere if strict else out.both(out.compare("ne", state, 0), elsewhere)
+        awaited = out.compare("ne", state, 0)
+        if strict:
+            excused = out.load_item(I32, exchanges.array(out, storage, I32, EXCUSED), slot)
+            spared = out.select(in_sub_group, _takes_no_value(out, lowest), TRUE)
+            excused = out.both(out.compare("ne", excused, 0), spared)
+            awaited = out.binary("or", awaited, out.binary("xor", excused, TRUE))
+        return out.both(awaited, elsewhere)
 
     other, agreed, labels = _find(out, strays), out.fresh(), (out.fresh(), out.fresh())
     out.branch(out.compare("ult", other, COUNT), other=agreed)

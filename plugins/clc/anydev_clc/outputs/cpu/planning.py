@@ -17,7 +17,16 @@ from anydev_clc.ir.model import Function
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import BARRIER, PRINTF, WAITS, Effect
 from anydev_clc.ir.types import POINTER, Value
-from anydev_clc.outputs.cpu import checks, driver, faults, hazards, lockstep, meetings, primitives
+from anydev_clc.outputs.cpu import (
+    checks,
+    driver,
+    faults,
+    guards,
+    hazards,
+    lockstep,
+    meetings,
+    primitives,
+)
 from anydev_clc.outputs.cpu.axes import Layout, choose_layout, turn
 from anydev_clc.outputs.cpu.context import Storage
 from anydev_clc.outputs.cpu.exchanges import Wait, lower_exchanges
@@ -94,7 +103,13 @@ class Planner:
         if self.dialect.independent:
             threads, lanes = self._threads(flow, scheduled), 1 if lanes == 1 else None
         reporter = faults.Reporter(module, info.name, self.dialect)
-        sanitizer = self._check(reporter, kernel, info) if self.debug else None
+        sanitizer = self._sanitizer(kernel, info) if self.sanitize else None
+        if sanitizer and threads is Threads.SCHEDULED:
+            guards.note_guards(module, Flow(kernel), storage, sanitizer.accesses.shared_writes())
+        if self.debug:
+            checks.check_accesses(reporter, kernel, info)
+        if sanitizer:
+            sanitizer.add_calls()
         primitives.lower_primitives(module, kernel, self.machine.long_bits)
         if lanes != 1 and flow.loops:
             merge_twins(Flow(kernel))
@@ -145,20 +160,11 @@ class Planner:
             plan, scheduler=scheduler, joinable=joinable and not layout.turned, lanes=lanes
         )
 
-    def _check(
-        self, reporter: faults.Reporter, kernel: Function, info: KernelInfo
-    ) -> Instrumenter | None:
-        """Add the checks of bounds, and behind them the sanitizer's calls."""
-        if not self.sanitize:
-            checks.check_accesses(reporter, kernel, info)
-            return None
+    def _sanitizer(self, kernel: Function, info: KernelInfo) -> Instrumenter:
         # Other compiles should not wait for this import.
         from anydev_clc.outputs.cpu.sanitizer.instrumenting import Instrumenter
 
-        sanitizer = Instrumenter(self.module, kernel, info)
-        checks.check_accesses(reporter, kernel, info)
-        sanitizer.add_calls()
-        return sanitizer
+        return Instrumenter(self.module, kernel, info)
 
     def _threads(self, flow: Flow, scheduled: bool) -> Threads:
         """Give independent threads the waits that they count on, and choose how to run them."""

@@ -55,6 +55,7 @@ class Accesses:
         targets = [self.reach(each) for each, how in self.how.items() if how & How.WRITE]
         targets += (sides[0] for sides in self.copies.values())
         self.written = {index for reach in targets for index in reach.objects}
+        self._writes_images = any(reach.elsewhere for reach in targets)
         if any(reach.anywhere for reach in targets):
             self.written = set(range(len(objects.listed)))
         checked = [each for each in single if self.is_checked(self.reach(each))]
@@ -121,6 +122,12 @@ class Accesses:
                     bits |= int((passing.partition("align ")[2] or "1").split()[0])
         return bits & -bits
 
+    def shared_writes(self) -> set[Instruction]:
+        """The instructions that may write memory which is not the work-item's own."""
+        targets = {each: self.reach(each) for each, how in self.how.items() if how & How.WRITE}
+        targets |= {each: sides[0] for each, sides in self.copies.items()}
+        return {each for each, reach in targets.items() if reach.objects or reach.anywhere}
+
     def is_checked(self, reach: Reach) -> bool:
         return any(self.gate(reach))
 
@@ -156,10 +163,11 @@ class Accesses:
             for each, how in self.how.items()
             if not self.objects.is_local(self.reach(each))
         )
+        lasting = PRINTF in callees or self._writes_images  # These could not be undone.
         return {
             "interleaves": publishes or polls or bool(callees & WAITS - GROUP_WAITS),
             "publishes": publishes,
-            "parallel": not (publishes or ordered or PRINTF in callees),
+            "parallel": not (publishes or ordered or lasting),
         }
 
 

@@ -12,7 +12,6 @@ from anydev_clc.ir.model import Block, Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import ACTIVE, BARRIER, GROUP_WAITS, SUB_GROUP_BARRIER, WAITS
 from anydev_clc.ir.types import I1, I32, I64, Type, Value, integer
-from anydev_clc.outputs.cpu import context
 from anydev_clc.outputs.cpu.sanitizer.accesses import COPIES, RELEASES, Accesses
 from anydev_clc.outputs.cpu.sanitizer.description import Description
 from anydev_clc.outputs.cpu.sanitizer.interface import (
@@ -98,8 +97,7 @@ class Instrumenter:
         out = self.out
         if call.callee in GROUP_WAITS:
             fences = call.operands[0] if call.callee == BARRIER else constant(I32, ALL_FENCES)
-            first = out.cast("zext", out.compare("eq", context.SLOT, 0), I64)
-            self.hooks.tell(out, "barrier", out.cast("zext", fences, I64), when=first)
+            self.hooks.leave_barrier(out, fences)
         elif call.callee in WAITS - {ACTIVE} and call.operands[0].type is I32:
             mask, site = out.cast("zext", call.operands[0], I64), self.description.site(call)
             orders = call.callee == SUB_GROUP_BARRIER

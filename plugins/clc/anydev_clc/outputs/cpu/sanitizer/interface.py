@@ -11,7 +11,7 @@ from enum import IntFlag
 from anydev_clc.ir.builder import Builder, constant
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import I8, I64, POINTER, VOID, Type, Value, integer
-from anydev_clc.outputs.cpu.context import FAULT
+from anydev_clc.outputs.cpu.context import FAULT, SLOT
 
 SUFFIX = "_sanitize_1"
 SITE_SHIFT, MOST_SITES = 11, 1 << 14
@@ -20,7 +20,7 @@ ALWAYS = 63
 DOUBT = 2
 ALL_FENCES = 3
 _FIELDS = (
-    *("now", "settled", "shared", "unit", "cells", "watched", "spoilt"),
+    *("now", "settled", "shared", "unit", "cells", "watched", "spoilt", "departed"),
     *("access", "copy", "fill", "use", "barrier", "meet", "fence", "stamps"),
 )
 _TEXT_BYTES = 1024
@@ -115,6 +115,12 @@ class Hooks:
 
         name = self._define(field, (FAULT, condition, *words), VOID, write)
         out.call(VOID, name, FAULT, when or constant(I64, 1), *arguments)
+
+    def leave_barrier(self, out: Builder, fences: Value) -> None:
+        """Tell the sanitizer of a barrier, if this work-item is the first to leave it."""
+        first = out.compare("ule", SLOT, _read(out, "departed"))
+        out.store(SLOT, _place(out, "departed"))
+        self.tell(out, "barrier", out.cast("zext", fences, I64), when=out.cast("zext", first, I64))
 
     def is_watched(self, out: Builder, objects: int, private: bool) -> Value:
         """A word that is not 0 if one of these objects needs checks, or private memory does."""

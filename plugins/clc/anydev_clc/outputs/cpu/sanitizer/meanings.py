@@ -9,9 +9,14 @@ from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import COMPARISONS, Instruction
 from anydev_clc.ir.spaces import Origins
 from anydev_clc.outputs.atomics import UPDATES
+from anydev_clc.outputs.cpu.hazards import may_spin
 from anydev_clc.outputs.cpu.sanitizer.interface import How
 
-_COPIES = ("phi", "bitcast", "freeze")
+_COPIES = (
+    *("phi", "bitcast", "freeze", "trunc", "zext", "lshr"),
+    *("extractelement", "insertelement", "shufflevector", "extractvalue"),
+)
+"""What may lie between a load and the guess of a swap, which may take only part of it."""
 
 
 class Meanings:
@@ -101,15 +106,12 @@ class Meanings:
     def _polls(self, access: Instruction) -> bool:
         """Tell whether a loop repeats an access at one address until its result changes."""
         flow = self._flow
-        after = self._followers(
-            access, lambda each: each.pure or each.op == "phi" or bool(each.callee)
-        )
-        branches = {self._labels[each] for each in after if each.op in ("br", "switch")}
-        body = flow.loops.get(flow.innermost.get(self._labels[access], ""), set())
-        if not body or self._moves_on(access, body):
+        if not (header := flow.innermost.get(self._labels[access])):
             return False
-        # A branch on it may only set a variable that ends the loop.
-        return not body.isdisjoint(branches)
+        body = flow.loops[header]
+        after = self._followers(access, lambda each: each.op != "load")
+        decides = any(each.op in ("br", "switch") and self._labels[each] in body for each in after)
+        return decides and not self._moves_on(access, body) and may_spin(flow, header)
 
     def _moves_on(self, access: Instruction, body: set[str]) -> bool:
         """Tell whether an access's address changes in each trip of its loop."""
