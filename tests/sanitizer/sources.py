@@ -42,7 +42,7 @@ def lines_of(text: str, kernel: str) -> dict[int, str]:
     while pending:
         if found := functions.pop(pending.pop(), None):
             lines.update(enumerate(found[0].split("\n"), text.count("\n", 0, found.start()) + 1))
-            pending += re.findall(r"(\w+)\(", found[0])
+            pending += re.findall(r"(\w+)[(<]", found[0])
     assert lines, f"no kernel {kernel}"
     return dict(sorted(lines.items()))
 

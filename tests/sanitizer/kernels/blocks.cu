@@ -97,7 +97,7 @@ extern "C" __global__ void device_array(int* out, const int* in) {
     int id = threadIdx.x, i = blockIdx.x * 64 + id, start = MENDED ? blockIdx.x * 64 : 0;
     staging[start + id] = in[i]; // fault
     __syncthreads();
-    out[i] = staging[start + 63 - id]; // fault
+    out[i] = staging[start + 63 - id];
 }
 
 __device__ unsigned next_slot;
