@@ -5,7 +5,7 @@ import pytest
 
 import anydev
 
-BLOCK_BARRIER, WARP_CALL = "only part of a block", "only part of a warp"
+BARRIER, WARP_CALL = "only part of a block", "only part of a warp"
 ALLOWED = {
     "if (i >= n) return; t[i] = i; __syncthreads(); x[i] = t[n - 1 - i];": 190,
     "if (i < 3 || i >= n) return; t[i] = 1; __syncthreads(); x[i] = t[n + 2 - i];": 17,
@@ -15,11 +15,11 @@ ALLOWED = {
     "if (i >= n) return; t[i] = 1; __syncwarp(); x[i] = t[i ^ 1] + __any_sync(~0, i);": 40,
 }
 REPORTED = {
-    "if (i < n) __syncthreads(); x[i] = 1;": BLOCK_BARRIER,
-    "if (i < n) { t[i] = 1; __syncthreads(); x[i] = t[0]; }": BLOCK_BARRIER,
-    "for (int k = 0; k < 4; k++) { if (i + k >= n) break; __syncthreads(); } x[i] = 1;": BLOCK_BARRIER,
-    "for (int k = 0; k < 4; k++) { if (i >= n) continue; __syncthreads(); }": BLOCK_BARRIER,
-    "for (int k = i; k < 4 * n; k += 64) __syncthreads();": BLOCK_BARRIER,
+    "if (i < n) __syncthreads(); x[i] = 1;": BARRIER,
+    "if (i < n) { t[i] = 1; __syncthreads(); x[i] = t[0]; }": BARRIER,
+    "for (int k = 0; k < 4; k++) { if (i + k >= n) break; __syncthreads(); } x[i] = 1;": BARRIER,
+    "for (int k = 0; k < 4; k++) { if (i >= n) continue; __syncthreads(); }": BARRIER,
+    "for (int k = i; k < 4 * n; k += 64) __syncthreads();": BARRIER,
     "if (i >= n) return; x[i] = __shfl_down_sync(~0, i, 4);": WARP_CALL,
     "if (i < n) __syncwarp(); x[i] = 1;": WARP_CALL,
     "if (i < n) __syncwarp(0xFF);": "does not name the caller, lane 8",

@@ -80,7 +80,8 @@ static void check(struct worker *w, uint64_t old, uint32_t lanes, uint64_t new,
         uint64_t other = with_lane(w, old, lane);
         if (w->plan.publishes && is_published(w, other)) continue;
         bool unfenced = group_of(w, old) == w->group && tick_of(w, old) < w->passed;
-        found(w, (struct finding){RACE, new, other, access->address, access->size, .detail = unfenced});
+        uint64_t detail = unfenced * UNFENCED | access->same * SAME_VALUE;
+        found(w, (struct finding){RACE, new, other, access->address, access->size, .detail = detail});
         *published = false;
         return;
     }

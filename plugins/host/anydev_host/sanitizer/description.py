@@ -61,6 +61,7 @@ class Description:
     Attributes:
         sites: For each number, a line and the index of the object that it reaches, if known.
         words: The language's words for reports.
+        independent: Its threads are scheduled as CUDA's are.
         traits: The fields of `struct plan` that every launch shares.
     """
 
@@ -70,6 +71,7 @@ class Description:
         self.objects = [Object(**each) for each in given["objects"]]
         self.sites: list[tuple[str, int | None]] = given["sites"]
         self.words: Mapping[str, str] = given["words"]
+        self.independent: bool = given["independent"]
         self.traits = {name: given[name] for name in ("interleaves", "publishes", "parallel")}
         self.traits["local_shift"] = given["cell"].bit_length() - 1
 

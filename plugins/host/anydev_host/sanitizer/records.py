@@ -10,7 +10,7 @@ from anydev.plugin import Launch
 SUB_GROUP_SIZE = 32
 _SITE_SHIFT = 11
 _MOST_TICK_BITS = 32
-WRITE, ATOMIC, FLAG, STRICT, VARIED = (1 << bit for bit in range(5))
+WRITE, ATOMIC, FLAG = 1, 2, 4
 
 
 class Record(NamedTuple):

@@ -14,15 +14,14 @@ from anydev_host.sanitizer.description import Description, Span
 from anydev_host.sanitizer.records import (
     ATOMIC,
     FLAG,
-    STRICT,
     SUB_GROUP_SIZE,
-    VARIED,
     WRITE,
     Record,
     Stamps,
 )
 
 _MARK = b"\x01"
+_UNFENCED, _SAME_VALUE = 1, 2
 _VERBS = ("reads it", "writes it", "reads it atomically", "updates it atomically")
 
 
@@ -95,8 +94,6 @@ class Reader:
         first, second = finding.other, finding.record
         place, other_place = self._place(finding), self._place(finding, first)
         verbs = [_VERBS[record.bits & (WRITE | ATOMIC)] for record in (first, second)]
-        if verbs == [_VERBS[WRITE]] * 2 and first.bits & (STRICT | VARIED):
-            verbs[0] += ", after an earlier read or write"
         if other_place != place:
             verbs[0] += f", as {other_place.rpartition(' in ')[0]}"
         return (
@@ -108,22 +105,29 @@ class Reader:
 
     def _advice(self, finding: _Finding) -> str:
         first, second, words = finding.other, finding.record, self.description.words
-        if first.group != second.group:
-            return (
-                f"They are in different {words['group']}s, which no barrier orders. Use atomics, a "
-                f"second launch, or {words['fence']} and then an atomic flag."
-            )
-        if finding.detail:
+        if finding.detail & _UNFENCED:
             flag = "CLK_LOCAL_MEM_FENCE" if finding.local else "CLK_GLOBAL_MEM_FENCE"
             return f"The barrier between them lacks {flag}."
-        advice = f"Nothing orders the two. Put {words['barrier']} between them, or use atomics."
-        if first.item // SUB_GROUP_SIZE != second.item // SUB_GROUP_SIZE:
-            return advice
-        volatile = ", even on volatile memory" * bool((first.bits | second.bits) & FLAG)
-        return (
-            f"{advice} The lanes of a {words['sub_group']} need not run in step{volatile}. If no "
-            f"other {words['sub_group']} takes part, {words['sub_group_barrier']} is enough."
-        )
+        advice = ""
+        if {record.bits & (WRITE | ATOMIC) for record in (first, second)} == {WRITE}:
+            advice = "They write different values, so check the index. "
+            if finding.detail & _SAME_VALUE:
+                advice = "They write one value, but the first follows a read or another value. "
+        if first.group != second.group:
+            return (
+                f"{advice}No barrier orders different {words['group']}s. Use atomics, a second "
+                f"launch, or {words['fence']} and then an atomic flag."
+            )
+        advice += f"Put {words['barrier']} between them, or use atomics."
+        volatile = bool((first.bits | second.bits) & FLAG)
+        near = first.item // SUB_GROUP_SIZE == second.item // SUB_GROUP_SIZE
+        if near and (volatile or self.description.independent):
+            advice += (
+                f" Lanes of one {words['sub_group']} need not run in step"
+                f"{', even on volatile memory' * volatile}; {words['sub_group_barrier']} orders "
+                "those alone."
+            )
+        return advice
 
     def _read(self, finding: _Finding) -> str:
         return f"{self._who(finding.record)}: uninitialised read of {self._place(finding)}"
@@ -132,7 +136,7 @@ class Reader:
         used = self._line(finding.other)
         where = f" The value is used at {used}." * (used != self._line(finding.record))
         return (
-            f"{self._read(finding)}. Nothing has written it, or only a copy of such bytes.{where}"
+            f"{self._read(finding)}. Nothing has written it, or it is a copy of such memory.{where}"
         )
 
     def _leaked(self, finding: _Finding) -> str:

@@ -37,6 +37,8 @@ struct finding {
     uint64_t record, other, address, size, local, detail;
 };
 
+enum { UNFENCED = 1, SAME_VALUE = 2 }; /* The `detail` of a race. */
+
 /* The cells of 4096 bytes of global memory. */
 struct page {
     uintptr_t start;

@@ -60,6 +60,7 @@ class Description:
             out.store(place, out.offset(_PLACES, index, I64))
         described = {
             "words": {word: getattr(reporter.dialect, word) for word in _WORDS},
+            "independent": reporter.dialect.independent,
             "objects": objects,
             "sites": list(self._sites),
             "cell": accesses.cell,

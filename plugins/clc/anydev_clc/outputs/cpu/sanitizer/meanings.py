@@ -67,7 +67,7 @@ class Meanings:
         return found
 
     def _of_atomic(self, atomic: Instruction) -> How:
-        how = How.ATOMIC if atomic.op == "load" else How.ATOMIC | How.WRITE
+        how = How.ATOMIC | How.WRITE.when(not _only_reads(atomic))
         after = self._followers(atomic, lambda _: True)
         swaps = atomic.op == "cmpxchg" or "xchg" in atomic.flags
         swaps = swaps and not atomic.operands[1].name.startswith("%")
@@ -124,3 +124,10 @@ class Meanings:
                 seen.add(each.name)
                 pending += (value.name for value in each.operands)
         return False
+
+
+def _only_reads(atomic: Instruction) -> bool:
+    """Kernels that have no atomic load add 0, or swap a value for itself."""
+    if atomic.op == "atomicrmw":
+        return atomic.flags[-1] in ("add", "or") and atomic.operands[1].integer == 0
+    return atomic.op == "load" or atomic.operands[1] == atomic.operands[2]
