@@ -142,3 +142,74 @@ extern "C" __global__ void count_after_return(int* out, const int* in, int n) {
     int odd = __syncthreads_count(i < n && in[i] % 2); // fault
     if (threadIdx.x == 0) out[blockIdx.x] = odd;
 }
+
+// The reader takes the data before it has seen the flag.
+extern "C" __global__ void read_before_the_flag(volatile int* sums, const int* in, int* ready) {
+    if (threadIdx.x != 0) return;
+    int block = blockIdx.x, earlier = 0;
+    if (block > 0) {
+        if (!MENDED) earlier = sums[block - 1]; // fault
+        while (atomicAdd(&ready[block - 1], 0) == 0) {}
+        __threadfence();
+        if (MENDED) earlier = sums[block - 1];
+    }
+    sums[block] = earlier + sum_of_block(in); // fault
+    __threadfence();
+    atomicExch(&ready[block], 1);
+}
+
+// Two blocks wait for the first, and not for each other.
+extern "C" __global__ void wait_for_the_wrong_block(volatile int* total, const int* in, int* ready) {
+    if (threadIdx.x != 0) return;
+    while (blockIdx.x > 0 && atomicAdd(&ready[MENDED ? blockIdx.x - 1 : 0], 0) == 0) {}
+    __threadfence();
+    *total += sum_of_block(in); // fault
+    __threadfence();
+    atomicExch(&ready[blockIdx.x], 1);
+}
+
+// Tickets and fences order nothing unless a block acts on its ticket.
+extern "C" __global__ void ticket_ignored(int* total, const int* in, int* done, int* tickets) {
+    if (threadIdx.x != 0) return;
+    tickets[blockIdx.x] = atomicAdd(done, 0);
+    __threadfence();
+    if (MENDED) atomicAdd(total, sum_of_block(in));
+    else *total += sum_of_block(in); // fault
+    __threadfence();
+    atomicAdd(done, 1);
+}
+
+// One block skips the lock.
+extern "C" __global__ void reader_without_lock(int* total, const int* in, int* lock, int* seen) {
+    if (threadIdx.x != 0) return;
+    bool adds = blockIdx.x != 2;
+    if (MENDED || adds) while (atomicCAS(lock, 0, 1) != 0) {}
+    __threadfence();
+    if (adds) *(volatile int*)total += sum_of_block(in); // fault
+    else *seen = *(volatile int*)total; // fault
+    __threadfence();
+    if (MENDED || adds) atomicExch(lock, 0);
+}
+
+extern "C" __global__ void read_only_load(int* data) {
+    int i = blockIdx.x * 64 + threadIdx.x;
+    int value = __ldg(&data[i ^ 32]); // fault
+#if MENDED
+    __syncthreads();
+#endif
+    data[i] = value; // fault
+}
+
+extern "C" __global__ void buffer_from_the_heap(int* out, const int* in) {
+    __shared__ int* room;
+    int id = threadIdx.x, i = blockIdx.x * 64 + id;
+    if (id == 0) room = (int*)malloc(64 * sizeof(int));
+    __syncthreads();
+    room[id] = in[i]; // fault
+#if MENDED
+    __syncthreads();
+#endif
+    out[i] = room[63 - id]; // fault
+    __syncthreads();
+    if (id == 0) free(room);
+}

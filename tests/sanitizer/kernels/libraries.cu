@@ -1,6 +1,7 @@
 // Faults with cooperative groups and CUB, and correct uses of them.
 
 #include <cooperative_groups.h>
+#include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
@@ -81,4 +82,42 @@ extern "C" __global__ void cub_ragged_sum(int* out, const int* in, int n) {
     int i = blockIdx.x * 64 + threadIdx.x;
     int sum = Reduce(room).Sum(i < n ? in[i] : 0, min(64, n - (int)blockIdx.x * 64));
     if (threadIdx.x == 0) out[blockIdx.x] = sum;
+}
+
+extern "C" __global__ void use_before_the_wait(int* out, const int* in) {
+    __shared__ int tile[64];
+    cg::thread_block block = cg::this_thread_block();
+    cg::memcpy_async(block, tile, in + blockIdx.x * 64, sizeof(tile)); // fault
+    if (MENDED) cg::wait(block);
+    out[blockIdx.x * 64 + threadIdx.x] = tile[63 - threadIdx.x]; // fault
+    if (!MENDED) cg::wait(block);
+}
+
+// Both warps use the storage of one.
+extern "C" __global__ void warps_share_storage(int* out, const int* in) {
+    __shared__ int slots[2][32];
+    auto warp = cg::tiled_partition<32>(cg::this_thread_block());
+    int i = blockIdx.x * 64 + threadIdx.x, *mine = slots[MENDED ? warp.meta_group_rank() : 0];
+    mine[warp.thread_rank()] = in[i]; // fault
+    warp.sync();
+    out[i] = mine[31 - warp.thread_rank()];
+}
+
+extern "C" __global__ void cub_sum_twice(int* out, const int* in) {
+    using Reduce = cub::BlockReduce<int, 64>;
+    __shared__ Reduce::TempStorage room;
+    int mine = in[blockIdx.x * 64 + threadIdx.x], first = Reduce(room).Sum(mine);
+    __syncthreads();
+    int second = Reduce(room).Sum(2 * mine);
+    if (threadIdx.x == 0) out[blockIdx.x] = first + second;
+}
+
+extern "C" __global__ void cub_scan_twice(int* out, const int* in) {
+    using Scan = cub::BlockScan<int, 64>;
+    __shared__ Scan::TempStorage room;
+    int i = blockIdx.x * 64 + threadIdx.x, once, twice;
+    Scan(room).InclusiveSum(in[i], once);
+    __syncthreads();
+    Scan(room).InclusiveSum(once, twice);
+    out[i] = twice;
 }

@@ -113,3 +113,50 @@ kernel void store_halves(global half* out, global const float* in) {
     int i = get_global_id(0);
     vstore_half(in[i], MENDED ? i : get_local_id(0), out); // fault
 }
+
+/* A barrier does not wait for a copy. */
+kernel void barrier_for_a_wait(global int* out, global const int* in) {
+    local int tile[64];
+    event_t copied = async_work_group_copy(tile, in + 64 * get_group_id(0), 64, 0); // fault
+    if (MENDED) wait_group_events(1, &copied);
+    else barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = tile[63 - get_local_id(0)]; // fault
+    if (!MENDED) wait_group_events(1, &copied);
+}
+
+kernel void wait_for_the_other_copy(global int* out, global const int* in) {
+    local int first[64], second[64];
+    event_t events[2];
+    events[0] = async_work_group_copy(first, in, 64, 0);
+    events[1] = async_work_group_copy(second, in + 64, 64, 0); // fault
+    wait_group_events(1 + MENDED, events);
+    out[get_global_id(0)] = first[get_local_id(0)] + second[get_local_id(0)]; // fault
+    if (!MENDED) wait_group_events(1, events + 1);
+}
+
+/* Waiting for a copy says nothing of the work-items' own writes. */
+kernel void wait_for_a_barrier(global int* out, global const int* in) {
+    local int tile[64], own[64];
+    event_t copied = async_work_group_copy(tile, in, 64, 0);
+    own[get_local_id(0)] = in[get_global_id(0)]; // fault
+    wait_group_events(1, &copied);
+#if MENDED
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    out[get_global_id(0)] = tile[0] + own[63 - get_local_id(0)]; // fault
+}
+
+kernel void copy_never_awaited(global int* out, global const int* in) {
+    local int tile[64];
+    tile[get_local_id(0)] = in[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    event_t copied = async_work_group_copy(out + 64 * get_group_id(0), tile, 64, 0); // fault
+    if (MENDED) wait_group_events(1, &copied);
+}
+
+/* A builtin's second result goes to one shared variable. */
+kernel void result_through_a_pointer(global float* out, global const float* in) {
+    local float wholes[64];
+    local float* mine = wholes + (MENDED ? get_local_id(0) : 0);
+    out[get_global_id(0)] = fract(in[get_global_id(0)] + 0.5f, mine); // fault
+}
