@@ -23,8 +23,8 @@ INLINE uint64_t changed(struct worker *w, uint64_t *place, uint64_t cell, const 
     if (!(cell >> SITE_SHIFT))
         cell |= record;
     else if (own && kind == WRITE)
-        cell = record | (cell & (CELL_BITS | STRICT | VARIED)) |
-               (cell & WRITE && access->same ? 0 : STRICT | VARIED);
+        cell = record | (cell & CELL_BITS) |
+               (cell & WRITE && access->same ? cell & (STRICT | VARIED) : STRICT);
     else if (!(own && kind == READ))
         cell = add_record(w, place, cell, &(struct access[]){*access}[0]);
     cell |= history_of[kind];
@@ -139,7 +139,7 @@ INLINE uint64_t changed_at_once(const struct worker *w, uint64_t cell, uint64_t 
     if (cell & MANY) return (cell & HISTORY) == use && kind != WRITE ? cell : 0;
     if (cell - w->head.now < w->head.unit && !(cell & ATOMIC_READ)) {
         if (kind == READ) return cell | use;
-        if (kind == WRITE && !(cell & WRITE)) return record | (cell & CELL_BITS) | STRICT | VARIED;
+        if (kind == WRITE && !(cell & WRITE)) return record | (cell & CELL_BITS) | STRICT;
     }
     bool recent = cell >= w->head.shared && group_of(w, cell) == w->group;
     return recent && (cell & KIND) == kind && kind != WRITE ? cell : 0;

@@ -65,40 +65,40 @@ uint64_t copy_cell(struct worker *w, uint64_t *place, uint64_t cell) {
     return pack(w, records, unpack(w, cell, false, false, records), false) | (cell & CELL_BITS & ~LIST);
 }
 
+/* Writes of one value do not race, so a write cannot stand for all that came before it. Such a
+   record is kept, with both of these bits, for later writes of the same value. */
+enum : uint64_t { OVERWRITTEN = STRICT | VARIED };
+static bool is_overwritten(uint64_t record) { return (record & OVERWRITTEN) == OVERWRITTEN; }
+
 static bool conflict(const struct worker *w, uint64_t old, uint64_t new, bool same) {
     uint64_t a = old & KIND, b = new & KIND;
+    if (is_overwritten(old) && !same) return false;
     if (a == WRITE && b == WRITE)
         return !same || old & STRICT || (old & VARIED && group_of(w, old) != w->group);
     if (a == WRITE || b == WRITE) return !(old & new & FLAG);
     return a + b == ATOMIC_WRITE && (a == READ || b == READ);
 }
 
-static void check(struct worker *w, uint64_t old, uint32_t lanes, uint64_t new,
-                  const struct access *access, bool *published) {
-    *published = true;
+/* Reports a race with one of these lanes, or returns true if flags order them all. */
+static bool check(struct worker *w, uint64_t old, uint32_t lanes, uint64_t new,
+                  const struct access *access) {
     EACH_LANE(lane, lanes) {
         uint64_t other = with_lane(w, old, lane);
         if (w->plan.publishes && is_published(w, other)) continue;
         bool unfenced = group_of(w, old) == w->group && tick_of(w, old) < w->passed;
         uint64_t detail = unfenced * UNFENCED | access->same * SAME_VALUE;
         found(w, (struct finding){RACE, new, other, access->address, access->size, .detail = detail});
-        *published = false;
-        return;
+        return false;
     }
+    return true;
 }
 
 /* Whether a later access that races with an old one, which is ordered before a new one, also races
    with the new one. */
-static bool replaces(uint64_t new, uint64_t old) {
+static bool replaces(uint64_t new, uint64_t old, bool same) {
     uint64_t a = old & KIND, b = new & KIND;
-    return b == WRITE || a == b || (b == ATOMIC_WRITE && a == ATOMIC_READ);
-}
-
-/* What a write must remember of a record that it replaces, since writes of one value do not race. */
-static uint64_t inherited(const struct worker *w, uint64_t old, bool own, bool same) {
-    uint64_t marks = (old & KIND) == WRITE && same ? old & (STRICT | VARIED) : STRICT | VARIED;
-    if (own && tick_of(w, old) == tick_of(w, w->head.now)) return marks;
-    return w->plan.publishes ? 0 : marks & VARIED;
+    if (b == WRITE) return a == WRITE && same && !(old & STRICT);
+    return a == b || (b == ATOMIC_WRITE && a == ATOMIC_READ);
 }
 
 uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const struct access *access) {
@@ -107,35 +107,42 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
     uint64_t new = w->head.now | (uint32_t)access->how, kind = new & KIND, marks = 0;
     uint32_t me = own_lane(w, new);
     bool alone = access->local || w->last || w->parallel, needed = true, apart = false;
+    bool crowded = w->links[access->local].all.count > CROWDED;
     /* An atomic has seen those before it, so whoever draws the last ticket may reset the counter. */
     bool supersedes = kind == ATOMIC_WRITE && access->how & DECIDES;
 
     for (int i = 0; i < count; i++) {
         uint64_t old = records[i].record;
-        bool here = group_of(w, old) == w->group, near = same_warp(w, old, new);
-        bool own = near && records[i].lanes & me, published = false;
+        bool here = group_of(w, old) == w->group;
+        bool settled = here && tick_of(w, old) < (old & WRITE ? w->fenced[access->local] : w->passed);
+        if ((alone && settled) || (supersedes && old & ATOMIC_READ)) continue;
+        if (is_overwritten(old) && kind == WRITE && !access->same) continue;
         uint32_t unordered = unordered_lanes(w, old, records[i].lanes, access->local);
-        if (unordered && conflict(w, old, new, access->same))
-            check(w, old, unordered, new, access, &published);
-        if (published) unordered = 0;
-        if (kind == WRITE && unordered != records[i].lanes)
-            marks |= inherited(w, old, own, access->same);
-        if (replaces(new, old)) records[i].lanes = unordered;
-        if (!records[i].lanes || (supersedes && old & ATOMIC_READ)) continue;
-        if (alone && here && tick_of(w, old) < w->fenced[access->local]) continue;
+        if (unordered && conflict(w, old, new, access->same) && check(w, old, unordered, new, access))
+            unordered = 0;
 
-        if (kind == READ && (old & KIND) == WRITE && own && tick_of(w, old) == tick_of(w, new))
-            needed = false;
-        if ((old & KIND) == kind) {
+        bool just_before = same_warp(w, old, new) && records[i].lanes & me &&
+                           tick_of(w, old) == tick_of(w, new);
+        if (replaces(new, old, access->same)) {
+            if (kind == WRITE && unordered != records[i].lanes) marks |= old & VARIED;
+            if (!(records[i].lanes = unordered)) continue;
+        } else if (kind == WRITE && !unordered) {
+            if (just_before) marks |= STRICT;
+            else if (settled && !w->plan.publishes) marks |= VARIED;
+            else if (!crowded) records[kept] = records[i], records[kept++].record |= OVERWRITTEN;
+            continue;
+        }
+        if (kind == READ && (old & KIND) == WRITE && just_before) needed = false;
+        if ((old & KIND) == kind && !is_overwritten(old)) {
             apart |= alike >= 0 && !same_warp(w, old, records[alike].record);
             if (!w->plan.interleaves || (!here && !w->plan.publishes)) needed = false;
             alike = kept;
         }
         records[kept++] = records[i];
     }
-    new |= marks;
+    new |= marks & STRICT ? STRICT : marks;
     /* Only a barrier of the whole group orders the accesses of two sub-groups, and that of all. */
-    if (apart && (!w->plan.publishes || w->links[access->local].all.count > CROWDED)) needed = false;
+    if (apart && (!w->plan.publishes || crowded)) needed = false;
     for (int i = 0; needed && i < kept; i++)
         if (with_lane(w, records[i].record, 0) == with_lane(w, new, 0))
             records[i].lanes |= me, needed = false;
@@ -157,9 +164,12 @@ void shorten_lists(struct worker *w) {
         int count = unpack(w, cell, false, true, records), kept = 0;
         while (count--) {
             uint64_t record = with_lane(w, records[count].record, __builtin_ctz(records[count].lanes));
-            by_kind[record & KIND] = record | (by_kind[record & KIND] & VARIED);
+            uint64_t *best = &by_kind[record & KIND];
+            if (!(*best & OVERWRITTEN) || record & STRICT) *best = record;
+            if (is_overwritten(*best)) *best &= ~VARIED;
         }
-        if (by_kind[WRITE] && by_kind[READ]) by_kind[WRITE] |= VARIED, by_kind[READ] = 0;
+        if (by_kind[WRITE] && !(by_kind[WRITE] & STRICT) && by_kind[READ]) by_kind[WRITE] |= VARIED;
+        if (by_kind[WRITE]) by_kind[READ] = 0;
         for (uint64_t kind = 0; kind <= KIND; kind++)
             if (by_kind[kind]) records[kept++] = (struct link){by_kind[kind], own_lane(w, by_kind[kind])};
         *place = pack(w, records, kept, false) | (cell & CELL_BITS & ~LIST);

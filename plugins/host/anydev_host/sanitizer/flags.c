@@ -8,12 +8,16 @@
 
 struct node {
     uint64_t stamp;
-    uint32_t parents[2];                 /* Nodes count from 1, and parents are below children. */
-    uint32_t lanes;                      /* Those that passed this fence. A set has none. */
-    uint32_t passed, met_lanes, met_tick; /* What barriers had ordered before them. */
+    uint32_t parents[2];    /* Nodes count from 1, and parents are below children. */
+    uint32_t lanes;         /* Those that passed this fence. A set has none. */
+    uint32_t passed, floor; /* Lower ticks of the group, and of the sub-group, came before it. */
+    uint32_t view;          /* If not 0, the number of a `struct view` that has more. */
     uint32_t mark;
     bool beyond_group, sealed;
 };
+
+/* For each lane, the tick at which it last met the one that passed a fence. */
+struct view { uint32_t ticks[LANES]; };
 
 static struct node *node_at(const struct flags *flags, uint32_t number) {
     return (struct node *)flags->nodes.items + number - 1;
@@ -40,15 +44,19 @@ void pass_fence(struct worker *w, uint64_t beyond_group) {
     if (!w->plan.publishes) return;
     uint32_t id = item_of(w, w->head.now), count = w->flags.nodes.count;
     struct item *item = running(w);
+    const struct warp *warp = &w->warps[id / LANES];
+    struct view *view = warp->uneven ? append(&w->flags.views, sizeof *view) : NULL;
+    if (view) memcpy(view, warp->clocks[false][id % LANES], sizeof *view);
+    else if (warp->uneven) run_out(w);
     struct node new = {
         with_lane(w, w->head.now, 0), {item->known, item->published}, 1u << id % LANES,
-        w->passed, item->met_lanes, item->met_tick, .beyond_group = beyond_group,
+        w->passed, warp->floors[false], view ? w->flags.views.count : 0, .beyond_group = beyond_group,
     };
     /* Lanes that pass a fence one after the other share a node. */
     struct node *last = count ? node_at(&w->flags, count) : NULL;
-    if (last && last->lanes && !last->sealed && last->stamp == new.stamp &&
+    if (last && last->lanes && !last->sealed && last->stamp == new.stamp && last->floor == new.floor &&
         last->parents[0] == item->known && last->parents[1] == item->published &&
-        last->met_lanes == new.met_lanes && last->beyond_group == new.beyond_group)
+        last->view == new.view && last->beyond_group == new.beyond_group)
         last->lanes |= new.lanes, item->published = count;
     else
         item->published = add_node(w, new);
@@ -101,11 +109,11 @@ static bool covers(const struct worker *w, const struct node *node, uint64_t rec
     uint64_t group = group_of(w, record);
     if (!node->lanes || group_of(w, node->stamp) != group) return false;
     if (!node->beyond_group && group != w->group) return false;
-    uint32_t tick = tick_of(w, record), lane = 1u << item_of(w, record) % LANES;
+    uint32_t tick = tick_of(w, record), lane = item_of(w, record) % LANES;
     if (tick < node->passed) return true;
     if (!same_warp(w, record, node->stamp)) return false;
-    return (node->lanes & lane && tick <= tick_of(w, node->stamp)) ||
-           (node->met_lanes & lane && tick < node->met_tick);
+    if (tick < node->floor || (node->lanes >> lane & 1 && tick <= tick_of(w, node->stamp))) return true;
+    return node->view && tick < ((struct view *)w->flags.views.items)[node->view - 1].ticks[lane];
 }
 
 /* The frontier is a heap of the ancestors whose parents have not been looked at, highest first. */

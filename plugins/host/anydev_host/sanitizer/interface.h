@@ -18,7 +18,7 @@ enum : uint64_t {
     READ = 0, WRITE = 1, ATOMIC_READ = 2, ATOMIC_WRITE = 3, KIND = 3,
     FLAG = 1 << 2,    /* A volatile write, or an atomic that polls. These two do not race. */
     STRICT = 1 << 3,  /* Just before this write, the work-item read here or wrote another value. */
-    VARIED = 1 << 4,  /* Its group did so, at some time before. */
+    VARIED = 1 << 4,  /* Its group did so, before a barrier. */
     DEFINED = 1 << 5, /* This and the rest are the cell's own bits. Its bytes have been written. */
     LIST = 1 << 6,
     SITE_SHIFT = 11,

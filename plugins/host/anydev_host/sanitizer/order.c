@@ -66,13 +66,7 @@ static void meet(struct worker *w, uint64_t mask, uint64_t orders_writes, uint64
     for (uint64_t writes = 0; writes <= orders_writes; writes++)
         if (lanes == all) warp->floors[writes] = tick;
         else warp->uneven = true, merge_clocks(warp->clocks[writes], lanes, tick);
-
-    if (!w->plan.publishes) return;
-    share_knowledge(w, w->items + first, min(w->count - first, LANES), lanes);
-    EACH_LANE(lane, lanes) {
-        struct item *each = &w->items[first + lane];
-        each->met_lanes |= lanes, each->met_tick = tick;
-    }
+    if (w->plan.publishes) share_knowledge(w, w->items + first, min(w->count - first, LANES), lanes);
 }
 
 uint32_t unordered_lanes(const struct worker *w, uint64_t record, uint32_t lanes, bool local) {

@@ -30,8 +30,8 @@ static void free_worker(struct worker *w) {
     free_pages(w);
     void *owned[] = {
         w->local_cells, w->links[0].all.items, w->links[1].all.items, w->listed.items, w->warps,
-        w->items, w->flags.nodes.items, w->flags.frontier.items, w->flags.latest.pairs,
-        w->copies.pairs, w,
+        w->items, w->flags.nodes.items, w->flags.views.items, w->flags.frontier.items,
+        w->flags.latest.pairs, w->copies.pairs, w,
     };
     for (size_t i = 0; i < sizeof owned / sizeof *owned; i++) free(owned[i]);
 }

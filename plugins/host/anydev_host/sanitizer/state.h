@@ -63,13 +63,12 @@ struct warp {
 
 struct item {
     uint32_t known, published; /* Nodes of flags.c. */
-    uint32_t met_lanes, met_tick;
     uintptr_t locks[4], polled;
     uint64_t seen;
 };
 
 struct flags {
-    struct array nodes, frontier;
+    struct array nodes, views, frontier;
     struct table latest;
     uint32_t searched, search; /* The node that the frontier came from, and the mark that it left. */
 };
