@@ -128,7 +128,7 @@ bool all_written(uintptr_t start, size_t size) {
     take(&busy);
     FOR_OVERLAPS(o, start, size) {
         if (o.a->unwritten) FOR_WORDS(i, o) {
-            if (missing |= mask_of(&o, i) & ~load(o.a, i)) break;
+            if ((missing |= mask_of(&o, i) & ~load(o.a, i))) break;
         }
     }
     give(&busy);
