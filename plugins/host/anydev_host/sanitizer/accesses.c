@@ -22,7 +22,7 @@ INLINE uint64_t changed(struct worker *w, uint64_t *place, uint64_t cell, const 
     bool own = cell - w->head.now < w->head.unit && !(cell & (LIST | ATOMIC_READ));
     if (!(cell >> SITE_SHIFT))
         cell |= record;
-    else if (own && kind == WRITE)
+    else if (own && kind == WRITE && (access->local || !w->details))
         cell = record | (cell & CELL_BITS) |
                (cell & WRITE && access->same ? cell & (STRICT | VARIED) : STRICT);
     else if (!(own && kind == READ))
@@ -139,7 +139,7 @@ INLINE uint64_t changed_at_once(const struct worker *w, uint64_t cell, uint64_t 
     if (cell & MANY) return (cell & HISTORY) == use && kind != WRITE ? cell : 0;
     if (cell - w->head.now < w->head.unit && !(cell & ATOMIC_READ)) {
         if (kind == READ) return cell | use;
-        if (kind == WRITE && !(cell & WRITE)) return record | (cell & CELL_BITS) | STRICT;
+        if (kind == WRITE && !(cell & WRITE) && !w->details) return record | (cell & CELL_BITS) | STRICT;
     }
     bool recent = cell >= w->head.shared && group_of(w, cell) == w->group;
     return recent && (cell & KIND) == kind && kind != WRITE ? cell : 0;

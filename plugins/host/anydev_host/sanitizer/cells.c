@@ -86,7 +86,8 @@ static bool check(struct worker *w, uint64_t old, uint32_t lanes, uint64_t new,
         uint64_t other = with_lane(w, old, lane);
         if (w->plan.publishes && is_published(w, other)) continue;
         bool unfenced = group_of(w, old) == w->group && tick_of(w, old) < w->passed;
-        uint64_t detail = unfenced * UNFENCED | access->same * SAME_VALUE;
+        uint64_t detail = unfenced * UNFENCED | (access->same && !is_overwritten(old)) * SAME_VALUE;
+        if (is_in_transfer(w, old) || is_in_transfer(w, new)) detail = IN_TRANSFER;
         found(w, (struct finding){RACE, new, other, access->address, access->size, .detail = detail});
         return false;
     }
@@ -115,6 +116,7 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
         uint64_t old = records[i].record;
         bool here = group_of(w, old) == w->group;
         bool settled = here && tick_of(w, old) < (old & WRITE ? w->fenced[access->local] : w->passed);
+        if (w->transfers.count && is_in_transfer(w, old)) settled = false;
         if ((alone && settled) || (supersedes && old & ATOMIC_READ)) continue;
         if (is_overwritten(old) && kind == WRITE && !access->same) continue;
         uint32_t unordered = unordered_lanes(w, old, records[i].lanes, access->local);
@@ -127,8 +129,10 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
             if (kind == WRITE && unordered != records[i].lanes) marks |= old & VARIED;
             if (!(records[i].lanes = unordered)) continue;
         } else if (kind == WRITE && !unordered) {
-            if (just_before) marks |= STRICT;
-            else if (settled && !w->plan.publishes) marks |= VARIED;
+            bool brief = access->local || !w->details;
+            w->details -= !brief;
+            if (brief && just_before) marks |= STRICT;
+            else if (brief && settled && !w->plan.publishes) marks |= VARIED;
             else if (!crowded) records[kept] = records[i], records[kept++].record |= OVERWRITTEN;
             continue;
         }
@@ -168,8 +172,11 @@ void shorten_lists(struct worker *w) {
             if (!(*best & OVERWRITTEN) || record & STRICT) *best = record;
             if (is_overwritten(*best)) *best &= ~VARIED;
         }
-        if (by_kind[WRITE] && !(by_kind[WRITE] & STRICT) && by_kind[READ]) by_kind[WRITE] |= VARIED;
-        if (by_kind[WRITE]) by_kind[READ] = 0;
+        if (by_kind[WRITE] & STRICT) by_kind[READ] = 0;
+        if (by_kind[WRITE] && by_kind[READ]) {
+            if (w->details) w->details--;
+            else by_kind[WRITE] |= VARIED, by_kind[READ] = 0;
+        }
         for (uint64_t kind = 0; kind <= KIND; kind++)
             if (by_kind[kind]) records[kept++] = (struct link){by_kind[kind], own_lane(w, by_kind[kind])};
         *place = pack(w, records, kept, false) | (cell & CELL_BITS & ~LIST);

@@ -17,7 +17,7 @@ static void start_phase(struct worker *w) {
     uint64_t first = stamp(w, w->passed, 0), unit = w->head.unit, count = w->count;
     for (uint64_t item = 0, each = first; item < count; each += unit) w->head.stamps[item++] = each;
     w->head.now = first;
-    w->head.settled = stamp(w, w->fenced[true], 0);
+    settle(w);
     /* Unless work-items interleave, the first to read has finished before another writes. */
     w->head.shared = w->plan.interleaves ? UINT64_MAX : first;
 }
@@ -71,6 +71,7 @@ static void meet(struct worker *w, uint64_t mask, uint64_t orders_writes, uint64
 
 uint32_t unordered_lanes(const struct worker *w, uint64_t record, uint32_t lanes, bool local) {
     if (group_of(w, record) != w->group) return lanes;
+    if (w->transfers.count && is_in_transfer(w, record)) return lanes;
     uint32_t tick = tick_of(w, record), item = item_of(w, w->head.now);
     bool writes = record & WRITE;
     if (tick < (writes ? w->fenced[local] : w->passed)) return 0;

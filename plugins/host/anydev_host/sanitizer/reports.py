@@ -21,7 +21,7 @@ from anydev_host.sanitizer.records import (
 )
 
 _MARK = b"\x01"
-_UNFENCED, _SAME_VALUE = 1, 2
+_UNFENCED, _SAME_VALUE, _IN_TRANSFER = 1, 2, 4
 _VERBS = ("reads it", "writes it", "reads it atomically", "updates it atomically")
 
 
@@ -57,7 +57,7 @@ class Reader:
         finding = _Finding(kind, next(records), next(records), address, size, bool(local), detail)
         writers = (
             *(self._race, self._unwritten, self._leaked, self._mask, self._misaligned),
-            *(self._stalled, self._too_long, self._full),
+            *(self._stalled, self._unawaited, self._too_long, self._full),
         )
         return f"kernel '{self.launch.info.name}', {writers[kind - 1](finding)}"
 
@@ -105,6 +105,11 @@ class Reader:
 
     def _advice(self, finding: _Finding) -> str:
         first, second, words = finding.other, finding.record, self.description.words
+        if finding.detail & _IN_TRANSFER:
+            return (
+                "One is an asynchronous copy. What comes before it needs a barrier, and what comes "
+                "after needs wait_group_events with its event."
+            )
         if finding.detail & _UNFENCED:
             flag = "CLK_LOCAL_MEM_FENCE" if finding.local else "CLK_GLOBAL_MEM_FENCE"
             return f"The barrier between them lacks {flag}."
@@ -158,6 +163,12 @@ class Reader:
             f"{self._who(finding.record)}: it waits for {self._place(finding)}, which nothing "
             f"changes. Is a lock never released? Here {self.description.words['group']}s run in "
             "order, so none can wait for a later one"
+        )
+
+    def _unawaited(self, finding: _Finding) -> str:
+        return (
+            f"{self._who(finding.record)}: the group ends with no wait_group_events for this "
+            "asynchronous copy, which is a data race with whatever follows"
         )
 
     def _too_long(self, finding: _Finding) -> str:

@@ -2,6 +2,8 @@
 #include "lock.h"
 #include "state.h"
 
+enum { MOST_DETAILS = 1 << 18, FEWEST_IN_PARALLEL = 2048 };
+
 static bool is_doubt(const struct finding *finding) {
     return finding->kind == UNWRITTEN || finding->kind == LEAKED;
 }
@@ -31,7 +33,7 @@ static void free_worker(struct worker *w) {
     void *owned[] = {
         w->local_cells, w->links[0].all.items, w->links[1].all.items, w->listed.items, w->warps,
         w->items, w->flags.nodes.items, w->flags.views.items, w->flags.frontier.items,
-        w->flags.latest.pairs, w->copies.pairs, w,
+        w->flags.latest.pairs, w->copies.pairs, w->transfers.items, w,
     };
     for (size_t i = 0; i < sizeof owned / sizeof *owned; i++) free(owned[i]);
 }
@@ -42,7 +44,8 @@ static struct worker *new_worker(struct check *check) {
     if (!w) return NULL;
     w->check = check, w->plan = *plan, w->parallel = check->parallel;
     w->head.unit = 1ull << plan->item_shift, w->head.watched = plan->watched;
-    offer_accesses(&w->head), offer_order(&w->head);
+    offer_accesses(&w->head), offer_order(&w->head), offer_transfers(&w->head);
+    w->details = w->parallel ? 0 : MOST_DETAILS;
     w->count = plan->shape[3] * plan->shape[4] * plan->shape[5];
     w->local_size = plan->local_end - plan->local_start;
     w->private_size = plan->scratch - plan->local_end;
@@ -90,6 +93,7 @@ static int run_groups(const struct work *work, uint64_t first, uint64_t end, voi
     for (uint64_t group = first; group < end && !check->stopped; group++) {
         begin_group(w, group);
         failed |= plan->run(check->args, plan->shape, group, group + 1, scratch, w->head.text);
+        end_transfers(w, failed);
         bool searching = is_doubt(&w->finding) && !w->finding.local && plan->parallel;
         if (failed && (w->parallel || !searching)) check->stopped = true;
         shorten_lists(w);
@@ -127,8 +131,6 @@ static bool attempt(const struct plan *plan, void **args, bool parallel, char *f
     free(message), free(check);
     return !undone;
 }
-
-enum { FEWEST_IN_PARALLEL = 2048 };
 
 /* These two stand in for a kernel's own. The first argument is the plan. */
 EXPORT int32_t sanitizer_run(void **args, const uint64_t *, uint64_t, uint64_t, void *, char *fault) {

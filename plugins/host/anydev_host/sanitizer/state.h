@@ -33,11 +33,13 @@ struct plan {
 
 /* Read by reports.py. An address in local memory is given as an offset in the scratch memory. */
 struct finding {
-    enum : uint64_t { NOTHING, RACE, UNWRITTEN, LEAKED, MASK, MISALIGNED, STALLED, TOO_LONG, FULL } kind;
+    enum : uint64_t {
+        NOTHING, RACE, UNWRITTEN, LEAKED, MASK, MISALIGNED, STALLED, UNAWAITED, TOO_LONG, FULL
+    } kind;
     uint64_t record, other, address, size, local, detail;
 };
 
-enum { UNFENCED = 1, SAME_VALUE = 2 }; /* The `detail` of a race. */
+enum { UNFENCED = 1, SAME_VALUE = 2, IN_TRANSFER = 4 }; /* The `detail` of a race. */
 
 /* The cells of 4096 bytes of global memory. */
 struct page {
@@ -102,7 +104,11 @@ struct worker {
     struct item *items;
     struct flags flags;
     struct table copies; /* The origin of each private byte. */
+    struct array transfers; /* The asynchronous copies that nobody has waited for, oldest first. */
+    uint32_t begun[MOST_ITEMS];
+    bool transferred;
     uint64_t polls;
+    uint64_t details; /* How many more overwritten records to keep only so that a report can name them. */
     struct page *pages;
     struct chunk *chunks;
     char *room, *room_end;
@@ -163,6 +169,12 @@ void pass_fence(struct worker *, uint64_t beyond_group);
 uint64_t use_flag(struct worker *, uintptr_t address, uint64_t how);
 void share_knowledge(struct worker *, struct item *first, uint32_t count, uint32_t lanes);
 bool is_published(struct worker *, uint64_t record);
+
+/* transfers.c */
+void offer_transfers(struct head *);
+bool is_in_transfer(const struct worker *, uint64_t record);
+void settle(struct worker *);
+void end_transfers(struct worker *, bool failed);
 
 /* pages.c */
 struct page *new_page(struct worker *, uintptr_t address, uint32_t shift);

@@ -21,10 +21,15 @@ FOR(all) event_t async_work_group_strided_copy(
     SPACE V* to, const OTHER_SPACE V* from, size_t count, size_t stride, event_t event) {
     size_t width = get_local_size(0), area = width * get_local_size(1);
     size_t first = get_local_id(0) + get_local_id(1) * width + get_local_id(2) * area;
-    if (SANITIZES)
-        first = (first + 1) % (area * get_local_size(2));
+#if SANITIZES
+    first = (first + 1) % (area * get_local_size(2));
+    event = PRIMITIVE(event_t, "begin_transfer", (event_t), event);
+#endif
     for (size_t i = first; i < count; i += area * get_local_size(2))
         to[IS_LOCAL ? i : i * stride] = from[IS_LOCAL ? i * stride : i];
+#if SANITIZES
+    PRIMITIVE(void, "leave_transfer", (int), 0);
+#endif
     return event;
 }
 FOR(all) event_t async_work_group_copy(
@@ -33,6 +38,10 @@ FOR(all) event_t async_work_group_copy(
 }
 FOR(int) void wait_group_events(int count, private event_t* events) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#if SANITIZES
+    for (int i = 0; i < count; i++)
+        PRIMITIVE(void, "await_transfers", (event_t), events[i]);
+#endif
 }
 
 /* Only a hint, and the hardware's own prefetching does as well. */

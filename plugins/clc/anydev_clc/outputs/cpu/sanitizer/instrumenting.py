@@ -18,6 +18,7 @@ from anydev_clc.outputs.cpu.sanitizer.interface import (
     ALL_FENCES,
     NONE,
     SITE_SHIFT,
+    TRANSFERS,
     UPDATE,
     Hooks,
     How,
@@ -27,6 +28,7 @@ from anydev_clc.outputs.cpu.sanitizer.objects import Reach
 
 _MOST_INLINED = 600
 """The checks of more accesses would take LLVM longer than they save."""
+_TRANSFERS = {f"@anydev.{name}": name for name in TRANSFERS}
 _STOP = "@anydev.sanitize.stop"
 
 
@@ -56,7 +58,8 @@ class Instrumenter:
                     code += [each, *(phi for phi, _ in made)]
                 else:
                     self._before(each, checked)
-                    code += [*self._written(each), each]
+                    kept = self._transfer(each) if each.callee in _TRANSFERS else [each]
+                    code += [*self._written(each), *kept]
                     self._after(each)
                     code += self._written(each)
             block.instructions = code
@@ -102,6 +105,12 @@ class Instrumenter:
             mask, site = out.cast("zext", call.operands[0], I64), self.description.site(call)
             orders = call.callee == SUB_GROUP_BARRIER
             self.hooks.tell(out, "meet", mask, constant(I64, orders), constant(I64, site))
+
+    def _transfer(self, call: Instruction) -> list[Instruction]:
+        """Hand a call of one of `TRANSFERS` on, and return what then gives its result."""
+        event, site = self._as_word(call.operands[0]), constant(I64, self.description.site(call))
+        event = self.hooks.transfer(self.out, _TRANSFERS[call.callee], event, site)
+        return [Instruction("inttoptr", call.name, call.type, [event])] if call.name else []
 
     def _stop_unless_none(self, origins: list[Value], user: Instruction) -> None:
         if origins:

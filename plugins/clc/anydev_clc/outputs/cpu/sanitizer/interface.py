@@ -19,9 +19,12 @@ ALWAYS = 63
 """The bit of `watched` that is always set."""
 DOUBT = 2
 ALL_FENCES = 3
+TRANSFERS = ("begin_transfer", "leave_transfer", "await_transfers")
+"""The library's asynchronous copies call these as primitives."""
 _FIELDS = (
     *("now", "settled", "shared", "unit", "cells", "watched", "spoilt", "departed"),
-    *("access", "copy", "fill", "use", "barrier", "meet", "fence", "stamps"),
+    *("access", "copy", "fill", "use", "barrier", "meet", "fence"),
+    *(*TRANSFERS, "stamps"),
 )
 _TEXT_BYTES = 1024
 _STRICT, _DEFINED, _LIST = 1 << 3, 1 << 5, 1 << 6
@@ -121,6 +124,20 @@ class Hooks:
         first = out.compare("ule", SLOT, _read(out, "departed"))
         out.store(SLOT, _place(out, "departed"))
         self.tell(out, "barrier", out.cast("zext", fences, I64), when=out.cast("zext", first, I64))
+
+    def transfer(self, out: Builder, field: str, event: Value, site: Value) -> Value:
+        """Call one of `TRANSFERS`, and return the event that the first gives."""
+        parameters = (Value(I64, "%event"), Value(I64, "%site"))
+
+        def write(body: Builder) -> None:
+            if field == TRANSFERS[0]:
+                body.do(f"ret {_call(body, field, *parameters, result=I64)}")
+            else:
+                _call(body, field, *parameters[: field == TRANSFERS[2]])
+                body.do("ret i64 0")
+
+        name = self._define(field, (FAULT, *parameters), I64, write)
+        return out.call(I64, name, FAULT, event, site)
 
     def is_watched(self, out: Builder, objects: int, private: bool) -> Value:
         """A word that is not 0 if one of these objects needs checks, or private memory does."""
