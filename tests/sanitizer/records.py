@@ -41,8 +41,9 @@ class Fault(Enum):
 class Empty:
     """An argument that is a buffer from `empty`."""
 
-    count: int
+    shape: Shape
     dtype: str = "int32"
+    scope: str = "global"
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Case:
         args: list[Any] = []
         for arg in self.args:
             if isinstance(arg, Empty):
-                args.append(dev.empty(arg.count, arg.dtype))
+                args.append(dev.empty(arg.shape, arg.dtype, arg.scope))
             elif isinstance(arg, Alias):
                 args.append(args[0][arg.start :])
             else:

@@ -1,4 +1,4 @@
-/* Faults that only OpenCL C can have: fence flags, async copies, `local` arguments and vstore. */
+/* Faults that only OpenCL C can have: fence flags, async copies, `local` arguments, images. */
 
 kernel void local_flag_for_global(global int* out, global const int* in, global int* scratch) {
     int i = get_global_id(0);
@@ -159,4 +159,19 @@ kernel void result_through_a_pointer(global float* out, global const float* in) 
     local float wholes[64];
     local float* mine = wholes + (MENDED ? get_local_id(0) : 0);
     out[get_global_id(0)] = fract(in[get_global_id(0)] + 0.5f, mine); // fault
+}
+
+/* Each work-item asks for its own element, but a copy is the whole group's. */
+kernel void copy_for_each_item(global int* out, global const int* in) {
+    local int tile[64];
+    int start = MENDED ? 0 : get_local_id(0), count = MENDED ? 64 : 1;
+    event_t copied = async_work_group_copy(tile + start, in + start, count, 0); // fault
+    wait_group_events(1, &copied);
+    out[get_global_id(0)] = tile[get_local_id(0)];
+}
+
+/* Two work-items fall on each pixel of the smaller image. */
+kernel void shrink_an_image(write_only image2d_t small, global const float* in) {
+    int i = get_global_id(0);
+    if (!MENDED || i % 2 == 0) write_imagef(small, (int2)(i % 64 / 2, i / 64), in[i]); // fault
 }
