@@ -40,6 +40,7 @@ nav:
       - PyTorch, CuPy and JAX: frameworks.md
       - CUDA C++ and HIP: cuda-cpp.md
       - Testing CUDA kernels without a GPU: cuda-testing.md
+      - Finding races and uninitialised reads: sanitize.md
       - Clusters: clusters.md
       - Tracing: tracing.md
       - Errors: errors.md
