@@ -83,8 +83,9 @@ TOOLS = (
         "cuda",
         ("cuda",),
         tuple(
-            (f"{_NVIDIA} device --tool {check}", "-lineinfo")
-            for check in ("racecheck", "initcheck", "synccheck", "memcheck")
+            (f"{_NVIDIA} device --tool {check}", options)
+            for check in ("racecheck", "initcheck", "synccheck", "memcheck --padding 1024")
+            for options in ("-lineinfo", "-G")
         ),
         r"=+ (?:\w+: Race reported|Uninitialized|Barrier error|Invalid |Out-of-range)",
     ),
@@ -145,7 +146,7 @@ def _output(command: list[str]) -> tuple[str, bool]:
 
 
 def _first_reports(tool: Tool, trials: Sequence[Trial], log: str) -> dict[str, str]:
-    """A report belongs to the kernel that it names, or else to the trial that started last."""
+    """A report belongs to the kernel that it names, or else to the trial that was running."""
     owners = {trial.case.name + checker_worker.suffix(trial): trial.id for trial in trials}
     reports: dict[str, str] = {}
     current = ""

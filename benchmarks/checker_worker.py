@@ -10,6 +10,7 @@ from __future__ import annotations
 import hashlib
 import re
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,13 @@ def run(trial: Trial, dev: anydev.Device, args: list[Any], options: str) -> str:
         return "raised"
 
 
+def drain(dev: anydev.Device) -> None:
+    """Get a launch's reports out of racecheck, which prints them only at the next launch."""
+    dev.compile("__global__ void nothing() {}", "cuda")["nothing"](grid=1, block=1)
+    dev.sync()
+    time.sleep(0.02)  # Another process prints them.
+
+
 def main(target: str, options: str, *ids: str) -> None:
     known, dev = {trial.id: trial for trial in trials()}, anydev.device(target)
     held = []  # A checker may take a buffer that is used again for one that has been written.
@@ -48,6 +56,8 @@ def main(target: str, options: str, *ids: str) -> None:
         print(f"\n@@ {name} start", flush=True)
         held.append(known[name].case.arguments(dev))
         outcome = run(known[name], dev, held[-1], options)
+        if outcome != "raised" and "gpu" in dev.features:
+            drain(dev)
         print(f"\n@@ {name} {outcome}", flush=True)
         if outcome == "raised" and "gpu" in dev.features:
             break  # The fault has lost the device.

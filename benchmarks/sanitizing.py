@@ -28,7 +28,6 @@ from run import line
 import anydev
 
 _TARGET, _ROUNDS = "host-sanitize", 3
-_IN_CUDA = ("saxpy", "reduction", "tiled_matmul", "histogram")
 _BUFFER_BYTES = 2**24
 
 
@@ -60,16 +59,22 @@ def run(only: Collection[str] = (), rounds: int = _ROUNDS) -> Iterator[Row]:
 def beside_host(only: Collection[str], rounds: int) -> Iterator[Row]:
     """At the sizes of the other benchmarks, where `host` takes milliseconds."""
     every = {problem.name: problem for problem in problems(gpu=False)}
-    in_cuda = [*(every[name].in_cuda() for name in _IN_CUDA), shuffling(every["reduction"])]
+    in_cuda = [problem.in_cuda() for problem in every.values()]
     for language, its in (("", every.values()), (", CUDA C++", in_cuda)):
         rows = []
         for problem in _picked(its, only):
-            times = medians({t: _prepare(t, problem) for t in (_TARGET, "host")}, rounds)
-            rows.append(Row(problem.name + language, _TARGET, "host", *times.values()))
+            rows.append(_against_host(problem, language, rounds))
             yield rows[-1]
         if len(rows) > 1:
             mean = geometric_mean(rows, "host", 30)
             yield replace(mean, work=mean.work + language)
+    for problem in _picked([shuffling(every["reduction"])], only):
+        yield _against_host(problem, ", CUDA C++", rounds)
+
+
+def _against_host(problem: Problem, language: str, rounds: int) -> Row:
+    times = medians({target: _prepare(target, problem) for target in (_TARGET, "host")}, rounds)
+    return Row(problem.name + language, _TARGET, "host", *times.values())
 
 
 def beside_oclgrind(only: Collection[str], rounds: int) -> Iterator[Row]:

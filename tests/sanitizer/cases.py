@@ -126,7 +126,6 @@ UNINITIALISED = (
 )
 
 BARRIERS = (
-    Case("return_before_barrier", (*EACH, 100), RAGGED[ID ^ 1], BARRIER),
     Case("barrier_inside_the_test", PER_GROUP, SUMS, BARRIER),
     Case("barrier_in_each_branch", EACH, np.where(ID & 32, -X, X)[ID ^ 32], BARRIER),
     Case("barrier_in_a_strided_loop", (*EACH, 100), RAGGED[ID ^ 1], BARRIER, grid=1),
@@ -173,6 +172,7 @@ OPENCL_ONLY = (
     Case("wait_for_a_barrier", EACH, X[0] + REVERSED, LOCAL, "own[*]"),
     Case("copy_never_awaited", EACH, X, COPY),
     Case("result_through_a_pointer", (FOUT, F), FOUT + 0.5, LOCAL, "wholes[0]"),
+    Case("return_before_barrier", (*EACH, 100), RAGGED[ID ^ 1], BARRIER),
     Case("copy_by_one_item", PER_GROUP, X[::64], BARRIER),
     Case("copy_for_each_item", EACH, X[ID % 64], COPY),
     Case("shrink_an_image", (Empty((2, 32), "float32", "image2d"), F), F[::2], WITHIN, "small"),
@@ -223,7 +223,7 @@ BLOCKS = (
     Case("ticket_ignored", (ONE, WIDE, ONE, FOUR), WIDE_TOTAL, FENCE, "total[0]", grid=4),
     Case("reader_without_lock", (ONE, WIDE, ONE, ONE), WIDE_TOTAL - WIDE_SUMS[2], FENCE, "total[0]",
          grid=4),
-    Case("read_only_load", (X,), X[ID ^ 32], WITHIN, "data[*]"),
+    Case("load_with_a_hint", (X,), X[ID ^ 32], WITHIN, "data[*]"),
     Case("buffer_from_the_heap", EACH, REVERSED, WITHIN),
     Case("atomic_for_one_block", (ONE, X), TOTAL, BETWEEN, "total[0]"),
     Case("device_array", EACH, REVERSED, BETWEEN, "staging[*]"),
@@ -232,7 +232,6 @@ BLOCKS = (
     Case("overlapping_views", (X[:65], Alias(1)), np.append(X[1:65], X[64]), WITHIN, "out[*]", 1),
     Case("copy_too_much", (zeros(260, "int8"), X), np.append(X[:64], np.int32(0)).view("int8"),
          WITHIN, "out[*]", grid=1),
-    Case("count_after_return", (*PER_GROUP, 100), (RAGGED % 2).reshape(2, 64).sum(1), BARRIER),
 )
 
 LIBRARIES = (
@@ -289,6 +288,8 @@ CORRECT_CUDA = (
     Case("halves_apart", EACH, np.where(ID & 16, X, -X)[ID ^ 15]),
     Case("pass_along_lanes", PER_GROUP, X[:2]),
     Case("short_last_warp", (zeros(96), X), X[ID ^ 15][:96], block=48),
+    Case("return_before_barrier", (*EACH, 100), RAGGED[ID ^ 1]),
+    Case("count_after_return", (*PER_GROUP, 100), (RAGGED % 2).reshape(2, 64).sum(1)),
     Case("count_by_matching", BINS, COUNTS, grid=1),
 )
 # fmt: on

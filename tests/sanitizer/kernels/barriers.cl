@@ -1,14 +1,5 @@
 /* Barriers that only part of a group reaches, and accesses out of bounds. */
 
-kernel void return_before_barrier(global int* out, global const int* in, int n) {
-    local int tile[64];
-    int id = get_local_id(0), i = get_global_id(0);
-    if (!MENDED && i >= n) return;
-    if (i < n) tile[id] = in[i];
-    barrier(CLK_LOCAL_MEM_FENCE); // fault
-    if (i < n) out[i] = tile[id ^ 1];
-}
-
 kernel void barrier_inside_the_test(global int* out, global const int* in) {
     local int partial[64];
     int id = get_local_id(0);

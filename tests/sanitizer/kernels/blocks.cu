@@ -136,13 +136,6 @@ extern "C" __global__ void copy_too_much(char* out, const int* in) {
     memcpy(out + 4 * i, record, MENDED ? 4 : 6); // fault
 }
 
-extern "C" __global__ void count_after_return(int* out, const int* in, int n) {
-    int i = blockIdx.x * 64 + threadIdx.x;
-    if (!MENDED && i >= n) return;
-    int odd = __syncthreads_count(i < n && in[i] % 2); // fault
-    if (threadIdx.x == 0) out[blockIdx.x] = odd;
-}
-
 // The reader takes the data before it has seen the flag.
 extern "C" __global__ void read_before_the_flag(volatile int* sums, const int* in, int* ready) {
     if (threadIdx.x != 0) return;
@@ -191,9 +184,9 @@ extern "C" __global__ void reader_without_lock(int* total, const int* in, int* l
     if (MENDED || adds) atomicExch(lock, 0);
 }
 
-extern "C" __global__ void read_only_load(int* data) {
+extern "C" __global__ void load_with_a_hint(int* data) {
     int i = blockIdx.x * 64 + threadIdx.x;
-    int value = __ldg(&data[i ^ 32]); // fault
+    int value = __ldcg(&data[i ^ 32]); // fault
 #if MENDED
     __syncthreads();
 #endif

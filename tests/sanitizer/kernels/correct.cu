@@ -224,3 +224,20 @@ extern "C" __global__ void count_by_matching(int* out, const int* in) {
     __syncthreads();
     if (threadIdx.x < 16) out[lane] = bins[0][lane] + bins[1][lane];
 }
+
+// Unlike in OpenCL C, nobody waits for a thread that has returned.
+extern "C" __global__ void return_before_barrier(int* out, const int* in, int n) {
+    __shared__ int tile[64];
+    int i = blockIdx.x * 64 + threadIdx.x;
+    if (i >= n) return;
+    tile[threadIdx.x] = in[i];
+    __syncthreads();
+    out[i] = tile[threadIdx.x ^ 1];
+}
+
+extern "C" __global__ void count_after_return(int* out, const int* in, int n) {
+    int i = blockIdx.x * 64 + threadIdx.x;
+    if (i >= n) return;
+    int odd = __syncthreads_count(in[i] % 2);
+    if (threadIdx.x == 0) out[blockIdx.x] = odd;
+}

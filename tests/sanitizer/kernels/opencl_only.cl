@@ -175,3 +175,13 @@ kernel void shrink_an_image(write_only image2d_t small, global const float* in) 
     int i = get_global_id(0);
     if (!MENDED || i % 2 == 0) write_imagef(small, (int2)(i % 64 / 2, i / 64), in[i]); // fault
 }
+
+/* CUDA C++ allows this: see correct.cu. */
+kernel void return_before_barrier(global int* out, global const int* in, int n) {
+    local int tile[64];
+    int id = get_local_id(0), i = get_global_id(0);
+    if (!MENDED && i >= n) return;
+    if (i < n) tile[id] = in[i];
+    barrier(CLK_LOCAL_MEM_FENCE); // fault
+    if (i < n) out[i] = tile[id ^ 1];
+}
