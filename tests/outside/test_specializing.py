@@ -25,6 +25,12 @@ def specialized(kernel, arguments, block):
     return special, [value for each, value in pairs if each.name not in values]
 
 
+def specialize_launch(placed):
+    kernel, rest = specialized(placed.kernel, placed.arguments, placed.launch.block)
+    placed.kernel = lambda *_, **shape: kernel(*rest, **shape)
+    return placed
+
+
 class SpecializedRun(Run):
     def launch(self, kernel, arguments, **shape):
         special, rest = specialized(kernel, arguments, shape["block"])
@@ -38,9 +44,7 @@ def test_opencl_c(name, target):
     if name in MISCOMPILED and "intel" in target:
         program = replace(launch.program, options=(*launch.program.options, "-cl-opt-disable"))
         launch = replace(launch, program=program)
-    ours = OnAnydev(launch, target)
-    kernel, rest = specialized(ours.kernel, ours.arguments, launch.block)
-    ours.kernel = lambda *_, **shape: kernel(*rest, **shape)
+    ours = specialize_launch(OnAnydev(launch, target))
     assert_same_results(ours, OnAnydev(CASES[name](), "host"))
 
 

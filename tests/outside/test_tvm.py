@@ -8,7 +8,13 @@ import pytest
 import anydev
 from outside.tvm_kernels import BLOCK, DTYPES, GENERATED, SHAPE, WEIGHTS
 
-TARGETS = ["host", "host-debug", "opencl-intel", pytest.param("cuda", marks=pytest.mark.gpu)]
+TARGETS = [
+    "host",
+    "host-debug",
+    "host-sanitize",
+    "opencl-intel",
+    pytest.param("cuda", marks=pytest.mark.gpu),
+]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,10 +32,10 @@ def _module(program: Program, device: anydev.Device) -> anydev.Module:
 
 
 class Run:
-    """What a case calls to launch kernels."""
+    """What a case calls to launch kernels. `edit` changes each source before it is compiled."""
 
-    def __init__(self, target: str, project: str) -> None:
-        self._device, self._project = anydev.device(target), project
+    def __init__(self, target: str, project: str, edit: Callable[[str], str] = str) -> None:
+        self._device, self._project, self._edit = anydev.device(target), project, edit
         self.written: list[Written] = []
 
     def launch(self, kernel: anydev.Kernel, arguments: list[Any], **shape: Any) -> None:
@@ -53,7 +53,8 @@ class Run:
         constants: Mapping[str, np.ndarray] | None = None,
     ) -> list[np.ndarray]:
         """Launch a kernel, and return its results. An array that is given twice is one buffer."""
-        module = _module(programs()[f"{self._project}/{program}"].for_launch(kernel), self._device)
+        chosen = programs()[f"{self._project}/{program}"].for_launch(kernel)
+        module = _module(replace(chosen, source=self._edit(chosen.source)), self._device)
         for name, values in (constants or {}).items():
             anydev.copy(module.globals[name], values.ravel())
         arrays = [each.start if isinstance(each, Result) else each for each in arguments]
