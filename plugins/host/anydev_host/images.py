@@ -26,6 +26,10 @@ class Image:
     def __int__(self) -> int:
         return self.header
 
+    @property
+    def pixels(self) -> int:
+        return self.header + _HEADER_ROOM
+
 
 @hookimpl
 def anydev_image_create(info: ImageInfo) -> Image:
@@ -64,7 +68,7 @@ def anydev_image_copy_box(
         info, z = side.handle.info, side.z if isinstance(side, ImageBox) else 0
         pitch = info.width * pixel
         start = (z * info.height + side.y) * pitch + side.x * pixel
-        return side.handle.header + _HEADER_ROOM + start, pitch, pitch * info.height
+        return side.handle.pixels + start, pitch, pitch * info.height
 
     memory.copy_box(device, stream, *place(dst), *place(src), row, area.height, depth)
 

@@ -79,16 +79,16 @@ static bool conflict(const struct worker *w, uint64_t old, uint64_t new, bool sa
     return a + b == ATOMIC_WRITE && (a == READ || b == READ);
 }
 
-/* Reports a race with one of these lanes, or returns true if flags order them all. */
+/* Describes a race with one of these lanes, or returns true if flags order them all. */
 static bool check(struct worker *w, uint64_t old, uint32_t lanes, uint64_t new,
-                  const struct access *access) {
+                  const struct access *access, struct finding *race) {
     EACH_LANE(lane, lanes) {
         uint64_t other = with_lane(w, old, lane);
         if (w->plan.publishes && is_published(w, other)) continue;
         bool unfenced = group_of(w, old) == w->group && tick_of(w, old) < w->passed;
         uint64_t detail = unfenced * UNFENCED | (access->same && !is_overwritten(old)) * SAME_VALUE;
         if (is_in_transfer(w, old) || is_in_transfer(w, new)) detail = IN_TRANSFER;
-        found(w, (struct finding){RACE, new, other, access->address, access->size, .detail = detail});
+        *race = (struct finding){RACE, new, other, access->address, access->size, .detail = detail};
         return false;
     }
     return true;
@@ -112,6 +112,8 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
     /* An atomic has seen those before it, so whoever draws the last ticket may reset the counter. */
     bool supersedes = kind == ATOMIC_WRITE && access->how & DECIDES;
 
+    struct finding race; /* With the latest record, whose value is the one in memory. */
+    race.kind = NOTHING;
     for (int i = 0; i < count; i++) {
         uint64_t old = records[i].record;
         bool here = group_of(w, old) == w->group;
@@ -120,7 +122,8 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
         if ((alone && settled) || (supersedes && old & ATOMIC_READ)) continue;
         if (is_overwritten(old) && kind == WRITE && !access->same) continue;
         uint32_t unordered = unordered_lanes(w, old, records[i].lanes, access->local);
-        if (unordered && conflict(w, old, new, access->same) && check(w, old, unordered, new, access))
+        if (unordered && conflict(w, old, new, access->same) &&
+            check(w, old, unordered, new, access, &race))
             unordered = 0;
 
         bool just_before = same_warp(w, old, new) && records[i].lanes & me &&
@@ -144,6 +147,7 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
         }
         records[kept++] = records[i];
     }
+    if (race.kind) found(w, race);
     new |= marks & STRICT ? STRICT : marks;
     /* Only a barrier of the whole group orders the accesses of two sub-groups, and that of all. */
     if (apart && (!w->plan.publishes || crowded)) needed = false;
@@ -164,6 +168,7 @@ void shorten_lists(struct worker *w) {
     for (uint64_t i = 0; i < w->listed.count; i++) {
         uint64_t *place = ((uint64_t **)w->listed.items)[i], cell = *place, by_kind[KIND + 1] = {0};
         if (!(cell & LIST)) continue;
+        if (w->details && w->details--) continue;
         struct link records[LONGEST];
         int count = unpack(w, cell, false, true, records), kept = 0;
         while (count--) {
@@ -172,11 +177,8 @@ void shorten_lists(struct worker *w) {
             if (!(*best & OVERWRITTEN) || record & STRICT) *best = record;
             if (is_overwritten(*best)) *best &= ~VARIED;
         }
-        if (by_kind[WRITE] & STRICT) by_kind[READ] = 0;
-        if (by_kind[WRITE] && by_kind[READ]) {
-            if (w->details) w->details--;
-            else by_kind[WRITE] |= VARIED, by_kind[READ] = 0;
-        }
+        if (by_kind[WRITE] && by_kind[READ] && !(by_kind[WRITE] & STRICT)) by_kind[WRITE] |= VARIED;
+        if (by_kind[WRITE]) by_kind[READ] = 0;
         for (uint64_t kind = 0; kind <= KIND; kind++)
             if (by_kind[kind]) records[kept++] = (struct link){by_kind[kind], own_lane(w, by_kind[kind])};
         *place = pack(w, records, kept, false) | (cell & CELL_BITS & ~LIST);

@@ -6,10 +6,10 @@ import ctypes
 import json
 from collections.abc import Mapping
 from ctypes import c_char_p, c_uint64, c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from anydev.plugin import Launch, LocalMemory, Region
+from anydev.plugin import ImageRegion, Launch, LocalMemory, Region
 
 _DYNAMIC, _STATICS, _PRIVATE = range(3)
 _MOST_PLACES = 1 << 14
@@ -79,8 +79,18 @@ class Description:
         """Return where each object lies, and the offsets of all local memory."""
         places = (c_uint64 * (_PRIVATE + 1 + len(self.objects)))()
         self._function(shape, places)
-        spans = [Span(each, *_extent(each, launch, places)) for each in self.objects]
+        spans = [_span(each, launch, places) for each in self.objects]
         return spans, range(places[_DYNAMIC], places[_PRIVATE])
+
+
+def _span(each: Object, launch: Launch, places: ctypes.Array[c_uint64]) -> Span:
+    given = None if each.parameter is None else launch.args[each.parameter]
+    if not isinstance(given, ImageRegion):
+        return Span(each, *_extent(each, launch, places))
+    info = given.handle.info
+    shape = [*(side for side in (info.depth, info.height) if side > 1), info.width]
+    pixels = replace(each, shape=shape, element=info.pixel_bytes)
+    return Span(pixels, given.handle.pixels, info.nbytes)
 
 
 def _extent(each: Object, launch: Launch, places: ctypes.Array[c_uint64]) -> tuple[int, int]:

@@ -7,14 +7,14 @@
 #include "state.h"
 
 struct node {
-    uint64_t stamp;
-    uint32_t parents[2];    /* Nodes count from 1, and parents are below children. */
-    uint32_t lanes;         /* Those that passed this fence. A set has none. */
-    uint32_t passed, floor; /* Lower ticks of the group, and of the sub-group, came before it. */
-    uint32_t view;          /* If not 0, the number of a `struct view` that has more. */
+    uint64_t stamp;      /* Below it are the bits that follow. */
+    uint32_t parents[2]; /* Nodes count from 1, and parents are below children. */
+    uint32_t lanes;      /* Those that passed this fence. A set has none. */
+    uint32_t passed;     /* The group's lower ticks came before it. */
+    uint32_t floor;      /* And the sub-group's. With HAS_VIEW, the index of a `struct view`. */
     uint32_t mark;
-    bool beyond_group, sealed;
 };
+enum : uint64_t { BEYOND_GROUP = 1, HAS_VIEW = 2, SEALED = 4 /* A flag has it, so it cannot grow. */ };
 
 /* For each lane, the tick at which it last met the one that passed a fence. */
 struct view { uint32_t ticks[LANES]; };
@@ -40,25 +40,36 @@ static uint32_t join(struct worker *w, uint32_t a, uint32_t b) {
     return add_node(w, (struct node){w->head.now, {low, high}});
 }
 
+static struct node fence_node(struct worker *w, uint32_t id, bool beyond_group) {
+    const struct warp *warp = &w->warps[id / LANES];
+    struct node node = {
+        with_lane(w, w->head.now, 0) | beyond_group * BEYOND_GROUP,
+        {w->items[id].known, w->items[id].published}, 1u << id % LANES, w->passed, warp->floors[false],
+    };
+    if (!warp->uneven) return node;
+    struct view *view = append(&w->flags.views, sizeof *view);
+    if (!view) return run_out(w), node;
+    for (int lane = 0; lane < LANES; lane++)
+        view->ticks[lane] = max(node.floor, warp->clocks[false][id % LANES][lane]);
+    node.stamp |= HAS_VIEW, node.floor = w->flags.views.count - 1;
+    return node;
+}
+
 void pass_fence(struct worker *w, uint64_t beyond_group) {
     if (!w->plan.publishes) return;
     uint32_t id = item_of(w, w->head.now), count = w->flags.nodes.count;
     struct item *item = running(w);
-    const struct warp *warp = &w->warps[id / LANES];
-    struct view *view = warp->uneven ? append(&w->flags.views, sizeof *view) : NULL;
-    if (view) memcpy(view, warp->clocks[false][id % LANES], sizeof *view);
-    else if (warp->uneven) run_out(w);
-    struct node new = {
-        with_lane(w, w->head.now, 0), {item->known, item->published}, 1u << id % LANES,
-        w->passed, warp->floors[false], view ? w->flags.views.count : 0, .beyond_group = beyond_group,
-    };
-    /* Lanes that pass a fence one after the other share a node. */
-    struct node *last = count ? node_at(&w->flags, count) : NULL;
-    if (last && last->lanes && !last->sealed && last->stamp == new.stamp && last->floor == new.floor &&
-        last->parents[0] == item->known && last->parents[1] == item->published &&
-        last->view == new.view && last->beyond_group == new.beyond_group)
+    struct node new = fence_node(w, id, beyond_group), *last = count ? node_at(&w->flags, count) : NULL;
+    bool open = last && last->lanes && !(last->stamp & SEALED) && last->parents[0] == item->known;
+    if (open && last->stamp == new.stamp && last->floor == new.floor &&
+        last->parents[1] == item->published) {
+        /* Lanes that pass a fence one after the other share a node. */
         last->lanes |= new.lanes, item->published = count;
-    else
+    } else if (open && item->published == count && last->lanes == new.lanes && beyond_group &&
+               tick_of(w, last->stamp) + 1 == tick_of(w, new.stamp)) {
+        /* So do the fences of one work-item, if no other has heard of the first. */
+        new.parents[1] = last->parents[1], *last = new;
+    } else
         item->published = add_node(w, new);
     w->head.now = w->head.stamps[id] = stamp(w, next_tick(w, tick_of(w, w->head.now)), id);
 }
@@ -95,12 +106,17 @@ uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
         pass_fence(w, true);
         how = (how & ~KIND) | ATOMIC_WRITE;
     }
-    uint64_t key = is_local(w, address) ? 1ull << 63 | w->group << 24 | (address - w->local) : address;
-    uint32_t old = look_up(&w->flags.latest, key);
+    bool publishes = how & WRITE && item->published;
+    if (!publishes && !(how & ACQUIRES)) return how;
+    bool in_scratch = address - w->scratch < w->plan.scratch;
+    uint32_t *place = in_scratch ? NULL : flag_at(w, address);
+    uint32_t old = place ? *place : in_scratch ? look_up(&w->flags.latest, address) : 0;
     if (how & ACQUIRES) item->known = join(w, item->known, old), how |= DECIDES;
-    if (how & WRITE && item->published) {
-        node_at(&w->flags, item->published)->sealed = true;
-        if (!put(&w->flags.latest, key, join(w, old, item->published))) run_out(w);
+    if (publishes) {
+        node_at(&w->flags, item->published)->stamp |= SEALED;
+        uint32_t new = join(w, old, item->published);
+        if (place) *place = new;
+        else if (!in_scratch || !put(&w->flags.latest, address, new)) run_out(w);
     }
     return how;
 }
@@ -108,12 +124,13 @@ uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
 static bool covers(const struct worker *w, const struct node *node, uint64_t record) {
     uint64_t group = group_of(w, record);
     if (!node->lanes || group_of(w, node->stamp) != group) return false;
-    if (!node->beyond_group && group != w->group) return false;
+    if (!(node->stamp & BEYOND_GROUP) && group != w->group) return false;
     uint32_t tick = tick_of(w, record), lane = item_of(w, record) % LANES;
     if (tick < node->passed) return true;
     if (!same_warp(w, record, node->stamp)) return false;
-    if (tick < node->floor || (node->lanes >> lane & 1 && tick <= tick_of(w, node->stamp))) return true;
-    return node->view && tick < ((struct view *)w->flags.views.items)[node->view - 1].ticks[lane];
+    if (node->lanes >> lane & 1 && tick <= tick_of(w, node->stamp)) return true;
+    const struct view *views = w->flags.views.items;
+    return tick < (node->stamp & HAS_VIEW ? views[node->floor].ticks[lane] : node->floor);
 }
 
 /* The frontier is a heap of the ancestors whose parents have not been looked at, highest first. */

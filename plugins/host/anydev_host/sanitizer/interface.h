@@ -70,9 +70,9 @@ struct head {
     void (*meet)(struct worker *, uint64_t mask, uint64_t orders_writes, uint64_t site);
     void (*fence)(struct worker *, uint64_t beyond_group);
     /* The first two are around a work-item's share of an asynchronous copy. It gets an event, unless
-       it gives one that is not 0. The last follows a barrier. */
-    uint64_t (*begin_transfer)(struct worker *, uint64_t event, uint64_t site);
-    void (*leave_transfer)(struct worker *);
+       it gives one that is not 0, and `arguments` is a hash of the others. The last follows a barrier. */
+    uint64_t (*begin_transfer)(struct worker *, uint64_t event, uint64_t arguments, uint64_t site);
+    void (*leave_transfer)(struct worker *, uint64_t unused);
     void (*await_transfers)(struct worker *, uint64_t event);
     uint64_t stamps[MOST_ITEMS]; /* By local id. The kernel copies one to `now` to run that item. */
 };

@@ -100,11 +100,18 @@ struct page *new_page(struct worker *w, uintptr_t address, uint32_t shift) {
         for (uint32_t at = 0; at < PAGE; at += 1 << shift)
             cells[at >> shift] = (bits[at / 8] >> at % 8 & 1) * DEFINED;
     if (before) memcpy(before, (char *)start, PAGE);
-    *page = (struct page){start, cells, shift, false, before, w->pages};
+    *page = (struct page){start, cells, shift, false, before, .next = w->pages};
     struct page *there = publish(place, page);
     if (there == page) w->pages = page;
     else w->spare[shift] = cells;
     return there;
+}
+
+uint32_t *flag_at(struct worker *w, uintptr_t address) {
+    struct page *page = page_at(w->check, address);
+    if (!page && !(page = new_page(w, address, 2))) return NULL;
+    if (!page->flags && (page->flags = allocate(w, PAGE))) memset(page->flags, 0, PAGE);
+    return page->flags ? page->flags + address % PAGE / sizeof *page->flags : NULL;
 }
 
 bool split_page(struct worker *w, struct page *page, uint32_t shift) {

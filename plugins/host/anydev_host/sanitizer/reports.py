@@ -57,7 +57,7 @@ class Reader:
         finding = _Finding(kind, next(records), next(records), address, size, bool(local), detail)
         writers = (
             *(self._race, self._unwritten, self._leaked, self._mask, self._misaligned),
-            *(self._stalled, self._unawaited, self._too_long, self._full),
+            *(self._stalled, self._unawaited, self._uneven, self._too_long, self._full),
         )
         return f"kernel '{self.launch.info.name}', {writers[kind - 1](finding)}"
 
@@ -169,6 +169,12 @@ class Reader:
         return (
             f"{self._who(finding.record)}: the group ends with no wait_group_events for this "
             "asynchronous copy, which is a data race with whatever follows"
+        )
+
+    def _uneven(self, finding: _Finding) -> str:
+        return (
+            "only part of a work-group reached an asynchronous copy with the same arguments: "
+            f"{self._who(finding.other)} and {self._who(finding.record)} differ"
         )
 
     def _too_long(self, finding: _Finding) -> str:

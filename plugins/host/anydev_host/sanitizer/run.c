@@ -2,7 +2,7 @@
 #include "lock.h"
 #include "state.h"
 
-enum { MOST_DETAILS = 1 << 18, FEWEST_IN_PARALLEL = 2048 };
+enum { MOST_DETAILS = 1 << 18, FEWEST_IN_PARALLEL = 512 };
 
 static bool is_doubt(const struct finding *finding) {
     return finding->kind == UNWRITTEN || finding->kind == LEAKED;
@@ -65,6 +65,7 @@ static void begin_group(struct worker *w, uint64_t group) {
     w->links[true].all.count = w->links[true].unused = 0;
     if (w->parallel) w->links[false].all.count = w->links[false].unused = 0;
     if (w->head.spoilt) empty(&w->copies), w->head.spoilt = false;
+    if (w->flags.latest.count) empty(&w->flags.latest);
     begin_order(w);
 }
 

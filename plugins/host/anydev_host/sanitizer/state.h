@@ -34,7 +34,7 @@ struct plan {
 /* Read by reports.py. An address in local memory is given as an offset in the scratch memory. */
 struct finding {
     enum : uint64_t {
-        NOTHING, RACE, UNWRITTEN, LEAKED, MASK, MISALIGNED, STALLED, UNAWAITED, TOO_LONG, FULL
+        NOTHING, RACE, UNWRITTEN, LEAKED, MASK, MISALIGNED, STALLED, UNAWAITED, UNEVEN, TOO_LONG, FULL
     } kind;
     uint64_t record, other, address, size, local, detail;
 };
@@ -48,6 +48,7 @@ struct page {
     uint32_t shift; /* A cell has 1 << shift bytes. */
     _Atomic bool redefined;
     char *before;   /* In a parallel run, the bytes as they were. */
+    uint32_t *flags; /* What has been published at each 4 bytes, if at any. See flags.c. */
     struct page *next;
 };
 
@@ -71,7 +72,7 @@ struct item {
 
 struct flags {
     struct array nodes, views, frontier;
-    struct table latest;
+    struct table latest; /* For the flags in local memory. */
     uint32_t searched, search; /* The node that the frontier came from, and the mark that it left. */
 };
 
@@ -178,6 +179,7 @@ void end_transfers(struct worker *, bool failed);
 
 /* pages.c */
 struct page *new_page(struct worker *, uintptr_t address, uint32_t shift);
+uint32_t *flag_at(struct worker *, uintptr_t address);
 bool split_page(struct worker *, struct page *, uint32_t shift);
 void undo_writes(const struct worker *);
 void keep_definitions(const struct worker *);

@@ -3,16 +3,16 @@
 
 #include "runtime.h"
 
+void *realloc(void *, size_t);
+
 struct array { void *items; uint64_t count, room; };
 
 /* Adds an item that is not initialised, and may move the others. */
 static inline void *append(struct array *array, size_t size) {
     if (array->count == array->room) {
         uint64_t room = max(64, array->room + array->room / 2);
-        void *items = room <= UINT32_MAX ? malloc(room * size) : NULL;
+        void *items = room <= UINT32_MAX ? realloc(array->items, room * size) : NULL;
         if (!items) return NULL;
-        if (array->count) memcpy(items, array->items, array->count * size);
-        free(array->items);
         array->items = items, array->room = room;
     }
     return (char *)array->items + size * array->count++;

@@ -2,7 +2,7 @@
    to the copy, and nothing orders that tick until the group has waited for the copy's event. */
 #include "state.h"
 
-struct transfer { uint64_t number, event, record; };
+struct transfer { uint64_t number, event, record, arguments; };
 
 static struct transfer *transfer_at(const struct worker *w, uint64_t index) {
     return (struct transfer *)w->transfers.items + index;
@@ -21,21 +21,25 @@ void settle(struct worker *w) {
 }
 
 /* All work-items make the same calls in the same order, so their counts say which copy is meant. */
-static uint64_t begin_transfer(struct worker *w, uint64_t event, uint64_t site) {
+static uint64_t begin_transfer(struct worker *w, uint64_t event, uint64_t arguments, uint64_t site) {
     uint32_t item = item_of(w, w->head.now);
     uint64_t number = ++w->begun[item], index = 0;
     while (index < w->transfers.count && transfer_at(w, index)->number != number) index++;
     if (index == w->transfers.count) {
         if (!append(&w->transfers, sizeof(struct transfer))) return run_out(w), event;
         uint64_t record = stamp(w, next_tick(w, w->latest), item) | site << SITE_SHIFT;
-        *transfer_at(w, index) = (struct transfer){number, event ? event : number, record};
+        *transfer_at(w, index) = (struct transfer){number, event ? event : number, record, arguments};
         w->transferred = true;
     }
+    if (transfer_at(w, index)->arguments != arguments)
+        found(w, (struct finding){UNEVEN, w->head.now | site << SITE_SHIFT, transfer_at(w, index)->record});
     w->head.now = stamp(w, tick_of(w, transfer_at(w, index)->record), item);
     return transfer_at(w, index)->event;
 }
 
-static void leave_transfer(struct worker *w) { w->head.now = w->head.stamps[item_of(w, w->head.now)]; }
+static void leave_transfer(struct worker *w, uint64_t) {
+    w->head.now = w->head.stamps[item_of(w, w->head.now)];
+}
 
 static void await_transfers(struct worker *w, uint64_t event) {
     uint64_t kept = 0;

@@ -23,7 +23,8 @@ FOR(all) event_t async_work_group_strided_copy(
     size_t first = get_local_id(0) + get_local_id(1) * width + get_local_id(2) * area;
 #if SANITIZES
     first = (first + 1) % (area * get_local_size(2));
-    event = PRIMITIVE(event_t, "begin_transfer", (event_t), event);
+    ulong hash = (((ulong)to * 1000003 + (ulong)from) * 1000003 + count) * 1000003 + stride;
+    event = PRIMITIVE(event_t, "begin_transfer", (event_t, ulong), event, hash);
 #endif
     for (size_t i = first; i < count; i += area * get_local_size(2))
         to[IS_LOCAL ? i : i * stride] = from[IS_LOCAL ? i * stride : i];

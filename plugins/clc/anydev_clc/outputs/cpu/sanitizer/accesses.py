@@ -7,7 +7,6 @@ from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import GROUP_WAITS, PRINTF, WAITS
-from anydev_clc.ir.types import Value
 from anydev_clc.outputs.atomics import UPDATES
 from anydev_clc.outputs.cpu.sanitizer.interface import How
 from anydev_clc.outputs.cpu.sanitizer.lanes import Lane, Lanes
@@ -18,10 +17,6 @@ COPIES = ("memcpy", "memmove", "memset")
 RELEASES = (" release", " acq_rel", " seq_cst")
 """How the suffix of an atomic starts if it is also a fence."""
 _WIDEST_CELL = 4
-
-
-def _address(access: Instruction) -> Value:
-    return access.operands[access.op == "store"]
 
 
 class Accesses:
@@ -43,7 +38,10 @@ class Accesses:
         single = [each for each in self._code if each.op in ("load", "store", *UPDATES)]
         self.how = {each: self._how(each) for each in single}
         self.copies = {
-            each: list(map(objects.reach, each.operands[: 1 if each.intrinsic == "memset" else 2]))
+            each: [
+                objects.target(each.operands[0]),
+                *map(objects.reach, each.operands[1 : 1 if each.intrinsic == "memset" else 2]),
+            ]
             for each in self._code
             if each.intrinsic in COPIES
         }
@@ -55,7 +53,6 @@ class Accesses:
         targets = [self.reach(each) for each, how in self.how.items() if how & How.WRITE]
         targets += (sides[0] for sides in self.copies.values())
         self.written = {index for reach in targets for index in reach.objects}
-        self._writes_images = any(reach.elsewhere for reach in targets)
         if any(reach.anywhere for reach in targets):
             self.written = set(range(len(objects.listed)))
         checked = [each for each in single if self.is_checked(self.reach(each))]
@@ -63,7 +60,8 @@ class Accesses:
         self.cell = self._local_cell()
 
     def reach(self, access: Instruction) -> Reach:
-        return self.objects.reach(_address(access))
+        address = access.operands[access.op == "store"]
+        return self.objects.reach(address) if access.op == "load" else self.objects.target(address)
 
     def _how(self, access: Instruction) -> How:
         reach = self.reach(access)
@@ -86,7 +84,7 @@ class Accesses:
             if value.type.kind == "pointer":
                 read |= self.objects.reach(value).private
         for copy, (target, *_) in list(self.copies.items()):
-            if not (target.objects or target.anywhere or target.private & read):
+            if target.private and not (self.objects.bits(target) or target.private & read):
                 del self.copies[copy]
 
     def _follow_unwritten(self) -> set[Lane]:
@@ -126,7 +124,7 @@ class Accesses:
         """The instructions that may write memory which is not the work-item's own."""
         targets = {each: self.reach(each) for each, how in self.how.items() if how & How.WRITE}
         targets |= {each: sides[0] for each, sides in self.copies.items()}
-        return {each for each, reach in targets.items() if reach.objects or reach.anywhere}
+        return {each for each, reach in targets.items() if self.objects.bits(reach)}
 
     def is_checked(self, reach: Reach) -> bool:
         return any(self.gate(reach))
@@ -163,11 +161,10 @@ class Accesses:
             for each, how in self.how.items()
             if not self.objects.is_local(self.reach(each))
         )
-        lasting = PRINTF in callees or self._writes_images  # These could not be undone.
         return {
             "interleaves": publishes or polls or bool(callees & WAITS - GROUP_WAITS),
             "publishes": publishes,
-            "parallel": not (publishes or ordered or lasting),
+            "parallel": not (publishes or ordered or PRINTF in callees),
         }
 
 

@@ -108,9 +108,12 @@ class Instrumenter:
 
     def _transfer(self, call: Instruction) -> list[Instruction]:
         """Hand a call of one of `TRANSFERS` on, and return what then gives its result."""
-        event, site = self._as_word(call.operands[0]), constant(I64, self.description.site(call))
-        event = self.hooks.transfer(self.out, _TRANSFERS[call.callee], event, site)
-        return [Instruction("inttoptr", call.name, call.type, [event])] if call.name else []
+        field, words = _TRANSFERS[call.callee], list(map(self._as_word, call.operands))
+        if not call.name:
+            self.hooks.tell(self.out, field, *words)
+            return []
+        event = self.hooks.ask(self.out, field, *words, constant(I64, self.description.site(call)))
+        return [Instruction("inttoptr", call.name, call.type, [event])]
 
     def _stop_unless_none(self, origins: list[Value], user: Instruction) -> None:
         if origins:
@@ -142,7 +145,7 @@ class Instrumenter:
     def _access(self, access: Instruction) -> None:
         out, accesses, how = self.out, self.accesses, self.accesses.how[access]
         address = access.operands[access.op == "store"]
-        reach = accesses.objects.reach(address)
+        reach = accesses.reach(access)
         if not accesses.is_checked(reach):
             return
         start, word = out.cast("ptrtoint", address, I64), self._how(access, reach, how)

@@ -125,19 +125,14 @@ class Hooks:
         out.store(SLOT, _place(out, "departed"))
         self.tell(out, "barrier", out.cast("zext", fences, I64), when=out.cast("zext", first, I64))
 
-    def transfer(self, out: Builder, field: str, event: Value, site: Value) -> Value:
-        """Call one of `TRANSFERS`, and return the event that the first gives."""
-        parameters = (Value(I64, "%event"), Value(I64, "%site"))
+    def ask(self, out: Builder, field: str, *arguments: Value) -> Value:
+        """Call one of the sanitizer's functions of words that returns one."""
+        words = [Value(I64, f"%word{i}") for i in range(len(arguments))]
 
         def write(body: Builder) -> None:
-            if field == TRANSFERS[0]:
-                body.do(f"ret {_call(body, field, *parameters, result=I64)}")
-            else:
-                _call(body, field, *parameters[: field == TRANSFERS[2]])
-                body.do("ret i64 0")
+            body.do(f"ret {_call(body, field, *words, result=I64)}")
 
-        name = self._define(field, (FAULT, *parameters), I64, write)
-        return out.call(I64, name, FAULT, event, site)
+        return out.call(I64, self._define(field, (FAULT, *words), I64, write), FAULT, *arguments)
 
     def is_watched(self, out: Builder, objects: int, private: bool) -> Value:
         """A word that is not 0 if one of these objects needs checks, or private memory does."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from anydev.plugin import KernelInfo
@@ -41,12 +41,16 @@ class Reach:
         objects: Indices in `Objects.listed`.
         private: The work-item's own variables.
         anywhere: It was loaded from memory, or made from an integer.
+        image: It leads into an image. Reads fetch neighbouring pixels too, so only writes count.
+        pixels: It is such a write.
         elsewhere: It may lead to memory that needs no checks.
     """
 
     objects: list[int] = field(default_factory=list)
     private: set[str] = field(default_factory=set)
     anywhere: bool = False
+    image: bool = False
+    pixels: bool = False
     elsewhere: bool = False
 
 
@@ -61,7 +65,7 @@ class Objects:
         pairs = list(zip(info.parameters or (), kernel.parameters, strict=True))
         self._images = {value.name for each, value in pairs if each.space == "image"}
         for index, (each, value) in enumerate(pairs):
-            if each.pointer and each.space != "image":
+            if each.pointer or each.space == "image":
                 notes = {"name": each.name, "parameter": index}
                 self.listed.append(Object(value, each.space == "local", each.size, notes))
         for variable in module.variables_in(kernel):
@@ -72,7 +76,8 @@ class Objects:
             elif value.type.space != CONSTANT and "constant" not in variable.prefix.split():
                 notes = {"name": variable_in_source(module, variable), "shape": shape}
                 self.listed.append(Object(value, value.type.space == LOCAL, element.size, notes))
-        self._indices = {each.value.name: index for index, each in enumerate(self.listed)}
+        names = (each.value.name for each in self.listed)
+        self._indices = {name: i for i, name in enumerate(names) if name not in self._images}
 
     def reach(self, address: Value) -> Reach:
         if address not in self._found:
@@ -83,14 +88,20 @@ class Objects:
                     found.objects.append(self._indices[name])
                 elif made and made.op == "alloca":
                     found.private.add(name)
-                elif (made and not self._is_in_image(made)) or name.startswith("inttoptr"):
+                elif made and self._is_in_image(made):
+                    found.image = True
+                elif made or name.startswith("inttoptr"):
                     found.anywhere = True
                 elif name not in ("null", "undef", "poison"):
                     found.elsewhere = True
         return self._found[address]
 
+    def target(self, address: Value) -> Reach:
+        """Where a write through a pointer may land."""
+        reach = self.reach(address)
+        return replace(reach, pixels=True) if reach.image else reach
+
     def _is_in_image(self, pointer: Instruction) -> bool:
-        """Reads of pixels fetch their neighbours too, so images are not checked."""
         if own_file(self._module, pointer) in _IMAGE_HEADERS:
             return True
         if pointer.op != "inttoptr" or not self._images:
@@ -103,7 +114,7 @@ class Objects:
         return not seen.isdisjoint(self._images)
 
     def is_local(self, reach: Reach) -> bool:
-        others = reach.private or reach.anywhere or reach.elsewhere
+        others = reach.private or reach.anywhere or reach.image or reach.elsewhere
         return bool(reach.objects) and not others and all(self._locals(reach))
 
     def may_be_local(self, reach: Reach) -> bool:
@@ -114,7 +125,11 @@ class Objects:
 
     def bits(self, reach: Reach) -> int:
         """The bits of `watched` that say whether an access through a pointer needs checks."""
-        indices = {ALWAYS} if self.may_be_local(reach) else {min(i, ALWAYS) for i in reach.objects}
+        indices = (
+            {ALWAYS}
+            if reach.pixels or self.may_be_local(reach)
+            else {min(i, ALWAYS) for i in reach.objects}
+        )
         return sum(1 << index for index in indices)
 
 
