@@ -102,10 +102,19 @@ static bool replaces(uint64_t new, uint64_t old, bool same) {
     return a == b || (b == ATOMIC_WRITE && a == ATOMIC_READ);
 }
 
+/* Whether the running work-item made this access since its tick last changed. */
+static bool is_just_before(const struct worker *w, struct link link) {
+    return with_lane(w, link.record, 0) - with_lane(w, w->head.now, 0) < w->head.unit &&
+           link.lanes & own_lane(w, w->head.now);
+}
+
 uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const struct access *access) {
     struct link records[LONGEST + 1];
-    int count = unpack(w, cell, access->local, true, records), kept = 0, alike = -1;
     uint64_t new = w->head.now | (uint32_t)access->how, kind = new & KIND, marks = 0;
+    /* A work-item's own write stands for its read. Any other that is not ordered had that value. */
+    for (int i = kind == READ ? unpack(w, cell, access->local, false, records) : 0; i--;)
+        if ((records[i].record & KIND) == WRITE && is_just_before(w, records[i])) return cell;
+    int count = unpack(w, cell, access->local, true, records), kept = 0, alike = -1;
     uint32_t me = own_lane(w, new);
     bool alone = access->local || w->last || w->parallel, needed = true, apart = false;
     bool crowded = w->links[access->local].all.count > CROWDED;
@@ -126,20 +135,17 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
             check(w, old, unordered, new, access, &race))
             unordered = 0;
 
-        bool just_before = same_warp(w, old, new) && records[i].lanes & me &&
-                           tick_of(w, old) == tick_of(w, new);
         if (replaces(new, old, access->same)) {
             if (kind == WRITE && unordered != records[i].lanes) marks |= old & VARIED;
             if (!(records[i].lanes = unordered)) continue;
         } else if (kind == WRITE && !unordered) {
             bool brief = access->local || !w->details;
             w->details -= !brief;
-            if (brief && just_before) marks |= STRICT;
+            if (brief && is_just_before(w, records[i])) marks |= STRICT;
             else if (brief && settled && !w->plan.publishes) marks |= VARIED;
             else if (!crowded) records[kept] = records[i], records[kept++].record |= OVERWRITTEN;
             continue;
         }
-        if (kind == READ && (old & KIND) == WRITE && just_before) needed = false;
         if ((old & KIND) == kind && !is_overwritten(old)) {
             apart |= alike >= 0 && !same_warp(w, old, records[alike].record);
             if (!w->plan.interleaves || (!here && !w->plan.publishes)) needed = false;
@@ -151,11 +157,13 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
     new |= marks & STRICT ? STRICT : marks;
     /* Only a barrier of the whole group orders the accesses of two sub-groups, and that of all. */
     if (apart && (!w->plan.publishes || crowded)) needed = false;
+    int slot = kept < LONGEST ? kept : alike >= 0 ? alike : kept - 1;
+    /* Even a write that another stands for is kept for a while, in case its work-item reads. */
+    if (!needed && kind == WRITE) needed = true, slot = apart ? alike : slot;
     for (int i = 0; needed && i < kept; i++)
         if (with_lane(w, records[i].record, 0) == with_lane(w, new, 0))
             records[i].lanes |= me, needed = false;
-    if (needed)
-        records[kept < LONGEST ? kept++ : alike >= 0 ? alike : kept - 1] = (struct link){new, me};
+    if (needed) records[slot] = (struct link){new, me}, kept += slot == kept;
 
     uint64_t packed = pack(w, records, kept, access->local);
     if (!access->local && packed & ~cell & LIST) note_list(w, place);

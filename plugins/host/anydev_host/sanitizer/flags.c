@@ -111,7 +111,9 @@ uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
     bool in_scratch = address - w->scratch < w->plan.scratch;
     uint32_t *place = in_scratch ? NULL : flag_at(w, address);
     uint32_t old = place ? *place : in_scratch ? look_up(&w->flags.latest, address) : 0;
-    if (how & ACQUIRES) item->known = join(w, item->known, old), how |= DECIDES;
+    if (how & ACQUIRES) item->known = join(w, item->known, old);
+    /* The ticket may go through local memory to where it is compared. */
+    if (how & ACQUIRES && !in_scratch) how |= DECIDES;
     if (publishes) {
         node_at(&w->flags, item->published)->stamp |= SEALED;
         uint32_t new = join(w, old, item->published);
@@ -165,26 +167,45 @@ static uint32_t first_of(const struct worker *w, uint64_t group) {
     return low;
 }
 
+static uint32_t highest(const struct flags *flags) {
+    return flags->frontier.count ? *(uint32_t *)flags->frontier.items : 0;
+}
+
+static void expand_highest(struct worker *w) {
+    const struct node *node = node_at(&w->flags, highest(&w->flags));
+    w->flags.lowest = min(w->flags.lowest, highest(&w->flags));
+    drop_highest(&w->flags.frontier);
+    reach(w, node->parents[0]), reach(w, node->parents[1]);
+}
+
+/* Keeps the last search if it began at an ancestor, as a lock's last holder did. */
+static void search_from(struct worker *w, uint32_t known) {
+    struct flags *flags = &w->flags;
+    uint32_t last = flags->searched;
+    bool descends = known == last;
+    if (last && known > last)
+        for (reach(w, known); highest(flags) > last && !descends; expand_highest(w)) {
+            const uint32_t *parents = node_at(flags, highest(flags))->parents;
+            descends = parents[0] == last || parents[1] == last;
+        }
+    flags->searched = known;
+    if (descends) return;
+    flags->search++, flags->frontier.count = 0, flags->lowest = UINT32_MAX;
+    reach(w, known);
+}
+
 /* The search goes on from where it stopped, so a group that reads all others' results walks once. */
 bool is_published(struct worker *w, uint64_t record) {
     struct flags *flags = &w->flags;
     uint32_t known = running(w)->known;
     if (!known) return false;
-    if (known != flags->searched) {
-        flags->searched = known, flags->search++, flags->frontier.count = 0;
-        reach(w, known);
-    }
+    search_from(w, known);
     uint32_t low = first_of(w, group_of(w, record)), end = first_of(w, group_of(w, record) + 1);
-    uint32_t highest = flags->frontier.count ? *(uint32_t *)flags->frontier.items : 0;
-    for (uint32_t number = max(low, highest + 1); number < min(end, known + 1); number++) {
+    for (uint32_t number = min(end - 1, known); number >= low; number--) {
+        while (highest(flags) > number) expand_highest(w);
+        if (number < flags->lowest && (number = highest(flags)) < low) break;
         const struct node *node = node_at(flags, number);
         if (node->mark == flags->search && covers(w, node, record)) return true;
-    }
-    while (flags->frontier.count && (highest = *(uint32_t *)flags->frontier.items) >= low) {
-        const struct node *node = node_at(flags, highest);
-        if (covers(w, node, record)) return true;
-        drop_highest(&flags->frontier);
-        reach(w, node->parents[0]), reach(w, node->parents[1]);
     }
     return false;
 }

@@ -74,6 +74,7 @@ struct flags {
     struct array nodes, views, frontier;
     struct table latest; /* For the flags in local memory. */
     uint32_t searched, search; /* The node that the frontier came from, and the mark that it left. */
+    uint32_t lowest;           /* Below this, the only marked nodes are on the frontier. */
 };
 
 enum { RADIX = 4096 };

@@ -12,7 +12,7 @@ from anydev_clc.ir.editing import rewrite
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.types import VOID, Type, Value
+from anydev_clc.ir.types import I1, I8, VOID, Type, Value
 
 MERGES = ("phi", "select")
 
@@ -66,7 +66,8 @@ class Lanes:
 
     def _moved(self, each: Instruction) -> list[Lane] | None:
         op, operands = each.op, each.operands
-        if op in ("freeze", "addrspacecast", "bitcast"):
+        of_bool = op in ("trunc", "zext") and {each.type, operands[0].type} == {I1, I8}
+        if op in ("freeze", "addrspacecast", "bitcast") or of_bool:
             given = self.of(operands[0])
             return given if len(given) == len(each.type.scalars) else None
         if op == "shufflevector":

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from anydev_clc.ir.flow import Flow
-from anydev_clc.ir.model import COMPARISONS, Instruction
+from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.spaces import Origins
 from anydev_clc.outputs.atomics import UPDATES
 from anydev_clc.outputs.cpu.hazards import may_spin
@@ -76,7 +76,7 @@ class Meanings:
         if self._seeds_a_swap(atomic) and atomic.op == "load":
             return how
         how |= How.ACQUIRES | How.LOCKS.when(swaps) | How.FLAG.when(self._polls(atomic))
-        return how | How.DECIDES.when(any(each.op in COMPARISONS for each in after))
+        return how | How.DECIDES.when(_is_ticket(atomic, after))
 
     def _matters(self, atomic: Instruction, after: set[Instruction]) -> bool:
         """Tell whether an atomic's result is used. A library's swap always branches on its own."""
@@ -124,6 +124,13 @@ class Meanings:
                 seen.add(each.name)
                 pending += (value.name for value in each.operands)
         return False
+
+
+def _is_ticket(atomic: Instruction, after: set[Instruction]) -> bool:
+    """Tell whether a result is tested for one value, and not just against a swap's own guess."""
+    results = {atomic.name, *(each.name for each in after)}
+    tests = (each for each in after if each.op == "icmp" and each.flags[-1] in ("eq", "ne"))
+    return any(value.name not in results for each in tests for value in each.operands)
 
 
 def _only_reads(atomic: Instruction) -> bool:
