@@ -174,7 +174,7 @@ OPENCL_ONLY = (
     Case("result_through_a_pointer", (FOUT, F), FOUT + 0.5, LOCAL, "wholes[0]"),
     Case("return_before_barrier", (*EACH, 100), RAGGED[ID ^ 1], BARRIER),
     Case("copy_by_one_item", PER_GROUP, X[::64], BARRIER),
-    Case("copy_for_each_item", EACH, X[ID % 64], COPY),
+    Case("copy_for_each_item", EACH, X[ID % 64], BARRIER),
     Case("shrink_an_image", (Empty((2, 32), "float32", "image2d"), F), F[::2], WITHIN, "small"),
     Case("store_four_of_three", (zeros(193, "float32"), F), np.append(F[:64].repeat(3), 0), WITHIN,
          "out[*]", grid=1),

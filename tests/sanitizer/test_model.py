@@ -5,29 +5,51 @@ import random
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 import anydev
 
-END, READ, WRITE, ADD, READ_BYTE, WRITE_BYTE, BARRIER, SYNCWARP, SIGNAL, WAIT = range(10)
-SHARED_PLACES, PLACES, BLOCK, BUSY_GROUPS = 4, 10, 64, 3
+END, READ, WRITE, ADD, BARRIER, SYNCWARP, SIGNAL, WAIT = range(8)
+SHARED_BYTES, BYTES, BLOCK, BUSY_GROUPS, STEPS = 16, 40, 64, 3, 40
 THREADS = (0, 1, 2, 17, 31, 32, 33, 63)
-KINDS = {READ: "read", READ_BYTE: "read", WRITE: "write", WRITE_BYTE: "write", ADD: "atomic"}
 PROGRAMS = 3000 if os.environ.get("ANYDEV_TEST_EXHAUSTIVE") else 100
+
+
+class Access(NamedTuple):
+    who: tuple[int, int]
+    operation: int
+    touched: set[tuple[int | None, int]]
+    byte: int
+    follows: list["Access"]
+
+    def repeats(self, other):
+        """Say whether both write the same value to some byte."""
+        both_write = self.operation == other.operation == WRITE
+        return both_write and self.byte == other.byte and self.touched & other.touched
+
+    def reads_back(self, write):
+        """Where all write one value, each may read it back with no barrier. Those go untried."""
+        return self.operation == READ and any(earlier.repeats(write) for earlier in self.follows)
+
+    def clashes(self, other):
+        harmless = self.operation == other.operation != WRITE or self.repeats(other)
+        return self.touched & other.touched and not harmless
 
 
 class Program:
     """Steps, with every earlier access that each thread's next one is ordered after."""
 
     def __init__(self, rng, warps, flags):
-        self.rng, self.narrow = rng, rng.random() < 0.3
-        self.places = rng.sample(range(PLACES), rng.choice([1, 2, 5]))
+        self.rng, self.repeats = rng, rng.random() < 0.4
+        self.sizes = rng.choice([(4,), (4,), (4, 8), (1, 2, 4, 8)])
+        self.places = rng.sample(range(0, BYTES, 8), rng.choice([1, 1, 3]))
         self.orderings = [BARRIER, *[SYNCWARP] * 3 * warps, *[SIGNAL, WAIT] * 2 * flags]
         self.steps, self.known = defaultdict(list), defaultdict(set)
         self.accesses, self.signals = [], []
-        self.data = np.zeros(PLACES, np.int32)
+        self.data = np.zeros(BYTES, np.int8)
 
     def order(self, group):
         rng, operation = self.rng, self.rng.choice(self.orderings)
@@ -50,44 +72,48 @@ class Program:
 
     def access(self, group, racing):
         """Add a random access, if it races with as many other threads as `racing`."""
-        rng = self.rng
-        thread, place, byte = rng.choice(THREADS), rng.choice(self.places), rng.randrange(4)
-        bytewise = [READ_BYTE, WRITE_BYTE] * (self.narrow and place >= SHARED_PLACES)
-        operation = rng.choice([READ, READ, READ, WRITE, WRITE, ADD, *bytewise])
-        owner = group if place < SHARED_PLACES else None
-        touched = {(owner, place, b) for b in ([byte] if operation in bytewise else range(4))}
-        kind = KINDS[operation]
-        rivals = {
-            (other_group, other_thread)
-            for index, (other_group, other_thread, other_kind, others) in enumerate(self.accesses)
-            if touched & others and index not in self.known[group, thread]
-            if kind == "write" or kind != other_kind
-        }
-        if len(rivals) != racing:
+        rng, thread = self.rng, self.rng.choice(THREADS)
+        operation = rng.choice([READ, READ, READ, WRITE, WRITE, ADD])
+        size = 4 if operation == ADD else rng.choice(self.sizes)
+        start = rng.choice(self.places) + rng.randrange(0, 8, size)
+        owner = group if start < SHARED_BYTES else None
+        byte = rng.choice([0, 1, 1, 2]) if self.repeats else len(self.accesses) + 1
+        touched = {(owner, start + each) for each in range(size)}
+        known = self.known[group, thread]
+        new = Access((group, thread), operation, touched, byte, [self.accesses[i] for i in known])
+        rivals = [old for i, old in enumerate(self.accesses) if i not in known and new.clashes(old)]
+        if len({old.who for old in rivals}) != racing:
             return None
-        self.known[group, thread].add(len(self.accesses))
-        self.accesses.append((group, thread, kind, touched))
-        value = len(self.accesses) * 0x01010101  # no two writes store the same byte
-        self.steps[group].append((operation, thread, 4 * place + byte, value))
-        if owner is None and operation == WRITE_BYTE:
-            self.data.view(np.uint8)[4 * place + byte] = value % 256
-        elif owner is None and kind != "read":
-            self.data[place] = value if kind == "write" else self.data[place] + 1
-        return [{rival, (group, thread)} for rival in rivals]
+        if any(new.reads_back(old) or old.reads_back(new) for old in rivals):
+            return None
+        known.add(len(self.accesses))
+        self.accesses.append(new)
+        self.steps[group].append((operation, thread, start, size << 8 | byte))
+        if owner is None and operation == WRITE:
+            self.data[start : start + size] = byte
+        elif owner is None and operation == ADD:
+            self.data.view(np.int32)[start // 4] += 1
+        return [{old.who, new.who} for old in rivals]
 
     def write(self, racing):
         """Add the steps of each group in turn. Return the pairs of threads that race."""
-        last = self.rng.randrange(BUSY_GROUPS)
-        for group in range(last + 1):
-            for _ in range(self.rng.randrange(30)):
-                self.order(group) if self.rng.random() < 0.3 else self.access(group, 0)
-        attempts = (self.access(last, racing) for _ in range(100 * racing))
-        return next(filter(None, attempts), [])
+        faulty, pairs = self.rng.randrange(BUSY_GROUPS), []
+        for group in range(BUSY_GROUPS):
+            self.add_safe_steps(group, 30)
+            if group == faulty:
+                attempts = (self.access(group, racing) for _ in range(100 * racing))
+                pairs = next(filter(None, attempts), [])
+                self.add_safe_steps(group, 10)
+        return pairs
+
+    def add_safe_steps(self, group, most):
+        for _ in range(self.rng.randrange(most)):
+            self.order(group) if self.rng.random() < 0.3 else self.access(group, 0)
 
 
 @pytest.fixture(scope="module")
 def module():
-    source = Path(__file__).with_name("scripted.cu").read_text()
+    source = (Path(__file__).parent / "kernels/scripted.cu").read_text()
     names = ["run<false, false>", "run<true, false>", "run<true, true>"]
     return anydev.device("host-sanitize").compile(source, "cuda", names=names)
 
@@ -100,11 +126,11 @@ def test_a_report_comes_exactly_if_there_is_a_race(module, warps, flags):
         pairs = program.write(racing=(0, 0, 1, 1, 2)[seed % 5])
         # Idle groups make a launch large enough to be tried on several threads.
         groups, spread = rng.choice([(3, 1), (4, 1), (40, 1), (40, 15)])
-        steps = np.zeros((groups, 32, 4), np.int32)
+        steps = np.zeros((groups, STEPS, 4), np.int32)
         for group, listed in program.steps.items():
             steps[group * spread, : len(listed)] = listed
-        data, signals = np.zeros(PLACES, np.int32), np.zeros(100, np.int32)
-        args = (steps, 32, data, signals, np.zeros(groups * BLOCK, np.int32))
+        data, signals = np.zeros(BYTES, np.int8), np.zeros(100, np.int32)
+        args = (steps, STEPS, data, signals, np.zeros(groups * BLOCK, np.int32))
         try:
             kernel(*args, grid=groups, block=BLOCK)
         except anydev.LaunchError as error:

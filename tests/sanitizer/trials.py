@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import runpy
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,20 +49,15 @@ class Trial:
         return self.role in ("faulty", "needed")
 
     def compile(self, dev: anydev.Device, text: str = "", options: str = "") -> anydev.Module:
-        """Compile its text or an edit of it. Trials with the same text share the module."""
+        """Compile its text or an edit of it, into a module with variables of its own."""
         options = f"{self.topic.options} {options} -DMENDED={int(self.role != 'faulty')}"
-        return _compile(dev, text or self.text, self.language, options)
+        return dev.compile(text or self.text, self.language, options=options)
 
     def run(self, dev: anydev.Device) -> anydev.Buffer:
         args = self.case.arguments(dev)
         self.case.launch(self.compile(dev), args)
         dev.sync()
         return args[0]
-
-
-@functools.cache
-def _compile(dev: anydev.Device, text: str, language: str, options: str) -> anydev.Module:
-    return dev.compile(text, language, options=options)
 
 
 def trials() -> Iterator[Trial]:

@@ -1,53 +1,49 @@
-// Each thread does what a script says, so one compile serves any number of programs.
+// Runs a list of steps for each block, so that one compile serves any number of programs.
+// A step is {operation, who, place, value}. `who` is a thread, or for __syncwarp a warp.
+// The value of an access is its size times 256, plus the byte that a write repeats.
+enum { END, READ, WRITE, ADD, BARRIER, SYNCWARP, SIGNAL, WAIT };
+enum { SHARED_BYTES = 16 };
 
-enum Action { NOTHING, READ, WRITE, ADD, PUBLISH, AWAIT };
-
-struct Step {
-    int action, shared, offset, size, value;
-    // What follows the action: a barrier, or else __syncwarp with this mask unless it is 0.
-    int barrier;
-    unsigned mask;
-};
-
-template <class T> __device__ int read(const unsigned char* place) {
-    return *(const T*)place % 251;
+template <class T> __device__ int access(T* place, int operation, int byte) {
+    if (operation == READ) return *place % 251;
+    *place = byte * 0x0101010101010101ull;
+    return 0;
 }
 
-template <class T> __device__ void write(unsigned char* place, int value) {
-    *(T*)place = 0x0101010101010101ull * value;
+__device__ int access(char* place, int operation, int size, int byte) {
+    if (operation == ADD) atomicAdd((int*)place, 1);
+    else if (size == 1) return access(place, operation, byte);
+    else if (size == 2) return access((short*)place, operation, byte);
+    else if (size == 4) return access((int*)place, operation, byte);
+    else return access((long long*)place, operation, byte);
+    return 0;
 }
 
-extern "C" __global__ void scripted(unsigned char* memory, const Step* script, int steps,
-                                    int* flags, int* sums) {
-    __shared__ __align__(8) unsigned char tile[32];
-    int me = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
-    if (threadIdx.x == 0)
-        for (int k = 0; k < 4; k++) write<unsigned long long>(tile + 8 * k, 0);
+template <bool warps, bool flags>
+__global__ void run(const int4* steps, int length, char* data, int* signals, int* sums) {
+    __shared__ __align__(8) char tile[SHARED_BYTES];
+    if (threadIdx.x < SHARED_BYTES / 4) ((int*)tile)[threadIdx.x] = 0;
     __syncthreads();
-    for (int k = 0; k < steps; k++) {
-        Step step = script[me * steps + k];
-        unsigned char* place = (step.shared ? tile : memory) + step.offset;
-        if (step.action == READ) {
-            if (step.size == 1) sum += read<unsigned char>(place);
-            if (step.size == 2) sum += read<unsigned short>(place);
-            if (step.size == 4) sum += read<unsigned>(place);
-            if (step.size == 8) sum += read<unsigned long long>(place);
-        } else if (step.action == WRITE) {
-            if (step.size == 1) write<unsigned char>(place, step.value);
-            if (step.size == 2) write<unsigned short>(place, step.value);
-            if (step.size == 4) write<unsigned>(place, step.value);
-            if (step.size == 8) write<unsigned long long>(place, step.value);
-        } else if (step.action == ADD) {
-            atomicAdd((unsigned*)place, 0x10101010u);
-        } else if (step.action == PUBLISH) {
-            __threadfence();
-            atomicExch(&flags[step.value], 1);
-        } else if (step.action == AWAIT) {
-            while (atomicAdd(&flags[step.value], 0) == 0) {}
-            __threadfence();
+    int sum = 0;
+    for (const int4* at = steps + blockIdx.x * length; at->x != END; at++) {
+        int operation = at->x, who = at->y, place = at->z, value = at->w;
+        if (operation == BARRIER) {
+            __syncthreads();
+        } else if (operation == SYNCWARP) {
+            if constexpr (warps)
+                if (threadIdx.x / 32 == who && value >> threadIdx.x % 32 & 1) __syncwarp(value);
+        } else if (threadIdx.x == who) {
+            if (operation >= SIGNAL) {
+                if constexpr (flags) {
+                    if (operation == SIGNAL) __threadfence(), atomicAdd(signals + value, 1);
+                    else while (!atomicAdd(signals + value, 0)) {}
+                }
+            } else if (place < SHARED_BYTES) {
+                sum += access(tile + place, operation, value >> 8, value & 255);
+            } else {
+                sum += access(data + place, operation, value >> 8, value & 255);
+            }
         }
-        if (step.barrier) __syncthreads();
-        else if (step.mask) __syncwarp(step.mask);
     }
-    sums[me] = sum;
+    sums[blockIdx.x * blockDim.x + threadIdx.x] = sum;
 }
