@@ -40,7 +40,7 @@ OUT, FOUT, ONE, TWO, FOUR = zeros(128), zeros(128, "float32"), zeros(1), zeros(2
 EACH, PER_GROUP, BYTES, BINS = (OUT, X), (TWO, X), (zeros(128, "uint8"), X), (zeros(16), X)
 PICTURE, LAST = (zeros(256), WIDE, 16), (ONE, WIDE, FOUR, ONE)
 REVERSED, SUMS, COUNTS, ODD = X[ID ^ 63], ROWS.sum(1), np.bincount(X % 16), X % 2
-RAGGED = np.where(ID < 100, X, 0)
+RAGGED, LENGTHS = np.where(ID < 100, X, 0), X[ID // 64] % 64
 RAGGED_SUMS, WIDE_SUMS = RAGGED.reshape(2, 64).sum(1), WIDE.reshape(4, 64).sum(1)
 TOTAL, WIDE_TOTAL, WIDE_COLUMNS = X.sum(), WIDE.sum(), WIDE.reshape(4, 64).sum(0)
 TILES: dict[str, Any] = {"grid": (2, 2), "block": (8, 8)}
@@ -152,6 +152,9 @@ SUBTLE = (
     Case("maximum_of_empty", (Empty(128), X), X, UNSET_BUFFER, "out[*]"),
     Case("unwritten_in_one_group", (zeros(256), WIDE), 2 * WIDE[np.arange(256) ^ 63], UNSET_LOCAL,
          "tile[8]", grid=4),
+    Case("last_item_reads_the_count", (*PER_GROUP, OUT), (ROWS % 2).sum(1), LOCAL, "count"),
+    Case("last_item_resets_the_count", EACH, in_any_order(X), LOCAL, "next", grid=1),
+    Case("last_item_reads_the_maximum", (*PER_GROUP, OUT), TWO + X[:64].max(), WITHIN, "out[0]", 1),
 )
 
 ROOM = Local(64, "int32")
@@ -270,6 +273,9 @@ CORRECT = (
     Case("last_group_adds", (ONE, WIDE, Empty(4), ONE), WIDE_TOTAL, grid=4),
     Case("lock_between_groups", (ONE, WIDE, ONE), WIDE_TOTAL, grid=4),
     Case("work_queue", (Empty(256), WIDE, ONE), WIDE + 1),
+    Case("read_back_one_length", EACH, LENGTHS * (ID % 64 < LENGTHS)),
+    Case("read_back_between_groups", (*EACH, ONE), 3 * X + 1),
+    Case("copy_an_unwritten_bool", EACH, X),
 )
 
 CORRECT_CUDA = (

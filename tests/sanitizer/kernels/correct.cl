@@ -196,3 +196,28 @@ kernel void work_queue(global int* out, global const int* in, global int* next) 
         out[i] = in[i] + 1;
     }
 }
+
+/* Every work-item writes the length, so each may read it back at once. */
+kernel void read_back_one_length(global int* out, global const int* in) {
+    local int length;
+    int id = get_local_id(0);
+    length = in[get_group_id(0)] % 64;
+    for (int k = id; k < length; k += 64) out[get_group_id(0) * 64 + k] = length;
+}
+
+kernel void read_back_between_groups(global int* out, global const int* in, global int* scale) {
+    *scale = 3;
+    out[get_global_id(0)] = 1;
+    out[get_global_id(0)] += *scale * in[get_global_id(0)];
+}
+
+typedef struct { bool checked; int value; } Entry;
+
+/* A flag that nobody sets or tests is copied with the rest. */
+kernel void copy_an_unwritten_bool(global int* out, global const int* in) {
+    local Entry from[64], to[64];
+    int id = get_local_id(0);
+    from[id].value = in[get_global_id(0)];
+    to[id].checked = from[id].checked, to[id].value = from[id].value;
+    out[get_global_id(0)] = to[id].value;
+}

@@ -115,3 +115,43 @@ kernel void unwritten_in_one_group(global int* out, global const int* in) {
     barrier(CLK_LOCAL_MEM_FENCE);
     out[i] = tile[63 - id] * 2; // fault
 }
+
+/* The last work-item would see the full count, on a device that runs them in turn. */
+kernel void last_item_reads_the_count(global int* out, global const int* in, global int* kept) {
+    local int count;
+    int id = get_local_id(0), mine = in[get_global_id(0)];
+    if (id == 0) count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (mine % 2) {
+        int slot = atomic_add(&count, 1); // fault
+        if (slot < 64) kept[get_group_id(0) * 64 + slot] = mine;
+    }
+#if MENDED
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    if (id == 63) out[get_group_id(0)] = count; // fault
+}
+
+kernel void last_item_resets_the_count(global int* out, global const int* in) {
+    local int next;
+    int id = get_local_id(0);
+    if (id == 0) next = 0;
+    for (int start = 0; start < 128; start += 64) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        int slot = atomic_add(&next, 1); // fault
+        if (slot < 64) out[start + slot] = in[start + id];
+#if MENDED
+        barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+        if (id == 63) next = 0; // fault
+    }
+}
+
+kernel void last_item_reads_the_maximum(global int* out, global const int* in, global int* leads) {
+    int i = get_global_id(0);
+    if (atomic_max(&out[0], in[i]) < in[i]) leads[i] = 1; // fault
+#if MENDED
+    barrier(CLK_GLOBAL_MEM_FENCE);
+#endif
+    if (i == 63) out[1] = out[0]; // fault
+}
