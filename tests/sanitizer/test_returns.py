@@ -13,9 +13,12 @@ ALLOWED = {
     "t[i] = 1; for (int s = 32; s; s /= 2) { __syncthreads(); if (i >= s) return;"
     "t[i] += t[i + s]; } x[0] = t[0];": 64,
     "if (i >= n) return; t[i] = 1; __syncwarp(); x[i] = t[i ^ 1] + __any_sync(~0, i);": 40,
+    "if (i < n) x[i] = 1; else return; __syncthreads(); x[i] += 2;": 60,
+    "switch (i % 4) { case 0: return; case 1: x[i] = 1; } __syncthreads(); x[i] += 1;": 64,
 }
 REPORTED = {
     "if (i < n) __syncthreads(); x[i] = 1;": BARRIER,
+    "if (i >= n) x[i] = 1; if (i < n) __syncthreads();": BARRIER,
     "if (i < n) { t[i] = 1; __syncthreads(); x[i] = t[0]; }": BARRIER,
     "for (int k = 0; k < 4; k++) { if (i + k >= n) break; __syncthreads(); } x[i] = 1;": BARRIER,
     "for (int k = 0; k < 4; k++) { if (i >= n) continue; __syncthreads(); }": BARRIER,

@@ -47,11 +47,15 @@ static struct node fence_node(struct worker *w, uint32_t id, bool beyond_group) 
         {w->items[id].known, w->items[id].published}, 1u << id % LANES, w->passed, warp->floors[false],
     };
     if (!warp->uneven) return node;
-    struct view *view = append(&w->flags.views, sizeof *view);
-    if (!view) return run_out(w), node;
+    struct array *views = &w->flags.views;
+    struct view view, *place;
     for (int lane = 0; lane < LANES; lane++)
-        view->ticks[lane] = max(node.floor, warp->clocks[false][id % LANES][lane]);
-    node.stamp |= HAS_VIEW, node.floor = w->flags.views.count - 1;
+        view.ticks[lane] = max(node.floor, warp->clocks[false][id % LANES][lane]);
+    node.stamp |= HAS_VIEW;
+    for (node.floor = views->count - min(views->count, LANES); node.floor < views->count; node.floor++)
+        if (!__builtin_memcmp((struct view *)views->items + node.floor, &view, sizeof view)) return node;
+    if ((place = append(views, sizeof view))) *place = view;
+    else run_out(w), node.stamp &= ~HAS_VIEW;
     return node;
 }
 
@@ -115,7 +119,13 @@ uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
     /* The ticket may go through local memory to where it is compared. */
     if (how & ACQUIRES && !in_scratch) how |= DECIDES;
     if (publishes) {
-        node_at(&w->flags, item->published)->stamp |= SEALED;
+        /* A fence that only this work-item has passed can be the set too, if it knows that set. */
+        struct node *fence = node_at(&w->flags, item->published);
+        bool own = fence->lanes == 1u << item_of(w, w->head.now) % LANES && !(fence->stamp & SEALED);
+        if (own && how & ACQUIRES && !fence->parents[1] && item->published == w->flags.nodes.count &&
+            old < item->published && item->published != w->flags.searched)
+            fence->parents[1] = old;
+        fence->stamp |= SEALED;
         uint32_t new = join(w, old, item->published);
         if (place) *place = new;
         else if (!in_scratch || !put(&w->flags.latest, address, new)) run_out(w);
