@@ -43,7 +43,11 @@ struct image {
 /* Every read and write is inlined, so the less common formats share one copy of their code.
  * A read that is `pure` lets the record's fields stay in registers around it. */
 #define SHARED_READ __attribute__((noinline, pure))
+#if SANITIZES /* It sees only what is inlined, and must be able to undo every write. */
+#define SHARED_WRITE
+#else
 #define SHARED_WRITE __attribute__((noinline))
+#endif
 
 /* The narrower types that `read_imagei` and `read_imageui` read. */
 #define CHANNEL_TYPE_int(bits) CLK_SIGNED_INT##bits

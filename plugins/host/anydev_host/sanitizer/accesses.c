@@ -148,7 +148,7 @@ INLINE uint64_t changed_at_once(const struct worker *w, uint64_t cell, uint64_t 
 static origin access(struct worker *w, uintptr_t address, uint64_t size, uint64_t how, uint64_t value,
                      origin from) {
     struct page *page = page_at(w->check, address);
-    bool plain = !from && !(how & (FLAG | DECIDES)) && !(how & ATOMIC_READ && w->plan.publishes);
+    bool plain = !from && !(how & FLAG) && !(how & ATOMIC_READ && w->plan.publishes);
     if (page && plain && size == 1u << page->shift && !(address & (size - 1))) {
         uint64_t *place = page->cells + (address % PAGE >> page->shift);
         uint64_t cell = __atomic_load_n(place, __ATOMIC_RELAXED), new = changed_at_once(w, cell, how);

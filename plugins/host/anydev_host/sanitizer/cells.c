@@ -70,9 +70,12 @@ uint64_t copy_cell(struct worker *w, uint64_t *place, uint64_t cell) {
 enum : uint64_t { OVERWRITTEN = STRICT | VARIED };
 static bool is_overwritten(uint64_t record) { return (record & OVERWRITTEN) == OVERWRITTEN; }
 
-static bool conflict(const struct worker *w, uint64_t old, uint64_t new, bool same) {
-    uint64_t a = old & KIND, b = new & KIND;
+static bool conflict(const struct worker *w, uint64_t old, const struct access *access) {
+    uint64_t new = access->how, a = old & KIND, b = new & KIND;
+    bool same = access->same;
     if (is_overwritten(old) && !same) return false;
+    /* An atomic has seen those before it, so whoever draws the last ticket may reset the counter. */
+    if (new & GUARDED && old & ATOMIC_READ) return false;
     if (a == WRITE && b == WRITE)
         return !same || old & STRICT || (old & VARIED && group_of(w, old) != w->group);
     if (a == WRITE || b == WRITE) return !(old & new & FLAG);
@@ -118,8 +121,6 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
     uint32_t me = own_lane(w, new);
     bool alone = access->local || w->last || w->parallel, needed = true, apart = false;
     bool crowded = w->links[access->local].all.count > CROWDED;
-    /* An atomic has seen those before it, so whoever draws the last ticket may reset the counter. */
-    bool supersedes = kind == ATOMIC_WRITE && access->how & DECIDES;
 
     struct finding race; /* With the latest record, whose value is the one in memory. */
     race.kind = NOTHING;
@@ -128,10 +129,10 @@ uint64_t add_record(struct worker *w, uint64_t *place, uint64_t cell, const stru
         bool here = group_of(w, old) == w->group;
         bool settled = here && tick_of(w, old) < (old & WRITE ? w->fenced[access->local] : w->passed);
         if (w->transfers.count && is_in_transfer(w, old)) settled = false;
-        if ((alone && settled) || (supersedes && old & ATOMIC_READ)) continue;
+        if (alone && settled) continue;
         if (is_overwritten(old) && kind == WRITE && !access->same) continue;
         uint32_t unordered = unordered_lanes(w, old, records[i].lanes, access->local);
-        if (unordered && conflict(w, old, new, access->same) &&
+        if (unordered && conflict(w, old, access) &&
             check(w, old, unordered, new, access, &race))
             unordered = 0;
 

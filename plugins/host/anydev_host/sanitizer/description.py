@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import ctypes
 import json
+import sys
 from collections.abc import Mapping
 from ctypes import c_char_p, c_uint64, c_void_p
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from anydev.plugin import ImageRegion, Launch, LocalMemory, Region
 
 _DYNAMIC, _STATICS, _PRIVATE = range(3)
 _MOST_PLACES = 1 << 14
 """A kernel has no more variables than sites."""
+_ENDLESS = 1 << 48
+"""The size of what a pointer in a struct leads to is unknown."""
 _ALWAYS = 63
 """This bit of `watched` is always set, and serves every object from that index on."""
 
@@ -27,6 +32,7 @@ class Object:
         written: The kernel may write it.
         shape: A variable's lengths.
         parameter: A parameter's index.
+        field: For a pointer in a struct that is passed by value, its offset there.
         offset: Where a local variable lies among the others.
         place: Which of the kernel's places has a module variable's address.
         dynamic: It is all of the launch's dynamic local memory.
@@ -38,6 +44,7 @@ class Object:
     written: bool
     shape: list[int] | None = None
     parameter: int | None = None
+    field: int | None = None
     offset: int | None = None
     place: int | None = None
     dynamic: bool = False
@@ -85,12 +92,27 @@ class Description:
 
 def _span(each: Object, launch: Launch, places: ctypes.Array[c_uint64]) -> Span:
     given = None if each.parameter is None else launch.args[each.parameter]
+    if isinstance(given, bytes) and each.field is not None and each.parameter is not None:
+        dtype = (launch.info.parameters or ())[each.parameter].dtype
+        start = int.from_bytes(given[each.field : each.field + 8], sys.byteorder)
+        named = replace(each, name=each.name + _field_name(dtype, each.field))
+        return Span(named, start, _ENDLESS)
     if not isinstance(given, ImageRegion):
         return Span(each, *_extent(each, launch, places))
     info = given.handle.info
     shape = [*(side for side in (info.depth, info.height) if side > 1), info.width]
     pixels = replace(each, shape=shape, element=info.pixel_bytes)
     return Span(pixels, given.handle.pixels, info.nbytes)
+
+
+def _field_name(dtype: np.dtype[Any] | None, offset: int) -> str:
+    if dtype is not None and dtype.subdtype:
+        index, offset = divmod(offset, dtype.base.itemsize)
+        return f"[{index}]{_field_name(dtype.base, offset)}"
+    for name, (kind, start, *_) in ((dtype is not None and dtype.fields) or {}).items():
+        if start <= offset < start + kind.itemsize:
+            return f".{name}{_field_name(kind, offset - start)}"
+    return ""
 
 
 def _extent(each: Object, launch: Launch, places: ctypes.Array[c_uint64]) -> tuple[int, int]:
@@ -111,7 +133,7 @@ def _extent(each: Object, launch: Launch, places: ctypes.Array[c_uint64]) -> tup
 
 def watched(spans: list[Span], unwritten: list[bool]) -> int:
     """The bits of the objects that need checks. Reads of written bytes that stay so need none."""
-    targets = [span for span in spans if span.object.written]
+    targets = [span for span in spans if span.object.written and span.object.field is None]
     bits = 1 << _ALWAYS
     for index, (span, partly) in enumerate(zip(spans[:_ALWAYS], unwritten, strict=False)):
         aliased = any(each.overlaps(span.start, span.size, span.object.local) for each in targets)

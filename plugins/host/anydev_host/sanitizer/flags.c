@@ -116,8 +116,6 @@ uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
     uint32_t *place = in_scratch ? NULL : flag_at(w, address);
     uint32_t old = place ? *place : in_scratch ? look_up(&w->flags.latest, address) : 0;
     if (how & ACQUIRES) item->known = join(w, item->known, old);
-    /* The ticket may go through local memory to where it is compared. */
-    if (how & ACQUIRES && !in_scratch) how |= DECIDES;
     if (publishes) {
         /* A fence that only this work-item has passed can be the set too, if it knows that set. */
         struct node *fence = node_at(&w->flags, item->published);

@@ -27,7 +27,7 @@ enum : uint64_t {
 /* The upper half of an access's `how`. The lower half is its record, without the stamp. */
 enum : uint64_t {
     ACQUIRES = 1ull << 32, /* An atomic whose result is used. */
-    DECIDES = 1ull << 33,  /* Its result is tested for equality, as a ticket's is. */
+    GUARDED = 1ull << 33,  /* A plain access that only some results of an atomic lead to. */
     LOCKS = 1ull << 34,
     UNLOCKS = 1ull << 35,
     FIELDS = 1ull << 36,   /* A read of part of a struct, which may include padding. */

@@ -64,7 +64,10 @@ class Checked:
                 f"host-sanitize cannot tell the work-items of {math.prod(launch.grid):,} groups "
                 "apart; check a smaller launch"
             )
-        unwritten = [not (s.object.local or _all_written()(s.start, s.size)) for s in spans]
+        unwritten = [
+            not (each.local or each.field is not None or _all_written()(start, size))
+            for each, start, size in spans
+        ]
         plan = _Plan(
             run=self._run,
             run_work=runtime.shared().run_work,

@@ -79,11 +79,12 @@ class Reader:
     def _place(self, finding: _Finding, record: Record | None = None) -> str:
         """Name an element, by the object that an access went through if several overlap."""
         index = self.description.sites[(record or finding.record).site][1]
-        spans = [*self.spans[index : index + 1], *self.spans] if index is not None else self.spans
+        spans = [span for span in self.spans if span.object.field is None]
+        spans[:0] = [] if index is None else [self.spans[index]]
         span = next((s for s in spans if s.overlaps(finding.address, 1, finding.local)), None)
         space = self.description.words["local"] if finding.local else "global"
         if span is None:
-            return f"{space} memory at {finding.address:#x}"
+            return f"what a loaded pointer points to in {space} memory"
         each, element = span.object, span.object.element or finding.size or 1
         number, byte = divmod(finding.address - span.start, element)
         indices = [number] if each.shape is None else np.unravel_index(number, each.shape)
@@ -139,7 +140,7 @@ class Reader:
 
     def _unwritten(self, finding: _Finding) -> str:
         used = self._line(finding.other)
-        where = f" The value is used at {used}." * (used != self._line(finding.record))
+        where = f" The value is used at {used}." * (used not in (self._line(finding.record), "?:?"))
         return (
             f"{self._read(finding)}. Nothing has written it, or it is a copy of such memory.{where}"
         )

@@ -18,12 +18,13 @@ EXCUSED = "excused"
 """The array that has a 1 for each thread that took an arm with no wait, and did nothing since."""
 _ARMS = ("%if.then", "%if.else", "%sw.bb", "%sw.default")
 """Clang's names for the arms that the source spells out. Skipping an `if` is none of them."""
+_BODIES = ("%if.then", "%for.body", "%while.body", "%do.body")
 
 
 def note_guards(
     module: Module, flow: Flow, storage: Storage, writes: Collection[Instruction]
 ) -> None:
-    """Fill `EXCUSED`. An arm does not count if a branch, a wait or one of `writes` comes after it."""
+    """Fill `EXCUSED`. A later `if`, loop, wait or one of `writes` undoes an arm."""
     kernel, waiting, guards = flow.function, set[str](), set[str]()
     for label in reversed(flow.order):
         if label in waiting or any(each.callee in WAITS for each in kernel.instructions([label])):
@@ -36,7 +37,7 @@ def note_guards(
         if label.startswith(_ARMS) and label not in waiting:
             guards.add(label)
         acts = any(each in writes or each.callee in WAITS for each in block.instructions)
-        branches = block.terminator.op == "br" and len(block.terminator.labels) > 1
+        branches = any(to.startswith(_BODIES) for to in flow.successors[label])
         if label in guards or label == flow.order[0] or acts or branches:
             out, start = Builder(kernel.fresh), len(block.phis)
             out.store(

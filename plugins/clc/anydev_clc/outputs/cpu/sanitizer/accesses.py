@@ -37,6 +37,10 @@ class Accesses:
         self._meanings, self._lanes, self._needed = Meanings(flow), lanes, lanes.needed()
         single = [each for each in self._code if each.op in ("load", "store", *UPDATES)]
         self.how = {each: self._how(each) for each in single}
+        tickets = [each for each in single if self.how[each] & How.ACQUIRES]
+        local = [each for each in single if objects.is_local(self.reach(each))]
+        for each in self._meanings.guarded(tickets, local).intersection(single):
+            self.how[each] |= How.GUARDED
         self.copies = {
             each: [
                 objects.target(each.operands[0]),

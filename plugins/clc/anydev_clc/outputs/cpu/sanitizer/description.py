@@ -33,7 +33,7 @@ class Description:
     def site(self, instruction: Instruction, reach: Reach | None = None) -> int:
         if (location := instruction.location) not in self._lines:
             self._lines[location] = source_line(self._module, instruction)
-        key = self._lines[location], reach.objects[0] if reach and reach.objects else None
+        key = self._lines[location], reach.named if reach else None
         if len(self._sites) == MOST_SITES:
             return self._sites.get(key, 1)
         return self._sites.setdefault(key, len(self._sites))

@@ -151,7 +151,7 @@ class Instrumenter:
         start, word = out.cast("ptrtoint", address, I64), self._how(access, reach, how)
         moved = access.value if access.op == "load" else access.operands[access.op != "store"]
         values = out.scalars(moved) if access.op == "store" else []
-        usual = accesses.objects.is_local(reach) and not how & (How.FLAG | How.DECIDES)
+        usual = accesses.objects.is_local(reach) and not how & How.FLAG
         usual = usual and how & UPDATE != How.ATOMIC
         pieces = zip(self.lanes.of(moved), moved.type.scalars, offsets(moved.type), strict=True)
         for index, (lane, kind, offset) in enumerate(pieces):

@@ -41,7 +41,7 @@ class How(IntFlag):
     ATOMIC = 2
     FLAG = 4
     ACQUIRES = 1 << 32
-    DECIDES = 1 << 33
+    GUARDED = 1 << 33
     LOCKS = 1 << 34
     UNLOCKS = 1 << 35
     FIELDS = 1 << 36

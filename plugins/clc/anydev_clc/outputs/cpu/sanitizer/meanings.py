@@ -47,6 +47,26 @@ class Meanings:
             return How.ATOMIC | How.FLAG | How.ACQUIRES
         return How(0)
 
+    def guarded(self, tickets: list[Instruction], local: list[Instruction]) -> set[Instruction]:
+        """The code that only some results of these atomics lead to.
+
+        One work-item may draw a ticket for its group, and pass it on by the `local` accesses.
+        """
+        flow, sources, blocks = self._flow, tickets, set[str]()
+        for _ in range(2 * bool(tickets)):
+            after = set[Instruction]().union(*(self._followers(s, lambda _: True) for s in sources))
+            arms = {to for each in after if each.op in ("br", "switch") for to in each.labels}
+            for label in flow.order[1:]:
+                alone = label in arms and len(flow.predecessors[label]) == 1
+                if alone or flow.dominator[label] in blocks:
+                    blocks.add(label)
+            stores = (each for each in local if each.op == "store")
+            passed = (each for each in stores if each in after or self._labels[each] in blocks)
+            places = {root for each in passed for root in self._origins.roots(each.operands[1])}
+            loads = (each for each in local if each.op == "load")
+            sources = [each for each in loads if self._origins.roots(each.operands[0]) & places]
+        return set(flow.function.instructions(blocks))
+
     def is_only_updated(self, load: Instruction) -> bool:
         """Tell whether a load fetches a bit field's neighbours, to store them again."""
         return all(each.name.startswith("%bf.clear") for each in self._users[load.name]) and any(
@@ -75,8 +95,7 @@ class Meanings:
             return how | How.UNLOCKS if swaps else how
         if self._seeds_a_swap(atomic) and atomic.op == "load":
             return how
-        how |= How.ACQUIRES | How.LOCKS.when(swaps) | How.FLAG.when(self._polls(atomic))
-        return how | How.DECIDES.when(_is_ticket(atomic, after))
+        return how | How.ACQUIRES | How.LOCKS.when(swaps) | How.FLAG.when(self._polls(atomic))
 
     def _matters(self, atomic: Instruction, after: set[Instruction]) -> bool:
         """Tell whether an atomic's result is used. A library's swap always branches on its own."""
@@ -124,13 +143,6 @@ class Meanings:
                 seen.add(each.name)
                 pending += (value.name for value in each.operands)
         return False
-
-
-def _is_ticket(atomic: Instruction, after: set[Instruction]) -> bool:
-    """Tell whether a result is tested for one value, and not just against a swap's own guess."""
-    results = {atomic.name, *(each.name for each in after)}
-    tests = (each for each in after if each.op == "icmp" and each.flags[-1] in ("eq", "ne"))
-    return any(value.name not in results for each in tests for value in each.operands)
 
 
 def _only_reads(atomic: Instruction) -> bool:

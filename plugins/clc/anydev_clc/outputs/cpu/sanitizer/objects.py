@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from anydev.plugin import KernelInfo
-from anydev_clc.ir.model import Function, Instruction
+from anydev_clc.ir.model import Function, Instruction, address_terms
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import DYNAMIC_SHARED
 from anydev_clc.ir.spaces import Origins
@@ -39,6 +39,7 @@ class Reach:
 
     Attributes:
         objects: Indices in `Objects.listed`.
+        named: The index of the one that reports should name, which may be a struct's pointer.
         private: The work-item's own variables.
         anywhere: It was loaded from memory, or made from an integer.
         image: It leads into an image. Reads fetch neighbouring pixels too, so only writes count.
@@ -47,6 +48,7 @@ class Reach:
     """
 
     objects: list[int] = field(default_factory=list)
+    named: int | None = None
     private: set[str] = field(default_factory=set)
     anywhere: bool = False
     image: bool = False
@@ -64,10 +66,13 @@ class Objects:
         self.listed: list[Object] = []
         pairs = list(zip(info.parameters or (), kernel.parameters, strict=True))
         self._images = {value.name for each, value in pairs if each.space == "image"}
+        self._structs: dict[str, dict[str, Any]] = {}
         for index, (each, value) in enumerate(pairs):
+            notes = {"name": each.name, "parameter": index}
             if each.pointer or each.space == "image":
-                notes = {"name": each.name, "parameter": index}
                 self.listed.append(Object(value, each.space == "local", each.size, notes))
+            else:
+                self._structs[value.name] = notes
         for variable in module.variables_in(kernel):
             value, (shape, element) = variable.value, _array_shape(variable.type)
             if value.name == DYNAMIC_SHARED:
@@ -92,9 +97,26 @@ class Objects:
                     found.image = True
                 elif made or name.startswith("inttoptr"):
                     found.anywhere = True
+                    found.named = self._field(made) if made else None
                 elif name not in ("null", "undef", "poison"):
                     found.elsewhere = True
+            found.named = found.objects[0] if found.objects else found.named
         return self._found[address]
+
+    def _field(self, load: Instruction) -> int | None:
+        """List a pointer that is loaded from a struct parameter, and return its index."""
+        if load.op != "load":
+            return None
+        name, offset = load.operands[0].name, 0
+        while (step := self._code.get(name)) and step.op == "getelementptr":
+            fixed, terms = address_terms(step)
+            name, offset = "" if terms else step.operands[0].name, offset + fixed
+        if name not in self._structs:
+            return None
+        field = Object(Value(load.type, name), False, 0, {**self._structs[name], "field": offset})
+        if field not in self.listed:
+            self.listed.append(field)
+        return self.listed.index(field)
 
     def target(self, address: Value) -> Reach:
         """Where a write through a pointer may land."""
