@@ -17,13 +17,8 @@ from outside.faults import FAULTS
 from outside.launches import OnAnydev
 from outside.programs import programs
 from outside.test_results import assert_same_results
-from outside.test_specializing import SpecializedRun, specialize_launch
 
 EXHAUSTIVE = bool(os.environ.get("ANYDEV_TEST_EXHAUSTIVE"))
-SPECIALIZED = (False, True) if EXHAUSTIVE else (False,)
-each_form = pytest.mark.parametrize(
-    "special", SPECIALIZED, ids=lambda s: "special" if s else "plain"
-)
 
 
 def fault_name(case, kernel):
@@ -36,24 +31,18 @@ def assert_reports(fault, launch):
     assert fault.matches(str(raised.value)), f"{raised.value}\nis not: {fault}"
 
 
-@each_form
 @pytest.mark.parametrize("name", CASES)
-def test_opencl_c(name, special):
-    def checked(launch):
-        placed = OnAnydev(launch, "host-sanitize")
-        return specialize_launch(placed) if special else placed
-
+def test_opencl_c(name):
     launch = mended = CASES[name]()
     if fault := FAULTS.get(name):
-        assert_reports(fault, checked(launch).run)
+        assert_reports(fault, OnAnydev(launch, "host-sanitize").run)
         source = fault.mended(launch.program.source)
         mended = replace(launch, program=replace(launch.program, source=source))
-    assert_same_results(checked(mended), OnAnydev(launch, "host-debug"))
+    assert_same_results(OnAnydev(mended, "host-sanitize"), OnAnydev(launch, "host-debug"))
 
 
-@each_form
 @pytest.mark.parametrize("name", CUDA_CASES)
-def test_cuda_cpp(name, special):
+def test_cuda_cpp(name):
     project = name.partition(".")[0]
 
     def run(program, kernel, *arguments, **keywords):
@@ -61,13 +50,12 @@ def test_cuda_cpp(name, special):
             on(program, kernel, *arguments, **keywords)
             return on.written
 
-        checked = SpecializedRun if special else Run
         wanted = launch(Run("host-debug", project))
         fault = FAULTS.get(fault_name(name, kernel))
         if fault:
-            assert_reports(fault, lambda: launch(checked("host-sanitize", project)))
+            assert_reports(fault, lambda: launch(Run("host-sanitize", project)))
         if not fault or fault.mend:
-            found = launch(checked("host-sanitize", project, fault.mended if fault else str))
+            found = launch(Run("host-sanitize", project, fault.mended if fault else str))
             pairs = zip(found, wanted, strict=True)
             differences = [text for pair in pairs if (text := difference(*pair))]
             assert not differences, "\n".join(differences)

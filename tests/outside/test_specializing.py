@@ -25,12 +25,6 @@ def specialized(kernel, arguments, block):
     return special, [value for each, value in pairs if each.name not in values]
 
 
-def specialize_launch(placed):
-    kernel, rest = specialized(placed.kernel, placed.arguments, placed.launch.block)
-    placed.kernel = lambda *_, **shape: kernel(*rest, **shape)
-    return placed
-
-
 class SpecializedRun(Run):
     def launch(self, kernel, arguments, **shape):
         special, rest = specialized(kernel, arguments, shape["block"])
@@ -44,7 +38,9 @@ def test_opencl_c(name, target):
     if name in MISCOMPILED and "intel" in target:
         program = replace(launch.program, options=(*launch.program.options, "-cl-opt-disable"))
         launch = replace(launch, program=program)
-    ours = specialize_launch(OnAnydev(launch, target))
+    ours = OnAnydev(launch, target)
+    kernel, rest = specialized(ours.kernel, ours.arguments, launch.block)
+    ours.kernel = lambda *_, **shape: kernel(*rest, **shape)
     assert_same_results(ours, OnAnydev(CASES[name](), "host"))
 
 
