@@ -12,7 +12,6 @@ import re
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -26,13 +25,21 @@ def suffix(trial: Trial) -> str:
     return "_" + hashlib.sha256(f"{trial.role == 'faulty'}{trial.text}".encode()).hexdigest()[:8]
 
 
-def run(trial: Trial, dev: anydev.Device, args: list[Any], options: str) -> str:
+# A checker may take a buffer that is used again for one that has been written, and racecheck
+# crashes if a module is unloaded before its reports are out.
+_HELD: list[object] = []
+_HARMLESS = "local_races-reverse-cuda-twin"
+
+
+def run(trial: Trial, dev: anydev.Device, options: str) -> str:
     text = re.sub(r"((?:kernel|__global__) void \w+)\(", rf"\1{suffix(trial)}(", trial.text)
     try:
         module = trial.compile(dev, text, options)
     except anydev.Error as error:
         print(error)
         return "refused"
+    args = trial.case.arguments(dev)
+    _HELD.append((module, args))
     try:
         trial.case.launch(module, args, suffix(trial))
         dev.sync()
@@ -42,24 +49,18 @@ def run(trial: Trial, dev: anydev.Device, args: list[Any], options: str) -> str:
         return "raised"
 
 
-def drain(dev: anydev.Device) -> None:
-    """Get a launch's reports out of racecheck, which prints them only at the next launch."""
-    dev.compile("__global__ void nothing() {}", "cuda")["nothing"](grid=1, block=1)
-    dev.sync()
-    time.sleep(0.02)  # Another process prints them.
-
-
 def main(target: str, options: str, *ids: str) -> None:
     known, dev = {trial.id: trial for trial in trials()}, anydev.device(target)
-    held = []  # A checker may take a buffer that is used again for one that has been written.
+    on_gpu = "gpu" in dev.features
     for name in ids:
         print(f"\n@@ {name} start", flush=True)
-        held.append(known[name].case.arguments(dev))
-        outcome = run(known[name], dev, held[-1], options)
-        if outcome != "raised" and "gpu" in dev.features:
-            drain(dev)
+        outcome = run(known[name], dev, options)
+        if on_gpu and outcome != "raised":
+            # racecheck prints a launch's reports during the next trial, and from another process.
+            run(known[_HARMLESS], dev, options)
+            time.sleep(0.02)
         print(f"\n@@ {name} {outcome}", flush=True)
-        if outcome == "raised" and "gpu" in dev.features:
+        if on_gpu and outcome == "raised":
             break  # The fault has lost the device.
 
 

@@ -47,6 +47,7 @@ FOOTPRINTS = [
     ),
     Footprint("one_group", "float32", 1),
     Footprint("last_group", "float32", 1),
+    Footprint("many_tickets", "float32", 1),
     Footprint("many_locks", "float32", 2),
 ]
 
@@ -149,7 +150,7 @@ def _touch(footprint: Footprint, nbytes: int) -> float:
     kernel = dev.load(KERNELS / "footprints.cl", defines=defines)[name]
     first, second, done = dev.empty(n, dtype), dev.zeros(n, dtype), dev.zeros(2, "int32")
     second.fill(0)  # so that its pages are resident
-    if name not in ("copy", "one_group", "last_group"):
+    if name not in ("copy", "one_group", "last_group", "many_tickets"):
         first.fill(1)
     size, block = (1024, 1024) if name == "one_group" else (n, GROUP)
     dev.sync()

@@ -40,6 +40,13 @@ kernel void last_group(global T* out, global const T* in, global int* done, int 
     atomic_add(&done[1], sum);
 }
 
+/* Every work-item writes, fences and draws a ticket of its own. */
+kernel void many_tickets(global T* out, global const T* in, global int* done, int n) {
+    out[get_global_id(0)] = in[get_global_id(0)] + 1;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    if (atomic_inc(&done[0]) == n - 1) done[1] = out[0];
+}
+
 /* Each work-item takes the lock of its own element. */
 kernel void many_locks(global T* out, global T* locks, global int* done, int n) {
     global int* lock = (global int*)locks + get_global_id(0) * sizeof(T) / sizeof(int);
