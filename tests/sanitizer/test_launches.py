@@ -49,6 +49,24 @@ def test_a_pointer_in_a_struct_is_named(dev):
         fill((5, cells.native), grid=1, block=32)
 
 
+def test_a_ticket_may_go_round_by_a_shuffle(dev):
+    add = dev.compile(
+        """__global__ void add(int* parts, int* drawn, int* total) {
+            int ticket = 0, t = threadIdx.x;
+            if (t == 0) {
+                parts[blockIdx.x] = blockIdx.x + 1;
+                __threadfence();
+                ticket = atomicAdd(drawn, 1);
+            }
+            if (__shfl_sync(~0u, ticket, 0) == 3 && t < 4) atomicAdd(total, parts[t]);
+        }""",
+        "cuda",
+    )["add"]
+    total = np.zeros(1, "int32")
+    add(dev.empty(4, "int32"), dev.zeros(1, "int32"), total, grid=4, block=32)
+    assert total[0] == 10
+
+
 def test_only_the_last_ticket_may_reset_its_counter(dev):
     count = dev.compile("""
         kernel void count(global int* drawn, int by_ticket) {

@@ -27,6 +27,10 @@ REPORTED = {
     "if (i < n) __syncwarp(); x[i] = 1;": WARP_CALL,
     "if (i < n) __syncwarp(0xFF);": "does not name the caller, lane 8",
     "if (i >= n) return; t[i] = 1; __syncthreads(); x[i] = t[63 - i] + 1;": r"read of t\[63\]",
+    "if (i == 0) t[0] = 0; __syncthreads(); if (i == 32) t[0] = 1; while (i == 0 && !t[0]);": (
+        r"data race on t\[0\]"
+    ),
+    "t[i] = 0; __syncthreads(); do {} while (!t[0]);": "this loop never ends",
 }
 BODIES = [*ALLOWED, *REPORTED]
 
@@ -56,6 +60,6 @@ def test_a_thread_may_return_early(run, body):
 
 
 @pytest.mark.parametrize("body", REPORTED)
-def test_other_absences_are_reported(run, body):
+def test_other_absences_and_endless_waits_are_reported(run, body):
     with pytest.raises(anydev.LaunchError, match=REPORTED[body]):
         run(body)

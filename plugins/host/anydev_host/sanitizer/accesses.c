@@ -3,8 +3,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* An origin has the address, these bits, and the site of the read. One that is only STOP ends the
-   work-item for another finding. */
+/* An origin has the address, these bits, and the site of the read. One that is only STOP has none. */
 enum : uint64_t {
     STOP = 1, ADDRESS = (1ull << 48) - 1,
     PARTLY = 1ull << 48,   /* Some of the bytes are written, so a copy counts as written. */
@@ -181,6 +180,7 @@ static void fill(struct worker *w, uintptr_t to, uint64_t byte, uint64_t size, u
 
 static void use(struct worker *w, origin from, uint64_t site) {
     uint64_t read = w->head.now | from >> READ_AT << SITE_SHIFT;
+    if (from == STOP) return found(w, (struct finding){ENDLESS, w->head.now | site << SITE_SHIFT});
     found(w, (struct finding){UNWRITTEN, read, site << SITE_SHIFT, from & ADDRESS});
 }
 

@@ -16,8 +16,14 @@ struct node {
 };
 enum : uint64_t { BEYOND_GROUP = 1, HAS_VIEW = 2, SEALED = 4 /* A flag has it, so it cannot grow. */ };
 
+enum { LONGEST_LOOK = 1024 };
+
 /* For each lane, the tick at which it last met the one that passed a fence. */
 struct view { uint32_t ticks[LANES]; };
+
+/* The fence with which a lock was given back. They are listed so that its later holders need not
+   search. Part of the address is enough to tell locks apart. */
+struct unlock { uint32_t node, lock; };
 
 static struct node *node_at(const struct flags *flags, uint32_t number) {
     return (struct node *)flags->nodes.items + number - 1;
@@ -109,13 +115,15 @@ uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
     } else if (how & UNLOCKS && drop_lock(item, address)) {
         pass_fence(w, true);
         how = (how & ~KIND) | ATOMIC_WRITE;
+        struct unlock *unlock = item->published ? append(&w->flags.unlocks, sizeof *unlock) : NULL;
+        if (unlock) *unlock = (struct unlock){item->published, address / 4};
     }
     bool publishes = how & WRITE && item->published;
     if (!publishes && !(how & ACQUIRES)) return how;
     bool in_scratch = address - w->scratch < w->plan.scratch;
     uint32_t *place = in_scratch ? NULL : flag_at(w, address);
     uint32_t old = place ? *place : in_scratch ? look_up(&w->flags.latest, address) : 0;
-    if (how & ACQUIRES) item->known = join(w, item->known, old);
+    if (how & ACQUIRES && !publishes) item->known = join(w, item->known, old);
     if (publishes) {
         /* A fence that only this work-item has passed can be the set too, if it knows that set. */
         struct node *fence = node_at(&w->flags, item->published);
@@ -127,6 +135,7 @@ uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
         uint32_t new = join(w, old, item->published);
         if (place) *place = new;
         else if (!in_scratch || !put(&w->flags.latest, address, new)) run_out(w);
+        if (how & ACQUIRES) item->known = join(w, item->known, new);
     }
     return how;
 }
@@ -198,8 +207,23 @@ static void search_from(struct worker *w, uint32_t known) {
         }
     flags->searched = known;
     if (descends) return;
-    flags->search++, flags->frontier.count = 0, flags->lowest = UINT32_MAX;
+    flags->search++, flags->frontier.count = flags->hit = 0, flags->lowest = UINT32_MAX;
     reach(w, known);
+}
+
+/* Whether a lock that the running work-item holds was given back after an access, by its group. */
+static bool is_under_lock(const struct worker *w, uint64_t record, uint32_t low, uint32_t end) {
+    uintptr_t lock = running(w)->locks[0];
+    const struct unlock *unlocks = w->flags.unlocks.items;
+    uint64_t at = 0;
+    if (!lock || is_local(w, lock)) return false;
+    for (uint64_t step = 1ull << 32; step; step /= 2)
+        if (at + step <= w->flags.unlocks.count && unlocks[at + step - 1].node < end) at += step;
+    for (uint32_t tries = LONGEST_LOOK; at-- && tries-- && unlocks[at].node >= low;)
+        if (unlocks[at].lock == (uint32_t)(lock / 4) && unlocks[at].node <= running(w)->known &&
+            covers(w, node_at(&w->flags, unlocks[at].node), record))
+            return true;
+    return false;
 }
 
 /* The search goes on from where it stopped, so a group that reads all others' results walks once. */
@@ -207,13 +231,15 @@ bool is_published(struct worker *w, uint64_t record) {
     struct flags *flags = &w->flags;
     uint32_t known = running(w)->known;
     if (!known) return false;
-    search_from(w, known);
     uint32_t low = first_of(w, group_of(w, record)), end = first_of(w, group_of(w, record) + 1);
+    if (known - low > LONGEST_LOOK && is_under_lock(w, record, low, end)) return true;
+    search_from(w, known);
+    if (flags->hit && covers(w, node_at(flags, flags->hit), record)) return true;
     for (uint32_t number = min(end - 1, known); number >= low; number--) {
         while (highest(flags) > number) expand_highest(w);
         if (number < flags->lowest && (number = highest(flags)) < low) break;
         const struct node *node = node_at(flags, number);
-        if (node->mark == flags->search && covers(w, node, record)) return true;
+        if (node->mark == flags->search && covers(w, node, record)) return flags->hit = number;
     }
     return false;
 }

@@ -62,7 +62,8 @@ struct head {
     void (*copy)(struct worker *, uintptr_t to, uintptr_t from, uint64_t size, uint64_t how_to,
                  uint64_t how_from);
     void (*fill)(struct worker *, uintptr_t to, uint64_t byte, uint64_t size, uint64_t how);
-    /* A work-item computes with a number whose origin is not 0. It then returns. */
+    /* A work-item computes with a number whose origin is not 0. It then returns. With an origin of
+       1, it is instead about to go round a loop that changes nothing. */
     void (*use)(struct worker *, origin, uint64_t site);
     /* The first work-item has left a barrier. */
     void (*barrier)(struct worker *, uint64_t fences);

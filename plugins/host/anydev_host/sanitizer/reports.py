@@ -57,7 +57,14 @@ class Reader:
         finding = _Finding(kind, next(records), next(records), address, size, bool(local), detail)
         writers = (
             *(self._race, self._unwritten, self._leaked, self._mask, self._misaligned),
-            *(self._stalled, self._unawaited, self._uneven, self._too_long, self._full),
+            *(
+                self._stalled,
+                self._unawaited,
+                self._uneven,
+                self._endless,
+                self._too_long,
+                self._full,
+            ),
         )
         return f"kernel '{self.launch.info.name}', {writers[kind - 1](finding)}"
 
@@ -84,7 +91,7 @@ class Reader:
         span = next((s for s in spans if s.overlaps(finding.address, 1, finding.local)), None)
         space = self.description.words["local"] if finding.local else "global"
         if span is None:
-            return f"what a loaded pointer points to in {space} memory"
+            return f"{space} memory that a loaded pointer or a surface leads to"
         each, element = span.object, span.object.element or finding.size or 1
         number, byte = divmod(finding.address - span.start, element)
         indices = [number] if each.shape is None else np.unravel_index(number, each.shape)
@@ -176,6 +183,12 @@ class Reader:
         return (
             "only part of a work-group reached an asynchronous copy with the same arguments: "
             f"{self._who(finding.other)} and {self._who(finding.record)} differ"
+        )
+
+    def _endless(self, finding: _Finding) -> str:
+        return (
+            f"{self._who(finding.record)}: this loop never ends. A wait for another's write needs "
+            "an atomic or volatile read"
         )
 
     def _too_long(self, finding: _Finding) -> str:

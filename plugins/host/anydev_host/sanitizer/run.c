@@ -5,7 +5,7 @@
 enum { MOST_DETAILS = 1 << 18, FEWEST_IN_PARALLEL = 512 };
 
 static bool is_doubt(const struct finding *finding) {
-    return finding->kind == UNWRITTEN || finding->kind == LEAKED;
+    return finding->kind == UNWRITTEN || finding->kind == LEAKED || finding->kind == ENDLESS;
 }
 
 void give_up(struct worker *w) {
@@ -13,8 +13,8 @@ void give_up(struct worker *w) {
     w->head.text[0] = 1;
 }
 
-/* A read may find nothing written only because the write that it races with has not run yet. So the
-   other work-items go on, and if it is in global memory the other groups too. */
+/* A read may find nothing written, or a loop may not end, only because the write that it races with
+   has not run yet. So the other work-items go on, and unless it is in local memory the other groups. */
 void found(struct worker *w, struct finding finding) {
     if ((finding.local = is_local(w, finding.address))) finding.address -= w->scratch;
     bool explains = is_doubt(&w->finding) && (finding.kind == RACE || finding.kind == FULL);
@@ -33,7 +33,7 @@ static void free_worker(struct worker *w) {
     void *owned[] = {
         w->local_cells, w->links[0].all.items, w->links[1].all.items, w->listed.items, w->warps,
         w->items, w->flags.nodes.items, w->flags.views.items, w->flags.frontier.items,
-        w->flags.latest.pairs, w->copies.pairs, w->transfers.items, w,
+        w->flags.unlocks.items, w->flags.latest.pairs, w->copies.pairs, w->transfers.items, w,
     };
     for (size_t i = 0; i < sizeof owned / sizeof *owned; i++) free(owned[i]);
 }

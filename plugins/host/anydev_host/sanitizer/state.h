@@ -34,7 +34,8 @@ struct plan {
 /* Read by reports.py. An address in local memory is given as an offset in the scratch memory. */
 struct finding {
     enum : uint64_t {
-        NOTHING, RACE, UNWRITTEN, LEAKED, MASK, MISALIGNED, STALLED, UNAWAITED, UNEVEN, TOO_LONG, FULL
+        NOTHING, RACE, UNWRITTEN, LEAKED, MASK, MISALIGNED, STALLED, UNAWAITED, UNEVEN,
+        ENDLESS, TOO_LONG, FULL
     } kind;
     uint64_t record, other, address, size, local, detail;
 };
@@ -71,9 +72,10 @@ struct item {
 };
 
 struct flags {
-    struct array nodes, views, frontier;
+    struct array nodes, views, unlocks, frontier;
     struct table latest; /* For the flags in local memory. */
     uint32_t searched, search; /* The node that the frontier came from, and the mark that it left. */
+    uint32_t hit;              /* The marked node that last covered an access. */
     uint32_t lowest;           /* Below this, the only marked nodes are on the frontier. */
 };
 

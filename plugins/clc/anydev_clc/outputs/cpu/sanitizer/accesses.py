@@ -25,6 +25,7 @@ class Accesses:
     Attributes:
         how: What each but the copies does.
         copies: Where each of `COPIES` that needs checks writes, and then where it reads.
+        idle_jumps: See `Meanings.idle_jumps`.
         doubtful: The lanes that may have been loaded from unwritten bytes.
         written: The indices of the objects that it may write.
         cell: The size of the smallest piece of local memory that it touches, up to 4.
@@ -38,8 +39,8 @@ class Accesses:
         single = [each for each in self._code if each.op in ("load", "store", *UPDATES)]
         self.how = {each: self._how(each) for each in single}
         tickets = [each for each in single if self.how[each] & How.ACQUIRES]
-        local = [each for each in single if objects.is_local(self.reach(each))]
-        for each in self._meanings.guarded(tickets, local).intersection(single):
+        shared = [each for each in single if self.reach(each).objects]
+        for each in self._meanings.guarded(tickets, shared).intersection(single):
             self.how[each] |= How.GUARDED
         self.copies = {
             each: [
@@ -49,6 +50,7 @@ class Accesses:
             for each in self._code
             if each.intrinsic in COPIES
         }
+        self.idle_jumps = self._meanings.idle_jumps()
         self._drop_unread_copies()
         self._spoilt: set[str] = set()
         self.doubtful = self._follow_unwritten()

@@ -86,6 +86,8 @@ class Instrumenter:
         used = [lane for lane in self.lanes.used_by(each) if lane in self.origins]
         self._stop_unless_none([self.origins[lane] for lane in used if lane not in checked], each)
         checked.update(used)
+        if header := self.accesses.idle_jumps.get(each):
+            self._stop_unless_none([self._repeats(each, header)], each)
         if each.op in MERGES:
             self._select(each)
         elif each.op == "fence" or (each in self.accesses.how and each.suffix.startswith(RELEASES)):
@@ -105,6 +107,11 @@ class Instrumenter:
             mask, site = out.cast("zext", call.operands[0], I64), self.description.site(call)
             orders = call.callee == SUB_GROUP_BARRIER
             self.hooks.tell(out, "meet", mask, constant(I64, orders), constant(I64, site))
+
+    def _repeats(self, jump: Instruction, header: str) -> Value:
+        """1 if a jump goes back to its loop's header, and else 0."""
+        ways = [constant(I64, label == header) for label in jump.labels]
+        return self.out.select(jump.operands[0], *ways) if jump.operands else ways[0]
 
     def _transfer(self, call: Instruction) -> list[Instruction]:
         """Hand a call of one of `TRANSFERS` on, and return what then gives its result."""

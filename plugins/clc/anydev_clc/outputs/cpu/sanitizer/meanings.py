@@ -47,10 +47,10 @@ class Meanings:
             return How.ATOMIC | How.FLAG | How.ACQUIRES
         return How(0)
 
-    def guarded(self, tickets: list[Instruction], local: list[Instruction]) -> set[Instruction]:
+    def guarded(self, tickets: list[Instruction], shared: list[Instruction]) -> set[Instruction]:
         """The code that only some results of these atomics lead to.
 
-        One work-item may draw a ticket for its group, and pass it on by the `local` accesses.
+        One work-item may draw a ticket for its group, and pass it on by the `shared` accesses.
         """
         flow, sources, blocks = self._flow, tickets, set[str]()
         for _ in range(2 * bool(tickets)):
@@ -60,12 +60,28 @@ class Meanings:
                 alone = label in arms and len(flow.predecessors[label]) == 1
                 if alone or flow.dominator[label] in blocks:
                     blocks.add(label)
-            stores = (each for each in local if each.op == "store")
-            passed = (each for each in stores if each in after or self._labels[each] in blocks)
+            stores = (each for each in shared if each.op == "store")
+            passed = (
+                each
+                for each in stores
+                if each in after or (self._labels[each] in blocks and each.operands[0].integer)
+            )
             places = {root for each in passed for root in self._origins.roots(each.operands[1])}
-            loads = (each for each in local if each.op == "load")
+            loads = (each for each in shared if each.op == "load")
             sources = [each for each in loads if self._origins.roots(each.operands[0]) & places]
         return set(flow.function.instructions(blocks))
+
+    def idle_jumps(self) -> dict[Instruction, str]:
+        """The jumps, with their targets, that repeat a loop in which nothing changes."""
+        flow, found = self._flow, dict[Instruction, str]()
+        for header, body in flow.loops.items():
+            code = flow.function.instructions(body)
+            quiet = (i.pure or i.labels or (i.op == "load" and not i.flags) for i in code)
+            if all(quiet) and flow.order[0] not in body and not flow.function.blocks[header].phis:
+                latches = body.intersection(flow.predecessors[header])
+                ends = (flow.function.blocks[label].terminator for label in latches)
+                found.update(dict.fromkeys(ends, header))
+        return found
 
     def is_only_updated(self, load: Instruction) -> bool:
         """Tell whether a load fetches a bit field's neighbours, to store them again."""
