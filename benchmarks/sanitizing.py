@@ -48,6 +48,7 @@ FOOTPRINTS = [
     Footprint("one_group", "float32", 1),
     Footprint("last_group", "float32", 1),
     Footprint("many_tickets", "float32", 1),
+    Footprint("many_tickets", "uint8", 1),
     Footprint("many_locks", "float32", 2),
 ]
 
