@@ -17,6 +17,7 @@ COPIES = ("memcpy", "memmove", "memset")
 RELEASES = (" release", " acq_rel", " seq_cst")
 """How the suffix of an atomic starts if it is also a fence."""
 _WIDEST_CELL = 4
+_MOST_PIECES = 8
 
 
 class Accesses:
@@ -62,7 +63,8 @@ class Accesses:
         if any(reach.anywhere for reach in targets):
             self.written = set(range(len(objects.listed)))
         checked = [each for each in single if self.is_checked(self.reach(each))]
-        self.count = len(self.copies) + sum(len(each.accessed.scalars) for each in checked)
+        self.count = sum(len(each.accessed.scalars) for each in checked)
+        self.count += sum(2 * len(short_copy(each)) or 1 for each in self.copies)
         self.cell = self._local_cell()
 
     def reach(self, access: Instruction) -> Reach:
@@ -121,9 +123,7 @@ class Accesses:
                     bits |= (kind.bits + 7) // 8 | each.alignment
         for each, sides in self.copies.items():
             if any(map(self.objects.may_be_local, sides)):
-                bits |= each.operands[2].integer or 1
-                for passing in each.passing[: len(sides)] or [""]:
-                    bits |= int((passing.partition("align ")[2] or "1").split()[0])
+                bits |= _piece_size(each)
         return bits & -bits
 
     def shared_writes(self) -> set[Instruction]:
@@ -172,6 +172,21 @@ class Accesses:
             "publishes": publishes,
             "parallel": not (publishes or ordered or PRINTF in callees),
         }
+
+
+def _piece_size(copy: Instruction) -> int:
+    """The widest cell that a copy's length and alignments allow."""
+    bits = _WIDEST_CELL | (copy.operands[2].integer or 1)
+    for value, passing in zip(copy.operands[:2], copy.passing or ("", ""), strict=False):
+        if value.type.kind == "pointer":
+            bits |= int((passing.partition("align ")[2] or "1").split()[0])
+    return bits & -bits
+
+
+def short_copy(copy: Instruction) -> range:
+    """The offsets of the pieces of a small struct's copy, which are checked one by one; or none."""
+    pieces = range(0, copy.operands[2].integer or 0, _piece_size(copy))
+    return pieces if copy.intrinsic == "memcpy" and len(pieces) <= _MOST_PIECES else range(0)
 
 
 def _is_field(load: Instruction) -> bool:

@@ -11,8 +11,8 @@ from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Block, Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import ACTIVE, BARRIER, GROUP_WAITS, SUB_GROUP_BARRIER, WAITS
-from anydev_clc.ir.types import I1, I32, I64, Type, Value, integer
-from anydev_clc.outputs.cpu.sanitizer.accesses import COPIES, RELEASES, Accesses
+from anydev_clc.ir.types import I1, I32, I64, Value, integer
+from anydev_clc.outputs.cpu.sanitizer.accesses import COPIES, RELEASES, Accesses, short_copy
 from anydev_clc.outputs.cpu.sanitizer.description import Description
 from anydev_clc.outputs.cpu.sanitizer.interface import (
     ALL_FENCES,
@@ -149,29 +149,34 @@ class Instrumenter:
     def _how(self, access: Instruction, reach: Reach, how: How) -> Value:
         return constant(I64, how | self.description.site(access, reach) << SITE_SHIFT)
 
+    def _check(
+        self, access: Instruction, reach: Reach, how: How, size: int, *words: Value
+    ) -> Value:
+        """Check one scalar, given its address and a write's value and origin. Return its origin."""
+        accesses, (at, value, origin) = self.accesses, (*words, NONE, NONE)[:3]
+        if not accesses.is_checked(reach):
+            return NONE
+        words = (at, self._how(access, reach, how), value, origin)
+        usual = size in (1, 2, 4, 8) and not how & How.FLAG and how & UPDATE != How.ATOMIC
+        if usual and accesses.objects.is_local(reach):
+            return self.hooks.local_access(self.out, how & UPDATE, size, *words)
+        return self.hooks.access(self.out, *accesses.gate(reach), size, *words)
+
     def _access(self, access: Instruction) -> None:
         out, accesses, how = self.out, self.accesses, self.accesses.how[access]
-        address = access.operands[access.op == "store"]
-        reach = accesses.reach(access)
-        if not accesses.is_checked(reach):
+        if not accesses.is_checked(reach := accesses.reach(access)):
             return
-        start, word = out.cast("ptrtoint", address, I64), self._how(access, reach, how)
+        start = self._as_word(access.operands[access.op == "store"])
         moved = access.value if access.op == "load" else access.operands[access.op != "store"]
         values = out.scalars(moved) if access.op == "store" else []
-        usual = accesses.objects.is_local(reach) and not how & How.FLAG
-        usual = usual and how & UPDATE != How.ATOMIC
         pieces = zip(self.lanes.of(moved), moved.type.scalars, offsets(moved.type), strict=True)
         for index, (lane, kind, offset) in enumerate(pieces):
             if not accesses.touches(access, lane):
                 continue
-            size, at = _size(kind), out.binary("add", start, offset)
-            words = [at, word, NONE, NONE]
+            words = [out.binary("add", start, offset)]
             if values:
-                words[2:] = self._as_word(values[index]), self.origins.get(lane, NONE)
-            if usual and size in (1, 2, 4, 8):
-                origin = self.hooks.local_access(out, how & UPDATE, size, *words)
-            else:
-                origin = self.hooks.access(out, *accesses.gate(reach), size, *words)
+                words += self._as_word(values[index]), self.origins.get(lane, NONE)
+            origin = self._check(access, reach, how, (kind.bits + 7) // 8, *words)
             if access.op == "load" and lane in accesses.doubtful:
                 self.origins[lane] = origin
             elif accesses.computes(access):
@@ -180,12 +185,23 @@ class Instrumenter:
     def _as_word(self, value: Value) -> Value:
         out, kind = self.out, value.type
         cast = "ptrtoint" if kind.kind == "pointer" else "bitcast"
-        bits = out.cast(cast, out.freeze(value), integer(kind.bits))
+        bits = out.cast(
+            cast, value if kind.kind == "pointer" else out.freeze(value), integer(kind.bits)
+        )
         return out.cast("zext" if kind.bits < 64 else "trunc", bits, I64)
 
     def _copy(self, call: Instruction) -> None:
         out, accesses = self.out, self.accesses
         if not (sides := accesses.copies.get(call)):
+            return
+        if pieces := short_copy(call):
+            target, source = map(self._as_word, call.operands[:2])
+            for offset in pieces:
+                size, at = pieces.step, out.binary("add", source, offset)
+                origin = self._check(call, sides[1], How.FIELDS, size, at)
+                value = out.load(integer(8 * size), out.offset(call.operands[1], offset), 1)
+                piece = out.binary("add", target, offset), self._as_word(value), origin
+                self._check(call, sides[0], How.WRITE, size, *piece)
             return
         words = []
         for reach, how in zip(sides, (How.WRITE, How.FIELDS), strict=False):
@@ -199,7 +215,3 @@ class Instrumenter:
         needed = reduce(lambda a, b: out.binary("or", a, b), (watched for watched, _ in words))
         field = "copy" if len(sides) > 1 else "fill"
         self.hooks.tell(out, field, *operands, *(word for _, word in words), when=needed)
-
-
-def _size(kind: Type) -> int:
-    return (kind.bits + 7) // 8
