@@ -7,7 +7,7 @@ kernel void all_raise_one_flag(global int* flag, global const int* in) {
 kernel void all_write_one_size(global int* out, global const int* in) {
     local int size;
     size = get_local_size(0);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE); // spare
     out[get_global_id(0)] = size + in[get_global_id(0)];
 }
 
