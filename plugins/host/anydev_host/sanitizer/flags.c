@@ -106,6 +106,28 @@ static bool drop_lock(struct item *item, uintptr_t address) {
     return false;
 }
 
+/* Returns a flag's new set. A ticket for each work-item is common, so one that `knows` the old set
+   makes no node for it if its own new fence will do, and joins the fence of the lane before it. */
+static uint32_t publish(struct worker *w, uint32_t old, bool knows) {
+    struct item *item = running(w);
+    uint32_t own = item->published;
+    struct node *fence = node_at(&w->flags, own);
+    if (knows && own == w->flags.nodes.count && own != w->flags.searched && old < own &&
+        fence->lanes == 1u << item_of(w, w->head.now) % LANES && !(fence->stamp & SEALED) &&
+        !fence->parents[1]) {
+        struct node *before = old && old + 1 == own ? fence - 1 : NULL;
+        if (before && before->lanes && before->stamp == (fence->stamp | SEALED) &&
+            before->floor == fence->floor && before->parents[0] == fence->parents[0] &&
+            tick_of(w, fence->stamp) + 1 == tick_of(w, w->head.now)) {
+            before->lanes |= fence->lanes, w->flags.nodes.count--;
+            return item->published = old;
+        }
+        fence->parents[1] = old;
+    }
+    fence->stamp |= SEALED;
+    return join(w, old, own);
+}
+
 uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
     struct item *item = running(w);
     if (how & LOCKS) {
@@ -125,14 +147,7 @@ uint64_t use_flag(struct worker *w, uintptr_t address, uint64_t how) {
     uint32_t old = place ? *place : in_scratch ? look_up(&w->flags.latest, address) : 0;
     if (how & ACQUIRES && !publishes) item->known = join(w, item->known, old);
     if (publishes) {
-        /* A fence that only this work-item has passed can be the set too, if it knows that set. */
-        struct node *fence = node_at(&w->flags, item->published);
-        bool own = fence->lanes == 1u << item_of(w, w->head.now) % LANES && !(fence->stamp & SEALED);
-        if (own && how & ACQUIRES && !fence->parents[1] && item->published == w->flags.nodes.count &&
-            old < item->published && item->published != w->flags.searched)
-            fence->parents[1] = old;
-        fence->stamp |= SEALED;
-        uint32_t new = join(w, old, item->published);
+        uint32_t new = publish(w, old, how & ACQUIRES);
         if (place) *place = new;
         else if (!in_scratch || !put(&w->flags.latest, address, new)) run_out(w);
         if (how & ACQUIRES) item->known = join(w, item->known, new);
