@@ -50,6 +50,7 @@ FOOTPRINTS = [
     Footprint("many_tickets", "float32", 1),
     Footprint("many_tickets", "uint8", 1),
     Footprint("many_locks", "float32", 2),
+    Footprint("tree_refit", "float32", 1),
 ]
 
 
@@ -151,7 +152,7 @@ def _touch(footprint: Footprint, nbytes: int) -> float:
     kernel = dev.load(KERNELS / "footprints.cl", defines=defines)[name]
     first, second, done = dev.empty(n, dtype), dev.zeros(n, dtype), dev.zeros(2, "int32")
     second.fill(0)  # so that its pages are resident
-    if name not in ("copy", "one_group", "last_group", "many_tickets"):
+    if name not in ("copy", "one_group", "last_group", "many_tickets", "tree_refit"):
         first.fill(1)
     size, block = (1024, 1024) if name == "one_group" else (n, GROUP)
     dev.sync()

@@ -56,3 +56,16 @@ kernel void many_locks(global T* out, global T* locks, global int* done, int n) 
     mem_fence(CLK_GLOBAL_MEM_FENCE);
     atomic_xchg(lock, 0);
 }
+
+/* Each leaf of a tree climbs. The second to arrive at a node joins its children, and goes on. */
+kernel void tree_refit(global T* nodes, global T* arrivals, global int* done, int n) {
+    int node = get_global_id(0);
+    if (node < n / 2) return;
+    nodes[node] = 1;
+    while (node > 1) {
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        node /= 2;
+        if (atomic_inc((global int*)arrivals + node) == 0) return;
+        nodes[node] = max(nodes[2 * node], nodes[2 * node + 1]);
+    }
+}

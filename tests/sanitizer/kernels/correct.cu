@@ -75,7 +75,7 @@ extern "C" __global__ void last_warp_adds(int* total, const int* in, volatile in
         ticket = atomicAdd(done, 1);
         __threadfence();
     }
-    __syncwarp();
+    __syncwarp(); // spare
     if (__shfl_sync(ALL, ticket, 0) != warps - 1) return;
     sum = warp_sum(lane < warps ? sums[lane] : 0);
     if (lane == 0) *total = sum;
