@@ -20,7 +20,7 @@ MISSED = {
 
 
 def is_quick(trial):
-    """Each kernel of the corpus in its own language. Compiles take nearly all of the time."""
+    """A quick run samples the corpus, in each kernel's own language. Compiles take the time."""
     return trial.topic.path.parent.parent.name == "sanitizer" and (
         (trial.language == "cuda") == (trial.topic.path.suffix == ".cu")
     )
@@ -55,7 +55,7 @@ def work_items(message, block):
     return {(tuple(group), tuple(local)) for group, local in found}
 
 
-@each("faulty")
+@each("faulty", quick_step=2)
 def test_a_report_names_the_fault_its_place_its_lines_and_its_work_items(trial):
     case, message = trial.case, report(trial)
     assert case.fault.words in message
@@ -71,28 +71,28 @@ def test_a_report_names_the_fault_its_place_its_lines_and_its_work_items(trial):
         assert len(groups) == 1, message
 
 
-@each("faulty", quick_step=4)
+@each("faulty", quick_step=8)
 def test_a_fault_is_reported_every_time(trial):
     reports = {report(trial) for _ in range(5)}
     assert len(reports) == 1
 
 
-@each("twin", quick_step=6)
+@each("twin", quick_step=16)
 def test_a_mended_twin_runs_clean(trial):
     assert trial.case.is_right(trial.run(anydev.device("host-sanitize")).numpy())
 
 
-@each("correct")
+@each("correct", quick_step=2)
 def test_a_correct_kernel_runs_clean(trial):
     assert trial.case.is_right(trial.run(anydev.device("host-sanitize")).numpy())
 
 
-@each("needed", quick_step=12)
+@each("needed", quick_step=24)
 def test_deleting_a_needed_barrier_is_a_race(trial):
     assert "data race" in report(trial)
 
 
-@each("spare", quick_step=3)
+@each("spare", quick_step=8)
 def test_deleting_a_spare_barrier_is_no_fault(trial):
     assert trial.case.is_right(trial.run(anydev.device("host-sanitize")).numpy())
 
