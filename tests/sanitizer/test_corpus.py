@@ -55,7 +55,7 @@ def work_items(message, block):
     return {(tuple(group), tuple(local)) for group, local in found}
 
 
-@each("faulty", quick_step=2)
+@each("faulty", quick_step=3)
 def test_a_report_names_the_fault_its_place_its_lines_and_its_work_items(trial):
     case, message = trial.case, report(trial)
     assert case.fault.words in message
@@ -71,7 +71,7 @@ def test_a_report_names_the_fault_its_place_its_lines_and_its_work_items(trial):
         assert len(groups) == 1, message
 
 
-@each("faulty", quick_step=8)
+@each("faulty", quick_step=12)
 def test_a_fault_is_reported_every_time(trial):
     reports = {report(trial) for _ in range(5)}
     assert len(reports) == 1
