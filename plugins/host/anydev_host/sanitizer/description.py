@@ -16,7 +16,6 @@ from anydev.plugin import ImageRegion, Launch, LocalMemory, Region
 
 _DYNAMIC, _STATICS, _PRIVATE = range(3)
 _MOST_PLACES = 1 << 14
-"""A kernel has no more variables than sites."""
 _ENDLESS = 1 << 48
 """The size of what a pointer in a struct leads to is unknown."""
 _ALWAYS = 63

@@ -5,7 +5,7 @@
    `const char *SYMBOL_sanitize_1(const uint64_t shape[8], uint64_t *places)`, which returns the
    JSON that description.py reads. It fills `places` with the offsets in its scratch memory of the
    dynamic local memory, the local variables and the private memory, and then with the address of
-   each module variable that the JSON lists. */
+   each module variable that the JSON gives a place: at most 16,384 words in all. */
 #pragma once
 
 #include "runtime.h"

@@ -18,6 +18,8 @@ from anydev_clc.outputs.cpu.sanitizer.interface import MOST_SITES, SUFFIX
 from anydev_clc.outputs.cpu.sanitizer.objects import Reach
 
 _SHAPE, _PLACES = Value(POINTER, "%shape"), Value(POINTER, "%places")
+_MOST_PLACES = 1 << 14
+"""The host has room for no more. A report cannot name the variables that are left."""
 _WORDS = ("item", "group", "sub_group", "barrier", "sub_group_barrier", "fence", "local")
 
 
@@ -52,7 +54,7 @@ class Description:
             notes = {"local": each.local, "element": each.element, **each.notes}
             if each.value.name in storage.statics:
                 notes["offset"] = storage.statics.place(each.value.name, 0, 1)
-            elif "shape" in notes:
+            elif "shape" in notes and len(places) < _MOST_PLACES:
                 notes["place"] = len(places)
                 places.append(out.cast("ptrtoint", each.value, I64))
             objects.append({**notes, "written": index in accesses.written})
