@@ -79,6 +79,7 @@ def _every_program():
 
 if EXHAUSTIVE:
 
+    @pytest.mark.timeout(1800)  # cutde's largest programs take many minutes
     @pytest.mark.parametrize("program", list(_every_program()), ids=lambda each: each.name)
     def test_builds(program):
         module, peer = (program.compile(anydev.device(t)) for t in ("host-sanitize", "host"))

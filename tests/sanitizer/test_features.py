@@ -130,12 +130,14 @@ def test_a_copy_follows_a_launch_that_ctrl_c_left_running(dev, module):
         flags[1] = 1
 
     thread = threading.Thread(target=interrupt, daemon=True)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
     try:
         with pytest.raises(KeyboardInterrupt):
             thread.start()
             module["await_flag"](y, shared, size=1)
     finally:
         finish.set()
+        signal.signal(signal.SIGINT, previous)
     module["add"](y, y.to(dev), 1, size=1)
     assert y.numpy().tolist() == [6]
 

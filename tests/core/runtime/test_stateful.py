@@ -11,7 +11,7 @@ import anydev
 NOT_CALLED = {
     "copy_rect", "export_array", "sync_foreign", "get_global", "function_address", "occupancy",
     "native_launch", "native_call", "stream_captured", "stream_id", "transfer", "convention",
-    "image_object",
+    "image_object", "mark_memory",
 }  # fmt: skip
 # The fake has only textures, so real devices test these.
 IMAGE_HOOKS = {"image_create", "image_destroy", "image_copy_box"}
@@ -48,6 +48,10 @@ def test_a_real_device_survives_each_hook_failing(target):
     assert failed >= {"malloc", "free", "copy", "sync", "launch", "fill", "event_record"}
     for hook in IMAGE_HOOKS if "images" in dev.features else ():
         assert run_with_failures(dev, hook, seed=1, steps=600), hook
+
+
+def test_the_sanitizing_device_survives_its_own_hook_failing():
+    assert run_with_failures(anydev.device("host-sanitize"), "mark_memory", seed=0, steps=120)
 
 
 @pytest.mark.parametrize("target", [*TARGETS, "vulkan"])
