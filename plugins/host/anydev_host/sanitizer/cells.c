@@ -19,24 +19,36 @@ static uint32_t own_lane(const struct worker *w, uint64_t record) {
     return 1u << item_of(w, record) % LANES;
 }
 
+static struct link single(const struct worker *w, uint64_t record) {
+    return (struct link){record, own_lane(w, record)};
+}
+
+static bool is_single(const struct worker *w, struct link link) {
+    return link.lanes == own_lane(w, link.record);
+}
+
 /* Copies a cell's records, and with `taking` frees its links. */
 static int unpack(struct worker *w, uint64_t cell, bool local, bool taking, struct link *records) {
     if (!(cell & LIST)) {
-        *records = (struct link){cell & ~CELL_BITS, own_lane(w, cell)};
+        *records = single(w, cell & ~CELL_BITS);
         return cell >> SITE_SHIFT != 0;
     }
     struct links *links = &w->links[local];
     int count = 0;
     for (uint32_t number = first_link(w, cell); number; number = records[count++].next) {
-        records[count] = *link_at(links, number);
+        struct link link = records[count] = *link_at(links, number);
         if (taking) link_at(links, number)->next = links->unused, links->unused = number;
+        if (link.record & PAIR) {
+            records[count++] = single(w, link.record & ~PAIR);
+            records[count] = single(w, (uint64_t)link.next << 32 | link.lanes);
+        }
     }
     return count;
 }
 
 /* Returns a cell that has these records, and none of its own bits but LIST. */
 static uint64_t pack(struct worker *w, const struct link *records, int count, bool local) {
-    if (count == 1 && records->lanes == own_lane(w, records->record)) return records->record;
+    if (count == 1 && is_single(w, *records)) return records->record;
     struct links *links = &w->links[local];
     uint64_t first = 0;
     while (count--) {
@@ -46,7 +58,10 @@ static uint64_t pack(struct worker *w, const struct link *records, int count, bo
                  append(&links->all, sizeof(struct link)))
             number = links->all.count;
         else return run_out(w), 0;
-        *link_at(links, number) = (struct link){records[count].record, records[count].lanes, first};
+        struct link link = {records[count].record, records[count].lanes, first};
+        if (!first && count && is_single(w, link) && is_single(w, records[count - 1]))
+            link = (struct link){records[--count].record | PAIR, link.record, link.record >> 32};
+        *link_at(links, number) = link;
         first = number;
     }
     return stamp(w, 0, 0) | first << SITE_SHIFT | LIST;
@@ -189,7 +204,7 @@ void shorten_lists(struct worker *w) {
         if (by_kind[WRITE] && by_kind[READ] && !(by_kind[WRITE] & STRICT)) by_kind[WRITE] |= VARIED;
         if (by_kind[WRITE]) by_kind[READ] = 0;
         for (uint64_t kind = 0; kind <= KIND; kind++)
-            if (by_kind[kind]) records[kept++] = (struct link){by_kind[kind], own_lane(w, by_kind[kind])};
+            if (by_kind[kind]) records[kept++] = single(w, by_kind[kind]);
         *place = pack(w, records, kept, false) | (cell & CELL_BITS & ~LIST);
     }
     w->listed.count = 0;

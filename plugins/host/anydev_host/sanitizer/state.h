@@ -53,7 +53,10 @@ struct page {
     struct page *next;
 };
 
-/* One record of a list, for the lanes of its sub-group that made the same access. */
+/* One record of a list, for the lanes of its sub-group that made the same access. A stored link
+   whose record has PAIR ends its list with two records of one lane each. The second takes the place
+   of `lanes` and `next`. */
+enum : uint64_t { PAIR = LIST };
 struct link { uint64_t record; uint32_t lanes, next; };
 struct links { struct array all; uint32_t unused; };
 
