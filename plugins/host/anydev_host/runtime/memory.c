@@ -63,6 +63,7 @@ static int fill_bytes(const struct work *work, uint64_t first, uint64_t end, voi
     char pattern[16];
     memcpy(pattern, fill->pattern, 16);
     if (__builtin_memcmp(pattern, pattern + 1, 15) == 0) return memset(dst, *pattern, size), 0;
+#pragma unroll 4 /* A loop of one store is slower or faster by where the linker puts it. */
     for (; done + 16 <= size; done += 16) memcpy(dst + done, pattern, 16);
     memcpy(dst + done, fill->pattern, size - done);
     return 0;
