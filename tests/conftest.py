@@ -16,6 +16,8 @@ collect_ignore = ["outside"]
 os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
 # Else JAX takes most of the GPU's memory from the other tests.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+# Else NumPy's idle BLAS threads spin in each new interpreter, for a fifth of a short script's time.
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
 
 settings.register_profile(
     "seeded",
