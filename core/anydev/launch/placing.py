@@ -45,8 +45,11 @@ class Placement:
         borrowed: The kernel uses another library's array.
     """
 
-    def __init__(self, work: Work, info: KernelInfo, checked: list[Any]) -> None:
+    def __init__(
+        self, work: Work, info: KernelInfo, checked: list[Any], offset_alignment: int
+    ) -> None:
         self._work = work
+        self._offset_alignment = offset_alignment
         self._context = work.context
         self._staged: list[tuple[View, View]] = []
         self._downloads: list[tuple[NDArray[Any], View]] = []
@@ -62,9 +65,9 @@ class Placement:
     def _is_copied(self, parameter: Parameter, arg: Any) -> bool:
         if not isinstance(arg, View):
             return type(arg) is not bytes and isinstance(arg, HOST_MEMORY)
-        layout, device = arg.layout, self._context.info
-        coarse = layout.offset and layout.offset % device.limits.offset_alignment
-        if parameter.cast_alignment and device.pointers:
+        layout = arg.layout
+        coarse = layout.offset and layout.offset % self._offset_alignment
+        if parameter.cast_alignment:
             coarse = coarse or arg.start() % parameter.cast_alignment
         return bool(coarse and layout.nbytes)
 
@@ -78,7 +81,7 @@ class Placement:
                 casts = (parameters[i].cast_alignment, parameters[j].cast_alignment)
                 remedy = (
                     "This device must copy a view whose offset is not a multiple of "
-                    f"{max(self._context.info.limits.offset_alignment, *casts)} bytes"
+                    f"{max(self._offset_alignment, *casts)} bytes"
                     if isinstance(a, View)
                     else "Upload the array and pass views of that buffer"
                 )
@@ -89,8 +92,8 @@ class Placement:
         """Refuse to copy a view whose own address matters to the kernel."""
         for index, arg in enumerate(checked):
             if copied[index] and isinstance(arg, View) and index in info.extra.get("in_place", ()):
-                alignment = self._context.info.limits.offset_alignment
-                multiple = max(alignment, (info.parameters or ())[index].cast_alignment)
+                cast = (info.parameters or ())[index].cast_alignment
+                multiple = max(self._offset_alignment, cast)
                 reason = (
                     "the kernel stores addresses or follows stored ones, but this device must copy "
                     f"a view whose offset is not a multiple of {multiple} bytes. Pass the whole "

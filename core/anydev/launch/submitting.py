@@ -67,7 +67,7 @@ def submit(
         return None, None
     with work:
         work.use(module)
-        placement = placing.Placement(work, info, checked)
+        placement = placing.Placement(work, info, checked, kernel.limits.offset_alignment)
         launch = Launch(kernel.handle, info, grid, block, dims, total, placement.args, offset)
         result = None
         if recording is None:

@@ -31,6 +31,7 @@ _BINARY_SUFFIXES = {
     "cpu-object-2": (),
     "ptx-2": (),
     "opencl-c-2": (),
+    "wgsl-2": (),
     "shared-library": ("so", "dylib", "dll"),
     "cubin": (),
     "fatbin": (),

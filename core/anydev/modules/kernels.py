@@ -12,13 +12,25 @@ from anydev.errors import LaunchError
 from anydev.modules.shapes import Shapes, Triple
 from anydev.plugin.code import KernelInfo, Occupancy, Resources
 from anydev.plugin.commands import NativeLaunch, Sampler
+from anydev.plugin.devices import Limits
 from anydev.runtime.context import Context
+
+
+def _limits_for(kernel: Resources, device: Limits) -> Limits:
+    if kernel.max_grid is None and kernel.offset_alignment is None:
+        return device
+    return replace(
+        device,
+        max_grid=kernel.max_grid or device.max_grid,
+        offset_alignment=kernel.offset_alignment or device.offset_alignment,
+    )
 
 
 class LoadedKernel:
     """The backend's kernel, what it uses, and its launch shapes. It does not keep its module alive.
 
     Attributes:
+        limits: The device's, with those that the backend sets for this kernel in their place.
         convention: 2 if it takes an offset and every kind of image that its device has; else 1.
         offer: The backend's C function that launches it, if the C launcher is to use one.
         fixed: The values that every launch passes, by the parameters' positions.
@@ -27,13 +39,13 @@ class LoadedKernel:
     """
 
     def __init__(self, context: Context, module: Any, info: KernelInfo) -> None:
-        self._limits = context.info.limits
         self.handle = context.hooks.get_kernel(module, info)
         tells = context.plugin.has("convention") and not info.function
         self.convention: int = context.hooks.convention(self.handle) if tells else 1
         found: Resources = context.hooks.resources(self.handle)
         static = info.shared_bytes if found.shared_bytes is None else found.shared_bytes
         self.resources = replace(found, shared_bytes=static)
+        self.limits = _limits_for(found, context.info.limits)
         asks = context.plugin.has("occupancy") and not info.function
         self._occupancy = partial(context.hooks.occupancy, self.handle) if asks else None
         self.describe(info, {})
@@ -43,7 +55,7 @@ class LoadedKernel:
         """Set the kernel's record and its fixed values, and all that follows from them."""
         self.info = self.visible = info
         self.fixed = fixed
-        self.shapes = Shapes(info, self._limits, self.resources, self._occupancy)
+        self.shapes = Shapes(info, self.limits, self.resources, self._occupancy)
         free = [(at, each) for at, each in enumerate(info.parameters or ()) if at not in fixed]
         self.places = {each.name: at for at, each in free}
         if fixed:

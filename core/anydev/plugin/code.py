@@ -268,6 +268,8 @@ class Resources:
         local_bytes: Per-thread memory beyond registers (OpenCL: private).
         constant_bytes: Constant memory.
         max_threads: Most threads in one block of this kernel.
+        max_grid: Replaces the device's `Limits.max_grid` for this kernel.
+        offset_alignment: Replaces the device's `Limits.offset_alignment` for this kernel.
     """
 
     registers: int | None = None
@@ -275,6 +277,8 @@ class Resources:
     local_bytes: int | None = None
     constant_bytes: int | None = None
     max_threads: int | None = None
+    max_grid: tuple[int, int, int] | None = field(default=None, repr=False)
+    offset_alignment: int | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

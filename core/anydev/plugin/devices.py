@@ -8,9 +8,9 @@ from anydev.names import publish
 
 EARLIER_FORMATS = {"cpu-object-2": "cpu-object", "ptx-2": "ptx"}
 """The formats of calling convention 2, and the format of convention 1 that each extends."""
-# `ptx-2` and `opencl-c-2` are text, but nobody writes them by hand, so they are no languages.
+# `ptx-2`, `opencl-c-2` and `wgsl-2` are text, but nobody writes them, so they are no languages.
 BINARY_FORMATS = frozenset(EARLIER_FORMATS).union(
-    ("bundle", "cpu-object", "cubin", "fatbin", "opencl-c-2", "shared-library", "spirv")
+    ("bundle", "cpu-object", "cubin", "fatbin", "opencl-c-2", "shared-library", "spirv", "wgsl-2")
 )
 
 
@@ -67,8 +67,8 @@ class Format:
 
     Attributes:
         name: A binary format (`cpu-object`, `cpu-object-2`, `shared-library`, `ptx-2`, `cubin`,
-            `fatbin`, `spirv`, `opencl-c-2`, `opencl-binary`, or your own ending in `-binary`), or
-            a language that the backend loads as text (`ptx`, `opencl-c`, `wgsl`).
+            `fatbin`, `spirv`, `opencl-c-2`, `wgsl-2`, `opencl-binary`, or your own ending in
+            `-binary`), or a language that the backend loads as text (`ptx`, `opencl-c`, `wgsl`).
         arch: The machine to write it for: `sm_90`, `x86-64-linux`. Empty if any will do.
         features: What the code may use beyond that baseline: `avx2`, `avx512`, `fp64`, `debug`,
             `sanitize`.

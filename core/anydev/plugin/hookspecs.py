@@ -176,7 +176,8 @@ def anydev_launch(device: Any, probe: Probe, launch: Launch, stream: Any) -> byt
 
     Args:
         launch: The kernel, its shape and its arguments. Axis x comes first. Each `Region` starts at
-            a multiple of `limits.offset_alignment`, and two may overlap.
+            a multiple of `offset_alignment` (the kernel's in `Resources`, else the device's in
+            `Limits`), and two may overlap.
         stream: The stream to queue it on.
 
     Returns:
@@ -713,7 +714,8 @@ def anydev_resources(device: Any, probe: Probe, kernel: Any) -> Resources:
         kernel: The kernel's handle.
 
     Returns:
-        What the backend knows; by default nothing. The core keeps launches within `max_threads`.
+        What the backend knows; by default nothing. The core keeps launches within `max_threads`,
+        `max_grid` and `offset_alignment`.
     """
 
 
