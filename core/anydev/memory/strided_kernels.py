@@ -93,7 +93,8 @@ class _Part(NamedTuple):
 def language(context: Context) -> str | None:
     """Return the language in which a device can run these kernels, if any."""
     if "strided language" not in context.helpers:
-        taken = (name for name in ("opencl-c", "wgsl") if name in context.adapter.languages)
+        whole = context.adapter.whole_languages
+        taken = (name for name in ("opencl-c", "wgsl") if name in whole)
         context.helpers["strided language"] = next(taken, None)
     found: str | None = context.helpers["strided language"]
     return found

@@ -12,6 +12,8 @@ EARLIER_FORMATS = {"cpu-object-2": "cpu-object", "ptx-2": "ptx"}
 BINARY_FORMATS = frozenset(EARLIER_FORMATS).union(
     ("bundle", "cpu-object", "cubin", "fatbin", "opencl-c-2", "shared-library", "spirv", "wgsl-2")
 )
+PARTIAL_FORMATS = frozenset({"wgsl-2"})
+"""The formats that can express only part of the languages that are compiled to them."""
 
 
 @dataclass(frozen=True, kw_only=True)

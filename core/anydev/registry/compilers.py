@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from anydev.errors import CompileError
 from anydev.plugin.code import Code, Compiler, Description, Source
-from anydev.plugin.devices import EARLIER_FORMATS, Format
+from anydev.plugin.devices import EARLIER_FORMATS, PARTIAL_FORMATS, Format
 from anydev.registry import discovery, type_limits
 from anydev.registry.validation import Plugin
 
@@ -68,22 +68,27 @@ class Route:
 def routes(backend: Plugin, language: str, formats: Iterable[Format]) -> Iterator[Route]:
     """Yield a route to each of `formats` that `language` can reach, in their order.
 
-    A format of calling convention 1 is passed over once its successor has been reached.
+    A format of calling convention 1 is passed over once its successor has been reached. One that
+    carries only part of the language serves only if no other does.
     """
-    superseded = set()
-    for format in formats:
+    superseded: set[str | None] = set()
+    for format in sorted(formats, key=lambda format: format.name in PARTIAL_FORMATS):
         if format.name in superseded:
             continue
         as_text = format.name == language
         wanted = (language, "" if as_text else format.name)
         for plugin, offer in offers(backend):
             if (offer.language, offer.format) == wanted:
-                superseded.add(EARLIER_FORMATS.get(format.name))
-                yield Route(format, plugin, offer)
+                route = Route(format, plugin, offer)
                 break
         else:
-            if as_text:
-                yield Route(format)
+            if not as_text:
+                continue
+            route = Route(format)
+        superseded.add(EARLIER_FORMATS.get(format.name))
+        if format.name not in PARTIAL_FORMATS:
+            superseded |= PARTIAL_FORMATS
+        yield route
 
 
 def accepted(backend: Plugin, formats: Iterable[Format]) -> list[str]:

@@ -27,7 +27,10 @@ LANGUAGES = {
     **dict.fromkeys(("opencl", "sycl"), ("opencl_c", "cuda_cpp", "hip_cpp")),
     **dict.fromkeys(("vulkan", "webgpu"), ("wgsl", "glsl")),
 }
-"""The language flags that those backends' GPUs meet."""
+"""The flags of the languages that those backends' GPUs take in full."""
+
+PARTIAL_LANGUAGES = dict.fromkeys(("vulkan", "webgpu"), ("opencl_c", "cuda_cpp", "hip_cpp"))
+"""The flags of the languages that they take only part of."""
 
 LAST_CHOICES = {"clc": ("cuda", "hip")}
 """The languages of each compiler that a bundle is built from only if no other file suits."""

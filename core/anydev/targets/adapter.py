@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from anydev.errors import UnsupportedError
-from anydev.plugin.devices import DeviceInfo, is_binary
+from anydev.plugin.devices import PARTIAL_FORMATS, DeviceInfo, Format, is_binary
 from anydev.registry import compilers, discovery, shipped
 from anydev.registry.validation import Plugin
 from anydev.targets import flags
@@ -54,18 +55,36 @@ class Adapter:
     @property
     def languages(self) -> frozenset[str]:
         """The languages that it loads, or that a compiler turns into something it loads."""
-        names = compilers.accepted(self.plugin, self.info.formats)
+        return self._languages(self.info.formats)
+
+    @property
+    def whole_languages(self) -> frozenset[str]:
+        """Those of its languages that it takes in full."""
+        return self._languages(f for f in self.info.formats if f.name not in PARTIAL_FORMATS)
+
+    def _languages(self, formats: Iterable[Format]) -> frozenset[str]:
+        names = compilers.accepted(self.plugin, formats)
         return frozenset(name for name in names if not is_binary(name))
 
     @property
     def features(self) -> frozenset[str]:
         """The flags that it meets: its API flags, its abilities and its languages."""
-        names = self.languages
+        return self._language_flags(self.languages).union(self.info.features, self.apis)
+
+    def features_for(self, api: str | None, needs: frozenset[str]) -> frozenset[str]:
+        """Return the flags that it meets for an alternative with this API flag and these needs."""
+        if PARTIAL_FORMATS.isdisjoint(format.name for format in self.info.formats):
+            return self.features
+        whole = self._language_flags(self.whole_languages)
+        if flags.opts_in(api, needs, whole):
+            return self.features
+        return whole.union(self.info.features, self.apis)
+
+    def _language_flags(self, names: frozenset[str]) -> frozenset[str]:
         languages = set(map(flags.language_flag, names))
         if self.backend not in shipped.FOLDERS:  # Its users' targets may say `hip`.
             languages |= names & flags.DIALECTS.keys()
-        languages -= discovery.api_flags()
-        return frozenset(languages.union(self.info.features, self.apis))
+        return frozenset(languages - discovery.api_flags())
 
     @property
     def forked(self) -> bool:

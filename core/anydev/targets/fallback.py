@@ -63,11 +63,16 @@ def without_backend(api: str | None, needs: frozenset[str]) -> list[str]:
     """
     installed = set(discovery.installed())
     absent = {}
+
+    def features(vendor: str, backend: str) -> frozenset[str]:
+        languages = shipped.LANGUAGES[backend]
+        if flags.opts_in(api, needs, languages):
+            languages += shipped.PARTIAL_LANGUAGES.get(backend, ())
+        return frozenset({"gpu", vendor.lower(), *languages})
+
     for vendor, apis in shipped.GPU_BACKENDS.items():
-        features = {
-            each: frozenset({"gpu", vendor.lower(), *shipped.LANGUAGES[each]}) for each in apis
-        }
-        able = [each for each in apis if api in (each, None) and may_meet(features[each], needs)]
+        named = (each for each in apis if api in (each, None))
+        able = [each for each in named if may_meet(features(vendor, each), needs)]
         if able and installed.isdisjoint(able):
             absent[vendor] = able[0]
     if not absent:
@@ -80,12 +85,30 @@ def without_backend(api: str | None, needs: frozenset[str]) -> list[str]:
     ]
 
 
-def warn(gpus: Iterable[str], chosen: Adapter) -> None:
-    """Warn that a CPU was chosen in place of the GPUs described, but of each GPU only once."""
+def must_be_named(adapter: Adapter, needs: frozenset[str]) -> str:
+    """Say how to pick a device that has all the flags, but takes only part of a language."""
+    partial = flags.lacks(adapter.features_for(None, needs), needs)
+    apis = " or ".join(dict.fromkeys(map(repr, (adapter.backend, adapter.apis[-1]))))
+    return (
+        f"{adapter.target} ({adapter.info.name}) takes only part of {' and '.join(partial)}, so a "
+        f"target picks it only by its API flag, {apis}"
+    )
+
+
+def warn(gpus: Iterable[str], chosen: Adapter, others: Iterable[str]) -> None:
+    """Warn that a CPU was chosen in place of the GPUs described, but of each GPU only once.
+
+    Args:
+        gpus: The unusable GPUs. With none, there is no warning.
+        chosen: The CPU.
+        others: How to get each GPU that works, but that the target did not name.
+    """
     if fresh := [gpu for gpu in dict.fromkeys(gpus) if gpu not in _reported]:
         causes = "".join(f"\n  {gpu}" for gpu in fresh)
+        advice = "".join(f"{other}.\n" for other in dict.fromkeys(others))
         warnings.warn(
             f"falling back to the CPU ({chosen.target}), because a GPU is unusable:{causes}\n"
+            f"{advice}"
             "To use the CPU with no warning, ask for it, as with the target 'host' or 'cpu'.",
             RuntimeWarning,
             stacklevel=5,

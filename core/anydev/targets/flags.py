@@ -98,6 +98,15 @@ def is_reserved(flag: str) -> bool:
     return is_standard(flag) or flag in _ALIASES or flag in _IGNORED
 
 
+def opts_in(api: str | None, needs: frozenset[str], whole: Iterable[str]) -> bool:
+    """Tell whether an alternative may pick a device that takes only part of a language it needs.
+
+    It must name the device's API, or one of the languages that the device takes in full, whose
+    flags are `whole`. So installing such a backend changes no other target's device.
+    """
+    return api is not None or not needs.isdisjoint(whole)
+
+
 def lacks(features: Collection[str], needs: Iterable[str]) -> list[str]:
     """List the requirements that a device with these features does not meet."""
     level = max((int(m[1]) for m in map(_CAPABILITY.fullmatch, features) if m), default=0)

@@ -177,15 +177,15 @@ def _check_known(alternative: Alternative, needs: frozenset[str], seen: list[Ada
             raise _UnknownFirstFlag(message) if is_first else TargetError(message)
 
 
-def _candidates(alternative: Alternative) -> tuple[list[Adapter], frozenset[str]]:
-    """Return the devices that an alternative chooses among, and what it asks of them."""
+def _candidates(alternative: Alternative) -> tuple[str | None, list[Adapter], frozenset[str]]:
+    """Return an alternative's API flag, the devices that it chooses among, and its needs."""
     api, needs = split(alternative)
     if api is None:
         found = survey().adapters
         _check_known(alternative, needs, found)
         languages = {flags.language_flag(name) for adapter in found for name in adapter.languages}
         languages.update(flags.LANGUAGES, flags.DIALECTS)
-        return found, needs if needs & languages else needs | {"opencl_c"}
+        return api, found, needs if needs & languages else needs | {"opencl_c"}
     try:
         found = _backend_adapters(api)
     except TargetError as error:
@@ -194,7 +194,7 @@ def _candidates(alternative: Alternative) -> tuple[list[Adapter], frozenset[str]
         kind = _Ambiguous if isinstance(error, ContestedFlag) else _NoDevice
         raise kind(str(error)) from error.__cause__
     _check_known(alternative, needs, found)
-    return found, needs
+    return api, found, needs
 
 
 def diagnose(adapter: Adapter) -> str:
@@ -227,17 +227,20 @@ def _usable(found: list[Adapter], alternative: Alternative, most: int | None) ->
     return usable
 
 
+def _why_not(adapter: Adapter, needs: frozenset[str]) -> str:
+    if missing := lacks(adapter.features, needs):
+        return f"{adapter.target} ({adapter.info.name}) lacks {', '.join(missing)}"
+    return fallback.must_be_named(adapter, needs)
+
+
 def _matches(alternative: Alternative, most: int | None = None) -> list[Adapter]:
-    candidates, needs = _candidates(alternative)
+    api, candidates, needs = _candidates(alternative)
     candidates = [adapter for adapter in candidates if not adapter.mode or adapter.mode in needs]
     # A backend that has `sanitize` as an ordinary flag keeps the targets that say it.
     candidates.sort(key=lambda adapter: adapter.mode == "sanitize")
-    found = [adapter for adapter in candidates if not needs or not lacks(adapter.features, needs)]
+    found = [a for a in candidates if not needs or not lacks(a.features_for(api, needs), needs)]
     if not found:
-        reasons = [
-            f"\n  {each.target} ({each.info.name}) lacks {', '.join(lacks(each.features, needs))}"
-            for each in candidates
-        ]
+        reasons = [f"\n  {_why_not(each, needs)}" for each in candidates]
         raise _NoDevice(
             f"no device has the flags of '{alternative}'"
             + (":" + "".join(reasons) if reasons else ". `anydev devices` says why.")
@@ -304,7 +307,8 @@ def _first(target: str | Target) -> Adapter:
         if "cpu" in found.info.features and choices not in found.picked_by:
             # The index of the alternative that won names the device that the user wants.
             tried = choices[: len(skipped) + (not isinstance(alternative.index, int))]
-            fallback.warn([gpu for each in tried for gpu in _unusable_gpus(each)], found)
+            unusable = [gpu for each in tried for gpu in _unusable_gpus(each)]
+            fallback.warn(unusable, found, (gpu for each in tried for gpu in _unnamed_gpus(each)))
             found.picked_by.add(choices)
         return found
     if len(skipped) == 1:
@@ -324,18 +328,32 @@ def missing_gpus(api: str) -> list[Adapter]:
 
 def _unusable_gpus(alternative: Alternative) -> list[str]:
     """Describe the unusable GPUs that an alternative, which has been tried, might have picked."""
-    api, _ = split(alternative)
     try:
-        listed, needs = _candidates(alternative)
+        api, listed, needs = _candidates(alternative)
     except _NoDevice:
-        listed, needs = [], split(alternative)[1]
+        (api, needs), listed = split(alternative), []
     if "cpu" in needs:
         return []
-    broken = [gpu for gpu in listed if gpu.diagnosis and not lacks(gpu.features, needs | {"gpu"})]
+    broken = [
+        gpu
+        for gpu in listed
+        if gpu.diagnosis and not lacks(gpu.features_for(api, needs), needs | {"gpu"})
+    ]
     apis = [api] if api else discovery.installed()
     missing = (gpu for each in apis for gpu in missing_gpus(each) if each in gpu.apis)
-    known = broken + [gpu for gpu in missing if fallback.may_meet(gpu.features, needs)]
-    return [*map(fallback.describe, known), *fallback.without_backend(api, needs)]
+    wanted = [gpu for gpu in missing if fallback.may_meet(gpu.features_for(api, needs), needs)]
+    return [*map(fallback.describe, broken + wanted), *fallback.without_backend(api, needs)]
+
+
+def _unnamed_gpus(alternative: Alternative) -> list[str]:
+    """Describe the GPUs that an alternative would have picked if it had named their API."""
+    try:
+        api, listed, needs = _candidates(alternative)
+    except _NoDevice:
+        return []
+    able = (gpu for gpu in listed if not lacks(gpu.features, needs | {"gpu"}))
+    unnamed = (gpu for gpu in able if lacks(gpu.features_for(api, needs), needs))
+    return [fallback.must_be_named(gpu, needs) for gpu in unnamed]
 
 
 def matching(target: str | Target | None) -> list[Adapter]:
