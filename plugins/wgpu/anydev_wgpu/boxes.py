@@ -7,27 +7,25 @@ import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from anydev_wgpu import pipelines
-from anydev_wgpu.driver import Device
+from anydev_wgpu.driver import Device, Memory
 from anydev_wgpu.formats import limits, wgsl
-from anydev_wgpu.formats.model import round_up
+from anydev_wgpu.formats.model import OFFSET_ALIGNMENT, round_up
 
 Extent = tuple[int, int, int]
 """Bytes in a row, rows in a slice, and slices."""
 
 _BOX = struct.Struct("<10I8x16s")  # as in bytes.wgsl
 _BLOCK = 256
-_WINDOW_ALIGNMENT = 256  # the most that WebGPU lets a device ask of a binding's offset
 _WINDOW_BYTES = 64 << 20  # every device binds twice as much
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a box lies in a `GPUBuffer`."""
+    """Where a box lies in an allocation."""
 
-    buffer: Any
+    memory: Memory
     offset: int
     row_pitch: int = 0
     slice_pitch: int = 0
@@ -49,7 +47,7 @@ def pieces(
         yield origin, extent
         return
     axis = max(axis for axis in range(3) if extent[axis] > 1)
-    half = extent[axis] // 2 if axis else round_up(extent[0] // 2, _WINDOW_ALIGNMENT)
+    half = extent[axis] // 2 if axis else round_up(extent[0] // 2, OFFSET_ALIGNMENT)
     yield from pieces(_with_axis(extent, axis, half), places, most, origin)
     rest = _with_axis(extent, axis, extent[axis] - half)
     yield from pieces(rest, places, most, _with_axis(origin, axis, origin[axis] + half))
@@ -62,10 +60,12 @@ def is_whole_words(place: Place, extent: Extent) -> bool:
 
 def copy(device: Device, dst: Place, src: Place, extent: Extent) -> None:
     """Copy a box."""
-    if dst.buffer is not src.buffer and is_whole_words(dst, extent) and is_whole_words(src, extent):
+    if dst.memory is not src.memory and is_whole_words(dst, extent) and is_whole_words(src, extent):
         with device.commands() as encoder:
             size = math.prod(extent)
-            encoder.copy_buffer_to_buffer(src.buffer, src.offset, dst.buffer, dst.offset, size)
+            encoder.copy_buffer_to_buffer(
+                src.memory.buffer, src.offset, dst.memory.buffer, dst.offset, size
+            )
         return
     for origin, part in pieces(extent, (dst, src), _WINDOW_BYTES):
         _run(device, "copy", (dst.moved(*origin), src.moved(*origin)), part)
@@ -75,7 +75,7 @@ def fill(device: Device, dst: Place, nbytes: int, pattern: bytes) -> None:
     """Repeat a pattern whose length divides 16 and the offset."""
     if not any(pattern) and is_whole_words(dst, (nbytes, 1, 1)):
         with device.commands() as encoder:
-            encoder.clear_buffer(dst.buffer, dst.offset, nbytes)
+            encoder.clear_buffer(dst.memory.buffer, dst.offset, nbytes)
         return
     for origin, part in pieces((nbytes, 1, 1), (), _WINDOW_BYTES):
         _run(device, "fill", (dst.moved(*origin),), part, pattern * (16 // len(pattern)))
@@ -97,15 +97,12 @@ def _run(
     width, height, depth = extent
     ranges, geometry = [], []
     for place in places:
-        lead = place.offset % _WINDOW_ALIGNMENT
-        ranges.append((place.buffer, place.offset - lead, round_up(lead + place.span(extent), 4)))
+        lead = place.offset % OFFSET_ALIGNMENT
+        ranges.append((place.memory, place.offset - lead, round_up(lead + place.span(extent), 4)))
         geometry.append((lead, place.row_pitch * (height > 1), place.slice_pitch * (depth > 1)))
     words = (width + 6) // 4  # a row may start at the last byte of a word
     box = _BOX.pack(*extent, words, *geometry[0], *geometry[-1], pattern)
-    device.gpu.queue.write_buffer(device.uniforms, 0, box)
     blocks = -(-words * height * depth // _BLOCK)
     rows = -(-blocks // device.limits["max-compute-workgroups-per-dimension"])
-    pipeline = device.builtins[name]
-    groups = pipeline.bind(device.gpu, [*ranges, (device.uniforms, 0, _BOX.size)])
-    with device.commands() as encoder:
-        pipeline.dispatch(encoder, groups, (-(-blocks // rows), rows, 1))
+    ranges.append((device.uniforms, 0, _BOX.size))
+    device.dispatch(device.builtins[name], tuple(ranges), (-(-blocks // rows), rows, 1), box)

@@ -9,6 +9,7 @@ from functools import partial
 
 from anydev.plugin import Code, CompileError, Error, ModuleError, UnsupportedError
 from anydev_wgpu import errors, trial
+from anydev_wgpu.compiled.format import Contents
 from anydev_wgpu.driver import Device
 from anydev_wgpu.formats import glsl, limits, opengl, spirv, wgsl
 from anydev_wgpu.formats.limits import UnreadableError
@@ -44,8 +45,18 @@ def build(device: Device, code: Code, overrides: Mapping[str, str], only: str = 
 
 def check_for_any_device(code: Code) -> None:
     """Read and try the code, refusing only what is wrong with it on every device."""
-    check_entry = partial(_check_limits, allowed=_ANY_DEVICE, who="no device allows over")
-    _read_and_try(code, {}, "", check_entry, trial.check_for_any_device)
+    _read_and_try(code, {}, "", _check_any_limits, trial.check_for_any_device)
+
+
+def check_compiled_for_any_device(contents: Contents) -> None:
+    """Refuse a compiler's code if one of its kernels needs more than any device has."""
+    for info in (text.info for text in contents.kernels):
+        try:
+            _check_any_limits(
+                Entry(info.name, (), info.block or (), info.cooperative, info.shared_bytes)
+            )
+        except UnreadableError as error:
+            raise ModuleError(str(error)) from None
 
 
 def warning_log(code: Code, shader: Shader) -> str:
@@ -124,6 +135,10 @@ def _explain_reader_error(attempt: _Trial, code: Code, shader: Shader, error: Ex
     line = errors.users_line(shader, getattr(error, "line", 0))
     text = str(error) if known else f"cannot read its declarations ({error!r})"
     return _error(code, f"{_name(code)}{f':{line}' if line else ''}: error: {text}")
+
+
+def _check_any_limits(entry: Entry) -> None:
+    _check_limits(entry, _ANY_DEVICE, "no device allows over")
 
 
 def _check_limits(entry: Entry, allowed: Mapping[str, int], who: str) -> None:

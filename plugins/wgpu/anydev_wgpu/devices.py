@@ -16,12 +16,10 @@ from anydev.plugin import (
     hookimpl,
     unlisted_gpus,
 )
-from anydev_wgpu import discovery
+from anydev_wgpu import discovery, features
+from anydev_wgpu.compiled import format
 from anydev_wgpu.driver import Device
 from anydev_wgpu.worker import Worker
-
-# SPIR-V for Vulkan and for OpenCL share nothing but their encoding; `arch` tells them apart.
-_FORMATS = (Format("wgsl"), Format("spirv", "vulkan"), Format("glsl"))
 
 _APIS = {
     "Metal": ("metal",),
@@ -31,13 +29,7 @@ _APIS = {
     "OpenGLES": ("opengl", "openglcompute"),
 }
 _VENDORS = {0x10DE: "nvidia", 0x1002: "amd", 0x8086: "intel", 0x106B: "apple"}
-_FLAGS = {
-    "shader-f64": "fp64",
-    "shader-f16": "fp16",
-    "shader-int64": "int64",
-    "subgroup": "subgroups",
-}
-anydev_flags = frozenset(_FLAGS.values())
+anydev_flags = frozenset(features.FLAGS)
 _NO_ADAPTER = (
     "wgpu found no Vulkan, Metal, Direct3D 12 or OpenGL driver. Install your GPU's driver or, for "
     "Mesa's software ones on Debian and Ubuntu: apt install mesa-vulkan-drivers libvulkan1 libegl1 "
@@ -69,7 +61,7 @@ def anydev_missing_gpus(devices: Sequence[DeviceInfo]) -> list[DeviceInfo]:
     cause = "no Vulkan driver lists it. Install or update its driver"
     advice = {vendor: f"{cause}: {command}" for vendor, command in _GPU_DRIVERS.items()}
     on_vulkan = [info for info in devices if "vulkan" in info.apis]
-    return unlisted_gpus(on_vulkan, advice, _FORMATS, ("vulkan", "webgpu"))
+    return unlisted_gpus(on_vulkan, advice, _formats(frozenset()), ("vulkan", "webgpu"))
 
 
 @hookimpl
@@ -93,14 +85,19 @@ def anydev_native(device: Device, kind: str, item: Any) -> Any:
     if kind == "memory":
         return item.handle.buffer
     if kind == "kernel":  # its newest pipeline, if it has one yet
-        return next((pipeline.native for pipeline in reversed(item.pipelines.values())), None)
+        return next((each.native for each in reversed([*item.pipelines.values()])), None)
     return device.gpu.queue if kind == "stream" else device.gpu
 
 
 @hookimpl
-def anydev_bundle_formats() -> tuple[Format, ...]:
-    """Name the formats, which are the same for every adapter."""
-    return _FORMATS
+def anydev_bundle_formats(flags: frozenset[str]) -> tuple[Format, ...]:
+    """Name the formats. Compiled code may use only the features that the target names."""
+    return _formats(flags)
+
+
+def _formats(flags: frozenset[str]) -> tuple[Format, ...]:
+    # SPIR-V for Vulkan and for OpenCL share nothing but their encoding; `arch` tells them apart.
+    return Format("wgsl"), Format("spirv", "vulkan"), Format("glsl"), format.for_flags(flags)
 
 
 @functools.cache
@@ -124,18 +121,18 @@ def _can_compute(adapter: Any) -> bool:
 
 def _describe(index: int, adapter: Any) -> DeviceInfo:
     info, limits = adapter.info, adapter.limits
-    features = {flag for feature, flag in _FLAGS.items() if feature in adapter.features}
-    features.add("cpu" if info["adapter_type"] == "CPU" else "gpu")
+    flags = features.flags(adapter)
+    flags.add("cpu" if info["adapter_type"] == "CPU" else "gpu")
     if info["adapter_type"] == "DiscreteGPU":
-        features.add("discrete")
-    features |= {name for vendor, name in _VENDORS.items() if vendor == info["vendor_id"]}
+        flags.add("discrete")
+    flags |= {name for vendor, name in _VENDORS.items() if vendor == info["vendor_id"]}
     x, y, z = (limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz")
     groups = limits["max-compute-workgroups-per-dimension"]
     return DeviceInfo(
         name=info["device"],
         handle=index,
-        features=frozenset(features),
-        formats=_FORMATS,
+        features=frozenset(flags),
+        formats=_formats(frozenset(flags)),
         limits=Limits(
             max_threads=limits["max-compute-invocations-per-workgroup"],
             max_block=(x, y, z),

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
-_log = logging.getLogger("anydev.wgpu")
+from anydev_wgpu import features
 
-_SHADER_FEATURES = ("shader-", "subgroup", "immediates")
+_log = logging.getLogger("anydev.wgpu")
 
 NEVER_FINALIZED: set[object] = set()
 """Objects that must not be finalized: not at exit, when wgpu's finalizers could wait for a queue,
@@ -38,8 +38,7 @@ def find() -> tuple[Any, ...]:
 
 def request_device(adapter: Any) -> Any:
     """Open a `GPUDevice` with the adapter's greatest limits, and all that it offers shaders."""
-    features = [feature for feature in adapter.features if feature.startswith(_SHADER_FEATURES)]
-    return adapter.request_device_sync(label="anydev", required_features=features)
+    return adapter.request_device_sync(label="anydev", required_features=features.of(adapter))
 
 
 def _log_at_debug(record: logging.LogRecord) -> bool:

@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from anydev.plugin import DeviceLostError, Error, OutOfMemoryError
-from anydev_wgpu import discovery
+from anydev_wgpu import discovery, features, native
 from anydev_wgpu.errors import is_loss, translate
+from anydev_wgpu.pipelines import Pipeline
 from anydev_wgpu.worker import Job, Worker
 
 _T = TypeVar("_T")
@@ -20,6 +21,7 @@ _T = TypeVar("_T")
 SCRATCH_BYTES = 8 << 20
 _STORAGE = "STORAGE|COPY_SRC|COPY_DST"
 _SUBMITS_IN_FLIGHT = 256
+_RECENT_BINDINGS = 16
 _EXIT_SECONDS = 5
 _MAY_FAIL_BYTES = 1 << 20
 
@@ -29,6 +31,11 @@ class Memory:
 
     def __init__(self, buffer: Any) -> None:
         self.buffer = buffer
+        self.nbytes: int = buffer.size
+
+
+Range = tuple[Memory, int, int]
+"""What a binding covers: an allocation, an offset and a length."""
 
 
 class Device:
@@ -39,6 +46,9 @@ class Device:
         self.adapter = discovery.find()[index]
         self.is_opengl: bool = self.adapter.info["backend_type"].startswith("OpenGL")
         self.limits: dict[str, int] = self.adapter.limits
+        self.immediate_bytes = 0  # OpenGL has no use for immediates, which it sets one by one
+        if "immediates" in features.of(self.adapter) and not self.is_opengl:
+            self.immediate_bytes = self.limits["max-immediate-size"]
         self.owned: set[object] = set()  # keeps wgpu's objects from being finalized
         self.builtins: dict[str, Any] = {}
         self._worker = worker
@@ -123,6 +133,38 @@ class Device:
         if self._submits >= _SUBMITS_IN_FLIGHT:
             self.drain()
 
+    def write(self, memory: Memory, offset: int, data: Any) -> None:
+        """Copy whole words from the host."""
+        with self.commands():
+            self.gpu.queue.write_buffer(memory.buffer, offset, data)
+
+    def dispatch(
+        self,
+        pipeline: Pipeline,
+        ranges: tuple[Range, ...],
+        grid: tuple[int, int, int],
+        uniforms: bytes,
+        immediates: bytes = b"",
+    ) -> None:
+        """Run a pipeline once, after putting some bytes at the start of `self.uniforms`."""
+        groups = pipeline.bound.get(ranges)
+        if groups is None:
+            if len(pipeline.bound) >= _RECENT_BINDINGS:
+                del pipeline.bound[next(iter(pipeline.bound))]
+            buffers = [(memory.buffer, offset, size) for memory, offset, size in ranges]
+            groups = pipeline.bound[ranges] = pipeline.bind(self.gpu, buffers)
+        if uniforms:
+            self.gpu.queue.write_buffer(self.uniforms.buffer, 0, uniforms)
+        with self.commands() as encoder:
+            compute = encoder.begin_compute_pass()
+            compute.set_pipeline(pipeline.native)
+            for index, group in enumerate(groups):
+                compute.set_bind_group(index, group)
+            if immediates:
+                compute.set_immediates(0, immediates, 0, len(immediates))
+            compute.dispatch_workgroups(*grid)
+            compute.end()
+
     def drain(self) -> None:
         """Wait until the device is idle."""
         if self._submits:
@@ -141,9 +183,7 @@ class Device:
         self.builtins.clear()
         self.owned.clear()
         del self.scratch, self.readback, self.uniforms
-        # A `GPUDevice` refers to itself, so it would keep its memory and its threads until the
-        # collector ran, on any thread. Its `destroy` leaves the memory too.
-        self.gpu._release()  # noqa: SLF001
+        native.release(self.gpu)
         del self.gpu
 
     def _open(self) -> None:
@@ -151,7 +191,7 @@ class Device:
         self.readback = self.gpu.create_buffer(size=SCRATCH_BYTES, usage="MAP_READ|COPY_DST")
         self.scratch = self.allocate(SCRATCH_BYTES)
         # One launch's uniforms. A write to it is ordered after the launches submitted before.
-        self.uniforms = self.gpu.create_buffer(size=1 << 20, usage="UNIFORM|COPY_DST")
+        self.uniforms = Memory(self.gpu.create_buffer(size=1 << 20, usage="UNIFORM|COPY_DST"))
         discovery.NEVER_FINALIZED.add(self)
         atexit.register(self._before_exit)
 

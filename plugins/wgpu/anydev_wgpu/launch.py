@@ -10,6 +10,7 @@ from functools import partial
 from anydev.plugin import Argument, ArgumentError, Launch, Region, Resources, hookimpl
 from anydev_wgpu import boxes
 from anydev_wgpu.boxes import Place
+from anydev_wgpu.compiled.kernels import CompiledKernel
 from anydev_wgpu.driver import Device
 from anydev_wgpu.formats.model import Binding, round_up
 from anydev_wgpu.modules import Kernel
@@ -27,6 +28,8 @@ class _Temporary:
 @hookimpl
 def anydev_launch(device: Device, launch: Launch) -> None:
     """Check what WebGPU asks beyond the core's checks, and queue the launch."""
+    if isinstance(launch.kernel, CompiledKernel):
+        return launch.kernel.launch(launch)
     entry = launch.kernel.prepare(device, launch.block)
     ranges: list[Region | _Temporary] = []  # a region with no handle lies in `uniforms`
     uniforms = immediates = b""
@@ -55,8 +58,16 @@ def anydev_launch(device: Device, launch: Launch) -> None:
 
 
 @hookimpl
-def anydev_resources(kernel: Kernel) -> Resources:
+def anydev_convention(kernel: Kernel | CompiledKernel) -> int:
+    """Say that compiled kernels take an offset, which a shader has no way to see."""
+    return 2 if isinstance(kernel, CompiledKernel) else 1
+
+
+@hookimpl
+def anydev_resources(kernel: Kernel | CompiledKernel) -> Resources:
     """Report workgroup memory. wgpu tells nothing of registers."""
+    if isinstance(kernel, CompiledKernel):
+        return kernel.resources()
     return Resources(shared_bytes=kernel.entry.shared_bytes)
 
 
@@ -94,24 +105,17 @@ def _dispatch(
     uniforms: bytes,
     immediates: bytes,
 ) -> None:
-    kernel = launch.kernel
-    pipeline = kernel.pipelines[launch.block]
+    pipeline = launch.kernel.pipelines[launch.block]
     with ExitStack() as cleanup:
         bound = []
         for item in ranges:
             if isinstance(item, Region):
-                buffer = item.handle.buffer if item.handle else device.uniforms
-                bound.append((buffer, item.offset, item.nbytes))
+                bound.append((item.handle or device.uniforms, item.offset, item.nbytes))
                 continue
             memory = device.allocate(item.nbytes)
             cleanup.callback(device.free, memory)
             if item.source:
-                source = Place(item.source.handle.buffer, item.source.offset)
-                boxes.copy(device, Place(memory.buffer, 0), source, (item.nbytes, 1, 1))
-            bound.append((memory.buffer, 0, item.nbytes))
-        if kernel.last_bound[0] != (pipeline, bound):
-            kernel.last_bound = (pipeline, bound), pipeline.bind(device.gpu, bound)
-        if uniforms:
-            device.gpu.queue.write_buffer(device.uniforms, 0, uniforms)
-        with device.commands() as encoder:
-            pipeline.dispatch(encoder, kernel.last_bound[1], launch.grid, immediates)
+                source = Place(item.source.handle, item.source.offset)
+                boxes.copy(device, Place(memory, 0), source, (item.nbytes, 1, 1))
+            bound.append((memory, 0, item.nbytes))
+        device.dispatch(pipeline, tuple(bound), launch.grid, uniforms, immediates)

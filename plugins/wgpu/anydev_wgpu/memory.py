@@ -29,9 +29,7 @@ def anydev_free(device: Device, memory: Memory) -> None:
 @hookimpl
 def anydev_fill(device: Device, dst: Region, pattern: bytes) -> None:
     """Queue a fill."""
-    device.post(
-        lambda: boxes.fill(device, Place(dst.handle.buffer, dst.offset), dst.nbytes, pattern)
-    )
+    device.post(lambda: boxes.fill(device, Place(dst.handle, dst.offset), dst.nbytes, pattern))
 
 
 @hookimpl
@@ -53,7 +51,7 @@ def anydev_copy_rect(device: Device, dst: Pitched, src: Pitched, extent: Extent)
 
 def _place(side: Pitched) -> Place:
     assert isinstance(side.memory, Region)
-    return Place(side.memory.handle.buffer, side.memory.offset, side.row_pitch, side.slice_pitch)
+    return Place(side.memory.handle, side.memory.offset, side.row_pitch, side.slice_pitch)
 
 
 def _array(side: Pitched, extent: Extent) -> HostBytes:
@@ -68,7 +66,7 @@ def _part(whole: HostBytes, origin: Extent, extent: Extent) -> HostBytes:
 
 
 def _scratch_place(device: Device, extent: Extent) -> Place:
-    return Place(device.scratch.buffer, 0, extent[0], extent[0] * extent[1])
+    return Place(device.scratch, 0, extent[0], extent[0] * extent[1])
 
 
 def _upload(device: Device, dst: Place, src: HostBytes, extent: Extent) -> None:
@@ -77,11 +75,10 @@ def _upload(device: Device, dst: Place, src: HostBytes, extent: Extent) -> None:
             device.drain()  # each write holds a staging buffer of wgpu's until it has run
         place, data = dst.moved(*origin), _part(src, origin, part).ravel()
         if boxes.is_whole_words(place, part):
-            with device.commands():
-                device.gpu.queue.write_buffer(place.buffer, place.offset, data)
+            device.write(place.memory, place.offset, data)
         else:
             data = np.concatenate([data, np.zeros(-data.size % 4, np.uint8)])
-            device.gpu.queue.write_buffer(device.scratch.buffer, 0, data)
+            device.write(device.scratch, 0, data)
             boxes.copy(device, place, _scratch_place(device, part), part)
 
 
@@ -96,7 +93,7 @@ def _download(device: Device, dst: HostBytes, src: Place, extent: Extent) -> Non
         size = round_up(lead + nbytes, 4)
         with device.commands() as encoder:
             encoder.copy_buffer_to_buffer(
-                place.buffer, place.offset - lead, device.readback, 0, size
+                place.memory.buffer, place.offset - lead, device.readback, 0, size
             )
         device.readback.map_sync("READ", 0, size)
         try:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-from anydev.plugin import Code, LaunchError, Loaded, hookimpl
+from anydev.plugin import Code, LaunchError, Loaded, Region, Variable, hookimpl
 from anydev_wgpu import compiler, pipelines, signatures
+from anydev_wgpu.compiled import format
+from anydev_wgpu.compiled.modules import CompiledModule, load
 from anydev_wgpu.driver import Device
 from anydev_wgpu.formats.model import Entry, Shader
 from anydev_wgpu.pipelines import Pipeline
@@ -21,7 +22,6 @@ class Kernel:
     def __init__(self, code: Code, entry: Entry) -> None:
         self.code, self.entry = code, entry
         self.pipelines: dict[Block, Pipeline] = {}
-        self.last_bound: tuple[object, list[Any]] = (None, [])
 
     def prepare(self, device: Device, block: tuple[int, int, int]) -> Entry:
         """Build a block's pipeline if there is none, and return the entry point that it runs."""
@@ -41,7 +41,9 @@ class Kernel:
 
 @hookimpl
 def anydev_load_module(device: Device, code: Code) -> Loaded:
-    """Compile WGSL, GLSL or SPIR-V."""
+    """Compile WGSL, GLSL or SPIR-V, or load what a compiler wrote."""
+    if code.format == format.NAME:
+        return load(device, code)
     shader = compiler.build(device, code, {})
     kernels = {entry.name: Kernel(code, entry) for entry in shader.entries}
     _build(device, shader, kernels)
@@ -55,22 +57,32 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
 
 
 @hookimpl
-def anydev_unload_module(device: Device, module: Mapping[str, Kernel]) -> None:
-    """Drop a module's pipelines."""
+def anydev_unload_module(device: Device, module: Mapping[str, Kernel] | CompiledModule) -> None:
+    """Drop a module's pipelines, and free its variables."""
 
     def unload() -> None:
         for kernel in module.values():
             device.owned.discard(kernel)
             kernel.pipelines.clear()
-            kernel.last_bound = (None, [])
+        if isinstance(module, CompiledModule) and module.memory:
+            device.free(module.memory)
 
     device.post(unload)
 
 
 @hookimpl
+def anydev_get_global(module: CompiledModule, variable: Variable) -> Region:
+    """Find a variable. Only compiled modules have any."""
+    return module.variable(variable)
+
+
+@hookimpl
 def anydev_bundle_check(code: Code) -> None:
     """Refuse a shader that no device would load."""
-    compiler.check_for_any_device(code)
+    if code.format == format.NAME:
+        compiler.check_compiled_for_any_device(format.read(code))
+    else:
+        compiler.check_for_any_device(code)
 
 
 def _build(device: Device, shader: Shader, kernels: Mapping[str, Kernel]) -> None:

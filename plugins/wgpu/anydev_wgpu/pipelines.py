@@ -1,21 +1,23 @@
-"""Builds compute pipelines, and dispatches them."""
+"""Builds compute pipelines and their bind groups."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from anydev_wgpu import native
 from anydev_wgpu.formats.model import Entry, Shader, round_up
 
 
 @dataclass(eq=False)
 class Pipeline:
-    """A `GPUComputePipeline`, and the layout of each of its bind groups."""
+    """A `GPUComputePipeline`, the layout of each of its bind groups, and its recent bind groups."""
 
     entry: Entry
     native: Any
     layouts: list[Any]
+    bound: dict[object, list[Any]] = field(default_factory=dict)
 
     def bind(self, gpu: Any, ranges: Sequence[tuple[Any, int, int]]) -> list[Any]:
         """Make bind groups from a buffer, offset and size for each binding but the immediates."""
@@ -28,29 +30,28 @@ class Pipeline:
             for layout, entries in zip(self.layouts, groups, strict=True)
         ]
 
-    def dispatch(
-        self, encoder: Any, groups: Sequence[Any], grid: Sequence[int], immediates: bytes = b""
-    ) -> None:
-        """Record one run."""
-        compute = encoder.begin_compute_pass()
-        compute.set_pipeline(self.native)
-        for index, group in enumerate(groups):
-            compute.set_bind_group(index, group)
-        if immediates:
-            compute.set_immediates(0, immediates, 0, len(immediates))
-        compute.dispatch_workgroups(*grid)
-        compute.end()
-
 
 def build(gpu: Any, shader: Shader) -> dict[str, Pipeline]:
     """Compile a shader, and each entry point whose block is known."""
-    # wgpu takes a GLSL shader's stage from its label.
-    module = gpu.create_shader_module(label="compute", code=shader.code)
+    if shader.generated:
+        module = native.trusted_module(gpu, str(shader.code), _needs_bounds_checks(gpu.adapter))
+    else:  # wgpu takes a GLSL shader's stage from its label
+        module = gpu.create_shader_module(label="compute", code=shader.code)
     return {
         entry.name: _pipeline(gpu, module, shader, entry)
         for entry in shader.entries
         if not entry.block_is_open
     }
+
+
+def _needs_bounds_checks(adapter: Any) -> bool:
+    """Tell whether generated code keeps wgpu's clamps on indices.
+
+    A Vulkan GPU confines accesses to their buffers by itself. Other APIs do not, and on a CPU a
+    stray index into workgroup memory would reach the process's own.
+    """
+    info = adapter.info
+    return bool(info["backend_type"] != "Vulkan" or info["adapter_type"] == "CPU")
 
 
 def _pipeline(gpu: Any, module: Any, shader: Shader, entry: Entry) -> Pipeline:
@@ -65,10 +66,10 @@ def _pipeline(gpu: Any, module: Any, shader: Shader, entry: Entry) -> Pipeline:
             {"binding": binding.number, "visibility": "COMPUTE", "buffer": {"type": binding.kind}}
         )
     layouts = [gpu.create_bind_group_layout(entries=entries) for entries in groups]
-    native = gpu.create_compute_pipeline(
+    pipeline = gpu.create_compute_pipeline(
         layout=gpu.create_pipeline_layout(
             bind_group_layouts=layouts, immediate_size=immediate_size
         ),
         compute={"module": module, "entry_point": entry.name, "constants": dict(shader.constants)},
     )
-    return Pipeline(entry, native, layouts)
+    return Pipeline(entry, pipeline, layouts)

@@ -22,7 +22,7 @@ from functools import cache, partial
 from typing import Any
 
 from anydev.plugin import cached, python_command
-from anydev_wgpu import discovery, errors, pipelines
+from anydev_wgpu import discovery, errors, features, pipelines
 from anydev_wgpu.formats.model import Shader
 from anydev_wgpu.worker import STACK_BYTES, Job, Worker
 
@@ -58,7 +58,8 @@ def check(index: int, shader: Shader) -> None:
             _ask(index, shader)
         return b"compiles"
 
-    adapter = repr(sorted(discovery.find()[index].info.items()))
+    found = discovery.find()[index]
+    adapter = repr((sorted(found.info.items()), features.of(found)))
     settings = repr((shader.constants, [(e.name, e.block) for e in shader.entries]))
     try:
         cached(["wgpu", wgpu.__version__, adapter, settings, shader.code], attempt)

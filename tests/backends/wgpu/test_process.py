@@ -21,8 +21,7 @@ def test_the_flags_name_one_plugins_devices():
     assert {vulkan, opengl} <= set(anydev.devices("webgpu"))
     assert anydev.device("webgpu") is vulkan
     assert anydev.device("metal,d3d12compute,vulkan-wgsl") is vulkan
-    assert "wgsl" in vulkan.languages
-    assert "opencl-c" not in vulkan.languages
+    assert {"wgsl", "opencl-c"} <= vulkan.languages
 
 
 def test_native_objects_are_wgpus(vulkan, shaders):

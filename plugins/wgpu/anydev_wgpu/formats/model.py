@@ -13,6 +13,9 @@ from anydev_wgpu.formats.limits import UnreadableError
 
 Kind = Literal["storage", "read-only-storage", "uniform", "immediate"]
 
+OFFSET_ALIGNMENT = 256
+"""The most that WebGPU lets a device ask of a binding's offset."""
+
 
 @dataclass(frozen=True)
 class Member:
@@ -76,7 +79,8 @@ class Entry:
 class Shader:
     """Code as wgpu takes it. `inserted` holds the numbers of lines that the user did not write.
 
-    `ignored` has a warning for each define or directive that has no effect.
+    `ignored` has a warning for each define or directive that has no effect. Code that is
+    `generated` comes from a compiler, and needs fewer of wgpu's checks at run time.
     """
 
     code: str | bytes
@@ -84,6 +88,7 @@ class Shader:
     constants: Mapping[str, float] = field(default_factory=dict)
     inserted: range = range(0)
     ignored: tuple[str, ...] = ()
+    generated: bool = False
 
 
 def round_up(size: int, multiple: int) -> int:
