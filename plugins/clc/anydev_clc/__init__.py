@@ -47,10 +47,12 @@ _FOR_KERNELS = {
     "cpu-object-2": _Output("cpu"),
     "ptx": _Output("ptx", ptx_version),
     "ptx-2": _Output("ptx", ptx_version),
+    "wgsl-2": _Output("wgsl"),
 }
 _FOR_CUDA = {
     "cpu-object-2": _Output("cpu", cuda_version),
     "opencl-c-2": _Output("opencl", cuda_version),
+    "wgsl-2": _Output("wgsl", cuda_version),
 }
 _FOR_FUNCTIONS = {"cpu-object": _Output("functions", functions_version, backend="host")}
 _LANGUAGES = {

@@ -6,7 +6,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from anydev_clc.ir.model import unquote
+from anydev_clc.ir.model import Global, unquote
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import DOUBLE, FLOAT, Type, Value
 
@@ -73,3 +73,8 @@ def bytes_of(module: Module, constant: Value) -> tuple[bytes, dict[int, Value]]:
             size = (scalar.type.bits + 7) // 8
             data[at : at + size] = bits.to_bytes(size, "little")
     return bytes(data), addresses
+
+
+def is_table(variable: Global) -> bool:
+    """Tell whether nothing may change a variable, not even the host."""
+    return variable.prefix.endswith("constant ") and "externally_init" not in variable.prefix

@@ -285,3 +285,9 @@ def address_terms(gep: Instruction) -> tuple[int, list[tuple[Value, int]]]:
         else:
             fixed += index.integer * kind.size
     return fixed, terms
+
+
+def alignment_of(passing: str) -> int:
+    """The alignment of an argument's pointer."""
+    aligned = re.search(r"align (\d+)", passing)
+    return int(aligned[1]) if aligned else 1

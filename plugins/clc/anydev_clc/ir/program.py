@@ -28,7 +28,7 @@ class Target(NamedTuple):
 
 def convention_of(format: Format) -> int:
     """Return the calling convention that a format's name stands for."""
-    return 2 if format.name in ("cpu-object-2", "ptx-2") else 1
+    return 2 if format.name in ("cpu-object-2", "ptx-2", "wgsl-2") else 1
 
 
 def convention_note(format: Format) -> dict[str, int]:

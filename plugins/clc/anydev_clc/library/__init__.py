@@ -1,4 +1,4 @@
-"""The OpenCL C builtin library, for the CPU and for NVPTX.
+"""The OpenCL C builtin library, for the CPU, NVPTX and WGSL.
 
 Clang declares the builtins, so a module names the overloads that it needs by their mangled
 symbols. `mangling` reads those, `templates` holds the generic definitions in the `.cl` files,
@@ -21,6 +21,8 @@ _FOLDER = Path(__file__).parent
 PRELUDE = _FOLDER / "prelude.h"
 LATER_PRELUDE = _FOLDER / "later.h"
 WIDE_ATOMICS = _FOLDER / "wide_atomics.h"
+_BASES = {"wgsl": ("cpu",)}
+"""The folders whose definitions a machine keeps where it has none of its own."""
 
 
 def cooperates(symbol: str) -> bool:
@@ -36,7 +38,7 @@ def definitions(
     `machine` is the folder whose definitions replace the portable ones. The text is to be compiled
     with `PRELUDE` and without fast-math options.
     """
-    layers = ["portable", machine]
+    layers = ["portable", *_BASES.get(machine, ()), machine]
     layers += [f"{machine}_relaxed"] * fast_math + [f"{machine}_exact"] * exact_sqrt
     instances = Instances(load_templates(*(_FOLDER / layer for layer in layers)))
     overloads, missing, headers = [], [], dict.fromkeys(["macros.h"])

@@ -38,7 +38,7 @@
 enum { DEFAULT, RTE, RTZ, RTP, RTN };
 
 /* The sanitizer takes an ordered atomic for a fence, so there it has only the fences of c11.cl. */
-#if defined(__ANYDEV_NVPTX__) || defined(__ANYDEV_SANITIZE__)
+#if defined(__ANYDEV_NVPTX__) || defined(__ANYDEV_WGSL__) || defined(__ANYDEV_SANITIZE__)
 #define GLOBAL_ORDER __ATOMIC_RELAXED
 #else
 #define GLOBAL_ORDER __ATOMIC_SEQ_CST
@@ -63,7 +63,7 @@ typedef enum {
 /* In PTX's memory model a volatile access is a relaxed atomic one, and every card has it. */
 #define LOAD(p, order) (*(p))
 #define STORE(p, value, order) (*(p) = (value))
-#elif defined(__ANYDEV_SANITIZE__)
+#elif defined(__ANYDEV_WGSL__) || defined(__ANYDEV_SANITIZE__)
 #define LOAD(p, order) __atomic_load_n(p, RELAXED)
 #define STORE(p, value, order) __atomic_store_n(p, value, RELAXED)
 #else

@@ -13,8 +13,8 @@ from anydev.plugin import UnsupportedError, Zig
 
 PACKAGE = Path(__file__).parent.parent
 _LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
-_SOURCES = (".py", ".ll", ".cl", ".h", ".cuh", ".hpp")
-_ONLY_FOR_KERNELS = ("cuda", "opencl", "library", "cpu", "ptx")
+_SOURCES = (".py", ".ll", ".cl", ".wgsl", ".h", ".cuh", ".hpp")
+_ONLY_FOR_KERNELS = ("cuda", "opencl", "library", "cpu", "ptx", "wgsl")
 
 
 def _folders(package: str) -> list[Path]:

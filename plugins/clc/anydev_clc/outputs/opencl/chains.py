@@ -15,7 +15,7 @@ from anydev_clc.ir.nesting import Loop, nest
 from anydev_clc.outputs.opencl.blocks import print_block
 from anydev_clc.outputs.opencl.body import Body
 from anydev_clc.outputs.opencl.exchanges import BARRIER_CALL, print_exchange, print_for_nvidia
-from anydev_clc.outputs.opencl.waits import Waits
+from anydev_clc.outputs.waits import Waits
 
 
 def print_directly(body: Body, waits: Waits) -> None:

@@ -6,19 +6,19 @@ from dataclasses import replace
 
 from anydev.plugin import KernelInfo
 from anydev_clc.ir.flow import Flow
-from anydev_clc.ir.model import Function, Global
+from anydev_clc.ir.model import Function, Global, alignment_of
 from anydev_clc.ir.provenance import PRIVATE, Provenance
 from anydev_clc.ir.types import LOCAL, Type, Value
 from anydev_clc.outputs.opencl.addresses import needed_in_place
 from anydev_clc.outputs.opencl.body import MOST_THREADS, Body, is_scalar, layout
 from anydev_clc.outputs.opencl.chains import Chains, print_directly
-from anydev_clc.outputs.opencl.memory import alignment_of, place
+from anydev_clc.outputs.opencl.memory import place
 from anydev_clc.outputs.opencl.preparing import TABLE_COPY, copied_words, prepare
 from anydev_clc.outputs.opencl.spelling import SPACES, UNSIGNED, stored_type, truncated
 from anydev_clc.outputs.opencl.steps import print_steps
 from anydev_clc.outputs.opencl.unit import Unit
 from anydev_clc.outputs.opencl.variables import Variables
-from anydev_clc.outputs.opencl.waits import (
+from anydev_clc.outputs.waits import (
     Waits,
     keep_in_step,
     order_shared_accesses,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from anydev_clc.ir.model import Instruction, address_terms
+from anydev_clc.ir.model import Instruction, address_terms, alignment_of
 from anydev_clc.ir.provenance import FILLS, PRIVATE
 from anydev_clc.ir.types import CONSTANT, DOUBLE, Type
 from anydev_clc.outputs.opencl.arithmetic import signed
@@ -14,12 +14,6 @@ from anydev_clc.outputs.opencl.spelling import SPACES, UNSIGNED, stored_type, tr
 
 _WIDEST = 16
 _MOST_UNROLLED = 16
-
-
-def alignment_of(passing: str) -> int:
-    """The alignment of an argument's pointer."""
-    aligned = re.search(r"align (\d+)", passing)
-    return int(aligned[1]) if aligned else 1
 
 
 def array_declaration(body: Body, name: str, kind: Type, alignment: int) -> str:

@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import re
 
-from anydev_clc.ir.builder import Builder, poison
-from anydev_clc.ir.data import scalar_offsets
+from anydev_clc.ir.builder import Builder
+from anydev_clc.ir.data import is_table, scalar_offsets
 from anydev_clc.ir.editing import prepend, rewrite
-from anydev_clc.ir.model import Block, Function, Instruction
+from anydev_clc.ir.model import Function, Instruction, alignment_of
 from anydev_clc.ir.parser import Module
-from anydev_clc.ir.primitives import ACTIVE, FAULT, HINTS, NO_LANES, PRINTF
+from anydev_clc.ir.primitives import PRINTF
 from anydev_clc.ir.types import FLOAT, POINTER, VOID, Type, Value, array, integer
-from anydev_clc.outputs.opencl.memory import alignment_of
-from anydev_clc.outputs.opencl.variables import Variables, is_table
+from anydev_clc.outputs.opencl.variables import Variables
+from anydev_clc.outputs.tidying import drop_hints, join_exits
 
 TABLE_COPY = "%-table"
 """What the name of a thread's own copy of a table starts with."""
-_IGNORED = (*HINTS, "invariant.start", "invariant.end", "donothing", "sideeffect")
 _MOST_COPIED_BYTES = 4096
 
 
 def prepare(module: Module, kernel: Function, variables: Variables, result: Type = VOID) -> str:
     """Rewrite a kernel or a function, and return the label of the one block that returns."""
     _pass_words(module, kernel)
-    _drop_hints(kernel)
+    drop_hints(kernel)
     _print_floats_as_floats(kernel)
     _expand_constants(module, kernel, variables)
-    return _join_exits(kernel, result)
+    return join_exits(kernel, result)
 
 
 def copied_words(module: Module, passing: str) -> Type | None:
@@ -59,21 +58,6 @@ def _pass_words(module: Module, function: Function) -> None:
             out.store(value, address)
             function.parameters[index], function.passing[index] = value, ""
     prepend(module, function, out)
-
-
-def _drop_hints(kernel: Function) -> None:
-    """Also drop the gates' marks, which have done their work once LLVM has run."""
-    marks = {
-        i.name for i in kernel.instructions() if (i.callee, i.operands) == (ACTIVE, [NO_LANES])
-    }
-    for block in kernel.blocks.values():
-        block.instructions = [
-            each
-            for each in block.instructions
-            if each.name not in marks and each.intrinsic not in _IGNORED
-        ]
-    if marks:
-        kernel.rename(dict.fromkeys(marks, NO_LANES.name))
 
 
 def _print_floats_as_floats(kernel: Function) -> None:
@@ -133,27 +117,3 @@ def _expand_constants(module: Module, kernel: Function, variables: Variables) ->
             out.store(expand(scalar), out.offset(copy, offset), 1 if table.type.packed else 0)
         code += map(module.instruction, out.lines)
     kernel.entry.instructions[:0] = copies + code
-
-
-def _join_exits(kernel: Function, result: Type) -> str:
-    """End a thread at a fault, and take out the jumps that cannot happen."""
-    last, returned = kernel.fresh(), Instruction("phi", kernel.fresh(), result)
-    never = {label for label, b in kernel.blocks.items() if b.instructions[0].op == "unreachable"}
-    never.update(
-        label
-        for label, block in kernel.blocks.items()
-        if len(block.instructions) == 1 and never.issuperset(block.terminator.labels or [""])
-    )
-    for block in kernel.blocks.values():
-        code, end = block.instructions, block.terminator
-        faults = [index for index, each in enumerate(code) if each.callee == FAULT]
-        if faults or not end.labels:
-            code[faults[0] + 1 if faults else -1 :] = [Instruction("br", labels=[last])]
-            returned.operands += end.operands[:1] or [poison(result)]
-            returned.labels.append(block.label)
-        elif possible := [label for label in end.labels if label not in never]:
-            end.labels = [possible[-1] if label in never else label for label in end.labels]
-    phis = [returned] * (result is not VOID)
-    end = Instruction("ret", operands=[phi.value for phi in phis])
-    kernel.blocks[last] = Block(last, [*phis, end])
-    return last

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from anydev_clc.ir.data import bits_of, number_of
+from anydev_clc.ir.data import bits_of, is_table, number_of
 from anydev_clc.ir.model import Instruction, address_terms, unquote
 from anydev_clc.ir.types import DOUBLE, FLOAT, Value
 from anydev_clc.outputs.opencl.arithmetic import signed, unsigned
 from anydev_clc.outputs.opencl.body import Body
 from anydev_clc.outputs.opencl.spelling import SPACES, string
-from anydev_clc.outputs.opencl.variables import is_table
 
 _CONVERSION = re.compile(
     rb"%(?P<flags>[-+ #0]*)(?P<width>\d+|\*)?(?:\.(?P<precision>\*|\d*))?"

@@ -12,7 +12,7 @@ from anydev_clc.ir.primitives import ACTIVE, BALLOT, BARRIER, SHUFFLES, SUB_GROU
 from anydev_clc.outputs.opencl.blocks import print_block
 from anydev_clc.outputs.opencl.body import Body
 from anydev_clc.outputs.opencl.exchanges import operation_of
-from anydev_clc.outputs.opencl.waits import Waits, in_warp
+from anydev_clc.outputs.waits import Waits, in_warp
 
 _KINDS = {
     **{BARRIER: "AT_BARRIER", ACTIVE: "IN_STEP", SUB_GROUP_BARRIER: "AT_SYNC", BALLOT: "AT_BALLOT"},

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Collection
 from typing import Any
 
-from anydev_clc.ir.data import bytes_of
+from anydev_clc.ir.data import bytes_of, is_table
 from anydev_clc.ir.model import Global, readable
 from anydev_clc.ir.primitives import DYNAMIC_SHARED
 from anydev_clc.ir.symbols import variable_name
@@ -131,8 +131,3 @@ class Variables:
             for symbol, variable in self._exported.items()
         }
         return {"buffers": buffers, "variables": places}
-
-
-def is_table(variable: Global) -> bool:
-    """Tell whether nothing may change a variable, not even the host."""
-    return variable.prefix.endswith("constant ") and "externally_init" not in variable.prefix

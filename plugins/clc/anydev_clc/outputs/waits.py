@@ -1,7 +1,7 @@
 """Finds where a kernel's threads wait for each other, and so how its control flow is printed.
 
-OpenCL wants every work-item of a group at every barrier, and has no warps. CUDA lets threads return
-early, and lets any lanes of a warp exchange values. `chains` and `steps` bridge that.
+OpenCL C and WGSL want every work-item of a group at every barrier, and have no warps. CUDA lets
+threads return early, and lets any lanes of a warp exchange values. Each output bridges that.
 """
 
 from __future__ import annotations
@@ -121,12 +121,18 @@ class Waits:
 
     def sites_may_meet(self) -> bool:
         """Tell whether threads may have to meet from two calls, or from two turns of a loop."""
-        barriers = {label for label, call in self.calls.items() if not in_warp(call)}
+        return self.warps_may_meet() or self._may_meet(self._barriers(), set())
+
+    def _barriers(self) -> set[str]:
+        return {label for label, call in self.calls.items() if not in_warp(call)}
+
+    def warps_may_meet(self) -> bool:
+        """Tell the same of the lanes of a warp alone."""
+        barriers = self._barriers()
         masked: dict[str, set[str]] = {}  # Lanes meet only at calls of one primitive.
         for label in filter(self._names_others, self.calls.keys() - barriers):
             masked.setdefault(self.calls[label].callee, set()).add(label)
-        in_warps = any(self._may_meet(sites, barriers) for sites in masked.values())
-        return in_warps or self._may_meet(barriers, set())
+        return any(self._may_meet(sites, barriers) for sites in masked.values())
 
     def _may_meet(self, sites: set[str], ends: set[str]) -> bool:
         """Tell whether the ways from a branch come first to different `sites`, before any end."""

@@ -1,0 +1,208 @@
+"""Floating-point arithmetic. A `half` is computed as a `float`, and then rounded."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from anydev_clc.ir.model import Instruction
+from anydev_clc.ir.types import DOUBLE, FLOAT, HALF, Type
+from anydev_clc.outputs.wgsl.body import Body
+from anydev_clc.outputs.wgsl.code import ZERO, Word, spell
+from anydev_clc.outputs.wgsl.integers import Integers, Words, words_of
+
+BUILTIN = "@wgsl."
+"""The library calls one of WGSL's own functions on floats by this and its name."""
+
+_OPERATORS = {"fadd": "+", "fsub": "-", "fmul": "*", "fdiv": "/"}
+_ORDERED = {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
+_FUNCTIONS = {
+    **{name: name for name in ("floor", "ceil", "trunc", "sqrt", "fma")},
+    **{"fmuladd": "fma", "rint": "round", "nearbyint": "round", "roundeven": "round"},
+    **{"minnum": "min", "maxnum": "max", "minimumnum": "min", "maximumnum": "max"},
+}
+_MANTISSAS = {HALF: 10, FLOAT: 23, DOUBLE: 52}
+
+
+class Floats:
+    """Writes arithmetic on one floating-point type."""
+
+    def __init__(self, body: Body, kind: Type) -> None:
+        self._body, self._code, self._kind = body, body.code, kind
+        self._bits = Integers(body.code, kind.bits)
+        self._sign, self._mantissa = 1 << kind.bits - 1, _MANTISSAS[kind]
+        self._infinity = self._sign - (1 << self._mantissa)
+
+    def real(self, words: Words) -> str:
+        """An expression of the type `f32` or `f64`."""
+        if self._kind is DOUBLE:
+            if "fp64" not in self._body.features:
+                raise self._body.refuse(
+                    "computes with double, and this device lacks the flag fp64. Use float, and "
+                    "write constants as 0.5f."
+                )
+            return f"to_double({spell(words[0])}, {spell(words[1])})"
+        if self._kind is HALF:
+            return f"from_half({spell(words[0])})"
+        (word,) = words
+        if isinstance(word, int) and word & self._infinity == self._infinity:
+            word = self._code.binary(self._code.let(ZERO), "^", word)  # WGSL has no such constant.
+        return f"bitcast<f32>({spell(word)})"
+
+    def result(self, expression: str) -> Words:
+        """The inverse of `real`."""
+        code = self._code
+        if self._kind is DOUBLE:
+            self.real([0, 0])
+            return code.components(code.let(f"from_double({expression})", "vec2<u32>"), 2)
+        return [code.let(f"{'to_half' if self._kind is HALF else 'bitcast<u32>'}({expression})")]
+
+    def _number(self, exponent: int, negative: bool = False) -> Words:
+        """A power of two, or infinity if that is too large."""
+        biased = exponent + (self._infinity >> self._mantissa + 1) << self._mantissa
+        return self._bits.constant(min(biased, self._infinity) | self._sign * negative)
+
+    def magnitude(self, words: Words) -> Words:
+        return self._bits.binary("and", words, self._bits.constant(self._sign - 1))
+
+    def negate(self, words: Words) -> Words:
+        return self._bits.binary("xor", words, self._bits.constant(self._sign))
+
+    def copysign(self, size: Words, sign: Words) -> Words:
+        bit = self._bits.binary("and", sign, self._bits.constant(self._sign))
+        return self._bits.binary("or", self.magnitude(size), bit)
+
+    def is_nan(self, words: Words) -> Word:
+        """Look at the bits, since a driver may assume that no float is NaN."""
+        return self._bits.compare("ugt", self.magnitude(words), self._bits.constant(self._infinity))
+
+    def binary(self, op: str, left: Words, right: Words) -> Words:
+        if op not in _OPERATORS:
+            raise self._body.refuse("uses clang's own remainder of floats. Call fmod instead.")
+        return self.result(f"{self.real(left)} {_OPERATORS[op]} {self.real(right)}")
+
+    def compare(self, predicate: str, left: Words, right: Words) -> Word:
+        code, relation = self._code, predicate[1:]
+        if predicate in ("true", "false"):
+            return predicate == "true"
+        if predicate in ("ord", "uno"):
+            unordered = code.either(self.is_nan(left), self.is_nan(right))
+            return unordered if predicate == "uno" else code.negate(unordered)
+        if predicate[0] == "u":  # What `!=` says of NaN depends on the API.
+            return code.negate(self.compare(f"o{_OPPOSITE[relation]}", left, right))
+        if relation == "ne":
+            return code.either(self.compare("olt", left, right), self.compare("ogt", left, right))
+        return code.let(f"{self.real(left)} {_ORDERED[relation]} {self.real(right)}", "bool")
+
+    def in_classes(self, words: Words, classes: int) -> Word:
+        """Do what `llvm.is.fpclass` does."""
+        code, bits, size = self._code, self._bits, self.magnitude(words)
+        quiet, normal = self._infinity | 1 << self._mantissa - 1, 1 << self._mantissa
+        negative = bits.is_negative(words)
+        # The least magnitude of each class, and its bits in `classes` for a minus and a plus sign.
+        table = [(0, 5, 6), (1, 4, 7), (normal, 3, 8), (self._infinity, 2, 9)]
+        table += [(self._infinity + 1, 0, 0), (quiet, 1, 1)]
+        found: Word = False
+        for least, minus, plus in table:
+            wanted = code.select(negative, bool(classes >> minus & 1), bool(classes >> plus & 1))
+            found = code.select(bits.compare("uge", size, bits.constant(least)), wanted, found)
+        return found
+
+    def function(self, name: str, arguments: Sequence[Words]) -> Words | None:
+        """Apply an intrinsic whose operands and result have this type. None if it is unknown."""
+        first = arguments[0]
+        if name in _FUNCTIONS:
+            return self.builtin(_FUNCTIONS[name], arguments)
+        if name == "fabs":
+            return self.magnitude(first)
+        if name == "copysign":
+            return self.copysign(*arguments)
+        if name == "canonicalize":
+            return first
+        if name == "round":
+            whole = self.builtin("trunc", [first])
+            rest = self.magnitude(self.binary("fsub", first, self.hidden(whole)))
+            away = self.binary("fadd", whole, self.copysign(self._number(0), first))
+            return self._bits.select(self.compare("oge", rest, self._number(-1)), away, whole)
+        return None
+
+    def builtin(self, name: str, arguments: Sequence[Words]) -> Words:
+        return self.result(f"{name}({', '.join(map(self.real, arguments))})")
+
+    def hidden(self, words: Words) -> Words:
+        """The same value, in a form that no driver can see through."""
+        return [self._code.binary(words[0], "^", self._code.let(ZERO)), *words[1:]]
+
+    def convert(self, words: Words, wanted: Type) -> Words:
+        """Convert to another floating-point type."""
+        real = self.real(words)
+        if self._kind is DOUBLE:
+            real = f"{'round_to_odd' if wanted is HALF else 'f32'}({real})"
+        return Floats(self._body, wanted).result(f"f64({real})" if wanted is DOUBLE else real)
+
+    def from_integer(self, words: Words, bits: int, signed: bool) -> Words:
+        if bits > 64:
+            raise self._body.refuse(f"converts an integer of {bits} bits, which WGSL cannot.")
+        source, name = Integers(self._code, bits), "f64" if self._kind is DOUBLE else "f32"
+        if all(word == 0 for word in words[1:]):
+            if signed and bits <= 32:
+                return self.result(f"{name}(bitcast<i32>({spell(source.extended(words)[0])}))")
+            return self.result(f"{name}({spell(words[0])})")
+        negative = source.is_negative(words) if signed else False
+        low, high = map(spell, source.negate_if(negative, words))
+        size = self.result(f"{name}_of_wide({low}, {high})")
+        return self._bits.select(negative, self.negate(size), size)
+
+    def to_integer(self, words: Words, bits: int, signed: bool) -> Words:
+        if bits > 64:
+            raise self._body.refuse(f"converts to an integer of {bits} bits, which WGSL cannot.")
+        code, wanted = self._code, Integers(self._code, bits)
+        if bits <= 32:  # A negative number wraps for a narrow unsigned type, as it does on a CPU.
+            form = "bitcast<u32>(i32({}))" if signed or bits < 32 else "u32({})"
+            return wanted.cut([code.let(form.format(self.real(words)))])
+        name = "wide_of_f64" if self._kind is DOUBLE else "wide_of_f32"
+        pair = code.let(f"{name}({self.real(self.magnitude(words))})", "vec2<u32>")
+        return wanted.negate_if(self._bits.is_negative(words), wanted.cut(code.components(pair, 2)))
+
+    def saturate(self, words: Words, bits: int, signed: bool) -> Words:
+        """Convert to the nearest integer that the type has, and NaN to 0."""
+        wanted, top = Integers(self._code, bits), bits - signed
+        least = self._number(top, negative=True) if signed else self._bits.constant(0)
+        found = self.to_integer(words, bits, signed)
+        for holds, number in (
+            (self.compare("oge", words, self._number(top)), (1 << top) - 1),
+            (self.compare("ole", words, least), -(1 << top) * signed),
+            (self.is_nan(words), 0),
+        ):
+            found = wanted.select(holds, words_of(number, bits), found)
+        return found
+
+
+def rounded_first(code: Sequence[Instruction]) -> set[str]:
+    """Find the results that a driver must not see through.
+
+    WGSL lets it treat floats as real numbers. It would turn `(a + b) - a` into `b`, which undoes
+    compensated sums, and join the constants of `x * large * small`.
+    """
+    terms = {each.name: _terms(each) for each in code if "reassoc" not in each.flags}
+    found = set()
+    for each in code:
+        family, own = terms.get(each.name, ("", set()))
+        for name in own:
+            inner_family, inner = terms.get(name, ("", set()))
+            cancels = family == "sum" and (each.op in ("fsub", "fneg") or own & inner)
+            if family == inner_family and (cancels or "constant" in own & inner):
+                found.add(name)
+    return found
+
+
+def _terms(each: Instruction) -> tuple[str, set[str]]:
+    """Whether an instruction adds or multiplies, and what."""
+    names = [value.name if value.name[0] == "%" else "constant" for value in each.operands]
+    if "fast" in each.flags:
+        return "", set()
+    if each.op in ("fadd", "fsub", "fneg"):
+        return "sum", set(names)
+    if each.op == "call" and each.intrinsic in ("fma", "fmuladd"):
+        return "sum", {names[2]}
+    return ("product", set(names)) if each.op == "fmul" else ("", set())

@@ -1,0 +1,97 @@
+"""Brings an optimised kernel into the form that the printer reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from anydev.plugin import CompileError
+from anydev_clc.ir.dialects import Dialect
+from anydev_clc.ir.editing import expand_expressions
+from anydev_clc.ir.flow import Flow
+from anydev_clc.ir.model import Function, Instruction
+from anydev_clc.ir.parser import Module
+from anydev_clc.ir.provenance import Provenance
+from anydev_clc.ir.types import GLOBAL, LOCAL
+from anydev_clc.outputs.places import refusal
+from anydev_clc.outputs.tidying import drop_hints, join_exits
+from anydev_clc.outputs.waits import (
+    Waits,
+    in_warp,
+    keep_in_step,
+    order_shared_accesses,
+    split_at_waits,
+)
+from anydev_clc.outputs.wgsl.atomics import NO_FENCE
+from anydev_clc.outputs.wgsl.copies import expand_copies
+from anydev_clc.outputs.wgsl.primitives import lacking
+from anydev_clc.outputs.wgsl.waiting import order_waits, sub_group_barrier
+
+_Refuse = Callable[[Instruction, str], CompileError]
+
+
+class Prepared(NamedTuple):
+    """A kernel with no calls but of primitives and intrinsics.
+
+    Attributes:
+        calls: The wait that starts each block that has one.
+        positions: Empty unless the kernel must run in steps.
+    """
+
+    flow: Flow
+    provenance: Provenance
+    calls: dict[str, Instruction]
+    positions: dict[str, int]
+
+
+def prepare(module: Module, kernel: Function, name: str, dialect: Dialect) -> Prepared:
+    def refuse(each: Instruction, text: str) -> CompileError:
+        return refusal(module, kernel, each, f"{name} {text}")
+
+    drop_hints(kernel)
+    _check_calls(kernel, refuse)
+    expand_copies(module, kernel)
+    expand_expressions(module, kernel)
+    last = join_exits(kernel)
+    variables = {each.value.name: each.value.type.space for each in module.variables_in(kernel)}
+    spaces = {name: LOCAL if space == LOCAL else GLOBAL for name, space in variables.items()}
+    flow = Flow(kernel)
+    provenance = Provenance(kernel, [*kernel.instructions(flow.order)], spaces)
+    if dialect.independent:
+        order_shared_accesses(flow, [n for n in spaces if spaces[n] == LOCAL], last, provenance)
+        keep_in_step(kernel, provenance)
+    calls = split_at_waits(kernel)
+    waits = Waits(Flow(kernel), calls, last, provenance)
+    if not waits.apart:
+        return Prepared(waits.flow, provenance, waits.calls, {})
+    if dialect.independent:
+        _check_meetings(waits, refuse)
+    positions = order_waits(kernel, waits.calls)
+    return Prepared(Flow(kernel), provenance, waits.calls, positions)
+
+
+def _check_calls(kernel: Function, refuse: _Refuse) -> None:
+    """Refuse what WGSL lacks. A fence within a group becomes a wait, which orders no less."""
+    for block in kernel.blocks.values():
+        for index, each in enumerate(block.instructions):
+            if each.op == "call" and (reason := lacking(each)):
+                raise refuse(each, reason)
+            if each.op == "fence":
+                if "singlethread" not in str(each):
+                    raise refuse(each, f"{NO_FENCE} in place of the fence.")
+                block.instructions[index] = sub_group_barrier(each.location)
+
+
+def _check_meetings(waits: Waits, refuse: _Refuse) -> None:
+    """Refuse what needs more than lanes that catch up with each other in the order of the code."""
+    if not (in_warps := [call for call in waits.calls.values() if in_warp(call)]):
+        return
+    if waits.spins:
+        end = waits.flow.function.blocks[min(waits.spins, key=waits.flow.order.index)].terminator
+        raise refuse(end, "waits in a loop for another thread, which on wgpu might never run.")
+    if waits.warps_may_meet():
+        raise refuse(
+            in_warps[0],
+            "has warp functions at which lanes may have to meet from different branches, which "
+            "WGSL cannot express. Move the call out of the branches.",
+        )
