@@ -14,7 +14,7 @@ from anydev_clc.ir.flow import reverse_postorder
 
 _FOLDER = Path(__file__).parent
 _FEATURES = ("int64", "fp64")
-_DEFINITION = re.compile(r"^const (\w+) .*|^fn (\w+)\(.*(?:}$|(?:\n.*)*?\n}$)", re.MULTILINE)
+_DEFINITION = re.compile(r"^const (\w+) .*|^fn (\w+)\(.*(?:(?<=})$|(?:\n.*)*?\n}$)", re.MULTILINE)
 
 
 @cache
