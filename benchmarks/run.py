@@ -22,7 +22,7 @@ import anydev
 
 BENCHMARKS = (
     "launches", "calls", "frameworks", "memory", "startup", "recompiling", "wave_solver",
-    "cuda_cpp", "specializing", "tuning", "blocks", "sanitizing", "portable",
+    "cuda_cpp", "specializing", "tuning", "blocks", "sanitizing", "portable", "wgpu_overhead",
 )  # fmt: skip
 
 

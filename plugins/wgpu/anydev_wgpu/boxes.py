@@ -1,4 +1,4 @@
-"""Copies and fills boxes of bytes on the device, at any alignment. It runs on the worker."""
+"""Copies and fills boxes of bytes on the device, at any alignment."""
 
 from __future__ import annotations
 
@@ -58,14 +58,21 @@ def is_whole_words(place: Place, extent: Extent) -> bool:
     return place.span(extent) == math.prod(extent) and not (place.offset | math.prod(extent)) % 4
 
 
+def is_plain_copy(dst: Place, src: Place, extent: Extent) -> bool:
+    """Tell whether a copy is one command of WebGPU's."""
+    apart = dst.memory is not src.memory
+    return apart and is_whole_words(dst, extent) and is_whole_words(src, extent)
+
+
+def is_plain_fill(dst: Place, nbytes: int, pattern: bytes) -> bool:
+    """Tell whether a fill is one command of WebGPU's."""
+    return not any(pattern) and is_whole_words(dst, (nbytes, 1, 1))
+
+
 def copy(device: Device, dst: Place, src: Place, extent: Extent) -> None:
     """Copy a box."""
-    if dst.memory is not src.memory and is_whole_words(dst, extent) and is_whole_words(src, extent):
-        with device.commands() as encoder:
-            size = math.prod(extent)
-            encoder.copy_buffer_to_buffer(
-                src.memory.buffer, src.offset, dst.memory.buffer, dst.offset, size
-            )
+    if is_plain_copy(dst, src, extent):
+        device.copy(dst.memory, dst.offset, src.memory, src.offset, math.prod(extent))
         return
     for origin, part in pieces(extent, (dst, src), _WINDOW_BYTES):
         _run(device, "copy", (dst.moved(*origin), src.moved(*origin)), part)
@@ -73,9 +80,8 @@ def copy(device: Device, dst: Place, src: Place, extent: Extent) -> None:
 
 def fill(device: Device, dst: Place, nbytes: int, pattern: bytes) -> None:
     """Repeat a pattern whose length divides 16 and the offset."""
-    if not any(pattern) and is_whole_words(dst, (nbytes, 1, 1)):
-        with device.commands() as encoder:
-            encoder.clear_buffer(dst.memory.buffer, dst.offset, nbytes)
+    if is_plain_fill(dst, nbytes, pattern):
+        device.clear(dst.memory, dst.offset, nbytes)
         return
     for origin, part in pieces((nbytes, 1, 1), (), _WINDOW_BYTES):
         _run(device, "fill", (dst.moved(*origin),), part, pattern * (16 // len(pattern)))

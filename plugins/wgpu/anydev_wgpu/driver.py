@@ -6,28 +6,30 @@ import atexit
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
-from anydev.plugin import DeviceLostError, Error, OutOfMemoryError
+from anydev.plugin import DeviceLostError, Error, HostBytes, OutOfMemoryError
 from anydev_wgpu import discovery, features, native
 from anydev_wgpu.errors import is_loss, translate
 from anydev_wgpu.pipelines import Pipeline
+from anydev_wgpu.staging import CHUNK_BYTES, Outbox, Readback
 from anydev_wgpu.worker import Job, Worker
 
 _T = TypeVar("_T")
 
-SCRATCH_BYTES = 8 << 20
 _STORAGE = "STORAGE|COPY_SRC|COPY_DST"
 _SUBMITS_IN_FLIGHT = 256
 _RECENT_BINDINGS = 16
+_POLL_SECONDS = 500e-6  # past this, waking the worker adds little to a wait
 _EXIT_SECONDS = 5
 _MAY_FAIL_BYTES = 1 << 20
 
 
 class Memory:
-    """An allocation. Only the worker touches `buffer`, and it drops it when the memory is freed."""
+    """An allocation. The worker drops `buffer` when the memory is freed."""
 
     def __init__(self, buffer: Any) -> None:
         self.buffer = buffer
@@ -39,7 +41,7 @@ Range = tuple[Memory, int, int]
 
 
 class Device:
-    """A `GPUDevice` and its one queue. Only the worker may call the methods from `allocate` on."""
+    """A `GPUDevice` and its one queue. Only its work may call the methods from `allocate` on."""
 
     def __init__(self, index: int, worker: Worker) -> None:
         self.index = index
@@ -53,7 +55,11 @@ class Device:
         self.builtins: dict[str, Any] = {}
         self._worker = worker
         self._failure: Error | None = None
-        self._submits = 0
+        self._uniform_data = b""
+        # Bind groups for the worker to drop. On another thread, a finalizer could swallow Ctrl-C.
+        self._retired: list[object] = []
+        # Polling would take a core from a software driver.
+        self._poll_seconds = 0 if self.adapter.info["adapter_type"] == "CPU" else _POLL_SECONDS
         self._exiting = False
         self._process = os.getpid()
         self.call(self._open)
@@ -68,18 +74,35 @@ class Device:
             time.sleep(_EXIT_SECONDS)  # a driver that is busy as the process ends may crash
         return self._worker.post(work)
 
-    def post(self, work: Callable[[], object]) -> None:
-        """Queue `work`. If it fails, the next `raise_failure` raises its error."""
+    def post(self, work: Callable[[], object], brief: bool = False) -> None:
+        """Queue `work`. If it fails, the next `raise_failure` raises its error.
 
-        def guarded() -> None:
-            try:
-                work()
-            except Exception as error:
-                failure = translate(error.with_traceback(None))
-                if self._failure is None or isinstance(failure, DeviceLostError):
-                    self._failure = failure
+        Work is `brief` if it compiles nothing and submits once. That may run on this thread.
+        """
+        if not (brief and self._try_here(partial(self._run_unless_crowded, work))):
+            self.start(partial(self._keep_failure, work))
 
-        self.start(guarded)
+    def sync(self) -> None:
+        """Wait for all that is queued."""
+        if not self._try_here(partial(self.queue.finishes_within, self._poll_seconds)):
+            self.call(self.drain)
+
+    def _try_here(self, work: Callable[[], bool]) -> bool:
+        return not (self.is_opengl or self._exiting) and self._worker.try_here(work)
+
+    def _run_unless_crowded(self, work: Callable[[], object]) -> bool:
+        if self._is_crowded():
+            return False
+        self._keep_failure(work)
+        return True
+
+    def _keep_failure(self, work: Callable[[], object]) -> None:
+        try:
+            work()
+        except Exception as error:
+            failure = translate(error.with_traceback(None))
+            if self._failure is None or isinstance(failure, DeviceLostError):
+                self._failure = failure
 
     def raise_failure(self) -> None:
         """Raise, once, what posted work has failed with."""
@@ -107,15 +130,11 @@ class Device:
     def _has_storage(self, buffer: Any) -> bool:
         """Write and read a buffer's end. Out of memory, wgpu's OpenGL makes one that drops data."""
         mark, end = os.urandom(8), buffer.size - 8
-        self.gpu.queue.write_buffer(buffer, end, mark)
-        with self.commands() as encoder:
-            encoder.copy_buffer_to_buffer(buffer, end, self.readback, 0, 8)
-            encoder.clear_buffer(buffer, end, 8)
-        self.readback.map_sync("READ", 0, 8)
-        try:
-            return bytes(self.readback.read_mapped()) == mark
-        finally:
-            self.readback.unmap()
+        self.queue.write(buffer, end, mark)
+        with self.readback.reading(self.readback.fetch(buffer, end, 8)) as found:
+            kept = found.tobytes() == mark
+        self.queue.clear(buffer, end, 8)
+        return kept
 
     def free(self, memory: Memory) -> None:
         """Free a buffer, once the work submitted so far has ended."""
@@ -123,20 +142,21 @@ class Device:
         memory.buffer.destroy()
         memory.buffer = None
 
-    @contextmanager
-    def commands(self) -> Iterator[Any]:
-        """Yield a command encoder, and submit what it recorded."""
-        encoder = self.gpu.create_command_encoder()
-        yield encoder
-        self.gpu.queue.submit([encoder.finish()])
-        self._submits += 1
-        if self._submits >= _SUBMITS_IN_FLIGHT:
-            self.drain()
-
-    def write(self, memory: Memory, offset: int, data: Any) -> None:
+    def write(self, memory: Memory, offset: int, data: bytes | HostBytes) -> None:
         """Copy whole words from the host."""
-        with self.commands():
-            self.gpu.queue.write_buffer(memory.buffer, offset, data)
+        self._make_room()
+        self.queue.write(memory.buffer, offset, data)
+        self.queue.flush()
+
+    def copy(self, dst: Memory, dst_offset: int, src: Memory, src_offset: int, nbytes: int) -> None:
+        """Copy whole words from one allocation to another."""
+        self._make_room()
+        self.queue.copy(dst.buffer, dst_offset, src.buffer, src_offset, nbytes)
+
+    def clear(self, memory: Memory, offset: int, nbytes: int) -> None:
+        """Zero whole words."""
+        self._make_room()
+        self.queue.clear(memory.buffer, offset, nbytes)
 
     def dispatch(
         self,
@@ -147,33 +167,37 @@ class Device:
         immediates: bytes = b"",
     ) -> None:
         """Run a pipeline once, after putting some bytes at the start of `self.uniforms`."""
+        self._make_room()
         groups = pipeline.bound.get(ranges)
         if groups is None:
             if len(pipeline.bound) >= _RECENT_BINDINGS:
-                del pipeline.bound[next(iter(pipeline.bound))]
+                self._retired.append(pipeline.bound.pop(next(iter(pipeline.bound))))
             buffers = [(memory.buffer, offset, size) for memory, offset, size in ranges]
             groups = pipeline.bound[ranges] = pipeline.bind(self.gpu, buffers)
-        if uniforms:
-            self.gpu.queue.write_buffer(self.uniforms.buffer, 0, uniforms)
-        with self.commands() as encoder:
-            compute = encoder.begin_compute_pass()
-            compute.set_pipeline(pipeline.native)
-            for index, group in enumerate(groups):
-                compute.set_bind_group(index, group)
-            if immediates:
-                compute.set_immediates(0, immediates, 0, len(immediates))
-            compute.dispatch_workgroups(*grid)
-            compute.end()
+        # A signal's handler may make this launch between another's write and its submit.
+        interrupted = self._uniform_data
+        try:
+            self._uniform_data = uniforms
+            if uniforms:
+                self.queue.write(self.uniforms.buffer, 0, uniforms)
+            self.queue.dispatch(pipeline.native, groups, grid, immediates)
+        finally:
+            self._uniform_data = interrupted
+            if interrupted:
+                self.queue.write(self.uniforms.buffer, 0, interrupted)
 
     def drain(self) -> None:
         """Wait until the device is idle."""
-        if self._submits:
-            self._submits = 0
-            try:
-                self.gpu.queue.on_submitted_work_done_sync()
-            except Exception:
-                self.gpu.create_buffer(size=4, usage="COPY_DST")  # only this reports a loss as one
-                raise
+        self._retired.clear()
+        self.queue.wait()
+
+    def _is_crowded(self) -> bool:
+        return self.queue.submits + len(self._retired) >= _SUBMITS_IN_FLIGHT
+
+    def _make_room(self) -> None:
+        """Wait for the device if many submits are in flight, since each holds memory."""
+        if self._is_crowded():
+            self.drain()
 
     def close(self) -> None:
         """Drop the device."""
@@ -182,14 +206,16 @@ class Device:
         self.drain()
         self.builtins.clear()
         self.owned.clear()
-        del self.scratch, self.readback, self.uniforms
+        del self.scratch, self.readback, self.outbox, self.uniforms
         native.release(self.gpu)
-        del self.gpu
+        del self.gpu, self.queue  # whose callbacks wgpu may have called until now
 
     def _open(self) -> None:
         self.gpu = discovery.request_device(self.adapter)
-        self.readback = self.gpu.create_buffer(size=SCRATCH_BYTES, usage="MAP_READ|COPY_DST")
-        self.scratch = self.allocate(SCRATCH_BYTES)
+        self.queue = native.Queue(self.gpu)
+        self.readback = Readback(self.gpu, self.queue)
+        self.outbox = Outbox(self.gpu, self.queue)
+        self.scratch = self.allocate(CHUNK_BYTES)
         # One launch's uniforms. A write to it is ordered after the launches submitted before.
         self.uniforms = Memory(self.gpu.create_buffer(size=1 << 20, usage="UNIFORM|COPY_DST"))
         discovery.NEVER_FINALIZED.add(self)

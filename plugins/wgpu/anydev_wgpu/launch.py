@@ -11,7 +11,7 @@ from anydev.plugin import Argument, ArgumentError, Launch, Region, Resources, ho
 from anydev_wgpu import boxes
 from anydev_wgpu.boxes import Place
 from anydev_wgpu.compiled.kernels import CompiledKernel
-from anydev_wgpu.driver import Device
+from anydev_wgpu.driver import Device, Range
 from anydev_wgpu.formats.model import Binding, round_up
 from anydev_wgpu.modules import Kernel
 from anydev_wgpu.signatures import values_in
@@ -22,7 +22,7 @@ class _Temporary:
     """A buffer that stands in for an argument: a copy of `source`, or zeros."""
 
     nbytes: int
-    source: Region | None = None
+    source: Place | None = None
 
 
 @hookimpl
@@ -31,7 +31,7 @@ def anydev_launch(device: Device, launch: Launch) -> None:
     if isinstance(launch.kernel, CompiledKernel):
         return launch.kernel.launch(launch)
     entry = launch.kernel.prepare(device, launch.block)
-    ranges: list[Region | _Temporary] = []  # a region with no handle lies in `uniforms`
+    ranges: list[Range | _Temporary] = []
     uniforms = immediates = b""
     given, written = iter(launch.args), set()
     for binding in entry.bindings:
@@ -39,22 +39,23 @@ def anydev_launch(device: Device, launch: Launch) -> None:
             immediates = _values(binding, given, 4)
         elif binding.kind == "uniform":
             data = _values(binding, given, device.limits["min-uniform-buffer-offset-alignment"])
-            ranges.append(Region(None, len(uniforms), len(data)))
+            ranges.append((device.uniforms, len(uniforms), len(data)))
             uniforms += data
         else:
             storage = _storage(device, launch, binding, next(given))
             ranges.append(storage)
-            if binding.kind == "storage" and isinstance(storage, Region):
-                written.add(storage.handle)
+            if binding.kind == "storage" and isinstance(storage, tuple):
+                written.add(storage[0])
     # WebGPU refuses one buffer bound both read-only and writable, even in disjoint ranges.
     for index, (binding, item) in enumerate(zip(entry.bindings, ranges, strict=False)):
-        if binding.kind != "storage" and isinstance(item, Region) and item.handle in written:
-            ranges[index] = _Temporary(item.nbytes, item)
-    run = partial(_dispatch, device, launch, ranges, uniforms, immediates)
-    if any(isinstance(item, _Temporary) for item in ranges):
-        device.call(run)  # so that running out of memory is this call's error
-    else:
-        device.post(run)
+        if binding.kind != "storage" and isinstance(item, tuple) and item[0] in written:
+            ranges[index] = _Temporary(item[2], Place(*item[:2]))
+    bound = tuple([item for item in ranges if isinstance(item, tuple)])
+    values = uniforms, immediates
+    if len(bound) == len(ranges):
+        return device.post(partial(_dispatch, device, launch, bound, *values), brief=True)
+    # It waits, so that running out of memory is this call's error.
+    return device.call(partial(_dispatch_with_temporaries, device, launch, ranges, *values))
 
 
 @hookimpl
@@ -83,7 +84,7 @@ def _values(binding: Binding, given: Iterator[Argument], multiple: int) -> bytes
 
 def _storage(
     device: Device, launch: Launch, binding: Binding, given: Argument
-) -> Region | _Temporary:
+) -> Range | _Temporary:
     least, most = binding.type.size, device.limits["max-storage-buffer-binding-size"]
     if not isinstance(given, Region):
         return _Temporary(round_up(least, 4))  # WebGPU has no null or empty binding
@@ -95,27 +96,31 @@ def _storage(
             f"{launch.info.name}: the buffer for {binding.name} has {given.nbytes:,} bytes, "
             f"but {rule}"
         )
-    return Region(given.handle, given.offset, round_up(given.nbytes, 4))
+    return given.handle, given.offset, round_up(given.nbytes, 4)
 
 
 def _dispatch(
+    device: Device, launch: Launch, bound: tuple[Range, ...], uniforms: bytes, immediates: bytes
+) -> None:
+    device.dispatch(launch.kernel.pipelines[launch.block], bound, launch.grid, uniforms, immediates)
+
+
+def _dispatch_with_temporaries(
     device: Device,
     launch: Launch,
-    ranges: list[Region | _Temporary],
+    ranges: list[Range | _Temporary],
     uniforms: bytes,
     immediates: bytes,
 ) -> None:
-    pipeline = launch.kernel.pipelines[launch.block]
     with ExitStack() as cleanup:
         bound = []
         for item in ranges:
-            if isinstance(item, Region):
-                bound.append((item.handle or device.uniforms, item.offset, item.nbytes))
+            if isinstance(item, tuple):
+                bound.append(item)
                 continue
             memory = device.allocate(item.nbytes)
             cleanup.callback(device.free, memory)
             if item.source:
-                source = Place(item.source.handle, item.source.offset)
-                boxes.copy(device, Place(memory, 0), source, (item.nbytes, 1, 1))
+                boxes.copy(device, Place(memory, 0), item.source, (item.nbytes, 1, 1))
             bound.append((memory, 0, item.nbytes))
-        device.dispatch(pipeline, tuple(bound), launch.grid, uniforms, immediates)
+        _dispatch(device, launch, tuple(bound), uniforms, immediates)

@@ -8,10 +8,14 @@ from functools import partial
 import numpy as np
 
 from anydev.plugin import HostBytes, Pitched, Region, hookimpl
-from anydev_wgpu import boxes
+from anydev_wgpu import boxes, copier
 from anydev_wgpu.boxes import Extent, Place
-from anydev_wgpu.driver import SCRATCH_BYTES, Device, Memory
+from anydev_wgpu.driver import Device, Memory
 from anydev_wgpu.formats.model import round_up
+from anydev_wgpu.staging import PIECE_BYTES, Chunk
+
+_STAGED_BYTES = 1 << 20
+"""From this size on an upload goes through our own staging buffers, and not new ones of wgpu's."""
 
 
 @hookimpl
@@ -29,7 +33,8 @@ def anydev_free(device: Device, memory: Memory) -> None:
 @hookimpl
 def anydev_fill(device: Device, dst: Region, pattern: bytes) -> None:
     """Queue a fill."""
-    device.post(lambda: boxes.fill(device, Place(dst.handle, dst.offset), dst.nbytes, pattern))
+    fill = Place(dst.handle, dst.offset), dst.nbytes, pattern
+    device.post(partial(boxes.fill, device, *fill), brief=boxes.is_plain_fill(*fill))
 
 
 @hookimpl
@@ -46,7 +51,8 @@ def anydev_copy_rect(device: Device, dst: Pitched, src: Pitched, extent: Extent)
     elif not isinstance(dst.memory, Region):
         device.post(lambda: _download(device, _array(dst, extent), _place(src), extent))
     else:
-        device.post(lambda: boxes.copy(device, _place(dst), _place(src), extent))
+        copy = _place(dst), _place(src), extent
+        device.post(partial(boxes.copy, device, *copy), brief=boxes.is_plain_copy(*copy))
 
 
 def _place(side: Pitched) -> Place:
@@ -70,35 +76,36 @@ def _scratch_place(device: Device, extent: Extent) -> Place:
 
 
 def _upload(device: Device, dst: Place, src: HostBytes, extent: Extent) -> None:
-    for index, (origin, part) in enumerate(boxes.pieces(extent, (dst,), SCRATCH_BYTES)):
-        if index % 4 == 3:
-            device.drain()  # each write holds a staging buffer of wgpu's until it has run
-        place, data = dst.moved(*origin), _part(src, origin, part).ravel()
-        if boxes.is_whole_words(place, part):
-            device.write(place.memory, place.offset, data)
+    for origin, part in boxes.pieces(extent, (dst,), PIECE_BYTES):
+        place, data = dst.moved(*origin), _part(src, origin, part)
+        first = place if boxes.is_whole_words(place, part) else _scratch_place(device, part)
+        nbytes = round_up(data.size, 4)
+        if nbytes >= _STAGED_BYTES:
+            with device.outbox.sending(first.memory.buffer, first.offset, nbytes) as mapped:
+                copier.copy(mapped[: data.size].reshape(data.shape), data)
         else:
-            data = np.concatenate([data, np.zeros(-data.size % 4, np.uint8)])
-            device.write(device.scratch, 0, data)
-            boxes.copy(device, place, _scratch_place(device, part), part)
+            device.write(first.memory, first.offset, data.tobytes().ljust(nbytes, b"\0"))
+        if first is not place:
+            boxes.copy(device, place, first, part)
 
 
 def _download(device: Device, dst: HostBytes, src: Place, extent: Extent) -> None:
-    # A run is read with the rest of its first and last words, for which the 8 bytes leave room.
-    for origin, part in boxes.pieces(extent, (src,), SCRATCH_BYTES - 8):
+    """Have the device fill one chunk while the host empties the other."""
+    earlier = None
+    for origin, part in boxes.pieces(extent, (src,), PIECE_BYTES):
         place, nbytes = src.moved(*origin), math.prod(part)
         if place.span(part) != nbytes:
             boxes.copy(device, _scratch_place(device, part), place, part)
             place = _scratch_place(device, part)
         lead = place.offset % 4
-        size = round_up(lead + nbytes, 4)
-        with device.commands() as encoder:
-            encoder.copy_buffer_to_buffer(
-                place.memory.buffer, place.offset - lead, device.readback, 0, size
-            )
-        device.readback.map_sync("READ", 0, size)
-        try:
-            mapped = np.frombuffer(device.readback.read_mapped(copy=False), np.uint8, nbytes, lead)
-            _part(dst, origin, part)[...] = mapped.reshape(part[::-1])
-            del mapped
-        finally:
-            device.readback.unmap()
+        words = place.offset - lead, round_up(lead + nbytes, 4)
+        fetched = device.readback.fetch(place.memory.buffer, *words), lead, _part(dst, origin, part)
+        if earlier:
+            _land(device, *earlier)
+        earlier = fetched
+    _land(device, *fetched)
+
+
+def _land(device: Device, chunk: Chunk, lead: int, dst: HostBytes) -> None:
+    with device.readback.reading(chunk) as mapped:
+        copier.copy(dst, mapped[lead : lead + dst.size].reshape(dst.shape))

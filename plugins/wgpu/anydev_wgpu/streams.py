@@ -12,7 +12,7 @@ from anydev_wgpu.worker import Job
 @hookimpl
 def anydev_sync(device: Device) -> None:
     """Wait for all queued work."""
-    device.call(device.drain)
+    device.sync()
     device.raise_failure()
 
 

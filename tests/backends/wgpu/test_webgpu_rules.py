@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import anydev
 from anydev.memory import strided_kernels
-from anydev_wgpu import boxes, memory
+from anydev_wgpu import boxes, copier, memory
 
 DATA = np.random.default_rng(0).integers(0, 256, 4096, "uint8")
 
@@ -17,7 +17,9 @@ def _windows(request, monkeypatch):
     """Shrink the staging buffer and the bindings, so that small copies are split as large are."""
     if request.param == "in pieces":
         monkeypatch.setattr(boxes, "_WINDOW_BYTES", 600)
-        monkeypatch.setattr(memory, "SCRATCH_BYTES", 400)
+        monkeypatch.setattr(memory, "PIECE_BYTES", 400)
+        monkeypatch.setattr(memory, "_STAGED_BYTES", 200)
+        monkeypatch.setattr(copier, "_BYTES_PER_THREAD", 100)
 
 
 @pytest.mark.usefixtures("_windows")

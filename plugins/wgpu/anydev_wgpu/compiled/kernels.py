@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections import OrderedDict
-from functools import partial
+from functools import lru_cache, partial
 
 from anydev.plugin import CompileError, Launch, LaunchError, LocalMemory, Region, Resources
 from anydev_wgpu import pipelines, trial
@@ -23,18 +23,21 @@ _HEADER = struct.Struct("<8I3Q")  # zero, dims, the first group, the grid and th
 _FIRST_GROUP = struct.Struct("<3I")
 _WORD = struct.Struct("<I")
 _MOST_GROUPS = 2**31 - 1
+_RECENT_PLANS = 16
 _SHARED_UNIT = 16
 _SHARED_STEP = 1024
 
 
 class CompiledKernel:
-    """A kernel in `wgsl-2`. Only the worker changes `pipelines`."""
+    """A kernel in `wgsl-2`. Only work that the device runs changes `pipelines`."""
 
     def __init__(self, device: Device, text: Text, data: Region | None) -> None:
         self.pipelines: OrderedDict[Variant, Pipeline] = OrderedDict()
         self._device, self._text, self._data = device, text, data
         self._nbytes = prologue.argument_bytes(text)
         self._immediate = not text.indexed and self._nbytes <= device.immediate_bytes
+        self._most_groups = device.limits["max-compute-workgroups-per-dimension"]
+        self._plan = lru_cache(_RECENT_PLANS)(partial(binding.plan, device, text))
         self._static = text.info.shared_bytes or 0
         if text.dynamic:
             self._static = round_up(self._static, _SHARED_UNIT)
@@ -51,12 +54,13 @@ class CompiledKernel:
         """Queue one run, after building its variant if that is new."""
         text, args = self._text, launch.args
         regions = [self._data if b.parameter is None else args[b.parameter] for b in text.buffers]
-        plan = binding.plan(self._device, text, regions)  # type: ignore[arg-type]
+        plan = self._plan(tuple(regions))
         variant = Variant(launch.block, self._shared(launch.shared), plan.tags, plan.slots)
         if variant not in self.pipelines:
             self._prepare(variant)
         words = self._pack(launch, plan)
-        self._device.post(partial(self._dispatch, variant, plan, launch.grid, words))
+        brief = max(launch.grid) <= self._most_groups
+        self._device.post(partial(self._dispatch, variant, plan, launch.grid, words), brief)
 
     def _shared(self, nbytes: int) -> int:
         """Round up by at most a quarter, so that nearby sizes share a pipeline."""
@@ -112,8 +116,7 @@ class CompiledKernel:
         device, pipeline, ranges = self._device, self.pipelines[variant], plan.ranges
         if not self._immediate:
             ranges = (*ranges, (device.uniforms, 0, self._nbytes))
-        most = device.limits["max-compute-workgroups-per-dimension"]
-        width, height, depth = grid
+        most, (width, height, depth) = self._most_groups, grid
         for z in range(0, depth, most):
             for y in range(0, height, most):
                 for x in range(0, width, most):
