@@ -88,7 +88,8 @@ class Scopes:
 
     def _print(self, scope: _Scope, live: set[str], assigned: set[str]) -> Iterator[str]:
         indent = "  " * scope.depth
-        yield from (f"{indent}var {name}: {self._code.types[name]};" for name in scope.declared)
+        # Without a first value, wgpu would not clear a variable in each turn of a loop.
+        yield from (f"{indent}var {name} = {self._code.types[name]}();" for name in scope.declared)
         for item in scope.items:
             if isinstance(item, _Scope):
                 yield from self._print(item, live, assigned)
