@@ -1,4 +1,4 @@
-"""Derives the polynomials of the CPU's math functions, and writes `library/cpu/series.cl`.
+"""Derives the polynomials of the library's math functions, and writes `library/cpu/series.cl`.
 
 Run it with mpmath installed, after changing a degree or a range below.
 """
@@ -37,6 +37,10 @@ def scaled_erfc(u: Any) -> Any:
     return mp.erfc(a) * mp.exp(a * a) / (u + 0.5)
 
 
+def stirling_tail(s: Any) -> Any:
+    return mp.loggamma(s) - (s - 0.5) * mp.log(s) + s - mp.log(2 * mp.pi) / 2
+
+
 SERIES = [
     Series("exp", "(e^x - 1 - x) / x^2", lambda x: (mp.expm1(x) - x) / x**2,
            -0.348, 0.348, {"float": 4, "double": 10}),
@@ -62,6 +66,11 @@ SERIES = [
            0, 3, {"float": 6}, lambda x: mp.erfc(1 + x) + 1e-6),
     Series("erfc_scaled", "erfc(a) e^(a^2) / t, where t = 2 / (2 + a) = x + 1/2", scaled_erfc,
            -0.433, 0.5, {"float": 10, "double": 25}, lambda u: 1 / scaled_erfc(u)),
+    Series("gamma", "(1 / gamma(1 + x) - 1) / x", lambda x: (mp.rgamma(1 + x) - 1) / x,
+           -0.5, 0.5, {"float": 7, "double": 15}, lambda x: 1),
+    Series("stirling", "s (lgamma(s) - (s - 1/2) log(s) + s - log(2 pi) / 2), where x = 1 / s^2",
+           of_square(lambda t: stirling_tail(1 / t) / t), 0, 0.0121, {"float": 1, "double": 5},
+           mp.sqrt),
 ]  # fmt: skip
 
 

@@ -21,7 +21,7 @@ _FOLDER = Path(__file__).parent
 PRELUDE = _FOLDER / "prelude.h"
 LATER_PRELUDE = _FOLDER / "later.h"
 WIDE_ATOMICS = _FOLDER / "wide_atomics.h"
-_BASES = {"wgsl": ("cpu",)}
+_BASES = {"nvptx": ("gpu",), "wgsl": ("cpu", "gpu")}
 """The folders whose definitions a machine keeps where it has none of its own."""
 
 
@@ -38,8 +38,9 @@ def definitions(
     `machine` is the folder whose definitions replace the portable ones. The text is to be compiled
     with `PRELUDE` and without fast-math options.
     """
-    layers = ["portable", *_BASES.get(machine, ()), machine]
-    layers += [f"{machine}_relaxed"] * fast_math + [f"{machine}_exact"] * exact_sqrt
+    folders = [*_BASES.get(machine, ()), machine]
+    modes = ["", *["_relaxed"] * fast_math, *["_exact"] * exact_sqrt]
+    layers = ["portable", *(folder + mode for mode in modes for folder in folders)]
     instances = Instances(load_templates(*(_FOLDER / layer for layer in layers)))
     overloads, missing, headers = [], [], dict.fromkeys(["macros.h"])
     for symbol in sorted(set(symbols)):

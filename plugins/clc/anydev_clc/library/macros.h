@@ -2,6 +2,11 @@
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma clang diagnostic ignored "-Weverything"
 
+#ifdef __ANYDEV_WGSL__
+/* There a correctly rounded division is slow, and no builtin needs one. */
+#pragma clang fp reciprocal(on)
+#endif
+
 #define INSTANCE static inline __attribute__((always_inline))
 #define OVERLOAD __attribute__((always_inline))
 
@@ -22,6 +27,12 @@
 
 /* Declares libm_NAME. Unlike an LLVM intrinsic, a call is never hoisted out of a rare branch. */
 #define LIBM(name, ...) double libm_##name(__VA_ARGS__) __asm__(#name)
+
+/* Calls a function of the WGSL output, given its result, its name and a float. Where it takes
+ * several types, the name ends in a dot and T_CODE. */
+#define WGSL(type, ...) WGSL_AS(JOIN(wgsl_, __COUNTER__), type, __VA_ARGS__)
+#define WGSL_AS(f, result, name, x) \
+    ({ __attribute__((const)) result f(__typeof__(x)) __asm__("wgsl." name); f(x); })
 
 #ifdef __ANYDEV_SANITIZE__
 #define SANITIZES 1

@@ -5,7 +5,8 @@
 /* Adding this rounds to an integer, and leaves that integer in the low bits of the sum. */
 FOR(real) T shifter(void) { return PICK(0x1.8p23, 0x1.8p52); }
 
-/* Limits x to [low, high], and keeps a NaN. */
+/* Both keep a NaN. */
+FOR(real) T at_most(T x, T high) { return min(x, high); }
 FOR(real) T limit(T x, T low, T high) { return min(max(x, low), high); }
 
 /* x times 2^n, where shifted is n + shifter() and n is at least -2 * T_BIAS. At that least n the
@@ -80,7 +81,7 @@ FOR(real) T sinh(T x) {
 }
 
 FOR(real) T tanh(T x) {
-    T t = expm1(min(2 * fabs(x), 40));
+    T t = expm1(at_most(2 * fabs(x), 40));
     return copysign(t / (t + 2), x);
 }
 
@@ -234,7 +235,7 @@ FOR(float) T native_rsqrt(T x) {
 }
 
 FOR(float) T erf(T x) {
-    T a = min(fabs(x), 4), small = a + a * erf_series(a * a);
+    T a = at_most(fabs(x), 4), small = a + a * erf_series(a * a);
     T large = 1 - exp2(erfc_log2_series(a - 1));
     return copysign(a < 1 ? small : large, x);
 }
@@ -245,7 +246,7 @@ FOR(double) T erf(T x) {
 }
 
 FOR(real) T erfc(T x) {
-    T a = min(fabs(x), PICK(14.0, 38.0)), t = 2 / (2 + a), square = a * a;
+    T a = at_most(fabs(x), PICK(14.0, 38.0)), t = 2 / (2 + a), square = a * a;
     T result = t * erfc_scaled_series(t - 0.5) * exp_sum(-square, -product_error(a, a, square));
     return x == 0 ? 1.0 : x < 0 ? 2 - result : result;
 }

@@ -26,27 +26,29 @@ FOR(real) T sin_in_quadrant(T r, U quadrant) {
 /* Negates result if x is negative. Working on |x| keeps the sign of a zero. */
 FOR(real) T odd_function(T result, T x) { return AS(T, AS(U, result) ^ AS(U, x) & T_SIGN); }
 
-FOR(real) T native_sin(T x) {
+FOR(real) T series_sin(T x) {
     U quadrant;
     T r = reduce_angle(fabs(x), &quadrant);
     return odd_function(sin_in_quadrant(r, quadrant), x);
 }
 
-FOR(real) T native_cos(T x) {
+FOR(real) T series_cos(T x) {
     U quadrant;
     T r = reduce_angle(fabs(x), &quadrant);
     return sin_in_quadrant(r, quadrant + 1);
 }
 
-FOR(real) T native_tan(T x) {
+FOR(real) T series_tan(T x) {
     U quadrant;
     T r = reduce_angle(fabs(x), &quadrant), sine = sin_reduced(r), cosine = cos_reduced(r);
     return odd_function((quadrant & 1 ? -cosine : sine) / (quadrant & 1 ? sine : cosine), x);
 }
 
+FOR(real: native_sin native_cos native_tan) T NAME(T x) { return series_STEM(x); }
+
 FOR(real: sin cos tan) T NAME(T x) {
     LIBM(NAME, double);
-    T result = native_NAME(x);
+    T result = series_NAME(x);
     if (RARELY(is_huge_angle(x)))
         result = libm_NAME(x);
     return result;

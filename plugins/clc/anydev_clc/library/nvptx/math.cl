@@ -34,8 +34,6 @@ FOR(real) T sincos(T x, T* cosine) {
     return sine;
 }
 
-FOR(real) T max(T x, T y) { return fmax(x, y); }
-FOR(real) T min(T x, T y) { return fmin(x, y); }
 FOR(long) T mul_hi(T x, T y) { return (__int128)x * y >> 64; }
 FOR(ulong) T mul_hi(T x, T y) { return (unsigned __int128)x * y >> 64; }
 
@@ -46,16 +44,10 @@ FOR(float) T rsqrt(T x) { return __nvvm_rsqrt_approx_f(x); }
 FOR(float: native_sqrt half_sqrt) T NAME(T x) { return __nvvm_sqrt_approx_ftz_f(x); }
 FOR(float: native_rsqrt half_rsqrt) T NAME(T x) { return __nvvm_rsqrt_approx_ftz_f(x); }
 FOR(float: native_exp2 half_exp2) T NAME(T x) { return __nvvm_ex2_approx_ftz_f(x); }
-FOR(float: native_exp half_exp) T NAME(T x) { return native_exp2(x * M_LOG2E_F); }
-FOR(float: native_exp10 half_exp10) T NAME(T x) { return native_exp2(x * 3.3219280949); }
 
 /* The error of these is absolute, which is too much near a zero for the half_ functions. */
 FOR(float) T native_recip(T x) { return __nvvm_rcp_approx_ftz_f(x); }
 FOR(float) T native_divide(T x, T y) { return __nvvm_div_approx_ftz_f(x, y); }
 FOR(float) T native_log2(T x) { return __nvvm_lg2_approx_ftz_f(x); }
-FOR(float) T native_log(T x) { return native_log2(x) * M_LN2_F; }
-FOR(float) T native_log10(T x) { return native_log2(x) * 0.30102999566; }
-FOR(float) T native_powr(T x, T y) { return native_exp2(y * native_log2(x)); }
 FOR(float) T native_sin(T x) { return __nvvm_sin_approx_ftz_f(x); }
 FOR(float) T native_cos(T x) { return __nvvm_cos_approx_ftz_f(x); }
-FOR(float) T native_tan(T x) { return native_divide(native_sin(x), native_cos(x)); }

@@ -123,6 +123,10 @@ FOR(real) T rootn(T x, int n) {
 FOR(real) T product_error(T a, T b, T product) {
     if (HAS_FMA)
         return fma(a, b, -product);
+    return error_of_halves(a, b, product);
+}
+
+FOR(real) T error_of_halves(T a, T b, T product) {
     U mask = ~(U)0 << (T_MANTISSA + 2) / 2;
     T a_high = AS(T, AS(U, a) & mask), a_low = a - a_high;
     T b_high = AS(T, AS(U, b) & mask), b_low = b - b_high;

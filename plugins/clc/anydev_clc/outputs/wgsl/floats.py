@@ -11,7 +11,7 @@ from anydev_clc.outputs.wgsl.code import ZERO, Word, spell
 from anydev_clc.outputs.wgsl.integers import Integers, Words, words_of
 
 BUILTIN = "@wgsl."
-"""The library calls one of WGSL's own functions on floats by this and its name."""
+"""The library calls a function on floats by this and a name: see `Floats.for_library`."""
 
 _OPERATORS = {"fadd": "+", "fsub": "-", "fmul": "*", "fdiv": "/"}
 _ORDERED = {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -21,6 +21,7 @@ _FUNCTIONS = {
     **{"fmuladd": "fma", "rint": "round", "nearbyint": "round", "roundeven": "round"},
     **{"minnum": "min", "maxnum": "max", "minimumnum": "min", "maximumnum": "max"},
 }
+_ROUNDED = {"fdiv": "divide", "sqrt": "sqrt", "fma": "fma"}
 _MANTISSAS = {HALF: 10, FLOAT: 23, DOUBLE: 52}
 
 
@@ -32,6 +33,7 @@ class Floats:
         self._bits = Integers(body.code, kind.bits)
         self._sign, self._mantissa = 1 << kind.bits - 1, _MANTISSAS[kind]
         self._infinity = self._sign - (1 << self._mantissa)
+        self._name = "f64" if kind is DOUBLE else "f32"
 
     def real(self, words: Words) -> str:
         """An expression of the type `f32` or `f64`."""
@@ -46,7 +48,7 @@ class Floats:
             return f"from_half({spell(words[0])})"
         (word,) = words
         if isinstance(word, int) and word & self._infinity == self._infinity:
-            word = self._code.binary(self._code.let(ZERO), "^", word)  # WGSL has no such constant.
+            (word,) = self.hidden(words)  # WGSL has no such constant.
         return f"bitcast<f32>({spell(word)})"
 
     def result(self, expression: str) -> Words:
@@ -76,9 +78,17 @@ class Floats:
         """Look at the bits, since a driver may assume that no float is NaN."""
         return self._bits.compare("ugt", self.magnitude(words), self._bits.constant(self._infinity))
 
+    def _is_zero(self, words: Words) -> bool:
+        return words in (self._bits.constant(0), self._bits.constant(self._sign))
+
     def binary(self, op: str, left: Words, right: Words) -> Words:
         if op not in _OPERATORS:
             raise self._body.refuse("uses clang's own remainder of floats. Call fmod instead.")
+        # LLVM has folded what it may. A driver would go on, with x * 0, x + 0 and x - x.
+        if self._is_zero(left) or (left == right and op in ("fsub", "fdiv")):
+            left = self.hidden(left)
+        elif self._is_zero(right):
+            right = self.hidden(right)
         return self.result(f"{self.real(left)} {_OPERATORS[op]} {self.real(right)}")
 
     def compare(self, predicate: str, left: Words, right: Words) -> Word:
@@ -129,9 +139,26 @@ class Floats:
     def builtin(self, name: str, arguments: Sequence[Words]) -> Words:
         return self.result(f"{name}({', '.join(map(self.real, arguments))})")
 
+    def rounded(self, name: str, arguments: Sequence[Words]) -> Words | None:
+        """Apply `fdiv`, `sqrt` or `fma`, correctly rounded. None if the plain one will do."""
+        if name not in _ROUNDED or (self._kind is DOUBLE and name != "fma"):
+            return None
+        return self.builtin(f"rounded_{_ROUNDED[name]}_{self._name}", arguments)
+
+    def for_library(self, name: str, arguments: Sequence[Words]) -> Words | None:
+        """Apply one of WGSL's own functions, or `hidden`, `fuses` or `rounded_sqrt`."""
+        if name == "hidden":
+            return self.hidden(arguments[0])
+        if name == "fuses":
+            self.real(arguments[0])
+            return [self._code.let(f"fuses_{self._name}()", "bool")]
+        if name == "rounded_sqrt":
+            return self.rounded("sqrt", arguments)
+        return self.builtin(name, arguments)
+
     def hidden(self, words: Words) -> Words:
-        """The same value, in a form that no driver can see through."""
-        return [self._code.binary(words[0], "^", self._code.let(ZERO)), *words[1:]]
+        """The same value, in a form that no driver can see through, even if it is hidden twice."""
+        return [self._code.binary(words[0], "+", self._code.let(ZERO)), *words[1:]]
 
     def convert(self, words: Words, wanted: Type) -> Words:
         """Convert to another floating-point type."""
@@ -143,7 +170,7 @@ class Floats:
     def from_integer(self, words: Words, bits: int, signed: bool) -> Words:
         if bits > 64:
             raise self._body.refuse(f"converts an integer of {bits} bits, which WGSL cannot.")
-        source, name = Integers(self._code, bits), "f64" if self._kind is DOUBLE else "f32"
+        source, name = Integers(self._code, bits), self._name
         if all(word == 0 for word in words[1:]):
             if signed and bits <= 32:
                 return self.result(f"{name}(bitcast<i32>({spell(source.extended(words)[0])}))")
@@ -160,8 +187,7 @@ class Floats:
         if bits <= 32:  # A negative number wraps for a narrow unsigned type, as it does on a CPU.
             form = "bitcast<u32>(i32({}))" if signed or bits < 32 else "u32({})"
             return wanted.cut([code.let(form.format(self.real(words)))])
-        name = "wide_of_f64" if self._kind is DOUBLE else "wide_of_f32"
-        pair = code.let(f"{name}({self.real(self.magnitude(words))})", "vec2<u32>")
+        pair = code.let(f"wide_of_{self._name}({self.real(self.magnitude(words))})", "vec2<u32>")
         return wanted.negate_if(self._bits.is_negative(words), wanted.cut(code.components(pair, 2)))
 
     def saturate(self, words: Words, bits: int, signed: bool) -> Words:
@@ -178,31 +204,7 @@ class Floats:
         return found
 
 
-def rounded_first(code: Sequence[Instruction]) -> set[str]:
-    """Find the results that a driver must not see through.
-
-    WGSL lets it treat floats as real numbers. It would turn `(a + b) - a` into `b`, which undoes
-    compensated sums, and join the constants of `x * large * small`.
-    """
-    terms = {each.name: _terms(each) for each in code if "reassoc" not in each.flags}
-    found = set()
-    for each in code:
-        family, own = terms.get(each.name, ("", set()))
-        for name in own:
-            inner_family, inner = terms.get(name, ("", set()))
-            cancels = family == "sum" and (each.op in ("fsub", "fneg") or own & inner)
-            if family == inner_family and (cancels or "constant" in own & inner):
-                found.add(name)
-    return found
-
-
-def _terms(each: Instruction) -> tuple[str, set[str]]:
-    """Whether an instruction adds or multiplies, and what."""
-    names = [value.name if value.name[0] == "%" else "constant" for value in each.operands]
-    if "fast" in each.flags:
-        return "", set()
-    if each.op in ("fadd", "fsub", "fneg"):
-        return "sum", set(names)
-    if each.op == "call" and each.intrinsic in ("fma", "fmuladd"):
-        return "sum", {names[2]}
-    return ("product", set(names)) if each.op == "fmul" else ("", set())
+def must_round(each: Instruction) -> bool:
+    """Tell whether the source's language leaves an instruction no room for error."""
+    licences = {"fast", "afn", "arcp"} if each.op == "fdiv" else {"fast", "afn"}
+    return "!fpmath" not in each.metadata and licences.isdisjoint(each.flags)

@@ -16,12 +16,13 @@ from anydev_clc.outputs.wgsl import atomics, operations, primitives
 from anydev_clc.outputs.wgsl.body import Body
 from anydev_clc.outputs.wgsl.code import Statement, Word
 from anydev_clc.outputs.wgsl.data import Data
-from anydev_clc.outputs.wgsl.floats import Floats, rounded_first
+from anydev_clc.outputs.wgsl.floats import Floats
 from anydev_clc.outputs.wgsl.helpers import helpers_for
 from anydev_clc.outputs.wgsl.integers import Words, word_count
 from anydev_clc.outputs.wgsl.memory import ACCESSES, Memory
 from anydev_clc.outputs.wgsl.objects import Objects
 from anydev_clc.outputs.wgsl.preparing import prepare
+from anydev_clc.outputs.wgsl.regrouping import rounded_first
 from anydev_clc.outputs.wgsl.scopes import Scopes
 from anydev_clc.outputs.wgsl.structure import Printed, Structure
 from anydev_clc.outputs.wgsl.waiting import MOST_THREADS, Waiting

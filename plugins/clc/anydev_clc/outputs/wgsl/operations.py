@@ -8,7 +8,7 @@ from anydev_clc.ir.model import BINARY, CASTS, Instruction, address_terms
 from anydev_clc.ir.types import I1, Type
 from anydev_clc.outputs.wgsl import intrinsics
 from anydev_clc.outputs.wgsl.body import Body
-from anydev_clc.outputs.wgsl.floats import BUILTIN, Floats
+from anydev_clc.outputs.wgsl.floats import BUILTIN, Floats, must_round
 from anydev_clc.outputs.wgsl.integers import Integers, Words
 from anydev_clc.outputs.wgsl.packing import as_integer, from_integer, pack, unpack
 
@@ -146,6 +146,8 @@ def _of_integers(body: Body, each: Instruction, kind: Type, arguments: list[Word
 def _of_floats(body: Body, each: Instruction, kind: Type, arguments: list[Words]) -> Words | None:
     op, name, wanted = each.op, each.intrinsic, each.type.element
     out, first = Floats(body, kind), arguments[0]
+    if must_round(each) and (found := out.rounded(name or op, arguments)):
+        return found
     if op in BINARY:
         return out.binary(op, *arguments)
     if op == "fneg":
@@ -160,5 +162,5 @@ def _of_floats(body: Body, each: Instruction, kind: Type, arguments: list[Words]
     if name == "is.fpclass":
         return [out.in_classes(first, int(arguments[1][0]))]
     if each.callee.startswith(BUILTIN):
-        return out.builtin(each.callee.removeprefix(BUILTIN), arguments)
+        return out.for_library(each.callee.split(".")[1], arguments)
     return out.function(name, arguments)

@@ -1,4 +1,4 @@
-/* What -cl-fast-relaxed-math changes on NVIDIA GPUs. */
+/* What -cl-fast-relaxed-math changes on GPUs. */
 
 FOR(float: cos exp exp2 exp10 log log2 log10 rsqrt sin sqrt tan)
 T NAME(T x) { return native_NAME(x); }

@@ -1,0 +1,92 @@
+"""Finds the results that a driver must not see through.
+
+WGSL lets a driver treat floats as real numbers. It would turn `(a + b) - a` into `b`, which undoes
+compensated sums, join the constants of `x * large * small`, and fuse any product into a sum.
+Hiding a result costs an instruction, so sums and products in which nothing cancels stay open.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from anydev_clc.ir.model import Instruction
+from anydev_clc.ir.types import Value
+
+_CONSTANT = "constant"
+_UNDONE_BY = {"fpext": ("fptrunc",), "fptosi": ("sitofp", "uitofp"), "fptoui": ("sitofp", "uitofp")}
+
+
+@dataclass(frozen=True)
+class _Step:
+    """An instruction as the sum of `terms` and the product of `factors`, whatever their signs."""
+
+    terms: tuple[str, ...] = ()
+    factors: tuple[str, ...] = ()
+    subtracts: bool = False
+
+    def shares_with(self, other: _Step) -> bool:
+        """Tell whether the two have a term in common, or are constant multiples of one number."""
+        alike = _CONSTANT in self.factors and set(self.factors) == set(other.factors)
+        return alike or not set(self.terms).isdisjoint(other.terms)
+
+
+def rounded_first(code: Sequence[Instruction]) -> set[str]:
+    """Return the names of the results to hide. Each instruction follows those that it uses."""
+    made = {each.name: each for each in code}
+    uses = Counter(
+        _unsigned(value, made) for each in code for value in each.operands if each.op != "fneg"
+    )
+    steps: dict[str, _Step] = {}
+    delicate: set[str] = set()  # What is left where something cancels, and the sums with that.
+    found: set[str] = set()
+    for each in code:
+        if not {"fast", "reassoc"}.isdisjoint(each.flags):
+            continue
+        first = made.get(each.operands[0].name) if each.operands else None
+        if first and first.op in _UNDONE_BY.get(each.op, ()):
+            found.add(first.name)
+        if not (step := _step(each, made)):
+            continue
+        steps[each.name] = step
+        inner = {name: steps[name] for name in step.terms if name in steps}
+        sums = {name for name in inner if inner[name].terms}
+        products = inner.keys() - sums
+        reused = {name for name in products if uses[name] > 1}
+        cancels = (
+            step.subtracts or name in delicate or step.shares_with(inner[name]) for name in sums
+        )
+        if reused or any(cancels):
+            delicate.add(each.name)
+            found |= sums
+        if "contract" not in each.flags:
+            found |= reused if step.factors else products  # In `a * b + c * d` either may fuse.
+        if _CONSTANT in step.factors:
+            found |= {n for n in step.factors if n in steps and _joins_constant(steps[n])}
+    return found
+
+
+def _joins_constant(step: _Step) -> bool:
+    """Tell whether a driver would multiply this step's constant by another."""
+    return _CONSTANT in (step.terms or step.factors)
+
+
+def _unsigned(value: Value, made: dict[str, Instruction]) -> str:
+    """Name an operand, or what it is the negation of."""
+    if value.name in made and made[value.name].op == "fneg":
+        return _unsigned(made[value.name].operands[0], made)
+    return value.name if value.name[0] == "%" else _CONSTANT
+
+
+def _step(each: Instruction, made: dict[str, Instruction]) -> _Step | None:
+    fused = each.op == "call" and each.intrinsic in ("fma", "fmuladd")
+    if not fused and each.op not in ("fadd", "fsub", "fmul"):
+        return None
+    names = [_unsigned(value, made) for value in each.operands]
+    negated = [value.name in made and made[value.name].op == "fneg" for value in each.operands]
+    if fused:
+        return _Step((names[2],), (names[0], names[1]), negated[2])
+    if each.op == "fmul":
+        return _Step(factors=(*names,))
+    return _Step((*names,), subtracts=each.op == "fsub" or any(negated))
