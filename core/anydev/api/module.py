@@ -17,7 +17,7 @@ from anydev.errors import ArgumentError, ModuleError, ReleasedError
 from anydev.launch import specializing
 from anydev.launch.prepared import Prepared
 from anydev.memory import allocation
-from anydev.modules import formats, inputs, loading, outlines, signatures
+from anydev.modules import formats, inputs, loading, outlines, signatures, standalone
 from anydev.modules.kernels import LoadedKernel
 from anydev.modules.recent import Program
 from anydev.names import publish
@@ -89,7 +89,7 @@ class Module:
         compiles those that nobody has asked for.
         """
         code = self._code
-        return code.finish(None).data if code.finish else code.data
+        return standalone.write(code.finish(None) if code.finish else code)
 
     @property
     def format(self) -> str:

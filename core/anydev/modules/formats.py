@@ -13,6 +13,8 @@ from typing import Literal
 PORTABLE = "opencl-c"
 BUNDLE = "bundle"
 BUNDLE_MAGIC = b"\x89anydev\n"
+DESCRIBED_IN_FRONT = "wgsl-2"
+"""The format whose `Module.binary` starts with the description of its kernels."""
 
 _LANGUAGE_SUFFIXES = {
     "opencl-c": ("cl", "ocl", "clc"),
@@ -57,6 +59,7 @@ FOREIGN_LONG = frozenset({"llvm-ir", "ptx", "cubin", "fatbin"})
 
 _MAGICS = {
     BUNDLE_MAGIC: BUNDLE,
+    f'{{"{DESCRIBED_IN_FRONT}": '.encode(): DESCRIBED_IN_FRONT,
     b"BC\xc0\xde": "llvm-ir",
     b"\xde\xc0\x17\x0b": "llvm-ir",
     b"\x50\xed\x55\xba": "fatbin",

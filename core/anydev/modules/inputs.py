@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anydev.errors import ArgumentError, ModuleError
-from anydev.modules import formats, text
+from anydev.modules import formats, standalone, text
 from anydev.plugin.code import Code, Source
 from anydev.plugin.devices import EARLIER_FORMATS, is_binary
 
@@ -124,7 +124,8 @@ def for_load(
         if hinted is None or guessed == "sycl":  # SYCL has no suffix of its own in common use
             hinted = guessed
     if hinted is None or is_binary(hinted):
-        return Code(format=hinted or UNKNOWN, data=given.data, path=given.path)
+        code = Code(format=hinted or UNKNOWN, data=given.data, path=given.path)
+        return standalone.read(code, given.name)
     return as_source(given, hinted, base)
 
 
