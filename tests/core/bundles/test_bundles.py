@@ -95,6 +95,15 @@ def test_each_backend_takes_the_file_written_for_it(fresh):
     assert str(SAMPLES).encode() not in bundles._unseal(fresh.read_bytes(), "")
 
 
+@pytest.mark.needs("webgpu")
+@pytest.mark.parametrize(("sources", "origin"), [(SOURCES[:1], "opencl-c"), (SOURCES[1:2], "cuda")])
+def test_webgpu_takes_a_portable_file_if_it_has_no_shader(tmp_path, sources, origin):
+    bundle = build(tmp_path / "k.anydev", *sources, "--target", "webgpu")
+    (variant,) = bundles.read(bundle.read_bytes(), "")
+    assert (variant.origin, variant.builds[0].code.format) == (origin, "wgsl-2")
+    check_saxpy(anydev.device("webgpu").load(bundle))
+
+
 def test_a_host_variant_for_another_machine_is_refused(fresh, host):
     variant = bundles.read(fresh.read_bytes(), "")[0]
     (native,) = variant.builds
@@ -217,7 +226,7 @@ def test_a_bundle_is_replaced_whole_or_not_at_all(dev, tmp_path, monkeypatch, ca
         ("k.cl -t opencl:0", "no index"),
         ("k.cl -t host-avx3", "unknown flag 'avx3'.*avx"),
         ("k.cl -t cuda", "cuda-sm_80"),
-        ("k.cl -t webgpu", r"cannot be built from k.cl \(opencl-c\); it takes .*wgsl"),
+        ("k.wgsl -t host", r"cannot be built from k.wgsl \(wgsl\); it takes .*opencl-c"),
         ("k.cl other.cl -t opencl", "k.cl and other.cl could each supply"),
         ("k.cl k.wgsl -t opencl", "no target uses k.wgsl"),
         ("other.cl -t opencl", "other.cl:1:"),

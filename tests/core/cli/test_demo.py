@@ -63,12 +63,12 @@ def test_the_reference_does_what_its_names_say():
 def test_a_bad_device_fails_the_run_and_hides_no_other(monkeypatch, capsys, fault, verdict):
     honest = pipeline.on_device
 
-    def on_device(dev, language, pixels):
+    def on_device(dev, pixels):
         if dev.backend != "host":
-            return honest(dev, language, pixels)
+            return honest(dev, pixels)
         if fault == "raises":
             raise OSError("the driver fell over")
-        return honest(dev, language, pixels ^ 0x40)
+        return honest(dev, pixels ^ 0x40)
 
     monkeypatch.setattr(pipeline, "on_device", on_device)
     assert main(["demo", "in.png", "--target", "host,vulkan-cpu"]) == 1

@@ -45,10 +45,11 @@ def run(args: argparse.Namespace) -> int:
 
     rows, problems, shown = [], [], None
     for dev in devices:
-        language, seconds, verdict = pipeline.language_for(dev), {}, "skipped: no OpenCL C or WGSL"
-        if language:
+        seconds: dict[str, float] = {}
+        verdict = "skipped: no OpenCL C"
+        if "opencl-c" in dev.languages:
             try:
-                done = pipeline.on_device(dev, language, pixels)
+                done = pipeline.on_device(dev, pixels)
             except Exception as error:  # whatever one backend raises, the others still run
                 verdict = "FAILED"
                 problems.append(f"{dev.target}: {type(error).__name__}: {error}")
@@ -58,9 +59,9 @@ def run(args: argparse.Namespace) -> int:
                 problems += [f"{dev.target}: {each}" for each in differences]
                 if not differences and shown is None:
                     shown = sheet.compose(picture, done.results, str(dev.target))
-        rows.append([str(dev.target), _short(dev.name), language or "-", *_times(seconds), verdict])
-    rows.append(["-", "NumPy", "-", *_times(expected.seconds), "reference"])
-    print(render_table(["target", "device", "language", *pipeline.STAGES, "result"], rows))
+        rows.append([str(dev.target), _short(dev.name), *_times(seconds), verdict])
+    rows.append(["-", "NumPy", *_times(expected.seconds), "reference"])
+    print(render_table(["target", "device", *pipeline.STAGES, "result"], rows))
     print("\nTimes are in milliseconds.", flush=True)
 
     if shown is None:

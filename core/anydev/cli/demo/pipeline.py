@@ -16,8 +16,8 @@ from anydev.cli.demo.reference import BINS, Filtered, Words
 
 _T = TypeVar("_T")
 
-_SOURCES = {"opencl-c": "filters.cl", "wgsl": "filters.wgsl"}
-_PIXELS_PER_ITEM = 64  # as in the sources
+_SOURCE = Path(__file__).with_name("filters.cl")
+_PIXELS_PER_ITEM = 64  # as in the source
 _REPEATS = 3
 
 STAGES = ("compile", "copies", *Filtered._fields)
@@ -31,16 +31,10 @@ class Run:
     seconds: dict[str, float]
 
 
-def language_for(dev: anydev.Device) -> str | None:
-    """Name the language in which the device can run the filters, if there is one."""
-    return next((language for language in _SOURCES if language in dev.languages), None)
-
-
-def on_device(dev: anydev.Device, language: str, pixels: Words) -> Run:
+def on_device(dev: anydev.Device, pixels: Words) -> Run:
     """Run the filters. A kernel's time is its best of a few launches, each waited for."""
     height, width = pixels.shape
-    source = Path(__file__).with_name(_SOURCES[language])
-    module, loading = _timed(lambda: dev.load(source))
+    module, loading = _timed(lambda: dev.load(_SOURCE))
     (blur, edges, histogram), linking = _timed(lambda: [module[name] for name in Filtered._fields])
     image, uploading = _timed(lambda: dev.upload(pixels))
     blurred, strength = dev.zeros(pixels.shape, "uint32"), dev.zeros(pixels.shape, "uint32")
