@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import needs
@@ -34,6 +35,14 @@ DLPACK = require("exchange.peer*", "exchange.byte_offset_and_deleter")
 OPENCL = (*BASICS, *OPENCL_C, *TEXTURES)
 HOST = (*OPENCL_C, *TEXTURES, *DLPACK, *require("image_formats", "types"))
 CUDA = (*BASICS, *HOST, "--peer", "torch", "--peer", "cupy")
+# Of the checks of OpenCL C and CUDA C++, wgpu lacks only printf and images, which WGSL has not, and
+# `types.fp64` and `types.fp16` on a device without the flag. `types.[!f]*` is all but those two.
+WEBGPU = (*BASICS, *require("language", "offsets", "modules", "cuda_cpp", "specializing"))
+WEBGPU += require("types.[!f]*")
+# Mesa's Vulkan has features that laptops lack. That run leaves out the checks of memory alone.
+LAPTOP = {"ANYDEV_WGPU_WITHOUT": "int64,fp64,fp16,subgroups,immediates"}
+NO_WGSL = (f"--manifest={Path(__file__).with_name('webgpu_opencl_c.toml')}",)
+NO_WGSL += tuple(f"--skip={each}" for each in ("buffers", "views", "copies"))
 
 # The rest of the suite runs on plain `host` in tests/systems.
 test_host_large = conformance_test("host", "--only", "large")
@@ -42,8 +51,9 @@ test_host_debug = conformance_test("host-debug", "--skip", "process", "--skip", 
 test_pocl = conformance_test("opencl-pocl", *OPENCL)
 test_intel_opencl = conformance_test("opencl-intel", *OPENCL)
 test_sycl = conformance_test("sycl", *BASICS, *OPENCL_C)
-test_vulkan = conformance_test("vulkan", *BASICS)
-test_opengl = conformance_test("opengl", *BASICS)
+test_vulkan = conformance_test("vulkan", *WEBGPU, *require("types"))
+test_vulkan_as_on_a_laptop = conformance_test("vulkan", *WEBGPU, *NO_WGSL, env=LAPTOP)
+test_opengl = conformance_test("opengl", *WEBGPU)
 
 test_cuda = pytest.mark.gpu(conformance_test("cuda", "--large", *CUDA))
 test_cuda_python_launcher = pytest.mark.gpu(conformance_test("cuda", *CUDA, env=PYTHON_LAUNCHER))

@@ -24,8 +24,8 @@ MAKING_HOOKS = (
 )  # fmt: skip
 SHAPES = ((16,), (48,), (6, 16), (40, 8), (3, 4, 4))
 ADD_SOURCES = {
-    "opencl-c": ADD_SOURCE,
     "wgsl": Path(__file__).with_name("add.wgsl").read_text("utf-8"),
+    "opencl-c": ADD_SOURCE,
     "fake": "add",
 }
 
@@ -127,6 +127,8 @@ class Workload:
 
     def __init__(self, dev, seed, saboteur=None, releases=True):
         self.dev = dev
+        languages = [name for name in ADD_SOURCES if name in dev.languages]
+        self.language = languages[seed % len(languages)]
         self.releases = releases
         self.random = random.Random(seed)
         self.saboteur = saboteur or Saboteur(None, 0)
@@ -198,8 +200,7 @@ class Workload:
 
     def _add(self):
         if self.kernel is None:
-            language = next(name for name in ADD_SOURCES if name in self.dev.languages)
-            self.kernel = self.dev.compile(ADD_SOURCES[language], language)["add"]
+            self.kernel = self.dev.compile(ADD_SOURCES[self.language], self.language)["add"]
         return self.kernel
 
     def _pair(self):

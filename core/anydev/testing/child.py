@@ -212,7 +212,7 @@ def unusual_settings(setup: Setup) -> None:
 
     saxpy = compile_uncached(rig.file_of("saxpy"), rig.manifest.language)["saxpy"]
     show = None
-    if "opencl_c" in rig.dev.features:
+    if rig.prints:
         show = compile_uncached(manifest.KERNELS / "printing.cl", "opencl-c")["show"]
     watch.note("compiling")
 

@@ -15,7 +15,13 @@ import anydev
 
 KERNELS = Path(__file__).parent / "kernels"
 
-_SETTINGS = {"language": str, "kernels": list, "longest_loop": int, "expected_failure": list}
+_SETTINGS = {
+    "language": str,
+    "kernels": list,
+    "longest_loop": int,
+    "printf": bool,
+    "expected_failure": list,
+}
 _FAILURE = {"test": str, "reason": str, "flags": list, "device": str}
 
 
@@ -44,6 +50,7 @@ class Manifest:
     language: str = "opencl-c"
     kernels: tuple[Path, ...] = (KERNELS / "basic.cl",)
     longest_loop: int = 2**32 - 1
+    printf: bool = True
     expected_failures: tuple[ExpectedFailure, ...] = ()
 
 
@@ -82,6 +89,7 @@ def read(path: Path | None) -> Manifest:
         language=settings.get("language", Manifest.language),
         kernels=kernels or Manifest.kernels,
         longest_loop=max(1, settings.get("longest_loop", Manifest.longest_loop)),
+        printf=settings.get("printf", Manifest.printf),
         expected_failures=tuple(_failure(t, path) for t in settings.get("expected_failure", ())),
     )
 

@@ -76,6 +76,11 @@ class Rig:
         for flag in flags:
             assume(flag in self.dev.features, f"the device lacks the flag {flag}")
 
+    @property
+    def prints(self) -> bool:
+        """Whether the device takes OpenCL C with `printf`."""
+        return "opencl_c" in self.dev.features and self.manifest.printf
+
     def kernel(self, name: str) -> anydev.Kernel:
         """Return one of the five kernels that every backend has."""
         return self.module_of(name)[name]

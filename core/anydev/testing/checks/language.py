@@ -37,6 +37,13 @@ def check_automatic_blocks(rig: Rig) -> None:
         _geometry(rig, size, size=size)
 
 
+def check_long_grids(rig: Rig) -> None:
+    own = rig.portable("language", "geometry").resources.max_grid
+    for axis, most in enumerate(own or rig.dev.limits.max_grid):
+        grid = (*(1,) * axis, min(most, 2**16 + 1))  # some drivers count blocks in 16 bits
+        _geometry(rig, grid, grid=grid, block=1)
+
+
 def check_grid_needs_a_block(rig: Rig) -> None:
     with raises((anydev.LaunchError, anydev.ArgumentError), "block"):
         rig.portable("language", "mark")(rig.dev.zeros(2048, "int32"), grid=1)

@@ -106,12 +106,12 @@ def check_oversized_block(rig: Rig) -> None:
 
 
 def check_oversized_grid(rig: Rig) -> None:
-    out = rig.dev.zeros(16, "uint32")
-    for axis, most in enumerate(rig.dev.limits.max_grid):
+    place, out = rig.kernel("place"), rig.dev.zeros(16, "uint32")
+    for axis, most in enumerate(place.resources.max_grid or rig.dev.limits.max_grid):
         for blocks in {most + 1, max(most + 1, 2**32 + 1), 2**64 + 1}:
             grid = tuple(blocks if each == axis else 1 for each in range(3))
             with raises(anydev.LaunchError):
-                rig.kernel("place")(out, 4, 2, 2, grid=grid, block=(4, 2, 2))
+                place(out, 4, 2, 2, grid=grid, block=(4, 2, 2))
     same(out, 0)
 
 

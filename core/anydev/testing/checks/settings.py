@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+import anydev
 from anydev.system import settings
 from anydev.testing.child import run_scenario
-from anydev.testing.expect import assume
+from anydev.testing.expect import Unsupported, assume, raises
 from anydev.testing.rig import Rig
 
 _SCALE = 1.31
@@ -22,7 +23,7 @@ def _run_with_unusual_settings(rig: Rig, early: bool) -> None:
     rig.saxpy(result, rig.dev.upload(x), a, len(x))
     given = early, x, y, a, result.numpy().view("uint32")
     shown = run_scenario(rig, "unusual_settings", given).stdout
-    if "opencl_c" in rig.dev.features:  # the decimal point has a check of its own
+    if rig.prints:  # the decimal point has a check of its own
         assert shown.replace(",", ".") == 2 * _SHOWN, f"a kernel printed {shown!r}"
 
 
@@ -36,5 +37,9 @@ def check_made_after_the_driver_starts(rig: Rig) -> None:
 
 def check_printf_ignores_the_locale(rig: Rig) -> None:
     rig.need("opencl_c")
+    if not rig.prints:
+        with raises(anydev.CompileError, "printf"):
+            rig.portable("printing", "show")
+        raise Unsupported("the device has no printf")
     shown = run_scenario(rig, "decimal_comma").stdout
     assert shown == _SHOWN, f"a kernel printed {shown!r}"

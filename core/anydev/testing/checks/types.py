@@ -118,7 +118,7 @@ def check_complex_and_void_pointers(rig: Rig) -> None:
 def check_overlapping_writable_views(rig: Rig) -> None:
     write_both, buffer = rig.portable("types", "write_both"), rig.dev.zeros(8, "int32")
     write_both(buffer, buffer, size=1)
-    if rig.dev.limits.offset_alignment > 4:
+    if (write_both.resources.offset_alignment or rig.dev.limits.offset_alignment) > 4:
         with raises(anydev.ArgumentError, "write_both"):
             write_both(buffer[3:], buffer[2:], size=1)
         same(buffer[:4], [1, 10, 0, 0])
