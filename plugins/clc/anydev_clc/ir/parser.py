@@ -219,7 +219,7 @@ class Module:
             return [Value(scalar, text) for scalar in kind.scalars]
         if text.startswith('c"'):
             return [Value(kind.element, str(byte)) for byte in unquote(text[1:])]
-        inside = re.sub(r"^(splat \(|< \{|[<\[{])", "", text)
+        inside = re.sub(r"^(splat \(|< ?\{|[<\[{])", "", text)
         members = [s for member in _Cursor(inside, self).values() for s in self.scalars(member)]
         return members * kind.length if text.startswith("splat") else members
 

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 
 from anydev.plugin import CompileError, Launch, LaunchError, LocalMemory, Region, Resources
 from anydev_wgpu import pipelines, trial
-from anydev_wgpu.compiled import binding, prologue
+from anydev_wgpu.compiled import binding, llvmpipe, prologue
 from anydev_wgpu.compiled.binding import Plan
 from anydev_wgpu.compiled.format import Text
 from anydev_wgpu.compiled.prologue import Variant
@@ -33,7 +33,7 @@ class CompiledKernel:
 
     def __init__(self, device: Device, text: Text, data: Region | None) -> None:
         self.pipelines: OrderedDict[Variant, Pipeline] = OrderedDict()
-        self._device, self._text, self._data = device, text, data
+        self._device, self._text, self._data = device, llvmpipe.suited(text, device.adapter), data
         self._nbytes = prologue.argument_bytes(text)
         self._immediate = not text.indexed and self._nbytes <= device.immediate_bytes
         self._most_groups = device.limits["max-compute-workgroups-per-dimension"]

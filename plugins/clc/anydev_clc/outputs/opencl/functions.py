@@ -43,7 +43,7 @@ def print_function(unit: Unit, variables: Variables, name: str, shown: str) -> s
     """Print a function that stands alone. It takes each scalar apart, and returns a struct."""
     module = unit.module
     function, result = module.function(name), module.result(name)[1]
-    prepare(module, function, variables, result)
+    prepare(module, function, result)
     flow, used = Flow(function), module.variables_in(function)
     spaces = {each.value.name: CONSTANT for each in used}
     provenance = Provenance(function, [*function.instructions(flow.order)], spaces)

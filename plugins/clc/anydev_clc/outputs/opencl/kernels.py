@@ -9,11 +9,12 @@ from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Function, Global, alignment_of
 from anydev_clc.ir.provenance import PRIVATE, Provenance
 from anydev_clc.ir.types import LOCAL, Type, Value
+from anydev_clc.outputs.constants import TABLE_COPY
 from anydev_clc.outputs.opencl.addresses import needed_in_place
 from anydev_clc.outputs.opencl.body import MOST_THREADS, Body, is_scalar, layout
 from anydev_clc.outputs.opencl.chains import Chains, print_directly
 from anydev_clc.outputs.opencl.memory import place
-from anydev_clc.outputs.opencl.preparing import TABLE_COPY, copied_words, prepare
+from anydev_clc.outputs.opencl.preparing import copied_words, prepare
 from anydev_clc.outputs.opencl.spelling import SPACES, UNSIGNED, stored_type, truncated
 from anydev_clc.outputs.opencl.steps import print_steps
 from anydev_clc.outputs.opencl.unit import Unit
@@ -30,7 +31,7 @@ def print_kernel(unit: Unit, variables: Variables, info: KernelInfo) -> tuple[st
     """Return a kernel's text, and its record with the notes for the loader."""
     module, has_warps = unit.module, "inline_ptx" in unit.features
     kernel = module.function(f"@{info.symbol}")
-    last = prepare(module, kernel, variables)
+    last = prepare(module, kernel)
     used = module.variables_in(kernel)
     provenance = _infer_spaces(kernel, variables, used)
     if not has_warps:

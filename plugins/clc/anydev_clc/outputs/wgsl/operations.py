@@ -46,7 +46,7 @@ def compute(body: Body, each: Instruction) -> list[Words]:
         out = Integers(code, kind.bits)
         results = [intrinsics.checked(out, match[1], match[2], *lane) for lane in lanes]
         return [result for result, _ in results] + [[overflows] for _, overflows in results]
-    return [_lane(body, each, kind, [*lane]) for lane in lanes]
+    return [compute_lane(body, each, kind, [*lane]) for lane in lanes]
 
 
 def _address(body: Body, gep: Instruction) -> Words:
@@ -93,10 +93,10 @@ def _reduce(body: Body, call: Instruction) -> Words:
         name = {"fmin": "minnum", "fmax": "maxnum"}.get(name, name)
         step = Instruction("call", type=kind, callee=f"@llvm.{name}")
     scalars = [scalar for value in call.operands for scalar in body.get(value)]
-    return reduce(lambda left, right: _lane(body, step, kind, [left, right]), scalars)
+    return reduce(lambda left, right: compute_lane(body, step, kind, [left, right]), scalars)
 
 
-def _lane(body: Body, each: Instruction, kind: Type, arguments: list[Words]) -> Words:
+def compute_lane(body: Body, each: Instruction, kind: Type, arguments: list[Words]) -> Words:
     """Compute one scalar, from operands of which the first has the type `kind`."""
     op, code, wanted = each.op, body.code, each.type.element
     if kind is I1 and op in ("and", "or", "xor"):

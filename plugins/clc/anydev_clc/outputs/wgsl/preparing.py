@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from anydev.plugin import CompileError
 from anydev_clc.ir.dialects import Dialect
-from anydev_clc.ir.editing import expand_expressions
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.provenance import Provenance
 from anydev_clc.ir.types import GLOBAL, LOCAL
+from anydev_clc.outputs.constants import expand_constants
 from anydev_clc.outputs.places import refusal
 from anydev_clc.outputs.tidying import drop_hints, join_exits
 from anydev_clc.outputs.waits import (
@@ -25,6 +25,7 @@ from anydev_clc.outputs.waits import (
 from anydev_clc.outputs.wgsl.atomics import NO_FENCE
 from anydev_clc.outputs.wgsl.copies import expand_copies
 from anydev_clc.outputs.wgsl.primitives import lacking
+from anydev_clc.outputs.wgsl.regrouping import keep_choices
 from anydev_clc.outputs.wgsl.waiting import order_waits, sub_group_barrier
 
 _Refuse = Callable[[Instruction, str], CompileError]
@@ -50,8 +51,9 @@ def prepare(module: Module, kernel: Function, name: str, dialect: Dialect) -> Pr
 
     drop_hints(kernel)
     _check_calls(kernel, refuse)
+    keep_choices(kernel)
     expand_copies(module, kernel)
-    expand_expressions(module, kernel)
+    expand_constants(module, kernel)
     last = join_exits(kernel)
     variables = {each.value.name: each.value.type.space for each in module.variables_in(kernel)}
     spaces = {name: LOCAL if space == LOCAL else GLOBAL for name, space in variables.items()}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.primitives import DIMS, FAULT, IS_LOCAL, IS_PRIVATE, PRINTF
-from anydev_clc.ir.scans import SCANS
 from anydev_clc.outputs.wgsl.body import Body
 from anydev_clc.outputs.wgsl.integers import Words
 from anydev_clc.outputs.wgsl.objects import FIRST_LOCAL_TAG, FIRST_PRIVATE_TAG
@@ -34,16 +33,11 @@ def lacking(call: Instruction) -> str:
         return "calls printf, which WGSL lacks. Write the values to a buffer."
     if call.callee == FAULT or call.intrinsic in ("trap", "debugtrap"):
         return (
-            "may stop with a fault, as assert, a trap or deep recursion does, and WGSL cannot "
-            "report one. Defining NDEBUG turns assert off."
+            "may stop with a fault, as assert, a trap, recursion or a call through a pointer does, "
+            "and WGSL cannot report one. Defining NDEBUG turns assert off."
         )
     if call.callee.startswith("@anydev.image."):
         return "uses a texture or a surface, but wgpu has no images."
-    if scan := SCANS.get(call.callee):
-        return (
-            f"uses a built-in {scan.form.partition('_')[0]} over a {scan.scope.replace('_', '-')}, "
-            "which WGSL lacks. Use shuffles or local memory."
-        )
     return ""
 
 

@@ -1,4 +1,4 @@
-"""Barriers, and exchanges within a sub-group, which go through workgroup memory.
+"""Prints the points at which work-items wait for each other.
 
 WGSL wants the whole group at each barrier. Where that cannot be proved, the kernel becomes one
 loop. In each turn a work-item runs to its next wait, and the group then votes on who goes on. Waits
@@ -9,14 +9,16 @@ other. When there is none, all pass their barriers.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import zip_longest
 
 from anydev_clc.ir.flow import Flow, reverse_postorder
 from anydev_clc.ir.model import Block, Function, Instruction
 from anydev_clc.ir.nesting import Loop, nest
-from anydev_clc.ir.primitives import ACTIVE, BALLOT, SHUFFLES, SUB_GROUP_BARRIER
+from anydev_clc.ir.primitives import BARRIER, SUB_GROUP_BARRIER
 from anydev_clc.ir.provenance import written_by
 from anydev_clc.ir.types import GLOBAL, I32, Value
 from anydev_clc.outputs.waits import in_warp
+from anydev_clc.outputs.wgsl import exchanges
 from anydev_clc.outputs.wgsl.body import Body
 from anydev_clc.outputs.wgsl.code import ONES, SIGN, Statement, spell
 from anydev_clc.outputs.wgsl.integers import Words
@@ -86,7 +88,7 @@ class Waiting:
         self.positions, self.wanted = positions, body.code.variable()
         used = body.flow.function.used_names()
         self._exchanges = {label for label, call in calls.items() if call.name in used}
-        planes = max((calls[label].type.bits // 32 for label in self._exchanges), default=0)
+        planes = max((exchanges.plane_count(calls[label]) for label in self._exchanges), default=0)
         self._given = [body.code.variable() for _ in range(planes)]
         self._turn = body.code.variable()
         flow, spaces = body.flow, body.provenance.spaces
@@ -116,7 +118,7 @@ class Waiting:
 
         def orders_buffers(label: str) -> bool:
             call = self._calls[label]
-            fences = None if in_warp(call) else call.operands[0].integer
+            fences = call.operands[0].integer if call.callee == BARRIER else None
             return label in self._after_writes and (fences is None or bool(fences & _GLOBAL_FENCE))
 
         if any(map(orders_buffers, labels)):
@@ -126,12 +128,12 @@ class Waiting:
 
     def arrive(self, label: str) -> None:
         """Write what a work-item does as it jumps to a block."""
-        if label not in self._exchanges:
-            return
-        body, call = self._body, self._calls[label]
-        words: Words = [1] if call.callee == ACTIVE else body.one(call.operands[1])
-        for variable, word in zip(self._given, words, strict=False):
-            self._code.assign(variable, word)
+        if label in self._calls:
+            words = (
+                exchanges.given(self._body, self._calls[label]) if label in self._exchanges else []
+            )
+            for variable, word in zip_longest(self._given, words, fillvalue=0):
+                self._code.assign(str(variable), word)
 
     def wait(self, label: str) -> None:
         """Write the wait that starts a block, and give its result a value."""
@@ -142,14 +144,7 @@ class Waiting:
             self._barrier([label])
         if label not in self._exchanges:
             return
-        if call.callee in SHUFFLES:
-            lane = spell(body.one(call.operands[2])[0])
-            planes = range(call.type.bits // 32)
-            body.set(call.name, [[code.read(f"shuffle(rank, {lane}, {n}u)") for n in planes]])
-        else:
-            assert call.callee in (ACTIVE, BALLOT)
-            mask = body.one(call.operands[0])[0]
-            body.set(call.name, [[code.binary(code.read("ballot(rank)"), "&", mask)]])
+        body.set(call.name, [exchanges.result(body, call)])
         if not self.positions:
             code.do("workgroupBarrier();")
 
