@@ -7,12 +7,13 @@ Hiding a result costs an instruction, so sums and products in which nothing canc
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from anydev_clc.ir.model import Instruction
+from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.types import Value
+from anydev_clc.outputs.wgsl.floats import BUILTIN
 
 _CONSTANT = "constant"
 _UNDONE_BY = {"fpext": ("fptrunc",), "fptosi": ("sitofp", "uitofp"), "fptoui": ("sitofp", "uitofp")}
@@ -65,6 +66,23 @@ def rounded_first(code: Sequence[Instruction]) -> set[str]:
         if _CONSTANT in step.factors:
             found |= {n for n in step.factors if n in steps and _joins_constant(steps[n])}
     return found
+
+
+def keep_choices(kernel: Function) -> None:
+    """Keep a driver from making `min(a, b)` of `a < b ? a : b`, which differs for NaN."""
+    arms = defaultdict(list)
+    for each in kernel.instructions():
+        if each.op == "select":
+            arms[each.operands[0].name].append({value.name for value in each.operands[1:]})
+    for block in kernel.blocks.values():
+        for each in [each for each in block.instructions if each.op == "fcmp"]:
+            compared = {value.name for value in each.operands}
+            if compared in arms[each.name] and {"fast", "nnan"}.isdisjoint(each.flags):
+                value = each.operands[1]  # If either is a constant this is, and hiding it is free.
+                name = f"%-hidden.{each.name[1:]}"
+                hidden = Instruction("call", name, value.type, [value], callee=f"{BUILTIN}hidden")
+                hidden.metadata, each.operands[1] = each.location, hidden.value
+                block.instructions.insert(block.instructions.index(each), hidden)
 
 
 def _joins_constant(step: _Step) -> bool:

@@ -1,6 +1,7 @@
 """The functions in WGSL that printed kernels call.
 
 A file that is named for a feature replaces definitions of the others where the device has that.
+A definition with `REAL` in it stands for one for each floating-point type.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from anydev_clc.ir.flow import reverse_postorder
 
 _FOLDER = Path(__file__).parent
 _FEATURES = ("int64", "fp64")
+_REALS = ("f32", "f64")
 _DEFINITION = re.compile(r"^const (\w+) .*|^fn (\w+)\(.*(?:(?<=})$|(?:\n.*)*?\n}$)", re.MULTILINE)
 
 
@@ -21,7 +23,8 @@ _DEFINITION = re.compile(r"^const (\w+) .*|^fn (\w+)\(.*(?:(?<=})$|(?:\n.*)*?\n}
 def _definitions(features: tuple[str, ...]) -> dict[str, str]:
     paths = [path for path in sorted(_FOLDER.glob("*.wgsl")) if path.stem not in _FEATURES]
     paths += [_FOLDER / f"{feature}.wgsl" for feature in features]
-    found = (each for path in paths for each in _DEFINITION.finditer(path.read_text("utf-8")))
+    texts = (path.read_text("utf-8").replace("REAL", real) for path in paths for real in _REALS)
+    found = (each for text in texts for each in _DEFINITION.finditer(text))
     return {match[1] or match[2]: match[0] for match in found}
 
 

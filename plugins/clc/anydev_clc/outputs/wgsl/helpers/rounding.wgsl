@@ -1,4 +1,4 @@
-// Division, square root and fma of floats, correctly rounded. WGSL promises none of the three.
+// Division and square root of floats, correctly rounded, and the parts of a float for fma.wgsl.
 
 // The same value, in a form that no driver can see through.
 fn hidden_f32(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) + argument(0u)); }
@@ -82,49 +82,19 @@ fn rounded_sqrt_f32(x: f32) -> f32 {
   return root;
 }
 
-// The rounded sum, and what rounding took from it.
-fn two_sum_f32(a: f32, b: f32) -> vec2<f32> {
-  let sum = hidden_f32(a + b);
-  let first = abs(a) > abs(b);
-  return vec2(sum, hidden_f32(select(a, b, first) - hidden_f32(sum - select(b, a, first))));
-}
+const LEAST_EXPONENT_f32 = -149;
 
-// A regular float with another exponent.
+fn exponent_f32(x: f32) -> i32 { return parts_f32(x).y; }
+
+// A regular float with another exponent, or the nearest that normal ones have.
 fn with_exponent_f32(x: f32, exponent: i32) -> f32 {
-  let size = u32(parts_f32(x).x + ((exponent + 126) << 23u));
+  let size = u32(parts_f32(x).x + ((clamp(exponent, -126, 127) + 126) << 23u));
   return bitcast<f32>(size | (bitcast<u32>(x) & 0x80000000u));
 }
 
-// Boldo and Melquiond's method, on operands that are scaled to about 1.
-fn fma_in_steps_f32(x: f32, y: f32, z: f32) -> f32 {
-  let exponent = parts_f32(x).y + parts_f32(y).y;
-  let gap = parts_f32(z).y - exponent;
-  let a = with_exponent_f32(x, 0);
-  let b = with_exponent_f32(y, 0);
-  let a_high = bitcast<f32>(bitcast<u32>(a) & 0xfffff000u);
-  let b_high = bitcast<f32>(bitcast<u32>(b) & 0xfffff000u);
-  let a_low = hidden_f32(a - a_high);
-  let b_low = hidden_f32(b - b_high);
-  let product = hidden_f32(a * b);
-  var error = hidden_f32(a_high * b_high - product);
-  error = hidden_f32(hidden_f32(hidden_f32(error + a_high * b_low) + a_low * b_high) + a_low * b_low);
-  let high = two_sum_f32(product, with_exponent_f32(z, clamp(gap, -60, 60)));
-  let low = two_sum_f32(high.y, error);
-  let inward = (bitcast<u32>(low.x) ^ bitcast<u32>(low.y)) >> 31u;
-  let odd = select(low.x, bitcast<f32>((bitcast<u32>(low.x) - inward) | 1u), low.y != 0.0f);
-  let first = exponent >> 1u;
-  let scaled = hidden_f32(hidden_f32(high.x + odd) * with_exponent_f32(1.0f, clamp(first, -126, 127)));
-  let sum = scaled * with_exponent_f32(1.0f, clamp(exponent - first, -126, 127));
-  let regular = is_regular_f32(x) & is_regular_f32(y);
-  let fused = select(select(z, x * y, z == 0.0f), sum, is_regular_f32(z) & (gap < 60));
-  return select(x * y + z, fused, regular);
-}
+fn upper_half_f32(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) & 0xfffff000u); }
 
-// Hiding a factor keeps a driver from using a product that it has rounded for something else.
-fn rounded_fma_f32(x: f32, y: f32, z: f32) -> f32 {
-  var sum = fma(hidden_f32(x), y, z);
-  if !fuses_f32() {
-    sum = fma_in_steps_f32(x, y, z);
-  }
-  return sum;
+// Of the two floats around x + error, the one whose last bit is set.
+fn odd_f32(x: f32, error: f32) -> f32 {
+  return bitcast<f32>((bitcast<u32>(x) - u32((x < 0.0f) != (error < 0.0f))) | 1u);
 }
