@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,13 +24,14 @@ def copy(dst: HostBytes, src: HostBytes) -> None:
         np.copyto(dst, src)
         return
     count = len(helpers) + 1
-    axis = next((axis for axis, side in enumerate(dst.shape) if side >= count), -1)
-    own, *rest = zip(*(np.array_split(side, count, axis) for side in (dst, src)), strict=True)
+    axis = next((axis for axis, side in enumerate(dst.shape) if side >= count), 0)
+    ends = [dst.shape[axis] * turn // count for turn in range(count + 1)]
+    own, *rest = ((*[slice(None)] * axis, slice(*pair)) for pair in pairwise(ends))
     jobs = [
-        helper.post(functools.partial(np.copyto, *part))
+        helper.post(functools.partial(np.copyto, dst[part], src[part]))
         for helper, part in zip(helpers, rest, strict=True)
     ]
-    np.copyto(*own)
+    np.copyto(dst[own], src[own])
     for job in jobs:
         job.result()
 
