@@ -3,6 +3,7 @@ PYTHON ?= python3
 # The tests start many interpreters, each of which would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 DPCPP := .dpcpp
 POCL := .pocl
 RIGS := tests/systems/rigs
@@ -19,14 +20,14 @@ CUDA12_TESTS := $(addprefix tests/backends/cuda/test_,$(addsuffix .py, \
 	cuda12 architectures compiler folding formats modules older_driver starting types_pass without_gpu))
 SYSTEM_TESTS := tests/systems $(addprefix tests/backends/host/,test_portable.py test_helpers.py)
 
-.PHONY: setup demo test test-levels test-cuda12 test-arm test-windows test-rusticl test-sycl-native \
-	test-outside bench lint lint-workflows docs
+.PHONY: setup frameworks demo test test-usage test-levels test-cuda12 test-arm test-windows \
+	test-rusticl test-sycl-native test-outside bench lint lint-workflows docs
 
 setup: .venv/ready
 
 .venv/ready: $(INPUTS)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -r requirements-dev.txt $(PACKAGES)
+	$(INSTALL) -c constraints.txt -r requirements-dev.txt $(PACKAGES)
 	@# The PoCL wheel fails on recent AMD CPUs, and would come before the system's PoCL.
 	$(BIN)/python -m pip uninstall --quiet --quiet --yes pocl-binary-distribution
 	touch $@
@@ -35,7 +36,19 @@ demo: setup
 	$(BIN)/anydev demo
 
 test: setup
-	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal -m 'not usage' $(ARGS)
+
+# PyTorch and JAX are too large for `make setup`. Each gets a folder of its own, since PyTorch pins
+# another mpmath.
+TEST_TORCH_PATH ?= $(CURDIR)/.venv/torch
+TEST_JAX_PATH ?= $(CURDIR)/.venv/jax
+frameworks: setup
+	test -d "$(TEST_TORCH_PATH)" || $(INSTALL) --target "$(TEST_TORCH_PATH)" torch==2.13.0
+	test -d "$(TEST_JAX_PATH)" || $(INSTALL) --target "$(TEST_JAX_PATH)" -c constraints.txt jax==0.10.2
+
+test-usage: frameworks
+	TEST_TORCH_PATH="$(TEST_TORCH_PATH)" TEST_JAX_PATH="$(TEST_JAX_PATH)" \
+		$(BIN)/python -m pytest -n auto --dist worksteal -m usage $(ARGS)
 
 # `test` runs the host's code at this CPU's best level. This runs it at each lower one.
 test-levels: setup
@@ -44,7 +57,7 @@ test-levels: setup
 		ANYDEV_HOST_LEVEL=$$level $(BIN)/python -m pytest -n auto --dist worksteal $(COMPILER_TESTS) $(ARGS) || exit; \
 	done
 
-INTO := $(BIN)/python -m pip install --quiet --no-compile --no-deps --upgrade --target
+INTO := $(INSTALL) --no-deps --upgrade --target
 
 .venv/cuda12/ready: tests/backends/cuda/cuda12.txt | setup
 	rm -rf .venv/cuda12
@@ -73,6 +86,7 @@ test-arm: setup .rigs/arm/ready
 test-windows: setup .rigs/windows/ready
 	$(RIGS)/windows/run.sh .rigs/windows -n auto --dist worksteal $(SYSTEM_TESTS) \
 		tests/backends/host/test_windows.py $(ARGS)
+	$(RIGS)/windows/direct3d.sh .rigs/windows -m pytest -p no:cacheprovider tests/systems/fxc/checks.py
 
 $(DPCPP)/bin/icpx:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches DPC++ from conda-forge."; exit 1; }

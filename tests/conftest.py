@@ -30,6 +30,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "usage: runs in `make test-usage`, not in `make test`")
     if hasattr(config, "workerinput"):
         return  # xdist's workers share the cache of the process that started them
     folder = tempfile.mkdtemp(prefix="anydev-tests-")

@@ -88,6 +88,7 @@ CHECK = """
 """
 
 
+@pytest.mark.usage
 @pytest.mark.parametrize(
     "steps, launcher",
     [
@@ -103,10 +104,12 @@ def test_calls_break_the_graph(steps, launcher):
     run_script(*steps, CHECK, PYTHONPATH=folder, ANYDEV_LAUNCHER=launcher)
 
 
+@pytest.mark.parametrize("launcher", [None, "python"])
 @pytest.mark.parametrize("order", [(LOAD_DYNAMO, LOAD_ANYDEV), (LOAD_ANYDEV, LOAD_DYNAMO)])
-def test_a_pytorch_without_the_private_names_does_no_harm(order, tmp_path):
+def test_a_pytorch_without_the_private_names_does_no_harm(order, launcher, tmp_path):
     (tmp_path / "torch").mkdir()
     (tmp_path / "torch/__init__.py").touch()
     (tmp_path / "torch/_dynamo.py").touch()
     show = "bound(); print(total.numpy().tolist())"
-    assert run_script(*order, LAUNCH, show, PYTHONPATH=tmp_path) == "[1.0, 1.0, 1.0, 1.0]\n"
+    shown = run_script(*order, LAUNCH, show, PYTHONPATH=tmp_path, ANYDEV_LAUNCHER=launcher)
+    assert shown == "[1.0, 1.0, 1.0, 1.0]\n"

@@ -1,6 +1,7 @@
 """This folder's tests in other processes: with CI's PyTorch, and without the C extensions.
 
-The Python launcher leaves out the tests whose names end in "slow".
+The Python launcher leaves out the tests whose names end in "slow". test_graph_breaks.py is never
+run again, since it starts processes of its own and chooses their launchers.
 """
 
 from importlib.util import find_spec
@@ -10,7 +11,9 @@ import pytest
 from support.libraries import path_with
 from support.scripts import TESTS, python
 
-FILES = sorted(set(Path(__file__).parent.glob("test_*.py")) - {Path(__file__)})
+pytestmark = pytest.mark.usage
+HERE = Path(__file__)
+FILES = sorted(set(HERE.parent.glob("test_*.py")) - {HERE, HERE.with_name("test_graph_breaks.py")})
 
 
 def rerun(files, marks, launcher):
@@ -28,8 +31,6 @@ def test_on_the_cpu(launcher):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(
-    "file", [f for f in FILES if f.stem != "test_graph_breaks"], ids=lambda file: file.stem
-)
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 def test_on_a_gpu_with_the_python_launcher(file):
     assert "PASSED" in rerun([file], "gpu", "python")

@@ -10,6 +10,7 @@ from support.scripts import TESTS, run_script
 
 import anydev
 
+pytestmark = pytest.mark.usage
 N = 8
 
 

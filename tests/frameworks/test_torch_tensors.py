@@ -9,7 +9,7 @@ from torch._subclasses import FakeTensorMode
 
 import anydev
 
-pytestmark = pytest.mark.parametrize("way", WAYS)
+pytestmark = [pytest.mark.usage, pytest.mark.parametrize("way", WAYS)]
 
 
 class Subclass(torch.Tensor):

@@ -54,6 +54,7 @@ def pages_with(wanted):
     ]
 
 
+@pytest.mark.usage
 @pytest.mark.parametrize("page", pages_with(lambda block: not needs_gpu(block)))
 def test_page_runs(page, tmp_path):
     """`make setup` installs every other backend, so only what needs a GPU may be left out."""
@@ -64,6 +65,7 @@ def suits_a_gpu(block):
     return needs_gpu(block) or "anydev.device()" in block["code"]
 
 
+@pytest.mark.usage
 @pytest.mark.gpu
 @pytest.mark.parametrize("page", pages_with(suits_a_gpu))
 def test_page_runs_on_a_gpu(page, tmp_path):
@@ -83,6 +85,7 @@ def first_column(text):
     return re.findall("`(.+?)`", "".join(re.findall(r"^\| (.*?) \|", text, re.MULTILINE)))
 
 
+@pytest.mark.usage
 def test_the_built_reference_has_every_public_name_and_its_parameters(tmp_path):
     python("-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path, cwd=ROOT)
     page = (tmp_path / "api.html").read_text(encoding="utf-8")

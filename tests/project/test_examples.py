@@ -14,6 +14,7 @@ from support.scripts import python
 
 import anydev
 
+pytestmark = pytest.mark.usage
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
 NVIDIA_OPENCL = pytest.param("opencl-nvidia", marks=pytest.mark.gpu)

@@ -14,6 +14,7 @@ print(dev.backend, *out.numpy())
 """
 
 
+@pytest.mark.usage
 def test_generated_backend_installs_and_passes_the_suite(tmp_path):
     work, site = tmp_path / "my wörk", tmp_path / "site"
     work.mkdir()
