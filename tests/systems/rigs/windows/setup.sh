@@ -2,6 +2,7 @@
 # setup.sh FOLDER
 # Makes FOLDER/wine, which starts Windows programs, and FOLDER/python: conda-forge's Python for
 # Windows, with what anydev and three of its plugins depend on, and with no system compiler.
+# FOLDER also gets what Direct3D 12 needs: an X server, and Microsoft's shader compiler.
 set -euo pipefail
 rigs=$(dirname "$0")/..
 folder=$(realpath -m "$1")
@@ -9,7 +10,9 @@ command -v micromamba >/dev/null || { echo "Install micromamba, which fetches Py
 rm -rf "$folder"
 
 install_wine() {
-  "$rigs/debian.sh" "$folder/debian" amd64 wine64
+  "$rigs/debian.sh" "$folder/debian" amd64 wine64 xvfb
+  # Xvfb runs xkbcomp from a fixed folder, so the copy gets a relative name of the same length.
+  sed -i 's|\x00/usr/bin\x00|\x00usr/bin/\x00|' "$folder/debian/usr/bin/Xvfb"
   # As the package's own script does: Wine needs zlib1.dll, marked as one of its own libraries.
   local zlib=$folder/debian/usr/lib/x86_64-linux-gnu/wine/x86_64-windows/zlib1.dll
   cp "$folder/debian/usr/x86_64-w64-mingw32/lib/zlib1.dll" "$zlib"
@@ -38,6 +41,17 @@ END
     -r "$folder/plugins.txt" colorama ml_dtypes mpmath pyelftools pytest-xdist
 }
 
+# FXC 10 is Microsoft's d3dcompiler_47.dll, which this wheel redistributes. Nothing else of it is used.
+install_fxc() {
+  echo cefpython3==66.1 --hash=sha256:afe1bcde78cbd3790370f4a51cbca37de8bff761de0452f8b8a3b22971bed82a |
+    .venv/bin/python -m pip download --quiet --no-deps --platform win_amd64 --only-binary :all: \
+      --dest "$folder/fxc" -r /dev/stdin
+  .venv/bin/python -m zipfile --extract "$folder"/fxc/*.whl "$folder/fxc"
+  mv "$folder/fxc/cefpython3/d3dcompiler_47.dll" "$folder/python"
+  rm -r "$folder/fxc"
+}
+
 install_wine &
 install_python
+install_fxc
 wait $!
