@@ -1,5 +1,5 @@
-// filters.cl in WGSL. A kernel's parameters are the bindings that it uses, in the order of their
-// numbers, so the kernels here take the same arguments as the ones there.
+// The demo's filters.cl in WGSL. A kernel's parameters are the bindings that it uses, in the order
+// of their numbers, so the kernels here take the same arguments as the ones there.
 
 const TILE = 16;
 const RADIUS = 4;
