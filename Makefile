@@ -14,6 +14,7 @@ INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins
 LOWER_LEVELS := import anydev; has = anydev.device("host").features; \
 	print("baseline" * ("avx2" in has), "avx2" * ("avx512" in has))
 COMPILER_TESTS := tests/compiler --ignore tests/compiler/test_isolation.py \
+	-k 'not (wgsl or vulkan or opengl)' \
 	tests/backends/host/test_modes.py \
 	$(addprefix tests/backends/test_conformance.py::test_host_,python_launcher debug)
 CUDA12_TESTS := $(addprefix tests/backends/cuda/test_,$(addsuffix .py, \
@@ -50,7 +51,8 @@ test-usage: frameworks
 	TEST_TORCH_PATH="$(TEST_TORCH_PATH)" TEST_JAX_PATH="$(TEST_JAX_PATH)" \
 		$(BIN)/python -m pytest -n auto --dist worksteal -m usage $(ARGS)
 
-# `test` runs the host's code at this CPU's best level. This runs it at each lower one.
+# `test` runs the host's code at this CPU's best level. This runs it at each lower one, which
+# changes nothing on wgpu.
 test-levels: setup
 	levels=$$($(BIN)/python -c '$(LOWER_LEVELS)') && for level in $$levels; do \
 		echo "ANYDEV_HOST_LEVEL=$$level"; \
