@@ -51,6 +51,8 @@ SERIES = [
            0, 0.0295, {"float": 2, "double": 6}, lambda z: z * z),
     Series("sinh", "(sinh(s) - s) / s^3, where x = s^2",
            of_square(lambda s: (mp.sinh(s) - s) / s**3), 0, 1, {"float": 3, "double": 6}),
+    Series("tanh", "(tanh(s) - s) / s^3, where x = s^2",
+           of_square(lambda s: (mp.tanh(s) - s) / s**3), 0, 0.391, {"float": 4}),
     Series("sin", "(sin(s) - s) / s^3, where x = s^2",
            of_square(lambda s: (mp.sin(s) - s) / s**3), 0, 0.64, {"float": 2, "double": 5}),
     Series("cos", "(cos(s) - 1 + s^2 / 2) / s^4, where x = s^2",

@@ -1,5 +1,6 @@
 """Calls overloads on a device, and measures how far their results are from others."""
 
+import functools
 import os
 import random
 import zlib
@@ -15,6 +16,37 @@ BLOCK = 16
 def inputs_for(overload, rows):
     generator = np.random.default_rng(zlib.crc32(str(overload).encode()))
     return arguments(generator, overload.parameters, rows, overload.builtin.inputs)
+
+
+def has(device, element):
+    """Tell whether a device computes with a type. Only those of wgpu may lack one."""
+    flag = {"half": "fp16", "double": "fp64"}.get(element)
+    return not flag or flag in device.features or "webgpu" not in device.features
+
+
+@functools.cache
+def flushes(device):
+    """Tell whether a device takes subnormal floats for zero, as WGSL allows."""
+    if "webgpu" not in device.features:
+        return False
+    x = np.array([1e-40], "f4")
+    device.compile("kernel void k(global float* x) { *x *= 3; }")["k"](x, size=1)
+    return not x[0]
+
+
+def expected_on(device, overload, inputs):
+    """An overload's results, but for those that flushing on this device leaves open."""
+    results = overload.expected(inputs)
+    if "webgpu" not in device.features:
+        return results
+    # Even where sums and products keep subnormal results, `exp2` need not.
+    typed = [*zip(results, overload.results, strict=True)]
+    typed += [*zip(inputs, overload.parameters, strict=True)] * flushes(device)
+    floats = [values for values, (element, _) in typed if element == "float"]
+    open_ended = np.zeros((len(inputs[0]), 1), bool)
+    for values in map(np.ma.getdata, floats):
+        open_ended |= ((values != 0) & (abs(values) < np.finfo("f4").tiny)).any(1, keepdims=True)
+    return [np.ma.masked_array(each, np.ma.getmaskarray(each) | open_ended) for each in results]
 
 
 class _Layout:
@@ -97,6 +129,11 @@ def bound(overload, actual):
     return 0 if exact or actual.dtype.kind != "f" else overload.builtin.ulps
 
 
+def allowance(device, name):
+    """The ulps that the manual adds to a bound, since the `exp2` of Mesa's CPU drivers is rough."""
+    return 0.75 * (name in ("exp", "exp2") and {"webgpu", "cpu"} <= device.features)
+
+
 def complaint(overload, inputs, actual, expected, error):
     """Describes the worst lane."""
     row, lane = np.unravel_index(np.argmax(error), error.shape)
@@ -105,6 +142,21 @@ def complaint(overload, inputs, actual, expected, error):
         f"{overload} of {shown}: lane {lane} is {actual[row, lane]!r}, "
         f"not {expected[row, lane]!r} ({error[row, lane]:.2f} ulps)"
     )
+
+
+def check(device, chosen, inputs, options=()):
+    """Assert that each overload is within its bound, and print its largest error."""
+    wrong = []
+    for overload, arrays, results in zip(
+        chosen, inputs, call(device, chosen, inputs, options), strict=True
+    ):
+        for actual, expected in zip(results, expected_on(device, overload, arrays), strict=True):
+            error = errors(overload, actual, expected)
+            if bound(overload, actual):
+                print(f"{overload}: {error.max():.2f} of {bound(overload, actual)} ulps")
+            if error.max() > bound(overload, actual) + allowance(device, overload.builtin.name):
+                wrong.append(complaint(overload, arrays, actual, expected, error))
+    assert not wrong, "\n".join(wrong)
 
 
 def some(cases, count):

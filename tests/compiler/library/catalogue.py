@@ -281,5 +281,12 @@ def overloads(builtins):
     return list({str(each): each for builtin in builtins for each in _expand(builtin)}.values())
 
 
+def scalars(builtins, element):
+    scalar = [
+        replace(each, widths=(1,), types=(element,)) for each in builtins if element in each.types
+    ]
+    return [each for each in overloads(scalar) if each.space in ("", "private")]
+
+
 def every_overload():
     return [*overloads(MATH + OTHERS), *_conversions(), *_shuffles()]

@@ -6,13 +6,15 @@
         for (uint i = 0; i < count; i++) {                                                  \
             uint bits = (uint)(i * get_global_size(0) + get_global_id(0)) * step;           \
             float x = as_float(bits);                                                       \
-            found = max(found, upsample(isnan(x) ? 0 : error(f(x), f((double)x)), bits));   \
+            bool open = isnan(x) | FLUSHES & !isnormal(x) & isfinite(x) & bits << 1 != 0;   \
+            found = max(found, upsample(open ? 0 : error(f(x), f((double)x)), bits));       \
         }                                                                                   \
         worst[get_global_id(0)] = found;                                                    \
     }
 
 uint error(float actual, double exact) {
     bool same = as_uint(actual) == as_uint((float)exact) | isnan(actual) & isnan(exact);
+    same |= ON_WGPU & actual == 0 & fabs(exact) < FLT_MIN & exact != 0;
     bool special = isnan(actual) | !isfinite(exact) | exact == 0 & actual == 0;
     double size = clamp(fabs(exact), (double)FLT_MIN, (double)FLT_MAX);
     double ulp = as_double(as_ulong(size) >> 52 << 52) * FLT_EPSILON;

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from compiler.library import references as ref
-from compiler.library.calls import EXHAUSTIVE, bound, call, complaint, errors, inputs_for
-from compiler.library.catalogue import MATH, Builtin, overloads
+from compiler.library.calls import EXHAUSTIVE, check, has, inputs_for
+from compiler.library.catalogue import MATH, Builtin, scalars
 
 import anydev
 from anydev.plugin import Format, Source
@@ -20,30 +20,15 @@ from anydev_host.systems import architecture
 SLOW = {"erf", "erfc", "tgamma", "lgamma", "lgamma_r", "fma", "remainder", "remquo"}
 
 
-def check(dev, chosen, inputs, options=()):
-    wrong = []
-    for overload, arrays, results in zip(
-        chosen, inputs, call(dev, chosen, inputs, options), strict=True
-    ):
-        for actual, expected in zip(results, overload.expected(arrays), strict=True):
-            error = errors(overload, actual, expected)
-            if bound(overload, actual):
-                print(f"{overload}: {error.max():.2f} of {bound(overload, actual)} ulps")
-            if error.max() > bound(overload, actual):
-                wrong.append(complaint(overload, arrays, actual, expected, error))
-    assert not wrong, "\n".join(wrong)
-
-
-def scalars(builtins, element):
-    scalar = [
-        replace(each, widths=(1,), types=(element,)) for each in builtins if element in each.types
-    ]
-    return [each for each in overloads(scalar) if each.space in ("", "private")]
+def need_type(dev, element):
+    if not has(dev, element):
+        pytest.skip(f"this device has no {element}")
 
 
 @pytest.mark.parametrize("slow", [False, True], ids=["quick", "slow"])
 @pytest.mark.parametrize("element", ["half", "float", "double"])
 def test_within_the_specified_bounds(dev, element, slow):
+    need_type(dev, element)
     chosen = scalars([each for each in MATH if (each.name in SLOW) == slow], element)
     rows = (512 if slow else 2048) * (64 if EXHAUSTIVE else 1)
     check(dev, chosen, [inputs_for(overload, rows) for overload in chosen])
@@ -72,6 +57,7 @@ def test_within_the_bounds_on_a_baseline_cpu(element):
 @pytest.mark.parametrize("element", ["float", "double"])
 def test_powers_near_overflow(dev, element):
     """Here an error in the logarithm is multiplied by the most."""
+    need_type(dev, element)
     [power] = scalars([each for each in MATH if each.name == "pow"], element)
     dtype, random = np.dtype({"float": "f4", "double": "f8"}[element]), np.random.default_rng(1)
     x = random.uniform(0.6, 1.5, (8192, 1)).astype(dtype)
@@ -90,7 +76,7 @@ def test_relaxed_math_stays_close(dev):
 def test_division_and_roots(dev, options):
     division = Builtin("DIVIDE", "T T T", ref.divide)
     root = Builtin("sqrt", "T T", lambda x, dtype: np.sqrt(x.astype(dtype)))
-    chosen = scalars([division, root], "double")
+    chosen = scalars([division, root], "double") if has(dev, "double") else []
     loosened = [replace(division, ulps=2.5), replace(root, ulps=3)]
     chosen += scalars([division, root] if options else loosened, "float")
     inputs = [inputs_for(overload, 16384) for overload in chosen]
@@ -113,6 +99,7 @@ WHOLE = {
 @pytest.mark.parametrize(("element", "dtype"), [("float", "f4"), ("double", "f8")])
 def test_results_that_people_expect_to_be_exact(dev, element, dtype):
     """The bounds would allow an error, but kernels convert such results to integers."""
+    need_type(dev, element)
     body = "".join(f"out[{31 * row} + n] = {each};" for row, each in enumerate(WHOLE))
     source = f"kernel void k(global T* out) {{ int n = get_global_id(0); T i = n; {body} }}"
     out = np.zeros((len(WHOLE), 31), dtype)

@@ -4,13 +4,22 @@ import itertools
 
 import numpy as np
 import pytest
-from compiler.library.calls import some
+from compiler.library.calls import has, some
 from compiler.library.catalogue import ROUNDINGS
 from compiler.library.references import WIDE, to_floating
 from compiler.library.values import DTYPES, PRAGMAS, WIDTHS, hard_values, vector
 
 ITEMS = 8
 SLOTS = 16 * ITEMS + 16
+
+
+def types_of(dev):
+    return [element for element in DTYPES if has(dev, element)]
+
+
+def half_spaces(dev, *others):
+    """An array of halves needs the extension."""
+    return ("global", *others, *("local", "private") * has(dev, "half"))
 
 
 def staged(name, source, target, load_space, store_space, statement):
@@ -56,7 +65,7 @@ def run_staged(dev, cases):
 
 
 def test_vload_and_vstore_need_only_the_element_aligned(dev):
-    chosen = some(itertools.product(DTYPES, WIDTHS[1:], SPACES), 8)
+    chosen = some(itertools.product(types_of(dev), WIDTHS[1:], SPACES), 8)
     cases = [
         (t, t, *spaces, f"vstore{n}(vload{n}(i, from + 1), i, to + 3);") for t, n, spaces in chosen
     ]
@@ -77,7 +86,7 @@ def positions(width, stride):
 
 
 def test_vload_half(dev):
-    chosen = some(itertools.product(half_forms(), ("global", "constant", "local", "private")), 10)
+    chosen = some(itertools.product(half_forms(), half_spaces(dev, "constant")), 10)
     cases = [
         (
             "half",
@@ -96,8 +105,8 @@ def test_vload_half(dev):
 
 
 def test_vstore_half_rounds_as_named(dev):
-    spaces = ("global", "local", "private")
-    chosen = some(itertools.product(half_forms(), ("float", "double"), ROUNDINGS, spaces), 10)
+    sources = [element for element in ("float", "double") if has(dev, element)]
+    chosen = some(itertools.product(half_forms(), sources, ROUNDINGS, half_spaces(dev)), 10)
     cases = [
         (
             t,
@@ -131,7 +140,7 @@ def test_half_storage_needs_no_extension(dev):
 
 
 def test_as_type_keeps_the_bytes(dev):
-    types = [(t, n) for t in DTYPES for n in WIDTHS if n != 3]
+    types = [(t, n) for t in types_of(dev) for n in WIDTHS if n != 3]
     sized = [(vector(t, n), DTYPES[t].itemsize * n) for t, n in types]
     pairs = some([(a, b, n) for a, n in sized for b, m in sized if n == m], 24)
     body = "".join(
@@ -164,7 +173,7 @@ kernel void NAME(global const V* in, global V* plain, global V* strided) {
 
 @pytest.mark.parametrize("block", [(1,), (5, 2, 2), (64,)])
 def test_async_copies(dev, block):
-    chosen = some(itertools.product(DTYPES, WIDTHS), 4)
+    chosen = some(itertools.product(types_of(dev), WIDTHS), 4)
     kernels = [
         ASYNC_COPY.replace("NAME", f"copy_{t}{n}").replace(" V", f" {vector(t, n)}")
         for t, n in chosen

@@ -9,8 +9,19 @@ import re
 
 import numpy as np
 import pytest
-from compiler.library.calls import EXHAUSTIVE, bound, call, complaint, errors, inputs_for
+from compiler.library.calls import (
+    EXHAUSTIVE,
+    allowance,
+    bound,
+    call,
+    complaint,
+    errors,
+    expected_on,
+    has,
+    inputs_for,
+)
 from compiler.library.catalogue import every_overload
+from compiler.library.values import FLOATING
 from support.needs import need
 
 ROWS = 128 if EXHAUSTIVE else 48
@@ -35,22 +46,27 @@ def batches():
     scope="module", params=batches(), ids=lambda batch: re.sub(r"\W+", "-", str(batch[0]))
 )
 def outcome(request, dev):
-    inputs = [inputs_for(overload, ROWS) for overload in request.param]
-    return request.param, inputs, call(dev, request.param, inputs)
+    lacking = [element for element in FLOATING if not has(dev, element)]
+    if not (chosen := [each for each in request.param if not any(map(each.uses, lacking))]):
+        pytest.skip("this device lacks the types")
+    inputs = [inputs_for(overload, ROWS) for overload in chosen]
+    return chosen, inputs, call(dev, chosen, inputs)
 
 
-def test_matches_the_reference(outcome):
+def test_matches_the_reference(dev, outcome):
     wrong = []
     for overload, inputs, results in zip(*outcome, strict=True):
-        for actual, expected in zip(results, overload.expected(inputs), strict=True):
+        for actual, expected in zip(results, expected_on(dev, overload, inputs), strict=True):
             error = errors(overload, actual, expected)
-            if error.max() > bound(overload, actual):
+            if error.max() > bound(overload, actual) + allowance(dev, overload.builtin.name):
                 wrong.append(complaint(overload, inputs, actual, expected, error))
     assert not wrong, "\n".join(wrong)
 
 
-def test_a_driver_agrees(outcome, peers):
+def test_a_driver_agrees(dev, outcome, peers):
     """Drivers have mistakes of their own, so for each lane the agreement of one is enough."""
+    if "webgpu" in dev.features:
+        pytest.skip("the other devices show that the references agree with drivers")
     # PoCL and NVIDIA's driver have no half, and Intel's lacks some of its overloads.
     cases = [_Case(*each) for each in zip(*outcome, strict=True) if not each[0].uses("half")]
     # Each batch asks another driver first, and the rest only about what is still in dispute.

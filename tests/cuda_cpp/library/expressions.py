@@ -5,6 +5,7 @@ import re
 
 import ml_dtypes
 import numpy as np
+from compiler.library.calls import flushes
 
 EXHAUSTIVE = bool(os.environ.get("ANYDEV_TEST_EXHAUSTIVE"))
 COUNT = 4096 if EXHAUSTIVE else 256
@@ -50,9 +51,26 @@ def same(found, expected):
         return (found.view(bits) == expected.view(bits)) | (found != found) & (expected != expected)
 
 
+def _named(expression, inputs):
+    return [name for name in inputs if re.search(rf"\b{name}\b", expression)]
+
+
+def flushed(dev, expression, expected, inputs):
+    """Tell where a subnormal float may have a part in a result, on a device that flushes those."""
+    found = np.zeros(len(expected), bool)
+    given = [inputs[name] for name in _named(expression, inputs)]
+    if not flushes(dev) or not {"float32", "bfloat16"} & {a.dtype.name for a in (expected, *given)}:
+        return found
+    with np.errstate(all="ignore"):
+        for values, least in [(expected, 2.0**-100), *((each, 2.0**-126) for each in given)]:
+            size = abs(values.astype("c16"))
+            found |= (size > 0) & (size < least)
+    return found
+
+
 def complaints(expression, wrong, found, expected, inputs):
     """Describe the first few wrong values, if there are any."""
-    names = [name for name in inputs if re.search(rf"\b{name}\b", expression)]
+    names = _named(expression, inputs)
     cases = [
         f"{', '.join(f'{name}={inputs[name][i]!s}' for name in names)}: "
         f"{found[i]!s}, not {expected[i]!s}"
@@ -66,6 +84,7 @@ def check_exactly(dev, expected, inputs, before="", language="cuda"):
     faults = []
     for expression, found in evaluate(dev, results, inputs, before, language).items():
         wrong = ~same(found, expected[expression])
+        wrong &= ~flushed(dev, expression, expected[expression], inputs)
         faults += complaints(expression, wrong, found, expected[expression], inputs)
     assert not faults, "\n".join(faults)
 

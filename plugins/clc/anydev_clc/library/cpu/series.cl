@@ -81,6 +81,16 @@ FOR(double) T sinh_series(T x) {
     return p;
 }
 
+/* (tanh(s) - s) / s^3, where x = s^2; weighted error 4.5e-09 */
+FOR(float) T tanh_series(T x) {
+    T p = -5.70041034e-03;
+    p = p * x + 2.06345152e-02;
+    p = p * x - 5.37380800e-02;
+    p = p * x + 1.33314177e-01;
+    p = p * x - 3.33332807e-01;
+    return p;
+}
+
 /* (sin(s) - s) / s^3, where x = s^2; weighted error 4.2e-09 */
 FOR(float) T sin_series(T x) {
     T p = -1.95060231e-04;

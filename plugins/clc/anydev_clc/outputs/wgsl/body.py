@@ -33,6 +33,7 @@ class Body:
         current: The instruction that an error is about.
         grains: The bytes that the offset of each pointer counts in. An index into floats then
             needs no shift. A pointer that is absent, or part of a larger value, counts single ones.
+        reals: Expressions for negated floats and their magnitudes, which cost a GPU no instruction.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class Body:
         self.instructions = [*flow.function.instructions(flow.order)]
         self.current = self.instructions[0]
         self.grains: dict[str, int] = {}
+        self.reals: dict[Word, str] = {}
         self._values: dict[str, list[Words]] = {}
 
     def refuse(self, text: str) -> CompileError:

@@ -49,7 +49,7 @@ class Floats:
         (word,) = words
         if isinstance(word, int) and word & self._infinity == self._infinity:
             (word,) = self.hidden(words)  # WGSL has no such constant.
-        return f"bitcast<f32>({spell(word)})"
+        return self._body.reals.get(word) or f"bitcast<f32>({spell(word)})"
 
     def result(self, expression: str) -> Words:
         """The inverse of `real`."""
@@ -64,11 +64,21 @@ class Floats:
         biased = exponent + (self._infinity >> self._mantissa + 1) << self._mantissa
         return self._bits.constant(min(biased, self._infinity) | self._sign * negative)
 
+    def _infinite(self, negative: bool) -> Words:
+        return self._bits.constant(self._infinity | self._sign * negative)
+
     def magnitude(self, words: Words) -> Words:
-        return self._bits.binary("and", words, self._bits.constant(self._sign - 1))
+        return self._resigned("abs", words, "and", self._sign - 1)
 
     def negate(self, words: Words) -> Words:
-        return self._bits.binary("xor", words, self._bits.constant(self._sign))
+        return self._resigned("-", words, "xor", self._sign)
+
+    def _resigned(self, function: str, words: Words, op: str, mask: int) -> Words:
+        """Change only the sign bit. Arithmetic on the result takes WGSL's `function` instead."""
+        found = self._bits.binary(op, words, self._bits.constant(mask))
+        if self._kind is FLOAT and isinstance(found[0], str):
+            self._body.reals[found[0]] = f"{function}({self.real(words)})"
+        return found
 
     def copysign(self, size: Words, sign: Words) -> Words:
         bit = self._bits.binary("and", sign, self._bits.constant(self._sign))
@@ -78,18 +88,17 @@ class Floats:
         """Look at the bits, since a driver may assume that no float is NaN."""
         return self._bits.compare("ugt", self.magnitude(words), self._bits.constant(self._infinity))
 
-    def _is_zero(self, words: Words) -> bool:
-        return words in (self._bits.constant(0), self._bits.constant(self._sign))
+    def _operand(self, words: Words) -> str:
+        """Hide a zero, since a driver would fold even the `x * 0` and `x + 0` that LLVM may not."""
+        is_zero = words in (self._bits.constant(0), self._bits.constant(self._sign))
+        return self.real(self.hidden(words) if is_zero else words)
 
     def binary(self, op: str, left: Words, right: Words) -> Words:
         if op not in _OPERATORS:
             raise self._body.refuse("uses clang's own remainder of floats. Call fmod instead.")
-        # LLVM has folded what it may. A driver would go on, with x * 0, x + 0 and x - x.
-        if self._is_zero(left) or (left == right and op in ("fsub", "fdiv")):
+        if left == right and op in ("fsub", "fdiv"):
             left = self.hidden(left)
-        elif self._is_zero(right):
-            right = self.hidden(right)
-        return self.result(f"{self.real(left)} {_OPERATORS[op]} {self.real(right)}")
+        return self.result(f"{self._operand(left)} {_OPERATORS[op]} {self._operand(right)}")
 
     def compare(self, predicate: str, left: Words, right: Words) -> Word:
         code, relation = self._code, predicate[1:]
@@ -98,6 +107,9 @@ class Floats:
         if predicate in ("ord", "uno"):
             unordered = code.either(self.is_nan(left), self.is_nan(right))
             return unordered if predicate == "uno" else code.negate(unordered)
+        if predicate in ("oeq", "one") and right in (self._infinite(False), self._infinite(True)):
+            same = self._bits.compare("eq", left, right)
+            return same if relation == "eq" else code.negate(code.either(same, self.is_nan(left)))
         if predicate[0] == "u":  # What `!=` says of NaN depends on the API.
             return code.negate(self.compare(f"o{_OPPOSITE[relation]}", left, right))
         if relation == "ne":
@@ -137,13 +149,22 @@ class Floats:
         return None
 
     def builtin(self, name: str, arguments: Sequence[Words]) -> Words:
-        return self.result(f"{name}({', '.join(map(self.real, arguments))})")
+        return self.result(f"{name}({', '.join(map(self._operand, arguments))})")
 
     def rounded(self, name: str, arguments: Sequence[Words]) -> Words | None:
         """Apply `fdiv`, `sqrt` or `fma`, correctly rounded. None if the plain one will do."""
         if name not in _ROUNDED or (self._kind is DOUBLE and name != "fma"):
             return None
         return self.builtin(f"rounded_{_ROUNDED[name]}_{self._name}", arguments)
+
+    def divide(self, left: Words, right: Words) -> Words:
+        """Divide to within 2.5 ulps, even by a float whose reciprocal would flush to zero."""
+        (dividend, *_), (divisor, *_) = self.magnitude(left), self.magnitude(right)
+        small = isinstance(dividend, int) and dividend <= int(self._number(0)[0])
+        safe = isinstance(divisor, int) and divisor <= int(self._number(126)[0])
+        if self._kind is not FLOAT or small or safe:
+            return self.binary("fdiv", left, right)
+        return self.builtin("divide_f32", [self.hidden(left) if left == right else left, right])
 
     def for_library(self, name: str, arguments: Sequence[Words]) -> Words | None:
         """Apply one of WGSL's own functions, or `hidden`, `fuses` or `rounded_sqrt`."""

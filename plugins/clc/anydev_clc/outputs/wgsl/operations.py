@@ -148,6 +148,8 @@ def _of_floats(body: Body, each: Instruction, kind: Type, arguments: list[Words]
     out, first = Floats(body, kind), arguments[0]
     if must_round(each) and (found := out.rounded(name or op, arguments)):
         return found
+    if op == "fdiv" and "fast" not in each.flags:
+        return out.divide(*arguments)
     if op in BINARY:
         return out.binary(op, *arguments)
     if op == "fneg":

@@ -25,7 +25,7 @@ from anydev_clc.outputs.waits import (
 from anydev_clc.outputs.wgsl.atomics import NO_FENCE
 from anydev_clc.outputs.wgsl.copies import expand_copies
 from anydev_clc.outputs.wgsl.primitives import lacking
-from anydev_clc.outputs.wgsl.regrouping import keep_choices
+from anydev_clc.outputs.wgsl.regrouping import hide_operands
 from anydev_clc.outputs.wgsl.waiting import order_waits, sub_group_barrier
 
 _Refuse = Callable[[Instruction, str], CompileError]
@@ -51,7 +51,7 @@ def prepare(module: Module, kernel: Function, name: str, dialect: Dialect) -> Pr
 
     drop_hints(kernel)
     _check_calls(kernel, refuse)
-    keep_choices(kernel)
+    hide_operands(kernel)
     expand_copies(module, kernel)
     expand_constants(module, kernel)
     last = join_exits(kernel)

@@ -7,7 +7,7 @@ Hiding a result costs an instruction, so sums and products in which nothing canc
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -46,7 +46,7 @@ def rounded_first(code: Sequence[Instruction]) -> set[str]:
         if not {"fast", "reassoc"}.isdisjoint(each.flags):
             continue
         first = made.get(each.operands[0].name) if each.operands else None
-        if first and first.op in _UNDONE_BY.get(each.op, ()):
+        if first and _undoes(each, first):
             found.add(first.name)
         if not (step := _step(each, made)):
             continue
@@ -68,21 +68,45 @@ def rounded_first(code: Sequence[Instruction]) -> set[str]:
     return found
 
 
-def keep_choices(kernel: Function) -> None:
-    """Keep a driver from making `min(a, b)` of `a < b ? a : b`, which differs for NaN."""
-    arms = defaultdict(list)
-    for each in kernel.instructions():
-        if each.op == "select":
-            arms[each.operands[0].name].append({value.name for value in each.operands[1:]})
+def hide_operands(kernel: Function) -> None:
+    """Hide the operands that a driver may see through everywhere but in one instruction."""
+    made = {each.name: each for each in kernel.instructions()}
+    choices = {
+        (each.operands[0].name, frozenset(value.name for value in each.operands[1:]))
+        for each in made.values()
+        if each.op == "select"
+    }
+    products = {_factors(each, made) for each in made.values() if each.op == "fmul"}
+
+    def is_at_risk(each: Instruction) -> bool:
+        if each.intrinsic == "fma":  # A driver might use the product that it has rounded already.
+            return _factors(each, made) in products
+        if each.op != "fcmp" or not {"fast", "nnan"}.isdisjoint(each.flags):
+            return False
+        # With NaN or infinity, `a < b ? a : b` is no minimum, `a - b >= 0` is not `a >= b`, and
+        # `a * a >= 0` may be false.
+        left, right = (value.name for value in each.operands)
+        computed = left in made and _step(made[left], made) is not None
+        return (each.name, frozenset((left, right))) in choices or (computed and right[0] != "%")
+
     for block in kernel.blocks.values():
-        for each in [each for each in block.instructions if each.op == "fcmp"]:
-            compared = {value.name for value in each.operands}
-            if compared in arms[each.name] and {"fast", "nnan"}.isdisjoint(each.flags):
-                value = each.operands[1]  # If either is a constant this is, and hiding it is free.
-                name = f"%-hidden.{each.name[1:]}"
-                hidden = Instruction("call", name, value.type, [value], callee=f"{BUILTIN}hidden")
-                hidden.metadata, each.operands[1] = each.location, hidden.value
-                block.instructions.insert(block.instructions.index(each), hidden)
+        for each in [*filter(is_at_risk, block.instructions)]:
+            value = each.operands[1]  # If either is a constant this is, and hiding it is free.
+            name = f"%-hidden.{each.name[1:]}"
+            hidden = Instruction("call", name, value.type, [value], callee=f"{BUILTIN}hidden")
+            hidden.metadata, each.operands[1] = each.location, hidden.value
+            block.instructions.insert(block.instructions.index(each), hidden)
+
+
+def _factors(each: Instruction, made: dict[str, Instruction]) -> frozenset[str]:
+    return frozenset(_unsigned(value, made) for value in each.operands[:2])
+
+
+def _undoes(each: Instruction, first: Instruction) -> bool:
+    """Tell whether, among real numbers, an instruction would undo its first operand's."""
+    if first.intrinsic == "sqrt" or first.callee == f"{BUILTIN}sqrt":
+        return each.operands[1:2] == [first.value]
+    return first.op in _UNDONE_BY.get(each.op, ())
 
 
 def _joins_constant(step: _Step) -> bool:

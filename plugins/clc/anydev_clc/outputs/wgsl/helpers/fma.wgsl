@@ -44,9 +44,8 @@ fn fma_in_steps_REAL(x: REAL, y: REAL, z: REAL) -> REAL {
   return select(x * y + z, fused, is_regular_REAL(x) & is_regular_REAL(y));
 }
 
-// Hiding a factor keeps a driver from using a product that it has rounded for something else.
 fn rounded_fma_REAL(x: REAL, y: REAL, z: REAL) -> REAL {
-  var sum = fma(hidden_REAL(x), y, z);
+  var sum = fma(x, y, z);
   if !fuses_REAL() {
     sum = fma_in_steps_REAL(x, y, z);
   }

@@ -1,4 +1,4 @@
-// Division and square root of floats, correctly rounded, and the parts of a float for fma.wgsl.
+// Division and square root of floats, and the parts of a float for fma.wgsl.
 
 // The same value, in a form that no driver can see through.
 fn hidden_f32(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) + argument(0u)); }
@@ -29,6 +29,12 @@ fn nearest_f32(eighths: u32, exponent: i32) -> u32 {
   return min((u32(clamp(exponent + 126, 0, 254)) << 23u) + mantissa, 0x7f800000u);
 }
 
+// A GPU multiplies by the reciprocal, which past 2^126 is subnormal.
+fn divide_f32(x: f32, y: f32) -> f32 {
+  let scale = select(1.0f, 0.25f, abs(y) > 0x1p126f);
+  return (x * scale) / (y * scale);
+}
+
 // The hardware's quotient is so near that its remainder fits a word, whatever wraps on the way.
 fn divide_in_integers(x: f32, y: f32) -> f32 {
   let a = parts_f32(x);
@@ -40,9 +46,7 @@ fn divide_in_integers(x: f32, y: f32) -> f32 {
   let rest = (dividend << 25u) - near * b.x;
   let size = nearest_f32(u32(2 * near + sign(rest)), a.y - b.y - i32(less));
   let exact = bitcast<f32>(size | ((bitcast<u32>(x) ^ bitcast<u32>(y)) & 0x80000000u));
-  // The reciprocal of a huge divisor may flush, and here only its sign matters.
-  let divisor = select(y, sign(y), is_regular_f32(y));
-  return select(x / divisor, exact, is_regular_f32(x) & is_regular_f32(y));
+  return select(divide_f32(x, y), exact, is_regular_f32(x) & is_regular_f32(y));
 }
 
 // Markstein's corrections, where no remainder can underflow.
