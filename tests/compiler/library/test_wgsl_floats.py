@@ -129,9 +129,29 @@ def test_infinity_nan_and_negative_zero_survive(dev):
             "a - a": a - a,
             "a / a": a / a,
             "a / b": a / b,
+            "round(0x1p126f * fabs(a) / (0x1p127f + b) * 8)": (
+                2.0**126 * abs(a) / (2.0**127 + b) * 8
+            ),
             "sqrt(a) * sqrt(a) > -1": np.sqrt(a) > -1,
         }
     check_bits(dev, expected, a, b, b)
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("float", "f4"), ("double", "f8")])
+def test_a_computed_nan_is_classified(dev, element, dtype):
+    if not has(dev, element):
+        pytest.skip(f"this device has no {element}")
+    names = ["isfinite", "isinf", "isnan", "isnormal"]
+    source = "".join(
+        f"kernel void is_{name}(global T* p) {{ T x = p[get_global_id(0)], s = x * x;"
+        f"    p[get_global_id(0)] = {name}(fma(s, x, -x) + fma(x, x, -s) * x); }}"
+        for name in names
+    )
+    module, found = dev.compile(source, defines={"T": element}), {}
+    for name in names:
+        module[f"is_{name}"](x := np.array([np.inf, 2], dtype), size=2)
+        found[name] = x.tolist()
+    assert found == {"isfinite": [0, 1], "isinf": [0, 0], "isnan": [1, 0], "isnormal": [0, 1]}
 
 
 def test_division_and_roots_round_correctly_on_request(dev):

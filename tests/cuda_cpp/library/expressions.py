@@ -55,17 +55,14 @@ def _named(expression, inputs):
     return [name for name in inputs if re.search(rf"\b{name}\b", expression)]
 
 
-def flushed(dev, expression, expected, inputs):
-    """Tell where a subnormal float may have a part in a result, on a device that flushes those."""
-    found = np.zeros(len(expected), bool)
-    given = [inputs[name] for name in _named(expression, inputs)]
-    if not flushes(dev) or not {"float32", "bfloat16"} & {a.dtype.name for a in (expected, *given)}:
-        return found
+def flushed(dev, expression, found, expected, inputs):
+    """Tell where a subnormal float may have had a part, on a device that flushes those."""
+    arrays = [found, expected, *(inputs[name] for name in _named(expression, inputs))]
+    if not flushes(dev) or not {"float32", "bfloat16"} & {each.dtype.name for each in arrays}:
+        return np.zeros(len(found), bool)
     with np.errstate(all="ignore"):
-        for values, least in [(expected, 2.0**-100), *((each, 2.0**-126) for each in given)]:
-            size = abs(values.astype("c16"))
-            found |= (size > 0) & (size < least)
-    return found
+        sizes = abs(np.array([each.astype("c16") for each in arrays]))
+        return ((sizes > 0) & (sizes < 2.0**-100)).any(0)
 
 
 def complaints(expression, wrong, found, expected, inputs):
@@ -84,7 +81,7 @@ def check_exactly(dev, expected, inputs, before="", language="cuda"):
     faults = []
     for expression, found in evaluate(dev, results, inputs, before, language).items():
         wrong = ~same(found, expected[expression])
-        wrong &= ~flushed(dev, expression, expected[expression], inputs)
+        wrong &= ~flushed(dev, expression, found, expected[expression], inputs)
         faults += complaints(expression, wrong, found, expected[expression], inputs)
     assert not faults, "\n".join(faults)
 

@@ -115,7 +115,7 @@ def test_precision(dev, target, table, dtype):
             errors = np.where(same(found, nearest), 0, np.array(gaps, "f8"))
             if target == "cuda" and form[0] in "jy":
                 bound = np.maximum(bound, NVIDIA_BESSEL_ERROR[dtype] / ulp)
-        errors[flushed(dev, expression, nearest, inputs)] = 0
+        errors[flushed(dev, expression, found, nearest, inputs)] = 0
         print(f"{expression}: {errors.max():.1f} ulps")
         faults += complaints(expression, ~(errors <= bound), found, nearest, inputs)
     assert not faults, "\n".join(faults)

@@ -37,6 +37,9 @@ class Floats:
 
     def real(self, words: Words) -> str:
         """An expression of the type `f32` or `f64`."""
+        top, field = words[-1], int(self._infinite(False)[-1])
+        if isinstance(top, int) and top & field == field:  # WGSL has no infinite constant, nor NaN.
+            words = [*words[:-1], *self.hidden([top])]
         if self._kind is DOUBLE:
             if "fp64" not in self._body.features:
                 raise self._body.refuse(
@@ -47,8 +50,6 @@ class Floats:
         if self._kind is HALF:
             return f"from_half({spell(words[0])})"
         (word,) = words
-        if isinstance(word, int) and word & self._infinity == self._infinity:
-            (word,) = self.hidden(words)  # WGSL has no such constant.
         return self._body.reals.get(word) or f"bitcast<f32>({spell(word)})"
 
     def result(self, expression: str) -> Words:
@@ -85,8 +86,14 @@ class Floats:
         return self._bits.binary("or", self.magnitude(size), bit)
 
     def is_nan(self, words: Words) -> Word:
-        """Look at the bits, since a driver may assume that no float is NaN."""
-        return self._bits.compare("ugt", self.magnitude(words), self._bits.constant(self._infinity))
+        return self._bits.compare("ugt", self._size(words), self._bits.constant(self._infinity))
+
+    def _size(self, words: Words) -> Words:
+        """The magnitude, for tests of its bits, since a driver may assume that no float is NaN.
+
+        Unless the exponent is hidden, NVIDIA's can take a NaN that was just computed for finite.
+        """
+        return self.magnitude([*words[:-1], *self.hidden(words[-1:])])
 
     def _operand(self, words: Words) -> str:
         """Hide a zero, since a driver would fold even the `x * 0` and `x + 0` that LLVM may not."""
@@ -118,7 +125,7 @@ class Floats:
 
     def in_classes(self, words: Words, classes: int) -> Word:
         """Do what `llvm.is.fpclass` does."""
-        code, bits, size = self._code, self._bits, self.magnitude(words)
+        code, bits, size = self._code, self._bits, self._size(words)
         quiet, normal = self._infinity | 1 << self._mantissa - 1, 1 << self._mantissa
         negative = bits.is_negative(words)
         # The least magnitude of each class, and its bits in `classes` for a minus and a plus sign.
