@@ -21,4 +21,6 @@ stop_wine() {
 trap 'stop_wine; kill $server' EXIT
 read -r display <&3 || { cat "$folder/xvfb.log"; exit 1; }
 stop_wine
-RIG_DISPLAY=:$display WINE_D3D_CONFIG=renderer=vulkan "$folder/wine" "$folder/python/python.exe" "$@"
+# The adapter poses as Intel's HD Graphics 620, or it would get the shaders that suit llvmpipe.
+export WINE_D3D_CONFIG=renderer=vulkan,VideoPciVendorID=0x8086,VideoPciDeviceID=0x5916
+RIG_DISPLAY=:$display "$folder/wine" "$folder/python/python.exe" "$@"
