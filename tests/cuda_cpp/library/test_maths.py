@@ -7,6 +7,7 @@ import re
 import mpmath as mp
 import numpy as np
 import pytest
+from compiler.library.calls import allowance
 from cuda_cpp.library import exact
 from cuda_cpp.library.expressions import (
     COUNT,
@@ -115,6 +116,8 @@ def test_precision(dev, target, table, dtype):
             errors = np.where(same(found, nearest), 0, np.array(gaps, "f8"))
             if target == "cuda" and form[0] in "jy":
                 bound = np.maximum(bound, NVIDIA_BESSEL_ERROR[dtype] / ulp)
+        if form.startswith("cyl_bessel"):  # They multiply two exponentials.
+            bound += 2 * allowance(dev, "exp")
         errors[flushed(dev, expression, found, nearest, inputs)] = 0
         print(f"{expression}: {errors.max():.1f} ulps")
         faults += complaints(expression, ~(errors <= bound), found, nearest, inputs)
@@ -161,7 +164,7 @@ WITH_POINTERS = """
     template <class T> __device__ bool both_agree(T x) {
         T s, c, t, d;
         sincos(x, &s, &c), sincospi(x, &t, &d);
-        return norm4d(s - sin(x), c - cos(x), t - sinpi(x), d - cospi(x)) < 1e-6;
+        return norm4d(s - sin(x), c - cos(x), t - sinpi(x), d - cospi(x)) < 1e-6f;
     }"""
 
 

@@ -35,7 +35,7 @@ FOR(real) U mantissa_of(T x, int* exponent) {
     return bits & hidden_bit - 1 | hidden_bit;
 }
 
-/* The remainder of a / b, for finite a >= b > 0, with as many bits at a time as an integer holds. */
+/* The remainder of a / b, for finite a >= b > 0, by as many bits at a time as fit an integer. */
 FOR(real) T long_remainder(T a, T b) {
     int high, low;
     U rest = mantissa_of(a, &high), divisor = mantissa_of(b, &low);

@@ -11,7 +11,7 @@ FOR(real) T at_most(T x, T high) { return isnan(x) ? x : fmin(x, high); }
 FOR(real) T limit(T x, T low, T high) { return isnan(x) ? x : clamp(x, low, high); }
 
 /* The hardware's exponent is cut to 16 bits, so that its product with 8 bits of ln 2 is exact. The
- * factor is a little under 1 / ln 2, so that the rest is positive wherever the power is infinite. */
+ * factor is a little under 1 / ln 2, so that the rest is positive if the power is infinite. */
 FOR(float) T exp(T x) {
     T exponent = AS(T, AS(U, x * 0x1.71547p0) & ~0xff), power = exp2(exponent);
     T rest = exponent * -0x1.c85fe0p-10 + (exponent * -0x1.62p-1 + x);

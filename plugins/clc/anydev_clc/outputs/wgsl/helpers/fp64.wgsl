@@ -19,7 +19,9 @@ fn round_to_odd(x: f64) -> f32 {
 
 // The rest is for doubles what rounding.wgsl is for floats.
 
-fn hidden_f64(x: f64) -> f64 { return to_double(from_double(x).x + argument(0u), from_double(x).y); }
+fn hidden_f64(x: f64) -> f64 {
+  return to_double(from_double(x).x + argument(0u), from_double(x).y);
+}
 
 fn fuses_f64() -> bool {
   let x = to_double(1u + argument(0u), 0x3ff00000u);
@@ -43,7 +45,8 @@ fn exponent_f64(x: f64) -> i32 {
 
 fn with_exponent_f64(x: f64, exponent: i32) -> f64 {
   let bits = from_double(normal_f64(x));
-  return to_double(bits.x, (bits.y & 0x800fffffu) | (u32(clamp(exponent, -1022, 1023) + 1023) << 20u));
+  let field = u32(clamp(exponent, -1022, 1023) + 1023);
+  return to_double(bits.x, (bits.y & 0x800fffffu) | (field << 20u));
 }
 
 // Rounded, so that both halves have 26 bits.
