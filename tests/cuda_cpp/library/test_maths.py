@@ -164,7 +164,7 @@ WITH_POINTERS = """
     template <class T> __device__ bool both_agree(T x) {
         T s, c, t, d;
         sincos(x, &s, &c), sincospi(x, &t, &d);
-        return norm4d(s - sin(x), c - cos(x), t - sinpi(x), d - cospi(x)) < 1e-6f;
+        return norm4df(s - sin(x), c - cos(x), t - sinpi(x), d - cospi(x)) < 1e-6f;
     }"""
 
 
