@@ -115,6 +115,7 @@ def test_infinity_nan_and_negative_zero_survive(dev):
             "a > 1 ? 1 : a < 0 ? 0 : a": np.where(a > 1, 1, np.where(a < 0, 0, a)),
             "a < 0 ? -a : a": np.where(a < 0, -a, a),
             "!(a < b) + 2 * (a != b) + 4 * (a >= a)": ~(a < b) + 2 * (a != b) + 4 * (a >= a),
+            "isnan(a) || a == 0 ? 5 : b": np.where(np.isnan(a) | (a == 0), 5, b),
             "a - b < 0": a - b < 0,
             "a - b >= 0": a - b >= 0,
             "a + b == 0": a + b == 0,

@@ -93,7 +93,8 @@ class Floats:
 
         Unless the exponent is hidden, NVIDIA's can take a NaN that was just computed for finite.
         """
-        return self.magnitude([*words[:-1], *self.hidden(words[-1:])])
+        top = words[-1:] if isinstance(words[-1], int) else self.hidden(words[-1:])
+        return self.magnitude([*words[:-1], *top])
 
     def _operand(self, words: Words) -> str:
         """Hide a zero, since a driver would fold even the `x * 0` and `x + 0` that LLVM may not."""
@@ -114,13 +115,13 @@ class Floats:
         if predicate in ("ord", "uno"):
             unordered = code.either(self.is_nan(left), self.is_nan(right))
             return unordered if predicate == "uno" else code.negate(unordered)
-        if predicate in ("oeq", "one") and right in (self._infinite(False), self._infinite(True)):
-            same = self._bits.compare("eq", left, right)
-            return same if relation == "eq" else code.negate(code.either(same, self.is_nan(left)))
+        if predicate == "oeq" and right in (self._infinite(False), self._infinite(True)):
+            return self._bits.compare("eq", left, right)
         if predicate[0] == "u":  # What `!=` says of NaN depends on the API.
             return code.negate(self.compare(f"o{_OPPOSITE[relation]}", left, right))
-        if relation == "ne":
-            return code.either(self.compare("olt", left, right), self.compare("ogt", left, right))
+        if relation == "ne":  # Nor will `<` or `>` do, of which a driver makes `!=`.
+            same = self.compare("oeq", left, right)
+            return code.negate(code.either(same, self.compare("uno", left, right)))
         return code.let(f"{self.real(left)} {_ORDERED[relation]} {self.real(right)}", "bool")
 
     def in_classes(self, words: Words, classes: int) -> Word:
