@@ -47,9 +47,12 @@ class Problem:
         return replace(self, args=args, suffix=".cu", shared=shared)
 
 
-def problems(gpu: bool) -> Iterator[Problem]:
-    """Each takes some milliseconds on two cores, and 0.2 to 3 ms on a large GPU."""
-    scale = 4 if gpu else 1
+def problems(gpu: bool, long: bool = False) -> Iterator[Problem]:
+    """Each takes some milliseconds on two cores, and 0.2 to 3 ms on a large GPU.
+
+    A `long` one has four times the data.
+    """
+    scale = (4 if gpu else 1) * (2 if long else 1)
     yield from _streaming(2048 * scale)
     yield _sparse(2**17 * scale**2)
     yield from _cooperative(2**21 * scale**2)

@@ -22,7 +22,8 @@ import anydev
 
 BENCHMARKS = (
     "launches", "calls", "frameworks", "memory", "startup", "recompiling", "wave_solver",
-    "cuda_cpp", "specializing", "tuning", "blocks", "sanitizing", "portable", "wgpu_overhead",
+    "cuda_cpp", "specializing", "tuning", "blocks", "sanitizing", "wgsl", "wgpu_overhead",
+    "portable",
 )  # fmt: skip
 
 

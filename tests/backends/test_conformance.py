@@ -57,6 +57,7 @@ test_opengl = conformance_test("opengl", *WEBGPU)
 
 test_cuda = pytest.mark.gpu(conformance_test("cuda", "--large", *CUDA))
 test_cuda_python_launcher = pytest.mark.gpu(conformance_test("cuda", *CUDA, env=PYTHON_LAUNCHER))
+test_nvidia_vulkan = pytest.mark.gpu(conformance_test("vulkan-gpu", *WEBGPU, *require("types")))
 test_nvidia_opencl = pytest.mark.gpu(
     conformance_test("opencl-nvidia", "--large", "--other", "cuda", *OPENCL)
 )

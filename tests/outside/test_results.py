@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import anydev
 from outside.cases import CASES
 from outside.launches import OnAnydev, OnIntel
 
@@ -48,6 +49,19 @@ def test_host_agrees_with_intel(name):
     if name in MISCOMPILED:
         program = replace(program, options=(*program.options, "-cl-opt-disable"))
     assert_same_results(OnAnydev(launch, "host"), OnIntel(replace(launch, program=program)))
+
+
+@pytest.mark.parametrize("target", ["vulkan", pytest.param("vulkan-gpu", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("name", CASES)
+def test_wgsl_agrees_with_host(name, target):
+    launch = CASES[name]()
+    try:
+        ours = OnAnydev(launch, target)
+    except anydev.CompileError as error:
+        if "image" not in str(error):
+            raise
+        pytest.skip("its file has a kernel that takes an image")
+    assert_same_results(ours, OnAnydev(launch, "host"))
 
 
 @pytest.mark.gpu

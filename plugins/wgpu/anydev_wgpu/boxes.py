@@ -111,4 +111,5 @@ def _run(
     blocks = -(-words * height * depth // _BLOCK)
     rows = -(-blocks // device.limits["max-compute-workgroups-per-dimension"])
     ranges.append((device.uniforms, 0, _BOX.size))
-    device.dispatch(device.builtins[name], tuple(ranges), (-(-blocks // rows), rows, 1), box)
+    grid = -(-blocks // rows), rows, 1
+    device.dispatch(device.builtins[name], tuple(ranges), [(grid, b"")], box)

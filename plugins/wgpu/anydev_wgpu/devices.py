@@ -92,7 +92,7 @@ def anydev_native(device: Device, kind: str, item: Any) -> Any:
 @hookimpl
 def anydev_bundle_formats(flags: frozenset[str]) -> tuple[Format, ...]:
     """Name the formats. Compiled code may use only the features that the target names."""
-    return _formats(flags)
+    return _formats(flags | {"int64"} if "fp64" in flags else flags)
 
 
 def _formats(flags: frozenset[str]) -> tuple[Format, ...]:

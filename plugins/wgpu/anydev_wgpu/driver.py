@@ -6,7 +6,7 @@ import atexit
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -79,8 +79,14 @@ class Device:
 
         Work is `brief` if it compiles nothing and submits once. That may run on this thread.
         """
-        if not (brief and self._try_here(partial(self._run_unless_crowded, work))):
+        here = brief and self.submits_at_once
+        if not (here and self._try_here(partial(self._run_unless_crowded, work))):
             self.start(partial(self._keep_failure, work))
+
+    @property
+    def submits_at_once(self) -> bool:
+        """False for a software driver, whose submit may wait where Ctrl-C cannot end that."""
+        return self._poll_seconds > 0
 
     def sync(self) -> None:
         """Wait for all that is queued."""
@@ -162,11 +168,10 @@ class Device:
         self,
         pipeline: Pipeline,
         ranges: tuple[Range, ...],
-        grid: tuple[int, int, int],
-        uniforms: bytes,
-        immediates: bytes = b"",
+        runs: Sequence[native.Run],
+        uniforms: bytes = b"",
     ) -> None:
-        """Run a pipeline once, after putting some bytes at the start of `self.uniforms`."""
+        """Run a pipeline in one submit, with some bytes at the start of `self.uniforms`."""
         self._make_room()
         groups = pipeline.bound.get(ranges)
         if groups is None:
@@ -180,7 +185,7 @@ class Device:
             self._uniform_data = uniforms
             if uniforms:
                 self.queue.write(self.uniforms.buffer, 0, uniforms)
-            self.queue.dispatch(pipeline.native, groups, grid, immediates)
+            self.queue.dispatch(pipeline.native, groups, runs)
         finally:
             self._uniform_data = interrupted
             if interrupted:
@@ -206,7 +211,7 @@ class Device:
         self.drain()
         self.builtins.clear()
         self.owned.clear()
-        del self.scratch, self.readback, self.outbox, self.uniforms
+        del self.scratch, self.alarm, self.readback, self.outbox, self.uniforms
         native.release(self.gpu)
         del self.gpu, self.queue  # whose callbacks wgpu may have called until now
 
@@ -216,6 +221,7 @@ class Device:
         self.readback = Readback(self.gpu, self.queue)
         self.outbox = Outbox(self.gpu, self.queue)
         self.scratch = self.allocate(CHUNK_BYTES)
+        self.alarm = self.allocate(256)  # where a kernel says that the driver failed it
         # One launch's uniforms. A write to it is ordered after the launches submitted before.
         self.uniforms = Memory(self.gpu.create_buffer(size=1 << 20, usage="UNIFORM|COPY_DST"))
         discovery.NEVER_FINALIZED.add(self)

@@ -102,7 +102,8 @@ def _storage(
 def _dispatch(
     device: Device, launch: Launch, bound: tuple[Range, ...], uniforms: bytes, immediates: bytes
 ) -> None:
-    device.dispatch(launch.kernel.pipelines[launch.block], bound, launch.grid, uniforms, immediates)
+    pipeline = launch.kernel.pipelines[launch.block]
+    device.dispatch(pipeline, bound, [(launch.grid, immediates)], uniforms)
 
 
 def _dispatch_with_temporaries(

@@ -16,6 +16,9 @@ import numpy as np
 
 from anydev.plugin import HostBytes
 
+Run = tuple[tuple[int, int, int], bytes]
+"""One dispatch: its grid, and its immediates if it has any."""
+
 _MAP_READ, _MAP_WRITE = 1, 2
 
 
@@ -114,11 +117,9 @@ class Queue:
         """Zero whole words."""
         self._submit(self._lib.wgpuCommandEncoderClearBuffer, buffer._internal, offset, nbytes)
 
-    def dispatch(
-        self, pipeline: Any, groups: Sequence[Any], grid: Sequence[int], immediates: bytes
-    ) -> None:
-        """Run a `GPUComputePipeline` once."""
-        self._submit(self._record_dispatch, pipeline, groups, grid, immediates)
+    def dispatch(self, pipeline: Any, groups: Sequence[Any], runs: Sequence[Run]) -> None:
+        """Run a `GPUComputePipeline` some times. A GPU idles for longer between two submits."""
+        self._submit(self._record_dispatch, pipeline, groups, runs)
 
     def finishes_within(self, seconds: float) -> bool:
         """Poll for a short while, and tell whether all that was submitted has ended."""
@@ -178,12 +179,7 @@ class Queue:
             lib.wgpuCommandBufferRelease(commands)
 
     def _record_dispatch(
-        self,
-        encoder: Any,
-        pipeline: Any,
-        groups: Sequence[Any],
-        grid: Sequence[int],
-        immediates: bytes,
+        self, encoder: Any, pipeline: Any, groups: Sequence[Any], runs: Sequence[Run]
     ) -> None:
         lib, null = self._lib, self._null
         compute = lib.wgpuCommandEncoderBeginComputePass(encoder, null)
@@ -191,9 +187,10 @@ class Queue:
             lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
             for index, group in enumerate(groups):
                 lib.wgpuComputePassEncoderSetBindGroup(compute, index, group._internal, 0, null)
-            if immediates:
-                lib.wgpuComputePassEncoderSetImmediates(compute, 0, immediates, len(immediates))
-            lib.wgpuComputePassEncoderDispatchWorkgroups(compute, *grid)
+            for grid, immediates in runs:
+                if immediates:
+                    lib.wgpuComputePassEncoderSetImmediates(compute, 0, immediates, len(immediates))
+                lib.wgpuComputePassEncoderDispatchWorkgroups(compute, *grid)
             lib.wgpuComputePassEncoderEnd(compute)
         finally:
             lib.wgpuComputePassEncoderRelease(compute)

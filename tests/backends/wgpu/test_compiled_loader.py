@@ -177,8 +177,8 @@ def test_a_bundle_gets_the_features_that_its_target_names():
     def features(*flags):
         return anydev_bundle_formats(frozenset(flags))[-1].features
 
-    assert features("gpu") == features("fp64") == set()
-    assert features("fp64", "int64", "subgroups") == {"fp64", "int64"}
+    assert features("gpu") == set()
+    assert features("fp64") == features("fp64", "int64", "subgroups") == {"fp64", "int64"}
 
 
 def test_hidden_features_are_neither_reported_nor_usable():

@@ -13,6 +13,11 @@ def saxpy(vulkan, shaders):
     return vulkan.load(shaders / "saxpy.wgsl")["saxpy"]
 
 
+@pytest.fixture(autouse=True)
+def _as_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(driver.Device, "submits_at_once", True)
+
+
 def ones(dev):
     return dev.upload(np.ones(64, "float32"))
 

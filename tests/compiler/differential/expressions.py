@@ -20,7 +20,7 @@ COMBINATIONS = [
     "(uint)(char){a}",
     "(uint)(ushort)({a} + {b})",
     "(uint)((float)({a} & 255) * 0.5f + (float)({b} & 63))",
-    "(uint)floor((double){a} * 0.25)",
+    "QUARTER({a})",
     "(uint)fmod((float)({a} >> 8), (float)({b} % 9 + 1))",
     "(uint)(log2((float)({a} & 3)) < -9)",
     "min({a}, {b})",

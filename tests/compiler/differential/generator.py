@@ -19,6 +19,11 @@ constant uint table[7] = {3, 1, 4, 1, 5, 9, 2653589793u};
 #define FLAT(id, extent) (id(0) + extent(0) * (id(1) + extent(1) * id(2)))
 #define TURNED(id, extent) (id(2) + extent(2) * (id(1) + extent(1) * id(0)))
 #define COUNT(extent) (extent(0) * extent(1) * extent(2))
+#ifdef cl_khr_fp64
+#define QUARTER(x) (uint)floor((double)(x) * 0.25)
+#else
+#define QUARTER(x) (uint)((x) / 4)
+#endif
 """
 PARAMETERS = "global const uint* in, global uint* out, global uint* sums, uint n"
 DECLARATIONS = [

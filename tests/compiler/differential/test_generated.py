@@ -2,7 +2,10 @@
 
 import pytest
 from compiler.differential.campaign import Jury, default_peers, shrink
+from compiler.differential.execution import run
 from compiler.differential.generator import Statement, generate
+
+import anydev
 
 
 @pytest.mark.parametrize("target", ["host", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -15,6 +18,19 @@ def test_generated_kernels_match_a_driver(target):
     finally:
         jury.close()
     assert {kernel.name: results for kernel, results in failures} == {}
+
+
+@pytest.mark.parametrize(
+    ("target", "seeds"),
+    [
+        ("vulkan", range(4, 8)),
+        ("opengl", range(4)),
+        pytest.param("vulkan-gpu", range(12), marks=pytest.mark.gpu),
+    ],
+)
+def test_generated_kernels_in_wgsl_match_host(target, seeds):
+    kernels = [generate(seed) for seed in seeds]
+    assert run(anydev.device(target), kernels) == run(anydev.device("host"), kernels)
 
 
 def test_shrinking_keeps_only_what_the_failure_needs():

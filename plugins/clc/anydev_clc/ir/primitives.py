@@ -37,6 +37,9 @@ IS_LOCAL, IS_PRIVATE = "@anydev.is_local", "@anydev.is_private"
 """Whether a generic pointer, which is a `ptr` like a private one, points into that memory."""
 DYNAMIC_SHARED = "@anydev.dynamic_shared"
 """An external variable in local memory: the launch's `shared` bytes, aligned to 16 or more."""
+IMAGE_CALLS = "@anydev.image."
+"""What the names of CUDA's texture calls start with. A front end defines them for images in memory,
+and an output may replace them."""
 
 SUB_GROUP_SIZE = 32
 """Sub-groups follow the linear local id, as NVIDIA's warps do. A group's last may be smaller.

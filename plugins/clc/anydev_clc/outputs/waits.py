@@ -17,6 +17,11 @@ from anydev_clc.outputs.races import only_leaving, order_broadcasts
 _ALL_LANES = Value(I32, "-1")
 
 
+def in_step(location: str = "") -> Instruction:
+    """A wait for just those lanes that came the same way."""
+    return Instruction("call", operands=[_ALL_LANES], callee=ACTIVE, metadata=location)
+
+
 def keep_in_step(kernel: Function, provenance: Provenance) -> None:
     """Make the lanes that come to a volatile access together wait for each other around it.
 
@@ -37,7 +42,7 @@ def keep_in_step(kernel: Function, provenance: Provenance) -> None:
             reading = each.op == "load" and provenance.spaces(each.operands[0]) != [PRIVATE]
             before = (writes, reads) if each in marked else (marked_writes, marked_reads)
             if (writing and any(before)) or (reading and before[0]):
-                code.append(Instruction("call", operands=[_ALL_LANES], callee=ACTIVE))
+                code.append(in_step())
             if each.callee in WAITS or (code and code[-1].callee in WAITS):
                 reads = writes = marked_reads = marked_writes = False
             reads, writes = reads or reading, writes or writing
@@ -121,18 +126,12 @@ class Waits:
 
     def sites_may_meet(self) -> bool:
         """Tell whether threads may have to meet from two calls, or from two turns of a loop."""
-        return self.warps_may_meet() or self._may_meet(self._barriers(), set())
-
-    def _barriers(self) -> set[str]:
-        return {label for label, call in self.calls.items() if not in_warp(call)}
-
-    def warps_may_meet(self) -> bool:
-        """Tell the same of the lanes of a warp alone."""
-        barriers = self._barriers()
+        barriers = {label for label, call in self.calls.items() if not in_warp(call)}
         masked: dict[str, set[str]] = {}  # Lanes meet only at calls of one primitive.
         for label in filter(self._names_others, self.calls.keys() - barriers):
             masked.setdefault(self.calls[label].callee, set()).add(label)
-        return any(self._may_meet(sites, barriers) for sites in masked.values())
+        in_warps = any(self._may_meet(sites, barriers) for sites in masked.values())
+        return in_warps or self._may_meet(barriers, set())
 
     def _may_meet(self, sites: set[str], ends: set[str]) -> bool:
         """Tell whether the ways from a branch come first to different `sites`, before any end."""

@@ -48,6 +48,7 @@ class Text:
         indexed: It picks an argument word at run time.
         dynamic: It has local memory that the launch sizes.
         buffers: The pointers that it uses.
+        max_threads: The largest block, if its source bounds that.
     """
 
     info: KernelInfo
@@ -57,6 +58,7 @@ class Text:
     indexed: bool
     dynamic: bool
     buffers: tuple[Buffer, ...]
+    max_threads: int | None
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,8 @@ def _text(info: KernelInfo, notes: Mapping[str, Any], data_bytes: int) -> Text:
             raise ValueError(f"a buffer of {info.name} has the width {width}")
         buffers.append(Buffer(position, _flag(each["written"]) or atomic, atomic, width))
     dynamic = bool(re.search(r"\bSHARED\b", code))
-    return Text(info, code, words, places, _flag(notes["indexed"]), dynamic, tuple(buffers))
+    most = _number(info.extra["max_threads"], 1, 2**32) if "max_threads" in info.extra else None
+    return Text(info, code, words, places, _flag(notes["indexed"]), dynamic, tuple(buffers), most)
 
 
 def _words_of(parameter: Parameter) -> int:

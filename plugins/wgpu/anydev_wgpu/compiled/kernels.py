@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import struct
 from collections import OrderedDict
+from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import islice
 
 from anydev.plugin import CompileError, Launch, LaunchError, LocalMemory, Region, Resources
 from anydev_wgpu import pipelines, trial
@@ -14,6 +16,7 @@ from anydev_wgpu.compiled.format import Text
 from anydev_wgpu.compiled.prologue import Variant
 from anydev_wgpu.driver import Device
 from anydev_wgpu.formats.model import round_up
+from anydev_wgpu.native import Run
 from anydev_wgpu.pipelines import Pipeline
 
 MOST_VARIANTS = 32
@@ -24,6 +27,7 @@ _FIRST_GROUP = struct.Struct("<3I")
 _WORD = struct.Struct("<I")
 _MOST_GROUPS = 2**31 - 1
 _RECENT_PLANS = 16
+_RUNS_IN_A_SUBMIT = 64
 _SHARED_UNIT = 16
 _SHARED_STEP = 1024
 
@@ -33,7 +37,9 @@ class CompiledKernel:
 
     def __init__(self, device: Device, text: Text, data: Region | None) -> None:
         self.pipelines: OrderedDict[Variant, Pipeline] = OrderedDict()
-        self._device, self._text, self._data = device, llvmpipe.suited(text, device.adapter), data
+        self._mended = llvmpipe.is_affected(device, text)
+        text = llvmpipe.mend(text) if self._mended else text
+        self._device, self._text, self._data = device, text, data
         self._nbytes = prologue.argument_bytes(text)
         self._immediate = not text.indexed and self._nbytes <= device.immediate_bytes
         self._most_groups = device.limits["max-compute-workgroups-per-dimension"]
@@ -46,6 +52,7 @@ class CompiledKernel:
         """Report local memory, and the limits of the device's that launches here work around."""
         return Resources(
             shared_bytes=self._static,
+            max_threads=self._text.max_threads,
             max_grid=(_MOST_GROUPS, _MOST_GROUPS, _MOST_GROUPS),
             offset_alignment=1,
         )
@@ -54,6 +61,8 @@ class CompiledKernel:
         """Queue one run, after building its variant if that is new."""
         text, args = self._text, launch.args
         regions = [self._data if b.parameter is None else args[b.parameter] for b in text.buffers]
+        if self._mended:
+            regions[-1] = llvmpipe.alarm(self._device)
         plan = self._plan(tuple(regions))
         variant = Variant(launch.block, self._shared(launch.shared), plan.tags, plan.slots)
         if variant not in self.pipelines:
@@ -114,15 +123,23 @@ class CompiledKernel:
             self._build(variant)
         self.pipelines.move_to_end(variant)
         device, pipeline, ranges = self._device, self.pipelines[variant], plan.ranges
-        if not self._immediate:
+        parts = self._parts(grid, words)
+        if self._immediate:
+            while runs := [*islice(parts, _RUNS_IN_A_SUBMIT)]:
+                device.dispatch(pipeline, ranges, runs)
+        else:
             ranges = (*ranges, (device.uniforms, 0, self._nbytes))
+            for part, arguments in parts:
+                device.dispatch(pipeline, ranges, [(part, b"")], arguments)
+        if self._mended:
+            llvmpipe.check(device, self._text.info.name)
+
+    def _parts(self, grid: tuple[int, int, int], words: bytearray) -> Iterator[Run]:
+        """Cut a grid into those that the device allows, each with its arguments."""
         most, (width, height, depth) = self._most_groups, grid
         for z in range(0, depth, most):
             for y in range(0, height, most):
                 for x in range(0, width, most):
                     _FIRST_GROUP.pack_into(words, 8, x, y, z)
                     part = min(most, width - x), min(most, height - y), min(most, depth - z)
-                    if self._immediate:
-                        device.dispatch(pipeline, ranges, part, b"", bytes(words))
-                    else:
-                        device.dispatch(pipeline, ranges, part, bytes(words))
+                    yield part, bytes(words)

@@ -1,9 +1,11 @@
-"""Works around two faults of llvmpipe, Mesa's software driver, which runs work-items in vectors.
+"""Works around the loops of llvmpipe, Mesa's software driver, which runs work-items in vectors.
 
 - It goes on computing for a lane that has left a loop, so a value that is used after the loop can
   be that of a later turn. It keeps the right one if the loop has a second exit.
 - It fills the last vector of a row with lanes that read only zeros. If those stay in a loop, they
   use up the turns that it allows, or wait at barriers that the others never reach.
+- It allows a vector 65,535 turns in all, and then ends every loop after one. A last loop of two
+  turns shows that, and sets a word in one more buffer.
 """
 
 from __future__ import annotations
@@ -11,15 +13,28 @@ from __future__ import annotations
 import itertools
 import re
 from dataclasses import replace
-from typing import Any
 
-from anydev_wgpu.compiled.format import Text
+from anydev.plugin import LaunchError, Region
+from anydev_wgpu.compiled.format import Buffer, Text
+from anydev_wgpu.driver import Device
+
+_ALARM_BYTES = 16
+_PROBE = """\
+  var bound_turns = 0u;
+  loop {{ bound_turns++; if bound_turns > argument(0u) + 1u {{ break; }} }}
+  if bound_turns < 2u {{ store{}(0u, 1u); }}
+}}
+"""
 
 
-def suited(text: Text, adapter: Any) -> Text:
-    """On llvmpipe, give each loop an exit that only the spare lanes take."""
-    if "llvmpipe" not in adapter.info["device"]:
-        return text
+def is_affected(device: Device, text: Text) -> bool:
+    """Tell whether a kernel has a loop, and the device is llvmpipe."""
+    on_llvmpipe = "llvmpipe" in device.adapter.info["device"]
+    return on_llvmpipe and re.search(r"\b(loop \{|for \()", text.code) is not None
+
+
+def mend(text: Text) -> Text:
+    """Give each loop an exit that only the spare lanes take, and add the last loop and buffer."""
     numbers = itertools.count(1)
 
     def with_exit(head: re.Match[str]) -> str:
@@ -27,4 +42,23 @@ def suited(text: Text, adapter: Any) -> Text:
         return f"{head[0]} if item.x >= BLOCK.x + (argument(0u) & {next(numbers)}u) {{ break; }}"
 
     helpers, entry, main = text.code.partition("@compute")
-    return replace(text, code=helpers + entry + re.sub(r"\bloop \{", with_exit, main))
+    main = main[: main.rfind("}")] + _PROBE.format(len(text.buffers))
+    code = helpers + entry + re.sub(r"\bloop \{", with_exit, main)
+    return replace(text, code=code, buffers=(*text.buffers, Buffer(None, True, False, 1)))
+
+
+def alarm(device: Device) -> Region:
+    """Return the memory for a mended kernel's last buffer."""
+    return Region(device.alarm, 0, _ALARM_BYTES)
+
+
+def check(device: Device, name: str) -> None:
+    """Wait for a mended kernel, and raise if its loops were cut short. It runs on the worker."""
+    with device.readback.reading(device.readback.fetch(device.alarm.buffer, 0, 4)) as found:
+        raised = found.any()
+    if raised:
+        device.clear(device.alarm, 0, 4)
+        raise LaunchError(
+            f"{name} gave wrong results, since Mesa's software driver ends a work-item's loops "
+            "after 65,535 turns in all. Spread the work over more work-items, or use host"
+        )

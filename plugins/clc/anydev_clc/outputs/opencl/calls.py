@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from anydev_clc.ir.model import Instruction, readable
-from anydev_clc.ir.primitives import DIMS, FAULT, IS_LOCAL, IS_PRIVATE, PRINTF
+from anydev_clc.ir.primitives import DIMS, FAULT, IMAGE_CALLS, IS_LOCAL, IS_PRIVATE, PRINTF
 from anydev_clc.ir.provenance import PRIVATE
 from anydev_clc.ir.types import FLOAT, LOCAL, VOID, Value
 from anydev_clc.library import mangling
 from anydev_clc.outputs.opencl.arithmetic import real, rounded_correctly, set_real
 from anydev_clc.outputs.opencl.body import Body
-from anydev_clc.outputs.opencl.images import IMAGE_CALLS, print_image_call
+from anydev_clc.outputs.opencl.images import print_image_call
 from anydev_clc.outputs.opencl.printing import choices, constant_string, print_printf
 from anydev_clc.outputs.opencl.spelling import SPACES, stored_type
 

@@ -11,11 +11,9 @@ from typing import NamedTuple
 
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import IMAGE_CALLS
 from anydev_clc.ir.types import Value
 from anydev_clc.outputs.opencl.body import Body
-
-IMAGE_CALLS = "@anydev.image."
-"""What their names start with. A front end defines them for images in memory."""
 
 _PLACE = "i64, i32, i32, i32, i32"
 _DECLARED = {

@@ -11,6 +11,6 @@ IN_WORKER = True
 
 
 def target(format: Format) -> Target:
-    return Target(
-        "wgsl", ("__ANYDEV_WGSL__",), widest_alignment=16, convention=convention_of(format)
-    )
+    convention = convention_of(format)
+    macros = "__ANYDEV_WGSL__", f"__ANYDEV_CONVENTION__={convention}"
+    return Target("wgsl", macros, widest_alignment=16, convention=convention)

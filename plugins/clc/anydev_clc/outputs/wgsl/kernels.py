@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from anydev.plugin import KernelInfo
 from anydev_clc.ir.dialects import Dialect
-from anydev_clc.ir.model import Instruction
+from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import I1
+from anydev_clc.outputs.places import refusal
 from anydev_clc.outputs.wgsl import atomics, operations, primitives
 from anydev_clc.outputs.wgsl.body import Body
 from anydev_clc.outputs.wgsl.code import Statement, Word
@@ -24,6 +25,7 @@ from anydev_clc.outputs.wgsl.objects import Objects
 from anydev_clc.outputs.wgsl.preparing import prepare
 from anydev_clc.outputs.wgsl.regrouping import rounded_first
 from anydev_clc.outputs.wgsl.scopes import Scopes
+from anydev_clc.outputs.wgsl.steps import Steps
 from anydev_clc.outputs.wgsl.structure import Printed, Structure
 from anydev_clc.outputs.wgsl.waiting import MOST_THREADS, Waiting
 
@@ -45,21 +47,30 @@ def print_kernel(
     module: Module, info: KernelInfo, data: Data, dialect: Dialect, features: Collection[str]
 ) -> Kernel:
     kernel = module.function(f"@{info.symbol}")
+    _refuse_images(module, kernel, info)
     flow, provenance, calls, positions = prepare(module, kernel, info.name, dialect)
     body = Body(module, flow, provenance, info.name, features)
     scopes = Scopes(body.code)
     with body.code.collecting() as statements:
         objects = Objects(body, info, data)
     scopes.add(statements)
-    waiting = Waiting(body, calls, positions)
+    steps = Steps(body, calls, positions) if positions else None
+    waiting = steps or Waiting(body, calls)
     blocks = _Blocks(body, Memory(body, objects), waiting, calls.keys()).print()
-    Structure(body, blocks, scopes, waiting if positions else None).print()
+    Structure(body, blocks, scopes, steps).print()
     main = "\n".join([primitives.ENTRY, *objects.declarations("private"), *scopes.lines(), "}\n"])
     text = "\n".join([*objects.declarations("local"), *waiting.declarations(), main])
     threads = prod(info.block) if info.block else info.extra.get("max_threads", MOST_THREADS)
     shared = objects.shared_bytes() + waiting.shared_bytes(threads)
     notes = {"text": helpers_for(text, features) + text, **objects.notes()}
     return Kernel(replace(info, shared_bytes=shared), notes, objects.writes_data())
+
+
+def _refuse_images(module: Module, kernel: Function, info: KernelInfo) -> None:
+    for parameter in info.parameters or ():
+        if parameter.space in ("image", "sampler"):
+            text = f"takes the {parameter.space} {parameter.name}, but wgpu devices have no images."
+            raise refusal(module, kernel, Instruction("ret"), f"{info.name} {text}")
 
 
 class _Blocks:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from anydev.plugin import Format, KernelInfo
 from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import IMAGE_CALLS
 from anydev_clc.ir.program import Program
 from anydev_clc.outputs.linking import gather
 from anydev_clc.outputs.wgsl.data import Data
@@ -18,6 +19,7 @@ def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
     symbols = {name: f"anydev{index}" for index, name in enumerate(program.kernels)}
     exported = [variable.symbol for variable in program.variables]
     user, others, _ = gather(program, symbols, inline_all=True)
+    _hide_images(user)
     texts = [str(user), *(text.replace(" noinline ", " alwaysinline ") for text in others)]
     module = _optimise(texts, [*symbols.values(), *exported])
     data = Data(module, exported)
@@ -33,6 +35,14 @@ def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
         **data.notes(),
     }
     return json.dumps(record).encode(), [kernel.info for kernel in printed]
+
+
+def _hide_images(module: Module) -> None:
+    """Leave CUDA's texture functions as calls, so that a refusal can name them."""
+    for name in [name for name in module.definitions if name.startswith(IMAGE_CALLS)]:
+        parameters = ", ".join(v.type.text for v in module.function(name, body=False).parameters)
+        module.header += f"\ndeclare {module.result(name)[1]} {name}({parameters})\n"
+        del module.definitions[name]
 
 
 def _optimise(texts: list[str], exported: list[str]) -> Module:

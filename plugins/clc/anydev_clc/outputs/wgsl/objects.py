@@ -127,11 +127,6 @@ class Objects:
     def _add_parameter(self, index: int, value: Value, passing: str, parameter: Parameter) -> None:
         body, code = self._body, self._body.code
         nbytes = _size(body, value, passing, parameter)
-        if parameter.space in ("image", "sampler"):
-            body.current = next(each for each in body.instructions if value in each.operands)
-            raise body.refuse(
-                f"uses the {parameter.space} {parameter.name}, but wgpu has no images."
-            )
         if "byval" in passing and body.provenance.may_be_written(value):
             self._point(value.name, array := self._new("private", nbytes))
             array.width = 1

@@ -10,6 +10,7 @@ from anydev_clc.ir.dialects import Dialect
 from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Function, Instruction
 from anydev_clc.ir.parser import Module
+from anydev_clc.ir.primitives import FAULT
 from anydev_clc.ir.provenance import Provenance
 from anydev_clc.ir.types import GLOBAL, LOCAL
 from anydev_clc.outputs.constants import expand_constants
@@ -17,6 +18,7 @@ from anydev_clc.outputs.places import refusal
 from anydev_clc.outputs.tidying import drop_hints, join_exits
 from anydev_clc.outputs.waits import (
     Waits,
+    in_step,
     in_warp,
     keep_in_step,
     order_shared_accesses,
@@ -26,7 +28,7 @@ from anydev_clc.outputs.wgsl.atomics import NO_FENCE
 from anydev_clc.outputs.wgsl.copies import expand_copies
 from anydev_clc.outputs.wgsl.primitives import lacking
 from anydev_clc.outputs.wgsl.regrouping import hide_operands
-from anydev_clc.outputs.wgsl.waiting import order_waits, sub_group_barrier
+from anydev_clc.outputs.wgsl.steps import order_waits
 
 _Refuse = Callable[[Instruction, str], CompileError]
 
@@ -66,34 +68,22 @@ def prepare(module: Module, kernel: Function, name: str, dialect: Dialect) -> Pr
     waits = Waits(Flow(kernel), calls, last, provenance)
     if not waits.apart:
         return Prepared(waits.flow, provenance, waits.calls, {})
-    if dialect.independent:
-        _check_meetings(waits, refuse)
+    if dialect.independent and any(map(in_warp, calls.values())) and waits.spins:
+        end = kernel.blocks[min(waits.spins, key=waits.flow.order.index)].terminator
+        raise refuse(end, "waits in a loop for another thread, which on wgpu might never run.")
     positions = order_waits(kernel, waits.calls)
     return Prepared(Flow(kernel), provenance, waits.calls, positions)
 
 
 def _check_calls(kernel: Function, refuse: _Refuse) -> None:
     """Refuse what WGSL lacks. A fence within a group becomes a wait, which orders no less."""
+    # Faults come last, since the code for a texture may have one.
+    for call in sorted(kernel.instructions(), key=lambda each: each.callee == FAULT):
+        if call.callee and (reason := lacking(call)):
+            raise refuse(call, reason)
     for block in kernel.blocks.values():
         for index, each in enumerate(block.instructions):
-            if each.op == "call" and (reason := lacking(each)):
-                raise refuse(each, reason)
             if each.op == "fence":
                 if "singlethread" not in str(each):
                     raise refuse(each, f"{NO_FENCE} in place of the fence.")
-                block.instructions[index] = sub_group_barrier(each.location)
-
-
-def _check_meetings(waits: Waits, refuse: _Refuse) -> None:
-    """Refuse what needs more than lanes that catch up with each other in the order of the code."""
-    if not (in_warps := [call for call in waits.calls.values() if in_warp(call)]):
-        return
-    if waits.spins:
-        end = waits.flow.function.blocks[min(waits.spins, key=waits.flow.order.index)].terminator
-        raise refuse(end, "waits in a loop for another thread, which on wgpu might never run.")
-    if waits.warps_may_meet():
-        raise refuse(
-            in_warps[0],
-            "has warp functions at which lanes may have to meet from different branches, which "
-            "WGSL cannot express. Move the call out of the branches.",
-        )
+                block.instructions[index] = in_step(each.location)

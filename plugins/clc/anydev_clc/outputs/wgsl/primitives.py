@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from anydev_clc.ir.model import Instruction
-from anydev_clc.ir.primitives import DIMS, FAULT, IS_LOCAL, IS_PRIVATE, PRINTF
+from anydev_clc.ir.primitives import DIMS, FAULT, IMAGE_CALLS, IS_LOCAL, IS_PRIVATE, PRINTF
 from anydev_clc.outputs.wgsl.body import Body
 from anydev_clc.outputs.wgsl.integers import Words
 from anydev_clc.outputs.wgsl.objects import FIRST_LOCAL_TAG, FIRST_PRIVATE_TAG
@@ -36,8 +36,8 @@ def lacking(call: Instruction) -> str:
             "may stop with a fault, as assert, a trap, recursion or a call through a pointer does, "
             "and WGSL cannot report one. Defining NDEBUG turns assert off."
         )
-    if call.callee.startswith("@anydev.image."):
-        return "uses a texture or a surface, but wgpu has no images."
+    if call.callee.startswith(IMAGE_CALLS):
+        return "uses a texture or a surface, but wgpu devices have no images."
     return ""
 
 

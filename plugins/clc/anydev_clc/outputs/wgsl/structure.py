@@ -10,12 +10,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from anydev_clc.outputs.wgsl.body import Body
 from anydev_clc.outputs.wgsl.code import Statement, Word, spell
 from anydev_clc.outputs.wgsl.loops import Again, Goal, Loop, Loops
 from anydev_clc.outputs.wgsl.scopes import Scopes
+from anydev_clc.outputs.wgsl.steps import Steps
 
 _END = ""
 _USUAL_DEPTH = 24
@@ -35,19 +36,6 @@ class Printed(NamedTuple):
     statements: list[Statement]
     condition: Word
     jumps: dict[str, list[Statement]]
-
-
-class Steps(Protocol):
-    """Says which work-items go on from where, in a kernel that is one loop with one wait."""
-
-    positions: dict[str, int]
-    wanted: str
-
-    def start(self) -> list[Statement]:
-        """Write the code before the loop."""
-
-    def turn(self) -> tuple[list[Statement], str]:
-        """Write the start of a turn, and name the position from which the work-item goes on."""
 
 
 class Structure:

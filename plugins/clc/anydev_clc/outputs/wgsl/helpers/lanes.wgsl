@@ -14,3 +14,19 @@ fn ballot(rank: u32) -> u32 {
   }
   return lanes;
 }
+
+// `meeting` has the kind of each lane's wait and the lanes that it names. The kind is zero for a
+// wait that names none, and all ones once the lane has returned.
+fn all_have_come(rank: u32) -> bool {
+  let own = meeting[rank];
+  var come = true;
+  if own.x != 0u && own.x != 0xffffffffu {
+    for (var lane = 0u; lane < 32u; lane++) {
+      let at = (rank & ~31u) + lane;
+      let other = meeting[min(at, THREADS - 1u)];
+      let named = (((own.y >> lane) & 1u) != 0u) & (at < THREADS) & (other.x != 0xffffffffu);
+      come &= !named | all(other == own);
+    }
+  }
+  return come;
+}
