@@ -76,6 +76,10 @@ def test_narrow_integers_are_exact(target):
     on_both(target, "narrow", np.zeros((512, 9), np.int16), values, size=512)
 
 
+def test_an_infinity_that_follows_from_the_block_is_kept(target):
+    on_both(target, "infinite", np.zeros((32, 3), np.int32), 41, size=32, block=32)
+
+
 def test_work_items_store_the_bytes_of_one_word_at_once(dev, kernels):
     data = dev.zeros(4099, "uint8")
     kernels["mark_bytes"](data[1:-1], size=4097)
@@ -168,6 +172,11 @@ def test_deeply_nested_branches_compile(target):
 @pytest.mark.parametrize("block", [64, 44])
 def test_cudas_rules_for_waiting_hold(target, name, block):
     on_both(target, name, np.zeros(2 * block, np.int32), suffix=".cu", grid=2, block=block)
+
+
+def test_rows_of_one_work_item_wait_too(target):
+    on_both(target, "leave_early", np.zeros(1, np.int32), suffix=".cu", grid=1, block=(1, 1))
+    on_both(target, "by_rows", np.zeros(5, np.int32), suffix=".cu", grid=1, block=(1, 5))
 
 
 def test_cudas_variables_are_shared_with_the_host(cuda_kernels):

@@ -17,6 +17,16 @@ kernel void narrow(global short* out, global const short* in) {
     row[8] = as_short(c < d) + (float)c.x;
 }
 
+kernel void infinite(global int* out, int n) {
+    int size = get_local_size(0), a = n, b = n, c = n;
+    if (get_group_id(0) < n) {
+        a = log2((float)(size & 3)) < -9;
+        b = 1 / (float)get_local_id(1) + n > 99;
+        c = (size & 1 ? n : INFINITY) - n > 99;
+    }
+    vstore3((int3)(a, b, c), get_global_id(0), out);
+}
+
 kernel void mark_bytes(global uchar* out) { out[get_global_id(0)] = get_global_id(0) % 255 + 1; }
 
 kernel void tally(global float* sums, global int* signed_extremes) {

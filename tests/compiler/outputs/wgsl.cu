@@ -16,6 +16,10 @@ __global__ void leave_early(int* out) {
     }
 }
 
+__global__ void by_rows(int* out) {
+    if (threadIdx.y != 3) out[threadIdx.y] = __syncthreads_count(1);
+}
+
 __global__ void two_sites(int* out) {
     __shared__ int cells[64];
     int i = threadIdx.x;

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from anydev_clc.ir.model import COMPARISONS, Function, Instruction
 from anydev_clc.ir.primitives import PRIMITIVES
-from anydev_clc.ir.types import GLOBAL, Type, Value
+from anydev_clc.ir.types import GLOBAL, LOCAL, Type, Value
 
 PRIVATE = 0
 COPIES = ("memcpy", "memcpy.inline", "memmove")
@@ -43,7 +43,7 @@ class Provenance:
             if "byval" in passing:
                 self._given |= self._add(name, PRIVATE)
             elif kind.kind == "pointer":
-                self._add(name, GLOBAL)
+                self._add(name, LOCAL if kind.space == LOCAL else GLOBAL)
             else:
                 self._origins[name] = _NUMBER
         for name, space in variables.items():

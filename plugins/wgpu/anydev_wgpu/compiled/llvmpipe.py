@@ -19,6 +19,14 @@ from anydev_wgpu.compiled.format import Buffer, Text
 from anydev_wgpu.driver import Device
 
 _ALARM_BYTES = 16
+# In a row of one, the driver takes every lane's id for 0. Then only an atomic's result tells.
+_FIND_SPARE = """\
+  var bound_spare = u32(item.x >= BLOCK.x + argument(0u));
+  if BLOCK.x == 1u {{
+    atomicOr(&buffer{0}[1], 1u);
+    bound_spare = u32(atomicOr(&buffer{0}[1], 1u) == 0u);
+  }}
+"""
 _PROBE = """\
   var bound_turns = 0u;
   loop {{ bound_turns++; if bound_turns > argument(0u) + 1u {{ break; }} }}
@@ -39,12 +47,13 @@ def mend(text: Text) -> Text:
 
     def with_exit(head: re.Match[str]) -> str:
         # The tests differ, or the driver would know an inner one's result from an outer one's.
-        return f"{head[0]} if item.x >= BLOCK.x + (argument(0u) & {next(numbers)}u) {{ break; }}"
+        return f"{head[0]} if bound_spare > (argument(0u) & {next(numbers)}u) {{ break; }}"
 
-    helpers, entry, main = text.code.partition("@compute")
-    main = main[: main.rfind("}")] + _PROBE.format(len(text.buffers))
-    code = helpers + entry + re.sub(r"\bloop \{", with_exit, main)
-    return replace(text, code=code, buffers=(*text.buffers, Buffer(None, True, False, 1)))
+    start = text.code.find("{", text.code.find("@compute")) + 1
+    head, body, alarm = text.code[:start], text.code[start:], len(text.buffers)
+    body = _FIND_SPARE.format(alarm) + body[: body.rfind("}")] + _PROBE.format(alarm)
+    code = head + re.sub(r"\bloop \{", with_exit, body)
+    return replace(text, code=code, buffers=(*text.buffers, Buffer(None, True, True, 1)))
 
 
 def alarm(device: Device) -> Region:

@@ -27,7 +27,7 @@ from anydev_clc.outputs.waits import (
 from anydev_clc.outputs.wgsl.atomics import NO_FENCE
 from anydev_clc.outputs.wgsl.copies import expand_copies
 from anydev_clc.outputs.wgsl.primitives import lacking
-from anydev_clc.outputs.wgsl.regrouping import hide_operands
+from anydev_clc.outputs.wgsl.regrouping import hide_infinities, hide_operands
 from anydev_clc.outputs.wgsl.steps import order_waits
 
 _Refuse = Callable[[Instruction, str], CompileError]
@@ -54,6 +54,7 @@ def prepare(module: Module, kernel: Function, name: str, dialect: Dialect) -> Pr
     drop_hints(kernel)
     _check_calls(kernel, refuse)
     hide_operands(kernel)
+    hide_infinities(module, kernel)
     expand_copies(module, kernel)
     expand_constants(module, kernel)
     last = join_exits(kernel)

@@ -3,15 +3,21 @@
 WGSL lets a driver treat floats as real numbers. It would turn `(a + b) - a` into `b`, which undoes
 compensated sums, join the constants of `x * large * small`, and fuse any product into a sum.
 Hiding a result costs an instruction, so sums and products in which nothing cancels stay open.
+
+NVIDIA's also takes an infinity or NaN that it works out while compiling for undefined, and drops
+the code that leads to it.
 """
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from anydev_clc.ir.data import bits_of, number_of
 from anydev_clc.ir.model import Function, Instruction
+from anydev_clc.ir.parser import Module
 from anydev_clc.ir.types import Value
 from anydev_clc.outputs.wgsl.floats import BUILTIN
 
@@ -45,6 +51,8 @@ def rounded_first(code: Sequence[Instruction]) -> set[str]:
     for each in code:
         if not {"fast", "reassoc"}.isdisjoint(each.flags):
             continue
+        if each.op in ("sitofp", "uitofp"):  # A driver knows more integers than LLVM does.
+            found.add(each.name)
         first = made.get(each.operands[0].name) if each.operands else None
         if first and _undoes(each, first):
             found.add(first.name)
@@ -92,10 +100,29 @@ def hide_operands(kernel: Function) -> None:
     for block in kernel.blocks.values():
         for each in [*filter(is_at_risk, block.instructions)]:
             value = each.operands[1]  # If either is a constant this is, and hiding it is free.
-            name = f"%-hidden.{each.name[1:]}"
-            hidden = Instruction("call", name, value.type, [value], callee=f"{BUILTIN}hidden")
+            hidden = _hidden(kernel, value)
             hidden.metadata, each.operands[1] = each.location, hidden.value
             block.instructions.insert(block.instructions.index(each), hidden)
+
+
+def hide_infinities(module: Module, kernel: Function) -> None:
+    """Hide each infinite or NaN constant that is chosen or stored. `Floats` hides the others."""
+
+    def is_finite(scalar: Value) -> bool:
+        bits = bits_of(scalar) if scalar.type.kind == "float" else None
+        return bits is None or math.isfinite(number_of(scalar.type, bits))
+
+    made: dict[Value, Instruction] = {}
+    for each in (each for each in kernel.instructions() if each.op in ("select", "phi", "store")):
+        for index, value in enumerate(each.operands):
+            constant = value.name[0] != "%" and value.type.element.kind == "float"
+            if constant and not all(map(is_finite, module.scalars(value))):
+                each.operands[index] = made.setdefault(value, _hidden(kernel, value)).value
+    kernel.entry.instructions[:0] = made.values()
+
+
+def _hidden(kernel: Function, value: Value) -> Instruction:
+    return Instruction("call", kernel.fresh(), value.type, [value], callee=f"{BUILTIN}hidden")
 
 
 def _factors(each: Instruction, made: dict[str, Instruction]) -> frozenset[str]:
