@@ -39,6 +39,7 @@ nav:
       - Tuning: tuning.md
       - PyTorch, CuPy and JAX: frameworks.md
       - CUDA C++ and HIP: cuda-cpp.md
+      - The same source on Vulkan, Metal and Direct3D 12: wgsl.md
       - Testing CUDA kernels without a GPU: cuda-testing.md
       - Finding races and uninitialised reads: sanitize.md
       - Clusters: clusters.md
@@ -59,6 +60,7 @@ nav:
       - Limits and settings: settings.md
       - OpenCL C: opencl-c.md
       - Builtins: builtins.md
+      - Precision on wgpu devices: wgsl-precision.md
       - CUDA C++ headers: cuda-headers.md
       - Compile cache: cache.md
       - C extensions: extensions.md

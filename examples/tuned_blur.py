@@ -15,7 +15,7 @@ SPACE = {"rows": [1, 2, 4, 8], "block": [(8, 8), (32, 8), (128, 1), (64, 32)]}
 def tune_blur(dev, image, budget=None):
     """Return the result of the search, and the image as the winner blurs it."""
     height, width = image.shape
-    source = KERNELS / ("blur.cl" if "opencl-c" in dev.languages else "blur.wgsl")
+    source = KERNELS / "blur.cl"
     given, blurred = dev.upload(image), dev.zeros(image.shape, "float32")
 
     def build(rows, block):

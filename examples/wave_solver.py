@@ -31,8 +31,7 @@ def make_medium(width, height):
 def simulate(dev, medium, replays):
     """Return the field after `replays * STEPS_IN_GRAPH` steps."""
     height, width, _ = medium.shape
-    source = "wave.cl" if "opencl-c" in dev.languages else "wave.wgsl"
-    advance = dev.load(KERNELS / source)["advance"]
+    advance = dev.load(KERNELS / "wave.cl")["advance"]
     cells = dev.upload(medium)
     older, now = (dev.zeros((height, width), "float32") for _ in range(2))
 

@@ -54,13 +54,15 @@ def test_host_agrees_with_intel(name):
 @pytest.mark.parametrize("target", ["vulkan", pytest.param("vulkan-gpu", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("name", CASES)
 def test_wgsl_agrees_with_host(name, target):
+    if name == "silx.matching" and "llvmpipe" in anydev.device(target).name:
+        pytest.skip("its loops take more turns than Mesa's software driver allows")
     launch = CASES[name]()
     try:
         ours = OnAnydev(launch, target)
     except anydev.CompileError as error:
         if "image" not in str(error):
             raise
-        pytest.skip("its file has a kernel that takes an image")
+        pytest.skip("it takes an image")
     assert_same_results(ours, OnAnydev(launch, "host"))
 
 

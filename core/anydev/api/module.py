@@ -126,6 +126,7 @@ class Module:
 
         Raises:
             ModuleError: The module has no kernel of that name, or several.
+            CompileError: The device takes only part of the language, and not what this kernel uses.
             ArgumentError: `name` is not a string.
             ReleasedError: The module was unloaded.
         """

@@ -42,7 +42,10 @@ def compile_source(source: Source, format: Format, frontend: str, output: str) -
         reason = error.args
     # Debug information slows every stage, so it is made only to name the line of a refusal.
     with suppress(Unplaced):
-        _compile(source, replace(format, features=format.features | {"debug"}), frontend, output)
+        placed = replace(format, features=format.features | {"debug"})
+        if "refused" in (code := _compile(source, placed, frontend, output)).extra:
+            warnings = (f"warning: {text}" for text in code.extra["refused"].values())
+            return replace(code, log="\n".join([code.log, *warnings]).strip())
     raise CompileError(*reason)
 
 

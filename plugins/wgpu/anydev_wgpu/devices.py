@@ -132,7 +132,7 @@ def _describe(index: int, adapter: Any) -> DeviceInfo:
         name=info["device"],
         handle=index,
         features=frozenset(flags),
-        formats=_formats(frozenset(flags)),
+        formats=_formats(frozenset({*flags, "partial"})),
         limits=Limits(
             max_threads=limits["max-compute-invocations-per-workgroup"],
             max_block=(x, y, z),

@@ -10,6 +10,7 @@ from compiler import corpus
 from numpy.testing import assert_array_equal
 
 import anydev
+from anydev.cli import main
 
 GPU = pytest.param("vulkan-gpu", marks=pytest.mark.gpu)
 RNG = np.random.default_rng(0)
@@ -145,8 +146,6 @@ def test_a_long_loop_is_right_or_raises(dev, kernels):
 
 
 def test_a_specialised_kernel_and_a_bundle_run(dev, kernels, tmp_path):
-    from anydev.cli import main
-
     values, out = np.int32([1, 2, 3]), np.zeros(1, np.int32)
     kernels["backwards"].specialize({"n": 3}, block=1)(out, values, size=1)
     assert out[0] == 17
@@ -214,3 +213,21 @@ def test_what_wgsl_lacks_is_refused_with_its_line(language, parameters, line, wo
     with pytest.raises(anydev.CompileError) as error:
         anydev.device("opengl").compile(f"\n{head}{parameters}) {{\n{line}\n}}", language)
     assert re.search(rf"<source>:{2 if words == 'image' else 3}:.*{words}", str(error.value))
+
+
+def test_a_refused_kernel_spares_the_others_but_not_a_bundle(tmp_path, capsys):
+    source = tmp_path / "two.cl"
+    source.write_text(
+        'kernel void quiet(global int* o) { *o += 3; }\nkernel void noisy() { printf("hello"); }'
+    )
+    dev, out = anydev.device("vulkan"), np.zeros(1, np.int32)
+    module = dev.load(source)
+    assert re.search(r"warning: .*two.cl:2: noisy calls printf", module.log)
+    for each in (module, dev.load(module.binary)):
+        each["quiet"](out, size=1)
+        with pytest.raises(anydev.CompileError, match=r"two.cl:2: noisy calls printf"):
+            each["noisy"]
+    assert out[0] == 6
+    bundle = source.with_suffix(".anydev")
+    assert main(["build", str(source), "--target", "webgpu", "-o", str(bundle)])
+    assert "noisy calls printf" in capsys.readouterr().err

@@ -67,6 +67,7 @@ class Contents:
 
     Attributes:
         kernels: Its kernels.
+        refused: For each kernel that the compiler left out, the reason.
         data: The first bytes of its buffer of tables and variables.
         size: That buffer's length, or 0.
         writable: Its kernels or its user may change that buffer.
@@ -74,6 +75,7 @@ class Contents:
     """
 
     kernels: tuple[Text, ...]
+    refused: Mapping[str, str]
     data: bytes
     size: int
     writable: bool
@@ -82,9 +84,8 @@ class Contents:
 
 def for_flags(flags: frozenset[str]) -> Format:
     """Return the format for a device or a target. A `double` is stored as a 64-bit integer."""
-    return Format(
-        NAME, features=flags & ({"fp16", "fp64", "int64"} if "int64" in flags else {"fp16"})
-    )
+    wide = {"fp64", "int64"} if "int64" in flags else set()
+    return Format(NAME, features=flags & {"fp16", "partial", *wide})
 
 
 def read(code: Code) -> Contents:
@@ -100,10 +101,14 @@ def read(code: Code) -> Contents:
         for variable in code.variables:
             offset, nbytes = notes["variables"][variable.symbol or variable.name]
             variables[variable.name] = _number(offset, 0, size), _number(nbytes, 0, size - offset)
-        kernels = tuple(
-            _text(info, notes["kernels"][info.symbol or info.name], size) for info in code.kernels
-        )
-        return Contents(kernels, data, size, _flag(notes["writable"]) or bool(variables), variables)
+        kernels, refused, reasons = [], {}, dict(code.extra.get("refused", {}))
+        for info in code.kernels:
+            if (symbol := info.symbol or info.name) in reasons:
+                refused[info.name] = str(reasons[symbol])
+            else:
+                kernels.append(_text(info, notes["kernels"][symbol], size))
+        writable = _flag(notes["writable"]) or bool(variables)
+        return Contents(tuple(kernels), refused, data, size, writable, variables)
     except (ValueError, TypeError, LookupError, RecursionError) as error:
         raise ModuleError(f"this {NAME} code is malformed: {error!r:.200}") from error
 

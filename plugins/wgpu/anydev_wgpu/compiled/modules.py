@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from anydev.plugin import Code, Loaded, OutOfMemoryError, Region, Variable
+from anydev.plugin import Code, CompileError, Loaded, OutOfMemoryError, Region, Variable
 from anydev_wgpu.compiled import format
 from anydev_wgpu.compiled.kernels import CompiledKernel
 from anydev_wgpu.driver import Device, Memory
@@ -15,13 +15,16 @@ class CompiledModule(dict[str, CompiledKernel]):
     """Maps names to kernels. No pipeline is built before a launch, which each depends on."""
 
     def __init__(self, device: Device, contents: format.Contents) -> None:
-        self._variables = contents.variables
+        self._variables, self._refused = contents.variables, contents.refused
         self.memory: Memory | None = None
         data = None
         if contents.size:
             self.memory = device.call(partial(_allocate, device, contents))
             data = Region(self.memory, 0, contents.size)
         super().__init__({t.info.name: CompiledKernel(device, t, data) for t in contents.kernels})
+
+    def __missing__(self, name: str) -> CompiledKernel:
+        raise CompileError(self._refused[name])
 
     def variable(self, variable: Variable) -> Region:
         """Return the memory of one of its variables."""

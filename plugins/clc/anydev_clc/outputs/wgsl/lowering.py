@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
+from typing import Any
 
-from anydev.plugin import Format, KernelInfo
+from anydev.plugin import CompileError, Format, KernelInfo
+from anydev_clc.errors import Unplaced
 from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import IMAGE_CALLS
 from anydev_clc.ir.program import Program
 from anydev_clc.outputs.linking import gather
 from anydev_clc.outputs.wgsl.data import Data
-from anydev_clc.outputs.wgsl.kernels import print_kernel
+from anydev_clc.outputs.wgsl.kernels import Kernel, print_kernel
 from anydev_clc.toolchain.llvm import Backend
 
 
-def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
+def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo], dict[str, Any]]:
+    """With the feature `partial`, a kernel that WGSL cannot express spares the file's others."""
     symbols = {name: f"anydev{index}" for index, name in enumerate(program.kernels)}
     exported = [variable.symbol for variable in program.variables]
     user, others, _ = gather(program, symbols, inline_all=True)
@@ -23,18 +26,27 @@ def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
     texts = [str(user), *(text.replace(" noinline ", " alwaysinline ") for text in others)]
     module = _optimise(texts, [*symbols.values(), *exported])
     data = Data(module, exported)
-    printed = [
-        print_kernel(
-            module, replace(info, symbol=symbols[name]), data, program.dialect, format.features
-        )
-        for name, info in program.kernels.items()
-    ]
+    printed: dict[str, Kernel] = {}
+    refused: dict[str, str] = {}
+    infos = [replace(info, symbol=symbols[name]) for name, info in program.kernels.items()]
+    for info in infos:
+        try:
+            printed[info.symbol] = print_kernel(
+                module, info, data, program.dialect, format.features
+            )
+        except CompileError as error:
+            if isinstance(error, Unplaced) or "partial" not in format.features:
+                raise
+            refused[info.symbol] = error.args[0]
+    if refused and not printed:
+        raise CompileError(next(iter(refused.values())))
     record = {
-        "kernels": {kernel.info.symbol: kernel.notes for kernel in printed},
-        "writable": bool(exported) or any(kernel.writes_data for kernel in printed),
+        "kernels": {symbol: kernel.notes for symbol, kernel in printed.items()},
+        "writable": bool(exported) or any(kernel.writes_data for kernel in printed.values()),
         **data.notes(),
     }
-    return json.dumps(record).encode(), [kernel.info for kernel in printed]
+    infos = [printed[info.symbol].info if info.symbol in printed else info for info in infos]
+    return json.dumps(record).encode(), infos, {"refused": refused} if refused else {}
 
 
 def _hide_images(module: Module) -> None:
