@@ -5,6 +5,8 @@ import re
 import pytest
 
 import anydev
+from anydev_wgpu.compiled import prologue
+from anydev_wgpu.compiled.binding import Slot
 from outside import intel
 from outside.cuda import programs as cuda
 from outside.programs import programs
@@ -20,17 +22,25 @@ def cuda_cpp():
     return [(program, list(kernels)) for program, kernels in found if isinstance(kernels, dict)]
 
 
+def validate(dev, kernel):
+    """Have wgpu check the text, as it would at a launch with a buffer for each pointer."""
+    text = kernel._loaded.handle._text
+    slots = [Slot(k + 1, b.written, b.atomic, b.width or 1) for k, b in enumerate(text.buffers)]
+    variant = prologue.Variant((1, 1, 1), 16, tuple(slot.tag for slot in slots), tuple(slots))
+    dev.native.create_shader_module(code=prologue.shader(text, variant, immediate=False).code)
+
+
 def refusals(program, kernels, dev):
     """The reason for each kernel that does not compile. An error in a file counts for them all."""
     try:
         module = program.compile(dev)
     except anydev.CompileError as error:
-        return dict.fromkeys(kernels, str(error))
+        return dict.fromkeys(kernels, f"{error.args[0]}\n{error.log}")
     assert sorted(module) == sorted(kernels)
     found = {}
     for name in kernels:
         try:
-            module[name]
+            validate(dev, module[name])
         except anydev.CompileError as error:
             found[name] = str(error)
     return found

@@ -36,7 +36,8 @@ def code(body, parameters, buffers, *, declared="", module=(), variables=(), **c
     sizes = [1 if each.pointer else -(-each.dtype.itemsize // 4) for each in parameters]
     *places, words = np.cumsum([14, *sizes]).tolist()
     kernel = {"text": f"{declared}{MAIN}{body}}}", "words": words, "places": places}
-    kernel |= {"indexed": False, "buffers": buffers, **changes}
+    kernel |= {"indexed": False, "compares": False, "item_bytes": 0}
+    kernel |= {"buffers": buffers, **changes}
     notes = {"kernels": {"s": kernel}, "data": "", "size": 0, "writable": False, "variables": {}}
     return Code(
         format="wgsl-2",

@@ -116,6 +116,46 @@ def test_one_buffer_passed_twice_is_one_object(dev, kernels):
     assert facts.numpy().tolist() == [0x0001_0005, 0, 1]
 
 
+@pytest.mark.parametrize("start", range(4))
+def test_a_word_within_a_view_of_bytes_is_the_right_one(dev, kernels, start):
+    data = np.arange(40, dtype=np.uint8)
+    given = dev.upload(data)
+    kernels["word_within"](given[start:], 4 - start, size=4)
+    data[4:20].view(np.uint32)[:] += 0x01020304
+    assert_array_equal(given.numpy(), data)
+
+
+def test_an_address_that_is_never_followed_keeps_its_bits(target):
+    given = np.int64([[0x7F12_3456_7890, 1], [1 << 32, 2], [-1, 3], [0xFF_8000_0000, 4], [0, 5]])
+    on_both(target, "carry", np.zeros_like(given), given, suffix=".cu", grid=1, block=5)
+
+
+def test_views_too_far_apart_to_compare_are_refused():
+    dev = anydev.device("opengl")
+    whole = dev.empty(129 << 20, "uint8")
+    aliased, facts = _module("opengl", ".cl")["aliased"], dev.zeros(3, "int32")
+    with pytest.raises(anydev.ArgumentError, match="words and bytes spans"):
+        aliased(facts, whole[:8].view(2, "uint32"), whole[-8:], size=1)
+
+
+def test_the_block_may_be_a_count_or_an_index_that_is_never_used(target):
+    on_both(target, "guarded", np.zeros(64, np.int32), suffix=".cu", grid=1, block=64)
+
+
+def test_warp_calls_take_local_memory_for_the_block_alone(dev):
+    words = (dev.limits.max_shared - 256) // 4
+    kernel = dev.compile(
+        f"""__global__ void k(int* o) {{ __shared__ int s[{words}]; s[threadIdx.x] = threadIdx.x;
+            __syncthreads(); o[threadIdx.x] = __shfl_xor_sync(~0, s[o[threadIdx.x]], 1); }}""",
+        "cuda",
+    )["k"]
+    out = np.arange(96, dtype=np.int32)
+    with pytest.raises(anydev.LaunchError, match="warp and group calls need 384 more"):
+        kernel(out, grid=1, block=96)
+    kernel(out, grid=1, block=64)
+    assert_array_equal(out[:64], np.arange(64) ^ 1)
+
+
 def test_a_struct_is_indexed_and_changed_by_value(target):
     on_both(target, "by_value", np.zeros(10, np.int32), (3, (1, 2, 3, 4, 5), 7), (1, 2), size=10)
 
@@ -203,6 +243,7 @@ def test_cudas_variables_are_shared_with_the_host(cuda_kernels):
         ("opencl-c", ", read_only image2d_t i", "*o = read_imagei(i, (int2)0).x;", "image"),
         ("cuda", "", "*o = *o * 0.1;", "double"),
         ("cuda", "", "*o = sin((double)*o);", "double"),
+        ("cuda", "", "o[1] = (size_t)malloc(*o);", "malloc"),
         ("cuda", "", "assert(*o);", "assert"),
         ("cuda", "", "*o = 1; __threadfence(); o[1] = 1;", "between work-groups"),
         ("cuda", ", cudaTextureObject_t t", "*o = tex2D<int>(t, 0, 0);", "texture"),

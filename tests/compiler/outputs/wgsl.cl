@@ -60,6 +60,10 @@ kernel void aliased(global int* facts, global uint* words, global uchar* bytes) 
     facts[2] = bytes == (global uchar*)words;
 }
 
+kernel void word_within(global uchar* bytes, int header) {
+    ((global uint*)(bytes + header))[get_global_id(0)] += 0x01020304;
+}
+
 typedef struct { char tag; short steps[5]; long last; } Record;
 
 kernel void by_value(global int* out, Record given, char2 pair) {

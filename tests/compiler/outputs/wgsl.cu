@@ -72,6 +72,23 @@ __global__ void across_branches(int* out) {
     else OUT = 2 * __shfl_xor_sync(all, __shfl_xor_sync(all & 0xaaaaaaaa, i, 2), 1);
 }
 
+struct Tagged { void* user; long long count; };
+
+__global__ void carry(long long* out, const long long* in) {
+    Tagged own = ((const Tagged*)in)[threadIdx.x];
+    own.count += 10 * (own.user != nullptr) + 100 * (own.user > (void*)8);
+    ((Tagged*)out)[threadIdx.x] = own;
+}
+
+__global__ void guarded(int* out) {
+    __shared__ int cells[64];
+    cells[threadIdx.x] = blockDim.x >= 32 ? ~threadIdx.x : (1u << blockDim.x) - 1;
+    if (blockDim.x < 64) cells[blockDim.x] = 0;
+    __threadfence_block();
+    __syncthreads();
+    OUT = cells[63 - threadIdx.x];
+}
+
 __constant__ float weights[3];
 __device__ float total;
 

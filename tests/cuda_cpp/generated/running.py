@@ -42,7 +42,7 @@ def run(dev: anydev.Device, kernels: Sequence[Kernel]) -> Iterator[Results | Ref
         try:
             module[kernel.name](*results, kernel.inputs(), kernel.n, **shape)
             dev.sync()
-        except anydev.LaunchError as error:
+        except (anydev.CompileError, anydev.LaunchError) as error:
             yield Refusal(str(error))
         else:
             yield results

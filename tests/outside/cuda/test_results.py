@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import anydev
 from outside.cuda.cases import CASES
 from outside.cuda.launches import Run
 from outside.cuda.programs import PROJECTS
@@ -52,6 +53,20 @@ def test_each_launch_changes_its_results(name):
         assert np.isfinite(each.values).all(), where
         assert not np.array_equal(each.values, each.result.start), where
         assert each.values.size == 1 or len(np.unique(each.values)) > 1, f"{where} is trivial"
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", [name for name in CASES if not name.startswith("cutde.")])
+def test_host_agrees_with_vulkan(name):
+    """cutde's kernels are left out, since they take minutes to compile."""
+    try:
+        found = written(name, "vulkan-gpu")
+    except anydev.CompileError as error:
+        if "WGSL" not in str(error) or "translated it" in str(error):
+            raise
+        pytest.skip(str(error))
+    pairs = zip(found, written(name, "host"), strict=True)
+    assert not [text for pair in pairs if (text := difference(*pair))]
 
 
 @pytest.mark.parametrize("target", PEERS)

@@ -18,12 +18,14 @@ class Target(NamedTuple):
         macros: The macros to define when that library is compiled.
         widest_alignment: The most that the output's code assumes of a pointer that a kernel casts.
         convention: The calling convention. 2 adds the launch's offset and the longer image header.
+        scoped_fences: The output must tell a fence for a group from one for the device.
     """
 
     library: str = ""
     macros: tuple[str, ...] = ()
     widest_alignment: int = 1
     convention: int = 1
+    scoped_fences: bool = False
 
 
 def convention_of(format: Format) -> int:

@@ -68,7 +68,7 @@ def plan(device: Device, text: Text, regions: Sequence[Region | None]) -> Plan:
     bound: list[tuple[Slot, Range]] = []
     for memory, own in extents.items():
         written = any(text.buffers[extent.members[0]].written for extent in own)
-        for start, end, members in _windows(memory, own, most):
+        for start, end, members in _windows(memory, own, most, text.compares):
             if end - start > most:
                 raise _too_large(text, members, end - start, most)
             tag = 1 + min(members)
@@ -92,12 +92,15 @@ def plan(device: Device, text: Text, regions: Sequence[Region | None]) -> Plan:
     return Plan(tuple(tags), tuple(offsets), slots, ranges)
 
 
-def _windows(memory: Memory, extents: list[_Window], most: int) -> list[_Window]:
-    """Cover the extents in one allocation with one binding, or failing that with several."""
+def _windows(memory: Memory, extents: list[_Window], most: int, as_one: bool) -> list[_Window]:
+    """Cover the extents in one allocation with one binding, or failing that with several.
+
+    Addresses in two bindings say nothing of each other, so a kernel may need them `as_one`.
+    """
     if memory.nbytes <= most:  # all its views can then use the same bind group
         return [_joined([_Window(0, memory.nbytes, []), *extents])]
     whole = _aligned(_joined(extents))
-    if whole.end - whole.start <= most:
+    if as_one or whole.end - whole.start <= most:
         return [whole]
     apart: list[_Window] = []
     for extent in sorted(extents):

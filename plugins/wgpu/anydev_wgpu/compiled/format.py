@@ -48,6 +48,8 @@ class Text:
         indexed: It picks an argument word at run time.
         dynamic: It has local memory that the launch sizes.
         buffers: The pointers that it uses.
+        compares: It may compare or subtract two of those.
+        item_bytes: The local memory that it needs for each work-item, beyond its source's.
         max_threads: The largest block, if its source bounds that.
     """
 
@@ -58,6 +60,8 @@ class Text:
     indexed: bool
     dynamic: bool
     buffers: tuple[Buffer, ...]
+    compares: bool
+    item_bytes: int
     max_threads: int | None
 
 
@@ -132,7 +136,9 @@ def _text(info: KernelInfo, notes: Mapping[str, Any], data_bytes: int) -> Text:
         buffers.append(Buffer(position, _flag(each["written"]) or atomic, atomic, width))
     dynamic = bool(re.search(r"\bSHARED\b", code))
     most = _number(info.extra["max_threads"], 1, 2**32) if "max_threads" in info.extra else None
-    return Text(info, code, words, places, _flag(notes["indexed"]), dynamic, tuple(buffers), most)
+    indexed, compares = _flag(notes["indexed"]), _flag(notes["compares"])
+    each = _number(notes["item_bytes"], 0, 1 << 16)
+    return Text(info, code, words, places, indexed, dynamic, tuple(buffers), compares, each, most)
 
 
 def _words_of(parameter: Parameter) -> int:

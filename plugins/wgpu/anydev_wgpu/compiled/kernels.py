@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import islice
+from math import prod
 
 from anydev.plugin import CompileError, Launch, LaunchError, LocalMemory, Region, Resources
 from anydev_wgpu import pipelines, trial
@@ -64,20 +65,30 @@ class CompiledKernel:
         if self._mended:
             regions[-1] = llvmpipe.alarm(self._device)
         plan = self._plan(tuple(regions))
-        variant = Variant(launch.block, self._shared(launch.shared), plan.tags, plan.slots)
+        variant = Variant(launch.block, self._shared(launch), plan.tags, plan.slots)
         if variant not in self.pipelines:
             self._prepare(variant)
         words = self._pack(launch, plan)
         brief = max(launch.grid) <= self._most_groups
         self._device.post(partial(self._dispatch, variant, plan, launch.grid, words), brief)
 
-    def _shared(self, nbytes: int) -> int:
+    def _shared(self, launch: Launch) -> int:
         """Round up by at most a quarter, so that nearby sizes share a pipeline."""
-        if not (nbytes and self._text.dynamic):
+        text = self._text
+        nbytes = launch.shared if text.dynamic else 0
+        if not (nbytes or text.item_bytes):
             return _SHARED_UNIT
+        added = text.item_bytes * round_up(prod(launch.block), _SHARED_UNIT // 4)
+        most = self._device.limits["max-compute-workgroup-storage-size"]
+        if added and nbytes > most - self._static - added:
+            raise LaunchError(
+                f"{text.info.name} has {self._static + nbytes:,} bytes of local (shared) memory, "
+                f"and on this device its warp and group calls need {added:,} more for blocks of "
+                f"{launch.block}. The device allows {most:,} in all"
+            )
         step = max(_SHARED_STEP, 1 << nbytes.bit_length() >> 3)
-        room = self._device.limits["max-compute-workgroup-storage-size"] - self._static
-        return round_up(max(nbytes, min(round_up(nbytes, step), room)), _SHARED_UNIT)
+        rounded = min(round_up(nbytes, step), most - self._static - added)
+        return round_up(max(nbytes, rounded, 1), _SHARED_UNIT)
 
     def _pack(self, launch: Launch, plan: Plan) -> bytearray:
         words, places = bytearray(self._nbytes), self._text.places

@@ -91,6 +91,7 @@ def read_options(source: Source, format: Format) -> Options:
     if format.arch.endswith("windows") if named else struct.calcsize("l") == 4:
         arguments += ["-aux-triple", "x86_64-w64-windows-gnu"]
     arguments += ["-D__ANYDEV_SANITIZE__"] * ("sanitize" in format.features)
+    arguments += ["-D__ANYDEV_SCOPED_FENCES__"] * ("scoped_fences" in format.features)
     arguments += ["-w"] * ("disable-warnings" in settings)
     # An empty line ends a value whose last character is a backslash.
     lines = [*macros, "#include <anydev/assert.h>", *(f'#include "{name}"' for name in forced)]

@@ -47,6 +47,8 @@ _DIALECT = Dialect(
 
 def translate(source: Source, format: Format, target: Target) -> Program:
     options = read_options(source, format)
+    if target.scoped_fences:
+        format = replace(format, features=format.features | {"scoped_fences"})
     ir, log, dependencies = compile_leniently(source, format)
     limits.check_translation(ir)
     module, metadata = tidying.split_off_metadata(ir)

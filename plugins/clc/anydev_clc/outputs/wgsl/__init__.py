@@ -13,4 +13,4 @@ IN_WORKER = True
 def target(format: Format) -> Target:
     convention = convention_of(format)
     macros = "__ANYDEV_WGSL__", f"__ANYDEV_CONVENTION__={convention}"
-    return Target("wgsl", macros, widest_alignment=16, convention=convention)
+    return Target("wgsl", macros, widest_alignment=16, convention=convention, scoped_fences=True)

@@ -27,6 +27,8 @@ def check(body: Body, each: Instruction) -> None:
     if each.op in ("load", "store") and "atomic" not in each.flags:
         return
     kind = each.accessed if each.op in ("load", "store") else each.operands[1].type
+    if any("__heap" in name for name in body.provenance.objects(each.operands[each.op == "store"])):
+        raise body.refuse("uses malloc or new, and WGSL has no heap. Pass a buffer instead.")
     if kind.bits > 32 or kind.kind == "vector":
         raise body.refuse(f"uses an atomic of {kind.bits} bits, and WGSL's have 32.")
     if re.search(r"\b(acquire|release|acq_rel|seq_cst)\b", each.suffix):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 Word = int | str
@@ -73,6 +74,21 @@ class Code:
             for text, name in statements
         )
         return " ".join(lines)
+
+    def choose(
+        self, ways: Sequence[tuple[Word, Callable[[], list[Word]]]], count: int
+    ) -> list[Word]:
+        """Run the first way whose condition holds, or else the last. Each gives `count` words."""
+        results = [self.variable() for _ in range(count)]
+
+        def run(write: Callable[[], list[Word]]) -> None:
+            for result, word in zip(results, write(), strict=True):
+                self.assign(result, word)
+
+        heads = [f"if {spell(condition)} " for condition, _ in ways[:-1]] + [""]
+        bodies = [self.nested(partial(run, write)) for _, write in ways]
+        self.do(" else ".join(f"{a}{{ {b} }}" for a, b in zip(heads, bodies, strict=True)))
+        return [*map(self.read, results)]
 
     def _fresh(self, kind: str) -> str:
         name = f"v{len(self.types)}"

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from anydev.plugin import CompileError
+from anydev_clc.errors import Unplaced
 from anydev_clc.ir.data import bytes_of
 from anydev_clc.ir.model import Global, readable
 from anydev_clc.ir.parser import Module
@@ -42,12 +44,21 @@ class Data:
             self._size = start + max(variable.type.size, 1)
         return self._offsets[name]
 
+    def _refuse(self, variable: Global, text: str) -> CompileError:
+        """Make the error for a variable that no kernel uses."""
+        module = self._module
+        if not (node := module.attachment(variable.metadata, "dbg")):
+            return Unplaced(f"The module {text}")
+        declared = module.fields(module.fields(node)["var"])
+        file = module.fields(declared["file"])["filename"]
+        return CompileError(f"{file[-300:]}:{declared['line']}: the module {text}")
+
     def notes(self) -> dict[str, Any]:
         """What the loader needs to know."""
         places = {}
         for symbol in self._exported:
             variable = self._module.variables[f"@{symbol}"]
-            offset = self.offset(variable, lambda text: CompileError(f"The module {text}"))
+            offset = self.offset(variable, partial(self._refuse, variable))
             places[symbol] = [offset, variable.type.size]
         data = base64.b64encode(self._bytes).decode()
         return {"data": data, "size": round_up(self._size, _ALIGNMENT), "variables": places}

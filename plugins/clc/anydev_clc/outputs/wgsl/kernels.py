@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from math import prod
 from typing import Any, NamedTuple
 
 from anydev.plugin import KernelInfo
@@ -27,7 +26,7 @@ from anydev_clc.outputs.wgsl.regrouping import rounded_first
 from anydev_clc.outputs.wgsl.scopes import Scopes
 from anydev_clc.outputs.wgsl.steps import Steps
 from anydev_clc.outputs.wgsl.structure import Printed, Structure
-from anydev_clc.outputs.wgsl.waiting import MOST_THREADS, Waiting
+from anydev_clc.outputs.wgsl.waiting import Waiting
 
 
 class Kernel(NamedTuple):
@@ -60,9 +59,9 @@ def print_kernel(
     Structure(body, blocks, scopes, steps).print()
     main = "\n".join([primitives.ENTRY, *objects.declarations("private"), *scopes.lines(), "}\n"])
     text = "\n".join([*objects.declarations("local"), *waiting.declarations(), main])
-    threads = prod(info.block) if info.block else info.extra.get("max_threads", MOST_THREADS)
-    shared = objects.shared_bytes() + waiting.shared_bytes(threads)
-    notes = {"text": helpers_for(text, features) + text, **objects.notes()}
+    for_group, for_item = waiting.shared_bytes()
+    shared = objects.shared_bytes() + for_group
+    notes = {"text": helpers_for(text, features) + text, "item_bytes": for_item, **objects.notes()}
     return Kernel(replace(info, shared_bytes=shared), notes, objects.writes_data())
 
 

@@ -39,7 +39,8 @@ def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo], di
                 raise
             refused[info.symbol] = error.args[0]
     if refused and not printed:
-        raise CompileError(next(iter(refused.values())))
+        first, *others = refused.values()
+        raise CompileError(first, "\n".join(others))
     record = {
         "kernels": {symbol: kernel.notes for symbol, kernel in printed.items()},
         "writable": bool(exported) or any(kernel.writes_data for kernel in printed.values()),

@@ -25,6 +25,7 @@ class Access(NamedTuple):
         offset: How many bytes past the pointer it lies.
         grain: A number of bytes that its address is proved to be a multiple of.
         alignment: One that it is proved or promised to be a multiple of, up to a word.
+        hoped: More than that, if the promise is about a view whose start may not bear it out.
     """
 
     pointer: Value
@@ -32,6 +33,7 @@ class Access(NamedTuple):
     offset: int
     grain: int
     alignment: int
+    hoped: int = 0
 
     @property
     def size(self) -> int:
@@ -74,7 +76,11 @@ class Memory:
         for kind, offset in leaves(whole):
             grain = gcd(self.body.grain(pointer), offset)
             alignment = gcd(max(grain, each.alignment), offset, 4)
-            yield Access(pointer, kind, offset, grain, alignment)
+            # An atomic cannot be split, so its promise must do.
+            if alignment > grain and each.plain_access and self.objects.may_be_askew(pointer):
+                yield Access(pointer, kind, offset, grain, grain, hoped=alignment)
+            else:
+                yield Access(pointer, kind, offset, grain, alignment)
 
     def index(self, access: Access, unit: int, more: int = 0) -> Word:
         """Where an access lies in its array, in units of some bytes, plus `more` of those."""
@@ -96,23 +102,28 @@ class Memory:
         code, arrays = self._code, self.objects.behind(pointer)
         if len(arrays) < 2:
             return write(arrays[0]) if arrays else [0] * count
-        tag, results = self.body.one(pointer)[1], [code.variable() for _ in range(count)]
-
-        def branch(array: Array) -> None:
-            for result, word in zip(results, write(array), strict=True):
-                code.assign(result, word)
-
+        tag = self.body.one(pointer)[1]
         # Arguments in one buffer have the same tag, so only the first that matches may run.
-        tests = [f"if {spell(tag)} == {spell(array.tag)} " for array in arrays[:-1]] + [""]
-        bodies = [code.nested(partial(branch, array)) for array in arrays]
-        code.do(" else ".join(f"{a}{{ {b} }}" for a, b in zip(tests, bodies, strict=True)))
-        return [code.read(result) for result in results]
+        return code.choose([(code.equal(tag, a.tag), partial(write, a)) for a in arrays], count)
+
+    def _move(self, access: Access, count: int, write: Callable[[Access, Array], Words]) -> Words:
+        """Load or store, in larger pieces if the address turns out to allow them."""
+
+        def dispatch(how: Access) -> Callable[[], Words]:
+            return partial(self.dispatch, access.pointer, count, partial(write, how))
+
+        if not access.hoped:
+            return dispatch(access)()
+        code = self._code
+        aligned = code.equal(code.binary(self.index(access, 1), "&", access.hoped - 1), 0)
+        quick = dispatch(access._replace(alignment=access.hoped))
+        return code.choose([(aligned, quick), (True, dispatch(access))], count)
 
     def load(self, each: Instruction) -> list[Words]:
         scalars = []
         for access in self.accesses(each):
             count = word_count(8 * access.size)
-            words = self.dispatch(access.pointer, count, partial(self._load, access))
+            words = self._move(access, count, self._load)
             scalars += unpack(self._code, access.type, words)
         return scalars
 
@@ -157,9 +168,9 @@ class Memory:
         scalars = iter(self.body.get(value))
         for access in self.accesses(each):
             words = pack(self._code, access.type, [next(scalars) for _ in access.type.scalars])
-            self.dispatch(pointer, 0, partial(self._store, access, words))
+            self._move(access, 0, partial(self._store, words))
 
-    def _store(self, access: Access, words: Words, array: Array) -> Words:
+    def _store(self, words: Words, access: Access, array: Array) -> Words:
         code, width = self._code, array.width
         for at in range(access.size // (4 * width) if access.alignment == 4 else 0):
             value = ", ".join(map(spell, words[at * width : (at + 1) * width]))

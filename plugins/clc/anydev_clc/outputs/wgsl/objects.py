@@ -79,6 +79,7 @@ class Objects:
         self._arrays: dict[str, Array] = {}
         self._all: list[Array] = []
         self._single: dict[str, Array] = {}
+        self._askew: set[str] = set()
         self._places: list[int] = []
         self._words = HEADER_WORDS
         kernel = body.flow.function
@@ -141,6 +142,8 @@ class Objects:
             (array := self._new("buffer")).parameter = index
             grain = gcd(WIDEST, max(parameter.alignment, parameter.cast_alignment, 1))
             self._point(value.name, array, self._argument(0), grain)
+            if parameter.alignment < 4:
+                self._askew.add(value.name)
         else:
             scalars = []
             for kind, offset in leaves(value.type):
@@ -180,6 +183,22 @@ class Objects:
             )
         return [*dict.fromkeys(map(self._arrays.__getitem__, provenance.objects(pointer)))]
 
+    def may_be_askew(self, pointer: Value) -> bool:
+        """Tell whether it may come from a view that starts within a word.
+
+        The core may copy such a view to a place where what was aligned in it no longer is.
+        """
+        return not self._askew.isdisjoint(self._body.provenance.objects(pointer))
+
+    def _relates_buffers(self) -> bool:
+        """Tell whether the kernel may compare or subtract addresses from two arguments."""
+        objects = self._body.provenance.objects
+        for each in (each for each in self._body.instructions if each.op in ("icmp", "sub")):
+            arrays = {self._arrays[name] for value in each.operands for name in objects(value)}
+            if sum(array.kind == "buffer" for array in arrays) > 1:
+                return True
+        return False
+
     def known_tag(self, pointer: Value) -> Word | None:
         """A pointer's tag, if it can have no other."""
         provenance = self._body.provenance
@@ -214,6 +233,7 @@ class Objects:
             "words": self._words,
             "places": self._places,
             "indexed": self.indexed,
+            "compares": self._relates_buffers(),
             "buffers": [{name: getattr(each, name) for name in fields} for each in buffers],
         }
 

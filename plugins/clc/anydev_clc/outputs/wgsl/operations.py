@@ -105,7 +105,7 @@ def compute_lane(body: Body, each: Instruction, kind: Type, arguments: list[Word
     if kind.kind == "float":
         found = _of_floats(body, each, kind, arguments)
     else:
-        if op == "icmp" and kind.kind == "pointer" and arguments[0][1] == arguments[1][1]:
+        if op == "icmp" and kind.kind == "pointer" and arguments[0][1] == arguments[1][1] != 0:
             (left, _), (right, _) = arguments  # Offsets into one object, which may be negative.
             return [Integers(code, 32).compare(each.flags[-1].replace("u", "s"), [left], [right])]
         types = [value.type.element for value in each.operands] or [kind] * len(arguments)

@@ -8,18 +8,17 @@ from anydev_clc.ir.types import I1, Type
 from anydev_clc.outputs.wgsl.code import Code
 from anydev_clc.outputs.wgsl.integers import Integers, Words, word_count
 
-_TAG_SHIFT = 8
-"""An address is its object's tag times 2**40, plus an offset that may be negative."""
-
 
 def as_integer(code: Code, kind: Type, scalar: Words) -> Words:
-    """A scalar's bits. Only booleans and pointers are held in another form."""
+    """A scalar's bits. Only booleans and pointers are held in another form.
+
+    An address is its object's tag times 2**32, plus an offset that may be negative.
+    """
     if kind is I1:
         return [code.number(scalar[0])]
     if kind.kind == "pointer":
         offset, tag = scalar
-        high = code.binary(tag, "<<", _TAG_SHIFT)
-        return [offset, code.binary(high, "+", code.shift_signed(offset, 31))]
+        return [offset, code.binary(tag, "+", code.shift_signed(offset, 31))]
     return scalar
 
 
@@ -28,8 +27,7 @@ def from_integer(code: Code, kind: Type, bits: Words) -> Words:
     if kind is I1:
         return [code.negate(code.equal(bits[0], 0))]
     if kind.kind == "pointer":
-        high = code.binary(bits[1], "-", code.shift_signed(bits[0], 31))
-        return [bits[0], code.binary(high, ">>", _TAG_SHIFT)]
+        return [bits[0], code.binary(bits[1], "-", code.shift_signed(bits[0], 31))]
     return bits
 
 

@@ -20,7 +20,7 @@ _NUMBERS = {DIMS: ["argument(1u)"]}
 for _at, _axis in enumerate("xyz"):
     _NUMBERS |= {
         f"@anydev.tid.{_axis}": [f"item.{_axis}"],
-        f"@anydev.ntid.{_axis}": [f"BLOCK.{_axis}"],
+        f"@anydev.ntid.{_axis}": [f"block().{_axis}"],
         f"@anydev.ctaid.{_axis}": [f"group.{_axis} + argument({2 + _at}u)"],
         f"@anydev.nctaid.{_axis}": [f"argument({5 + _at}u)"],
         f"@anydev.offset.{_axis}": [f"argument({8 + 2 * _at + high}u)" for high in range(2)],

@@ -17,7 +17,6 @@ from anydev_clc.ir.flow import Flow
 from anydev_clc.ir.model import Block, Function, Instruction
 from anydev_clc.ir.nesting import Loop, nest
 from anydev_clc.ir.primitives import ACTIVE
-from anydev_clc.ir.types import round_up
 from anydev_clc.outputs.waits import in_step, in_warp
 from anydev_clc.outputs.wgsl.body import Body
 from anydev_clc.outputs.wgsl.code import ONES, SIGN, Statement, Word, spell
@@ -92,8 +91,8 @@ class Steps(Waiting):
         lines = [*super().declarations(), "var<workgroup> votes: array<atomic<u32>, 2>;"]
         return lines + ["var<workgroup> meeting: array<vec2<u32>, THREADS>;"] * bool(self._kinds)
 
-    def shared_bytes(self, threads: int) -> int:
-        return super().shared_bytes(threads) + 16 + round_up(8 * threads, 16) * bool(self._kinds)
+    def shared_bytes(self) -> tuple[int, int]:
+        return 16, super().shared_bytes()[1] + 8 * bool(self._kinds)
 
     def arrive(self, label: str) -> None:
         super().arrive(label)

@@ -8,14 +8,12 @@ from anydev_clc.ir.flow import reverse_postorder
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.primitives import BARRIER
 from anydev_clc.ir.provenance import written_by
-from anydev_clc.ir.types import GLOBAL, round_up
+from anydev_clc.ir.types import GLOBAL
 from anydev_clc.outputs.wgsl import exchanges
 from anydev_clc.outputs.wgsl.body import Body
 from anydev_clc.outputs.wgsl.code import spell
 from anydev_clc.outputs.wgsl.integers import Words
 
-MOST_THREADS = 1024
-"""In a group whose work-items exchange values."""
 _GLOBAL_FENCE = 2
 
 
@@ -34,8 +32,9 @@ class Waiting:
         planes = len(self._given)
         return [f"var<workgroup> given: array<u32, {planes}u * THREADS>;"] if planes else []
 
-    def shared_bytes(self, threads: int) -> int:
-        return round_up(4 * threads * len(self._given), 16)
+    def shared_bytes(self) -> tuple[int, int]:
+        """The local memory that the waits need for the group, and for each work-item."""
+        return 0, 4 * len(self._given)
 
     def arrive(self, label: str) -> None:
         """Write what a work-item does as it jumps to a block."""

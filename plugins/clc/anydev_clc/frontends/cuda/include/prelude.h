@@ -49,7 +49,8 @@ constexpr int warpSize = 32;
 // Clang keeps the name __syncthreads for a builtin of its own.
 __device__ void __anydev_barrier(unsigned int fences) __asm__("anydev.barrier");
 __device__ inline void __anydev_syncthreads() { __anydev_barrier(3); }
-#ifdef __ANYDEV_SANITIZE__ // Clang drops the scope of the other fence, which the sanitizer needs.
+// Clang drops the scope of the second fence, which the sanitizer and some outputs need.
+#if defined(__ANYDEV_SANITIZE__) || defined(__ANYDEV_SCOPED_FENCES__)
 #define __anydev_block_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #else
 #define __anydev_block_fence() __scoped_atomic_thread_fence(__ATOMIC_SEQ_CST, __MEMORY_SCOPE_WRKGRP)
