@@ -1,6 +1,5 @@
 """Runs the kernels beside this file, which all take (out, in): see kernels/common.h."""
 
-import functools
 import math
 import re
 from pathlib import Path
@@ -23,7 +22,6 @@ WORDS = np.random.default_rng(0).integers(0, 2**32, 4096, np.uint32)
 SHAPES = (((3,), (64,)), ((2, 2), (19, 3)), ((5, 1, 2), (1, 2, 2)))
 
 
-@functools.cache
 def module(target, file):
     return anydev.device(target).load(FOLDER / f"{file}.cl", options=["-w"])
 

@@ -26,7 +26,6 @@ def dev(target):
     return anydev.device(target)
 
 
-@functools.cache
 def _module(target, suffix):
     return anydev.device(target).load(Path(__file__).with_name(f"wgsl{suffix}"))
 
