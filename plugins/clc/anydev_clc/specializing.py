@@ -51,8 +51,8 @@ def _fold(module: Module, kernel: str, values: dict[int, bytes]) -> None:
     head, entry, body = module.definitions[kernel].split("\n", 2)
     for index, data in values.items():
         parameter = function.parameters[index]
-        copied = re.search(r"byval \( (.*)", function.passing[index])
-        kind = module.type(copied[1]) if copied else parameter.type
+        copied = module.copied(function.passing[index])
+        kind = copied or parameter.type
         if not data or kind.size != len(data):
             continue
         aligned = re.findall(r"align (\d+)", function.passing[index])

@@ -88,6 +88,11 @@ class Module:
         """Read the type that `text` starts with."""
         return _Cursor(text, self).type()
 
+    def copied(self, passing: str) -> Type | None:
+        """The type that an argument with these attributes is a copy of, if it is `byval`."""
+        found = re.search(r"byval \( (.*)", passing)
+        return self.type(found[1]) if found else None
+
     def struct(self, name: str) -> Type:
         if name not in self._structs:
             body = self.type(self._bodies[name])

@@ -6,7 +6,6 @@ frame, and each call, return and backward jump goes through one `switch`, so loo
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 
 from anydev.plugin import CompileError
@@ -92,8 +91,8 @@ class _Frame:
         self.incoming: dict[str, int] = {}
         self.copied: dict[str, int] = {}
         for value, passing in zip(function.parameters, function.passing, strict=True):
-            if struct := re.search(r"byval \( (.*)", passing):
-                self.copied[value.name] = reader.type(struct[1]).size
+            if struct := reader.copied(passing):
+                self.copied[value.name] = struct.size
                 self.objects[value.name] = self._place(self.copied[value.name], 16)
             else:
                 self.slots[value.name] = self._place_value(value.type)

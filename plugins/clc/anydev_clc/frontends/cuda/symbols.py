@@ -163,8 +163,7 @@ def _untyped(module: Module, name: str) -> KernelInfo:
     limits.check(len(kernel.parameters), limits.MOST_PARAMETERS, "parameters", readable(name))
     parameters = []
     for index, (value, passing) in enumerate(zip(kernel.parameters, kernel.passing, strict=True)):
-        copied = re.search(r"byval \( (.*)", passing)
-        size = (module.type(copied[1]) if copied else value.type).size
+        size = (module.copied(passing) or value.type).size
         parameters.append(Parameter(name=f"arg{index}", space="unknown", size=size))
     group = re.search(r"#\d+", kernel.suffix)
     bounds = group and re.search(

@@ -16,13 +16,3 @@ FOR(int) void fence_at(memory_order order, memory_scope scope) {
     else
         __nvvm_membar_cta();
 }
-
-/* Atomics are relaxed, since cards before sm_70 have no other kind. */
-FOR(int) void fence_before(memory_order order, memory_scope scope) {
-    if (order != RELAXED && order != ACQUIRE)
-        fence_at(order, scope);
-}
-FOR(int) void fence_after(memory_order order, memory_scope scope) {
-    if (order != RELAXED && order != RELEASE)
-        fence_at(order, scope);
-}

@@ -8,7 +8,6 @@ from typing import Any
 
 from anydev.plugin import Format, KernelInfo
 from anydev_clc.ir.calls import CallGraph
-from anydev_clc.ir.parser import Module
 from anydev_clc.ir.program import Program
 from anydev_clc.outputs.linking import gather
 from anydev_clc.outputs.opencl.functions import print_function, stands_alone
@@ -16,7 +15,7 @@ from anydev_clc.outputs.opencl.images import make_images_opaque
 from anydev_clc.outputs.opencl.kernels import print_kernel
 from anydev_clc.outputs.opencl.unit import Unit
 from anydev_clc.outputs.opencl.variables import Variables
-from anydev_clc.toolchain.llvm import Backend
+from anydev_clc.outputs.optimising import optimise
 
 
 def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo], dict[str, Any]]:
@@ -29,7 +28,7 @@ def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo], di
     make_images_opaque(user, format.features)
     entries = {f"@{symbol}" for symbol in symbols.values()}
     while True:
-        module = _optimise([str(user), *others], [*symbols.values(), *exported])
+        module = optimise([str(user), *others], [*symbols.values(), *exported])
         unit = Unit(module, format.features)
         variables = Variables(unit, exported)
         reached = CallGraph(module.definitions).callees_first(sorted(entries))
@@ -48,14 +47,3 @@ def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo], di
     options += ["-cl-fp32-correctly-rounded-divide-sqrt"] * ("exact_divide" in format.features)
     text = unit.text(functions + [text for text, _ in printed])
     return text.encode(), [info for _, info in printed], {"options": options, **variables.notes()}
-
-
-def _optimise(texts: list[str], exported: list[str]) -> Module:
-    """Always optimise, since address spaces, formats and images show only in simplified code."""
-    # For a GPU, LLVM leaves alone the branches at which threads may part.
-    with Backend("nvptx64-nvidia-cuda", "sm_70", "+ptx80", optimize=True) as backend:
-        linked = backend.load(texts, exported)
-        backend.inline(linked)
-        backend.simplify(linked)
-        backend.run(linked, "dead_code_elimination", "loop_simplify", "lcssa")
-        return Module(backend.text(linked))

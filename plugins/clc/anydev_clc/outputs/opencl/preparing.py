@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from anydev_clc.ir.builder import Builder
 from anydev_clc.ir.editing import prepend, rewrite
 from anydev_clc.ir.model import Function, Instruction, alignment_of
@@ -25,9 +23,8 @@ def prepare(module: Module, kernel: Function, result: Type = VOID) -> str:
 
 def copied_words(module: Module, passing: str) -> Type | None:
     """For an argument that is `byval`, an array of integers that holds all its bytes."""
-    if not (copied := re.search(r"byval \( (.*) \)", passing)):
+    if not (kind := module.copied(passing)):
         return None
-    kind = module.type(copied[1])
     word = min(kind.alignment, 8)
     return array(integer(8 * word), kind.size // word)
 

@@ -12,9 +12,9 @@ from anydev_clc.ir.parser import Module
 from anydev_clc.ir.primitives import IMAGE_CALLS
 from anydev_clc.ir.program import Program
 from anydev_clc.outputs.linking import gather
+from anydev_clc.outputs.optimising import optimise
 from anydev_clc.outputs.wgsl.data import Data
 from anydev_clc.outputs.wgsl.kernels import Kernel, print_kernel
-from anydev_clc.toolchain.llvm import Backend
 
 
 def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo], dict[str, Any]]:
@@ -24,7 +24,7 @@ def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo], di
     user, others, _ = gather(program, symbols, inline_all=True)
     _hide_images(user)
     texts = [str(user), *(text.replace(" noinline ", " alwaysinline ") for text in others)]
-    module = _optimise(texts, [*symbols.values(), *exported])
+    module = optimise(texts, [*symbols.values(), *exported], "lower_switch")
     data = Data(module, exported)
     printed: dict[str, Kernel] = {}
     refused: dict[str, str] = {}
@@ -56,13 +56,3 @@ def _hide_images(module: Module) -> None:
         parameters = ", ".join(v.type.text for v in module.function(name, body=False).parameters)
         module.header += f"\ndeclare {module.result(name)[1]} {name}({parameters})\n"
         del module.definitions[name]
-
-
-def _optimise(texts: list[str], exported: list[str]) -> Module:
-    """Always optimise, since only simplified code shows which array a pointer points into."""
-    with Backend("nvptx64-nvidia-cuda", "sm_70", "+ptx80", optimize=True) as backend:
-        linked = backend.load(texts, exported)
-        backend.inline(linked)
-        backend.simplify(linked)
-        backend.run(linked, "lower_switch", "dead_code_elimination", "loop_simplify", "lcssa")
-        return Module(backend.text(linked))

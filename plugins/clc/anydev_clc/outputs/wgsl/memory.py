@@ -10,7 +10,7 @@ from typing import NamedTuple
 from anydev_clc.ir.model import Instruction
 from anydev_clc.ir.types import Type, Value
 from anydev_clc.outputs.wgsl.body import Body
-from anydev_clc.outputs.wgsl.code import ONES, Word, spell
+from anydev_clc.outputs.wgsl.code import ONES, ZERO, Word, spell
 from anydev_clc.outputs.wgsl.integers import Words, word_count
 from anydev_clc.outputs.wgsl.objects import Array, Objects
 from anydev_clc.outputs.wgsl.packing import field, join, leaves, pack, unpack
@@ -140,7 +140,7 @@ class Memory:
         if isinstance(index, str) or (array.kind == "buffer" and index < 2**29):
             return index
         inside = index * 4 * array.width < array.nbytes
-        return index if inside else self._code.binary(self._code.call("argument", 0), "+", index)
+        return index if inside else self._code.binary(self._code.let(ZERO), "+", index)
 
     def _load(self, access: Access, array: Array) -> Words:
         code, count = self._code, word_count(8 * access.size)

@@ -240,5 +240,4 @@ class Objects:
 
 def _size(body: Body, value: Value, passing: str, parameter: Parameter) -> int:
     """The bytes of a parameter that is passed by value."""
-    copied = re.search(r"byval \( (.*) \)", passing)
-    return max(parameter.size, (body.module.type(copied[1]) if copied else value.type).size)
+    return max(parameter.size, (body.module.copied(passing) or value.type).size)
