@@ -209,7 +209,9 @@ class Buffer:
         """
         return self._view(self._layout.reshape((shape, *more) if more else shape))
 
-    def view(self, shape: Any = None, dtype: DTypeLike | None = None) -> Buffer:
+    def view(
+        self, shape: Any = None, dtype: DTypeLike | None = None, *, strides: Any = None
+    ) -> Buffer:
         """Return a view of the leading bytes as another shape or dtype.
 
         Of a texture or an image, it is a view of the top-left corner, and the dtype cannot change.
@@ -218,20 +220,30 @@ class Buffer:
             shape: The view's shape, which may cover less than the buffer. Default: the buffer's,
                 with the last axis scaled to the new dtype.
             dtype: What to read the bytes as. They are not converted. Default: the buffer's.
+            strides: The bytes from one element to the next along each axis of `shape`, for linear
+                memory. They are multiples of the item size, and each steps over all that the
+                smaller ones span. The last element may end where the buffer does. Default: C order.
 
         Returns:
             A buffer over the same memory.
 
         Raises:
-            ArgumentError: The view does not fit, the new dtype does not divide the last axis, or
-                the buffer is not contiguous.
+            ArgumentError: The view does not fit, the new dtype does not divide the last axis, the
+                buffer is not contiguous, or the strides are not allowed or come without a shape.
             ReleasedError: The buffer was freed.
+
+        Examples:
+            >>> line = anydev.device().upload(np.arange(7, dtype="int32"))
+            >>> line.view((2, 2), strides=(20, 4)).numpy().tolist()
+            [[0, 1], [5, 6]]
         """
         layout = self._layout
-        if shape is None and dtype is None:
-            return self._view(layout)
         if dtype is not None:
             refuse_swapped(dtype)
+        if strides is not None:
+            return self._view(layout.strided_view(shape, dtype, strides))
+        if shape is None and dtype is None:
+            return self._view(layout)
         if not layout.pitch or (dtype is not None and as_array_type((), dtype)[1] != layout.dtype):
             return self._view(layout.view(shape, dtype))
         corner = layout.shape if shape is None else shape
@@ -272,7 +284,8 @@ class Buffer:
         """Set every element to one value. The work is queued, and the call does not wait for it.
 
         Args:
-            value: A number that fits the dtype, or a tuple or a NumPy value for a struct.
+            value: A number that fits the dtype, or a tuple or a NumPy value for a struct; or
+                a `bytes` object of the item size, which is written as it is.
             stream: The stream to queue it on. Default: the device's default stream.
 
         Raises:

@@ -82,11 +82,12 @@ class Kernel(_Launcher):
     Args:
         *args: The kernel's arguments in order, or one dict of them by name. A pointer takes a
             contiguous `Buffer`, a NumPy array, a `Mirror`, a DLPack array, or None for null. The
-            dtype is checked, but not the length. A NumPy array is written back unless the pointer
-            is const. A number takes any value that fits, and a vector or a struct a tuple or a
-            NumPy value. A `local` pointer takes a `Local`, and a sampler a `Sampler`. An image
-            parameter takes a texture or an image. So does a CUDA C++ texture or surface object, and
-            `(image, Sampler(...))` sets how a texture samples.
+            dtype is checked, but not the length; `"V1"` is untyped memory, which fits any pointer.
+            A NumPy array is written back unless the pointer is const. A number takes any value
+            that fits, and a vector or a struct a tuple or a NumPy value. Each also takes a `bytes`
+            object of its size, which is passed as it is. A `local` pointer takes a `Local`, and a
+            sampler a `Sampler`. An image parameter takes a texture or an image. So does a CUDA C++
+            texture or surface object, and `(image, Sampler(...))` sets how a texture samples.
         size: Run exactly this many work-items. The block must divide it.
         cover: Run at least this many, in whole blocks. The kernel must check its bounds.
         grid: Run this many blocks. It needs `block`, unless the kernel declares one.
@@ -187,6 +188,14 @@ class Kernel(_Launcher):
         It is None for a binary that tells nothing of them.
         """
         return self._info.parameters
+
+    @property
+    def block(self) -> tuple[int, int, int] | None:
+        """The block that it declares, as `(x, y, z)`; None if each launch may choose.
+
+        A kernel declares one in its source, as with `reqd_work_group_size`, or by `specialize`.
+        """
+        return self._info.block
 
     @property
     def resources(self) -> Resources:

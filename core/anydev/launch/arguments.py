@@ -48,8 +48,8 @@ class Local:
 
     Args:
         shape: The length of each axis, or one integer.
-        dtype: The type of the elements, which must suit the pointer. `"uint8"` counts bytes, and
-            suits every pointer.
+        dtype: The type of the elements, which must suit the pointer. `"uint8"` and `"V1"` count
+            bytes, and suit every pointer.
 
     Attributes:
         shape: The shape, as a tuple.
@@ -157,6 +157,8 @@ def packer(parameter: Parameter) -> Callable[[Any], bytes]:
         return packing.packer(parameter.dtype, parameter.lanes)
 
     def untyped(value: Any) -> bytes:
+        if type(value) is bytes and parameter.size:
+            return packing.raw(value, parameter.size)
         if not isinstance(value, np.generic):
             raise ValueError(
                 "its type is unknown, and a bare value has no width. Pass a NumPy scalar such as "

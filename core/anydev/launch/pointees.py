@@ -11,11 +11,14 @@ import numpy as np
 from anydev.memory import packing
 from anydev.plugin.code import Parameter
 
+UNTYPED = np.dtype("V1")
+"""The dtype of plain memory, which fits every pointer whatever its length."""
+
 
 @lru_cache(maxsize=1024)
 def granule(pointee: np.dtype[Any] | None, dtype: np.dtype[Any]) -> int:
     """Return the bytes that an array of `dtype` must be a multiple of; 0 if it does not match."""
-    if pointee is None or pointee == dtype:
+    if pointee is None or dtype in (pointee, UNTYPED):
         return 1
     if pointee.shape and pointee.base == dtype:
         return pointee.itemsize

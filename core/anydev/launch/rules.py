@@ -27,8 +27,8 @@ class Rule(NamedTuple):
 
     Attributes:
         kind: `p` for a pointer, `s` for a buffer of any strides, `l` for a `Local`, `i`, `u` or `f`
-            for a number, `r` for a struct, `v` for any other value, `?` for a pointer or a NumPy
-            scalar, and `c` for a constant.
+            for a number, `r` for a struct, `v` for any other value, `?` for a pointer, a NumPy
+            scalar or bytes, and `c` for a constant.
         source: Which of the call's arguments it takes.
         size: The bytes of a value, or those that a buffer of any strides spans.
         alignment: Of a pointer's address, or of a `Local`'s offset. It is a power of two.

@@ -160,6 +160,29 @@ class Layout:
             )
         return self.derive((*self.shape[:-1], last // itemsize, *lanes), None, self.offset, element)
 
+    def strided_view(self, shape: Any, dtype: DTypeLike | None, strides: Any) -> Layout:
+        """Read the leading bytes as elements that lie some bytes apart along each axis."""
+        self._need_dense("viewed with other strides")
+        if shape is None:
+            raise ArgumentError("a view with strides needs a shape")
+        lanes, element = as_array_type((), self.dtype if dtype is None else dtype)
+        extents = as_shape(shape)
+        steps = _as_strides(strides, len(extents), element.itemsize)
+        view = self.derive(
+            extents + lanes, steps + c_strides(lanes, element.itemsize), self.offset, element
+        )
+        if view.nbytes and not _is_nested(view.shape, view.strides, element.itemsize):
+            raise ArgumentError(
+                f"with the strides {steps}, the axes of a view of shape {extents} overlap or "
+                "interleave. Each stride must step over all that the smaller ones span."
+            )
+        if (needed := view.span()[1] - self.offset) > self.nbytes:
+            raise ArgumentError(
+                f"a view of shape {extents}, dtype {element} and strides {steps} needs {needed} "
+                f"bytes, but the buffer has {self.nbytes}"
+            )
+        return view
+
     def _need_dense(self, verb: str) -> None:
         if not self.dense:
             kind = "a texture or an image" if self.pitch else "a strided view"
@@ -174,6 +197,31 @@ def _measure(shape: Shape, strides: Shape | None, itemsize: int) -> tuple[int, S
         return nbytes, packed, True
     dense = all(n == 1 or a == b for n, a, b in zip(shape, strides, packed, strict=True))
     return nbytes, strides, dense or not nbytes
+
+
+def _as_strides(strides: Any, axes: int, itemsize: int) -> Shape:
+    """Check a user's strides."""
+    try:
+        steps = tuple(map(operator.index, strides if np.iterable(strides) else (strides,)))
+    except TypeError:
+        raise ArgumentError(f"strides are an integer or a tuple of them, not {strides!r}") from None
+    if len(steps) != axes:
+        raise ArgumentError(f"the shape has {axes} axes, but there are {len(steps)} strides")
+    if any(not 0 <= step < 1 << 63 or step % itemsize for step in steps):
+        raise ArgumentError(
+            f"strides are multiples of the item size, {itemsize}, from 0 up to 2**63, unlike {steps}"
+        )
+    return steps
+
+
+def _is_nested(shape: Shape, strides: Shape, itemsize: int) -> bool:
+    """Tell whether each axis steps over all that the faster ones span, so no bytes are shared."""
+    spanned = itemsize
+    for stride, extent in sorted(zip(strides, shape, strict=True)):
+        if extent > 1 and stride < spanned:
+            return False
+        spanned += (extent - 1) * stride
+    return True
 
 
 def _slice(item: slice, length: int) -> range:

@@ -27,6 +27,26 @@ def pack(value: Any, dtype: np.dtype[Any], lanes: int = 0) -> bytes:
 @lru_cache(maxsize=1024)
 def packer(dtype: np.dtype[Any], lanes: int = 0) -> Callable[[Any], bytes]:
     """Return `pack` for one dtype."""
+    convert, size = _converter(dtype, lanes), dtype.itemsize
+    reads_text = dtype.kind in "SUmM"
+
+    def pack_one(value: Any) -> bytes:
+        if type(value) is not bytes or (reads_text and len(value) != size):
+            return convert(value)
+        return raw(value, size)
+
+    return pack_one
+
+
+def raw(data: bytes, size: int) -> bytes:
+    """Return bytes that stand for a value as they are, or raise `ValueError` for a wrong size."""
+    if len(data) != size:
+        raise ValueError(f"the bytes object has {len(data)} bytes, but the type has {size}")
+    return data
+
+
+@lru_cache(maxsize=1024)
+def _converter(dtype: np.dtype[Any], lanes: int = 0) -> Callable[[Any], bytes]:
     if dtype.shape:
         return partial(_vector, dtype, lanes or dtype.shape[0])
     if dtype.names is not None:
@@ -153,7 +173,7 @@ def _vector(dtype: np.dtype[Any], lanes: int, value: Any) -> bytes:
     # A struct's float3 member has four slots and no note of its lanes.
     if parts is None or (len(parts) not in (lanes, slots) and (len(parts), slots) != (3, 4)):
         raise ValueError(f"{_show(value)} is not a sequence of {lanes} values")
-    return b"".join(map(packer(element), parts)).ljust(dtype.itemsize, b"\0")
+    return b"".join(map(_converter(element), parts)).ljust(dtype.itemsize, b"\0")
 
 
 def _struct(dtype: np.dtype[Any], value: Any) -> bytes:
@@ -173,7 +193,7 @@ def _struct(dtype: np.dtype[Any], value: Any) -> bytes:
         )
     data = bytearray(dtype.itemsize)
     for part, (member, offset, *_) in zip(parts, fields, strict=True):
-        data[offset : offset + member.itemsize] = pack(part, member)
+        data[offset : offset + member.itemsize] = _converter(member)(part)
     return bytes(data)
 
 

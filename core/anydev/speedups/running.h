@@ -170,7 +170,8 @@ static int read_argument(Plan *plan, int index, PyObject *const *args, Call *cal
     case 'l':
         return read_local(p, value, call, call->items[index]);
     case '?':
-        if (PyObject_TypeCheck(value, generic_type)) return pack_value(p, value, call->items[index]);
+        if (PyBytes_CheckExact(value) || PyObject_TypeCheck(value, generic_type))
+            return pack_value(p, value, call->items[index]);
         /* fall through */
     case 'p':
         return p->granule != Py_None && read_pointer(plan->runner, p, index, value, call);

@@ -1,4 +1,4 @@
-/* Packs by-value arguments. Plain numbers are done here, and the rule's functions decide the rest. */
+/* Packs by-value arguments. Plain numbers and bytes are done here; the rule's functions decide the rest. */
 #pragma once
 #include "plan.h"
 
@@ -55,6 +55,8 @@ static int pack_verbatim(Parameter *p, PyObject *value, char *out) {
 static int pack_value(Parameter *p, PyObject *value, char *out) {
     if (p->kind == 'f' && pack_float(p, value, out)) return 1;
     if ((p->kind == 'i' || p->kind == 'u') && pack_integer(p, value, out)) return 1;
+    if (PyBytes_CheckExact(value) && PyBytes_GET_SIZE(value) == p->size)
+        return memcpy(out, PyBytes_AS_STRING(value), p->size), 1;
     int numpy = (p->kind == 'r' && Py_IS_TYPE(value, ndarray_type)) || PyObject_TypeCheck(value, generic_type);
     if (numpy && !PyErr_Occurred() && pack_verbatim(p, value, out)) return 1;
     if (PyErr_Occurred()) return 0;

@@ -61,6 +61,7 @@ ODDITIES = [
     np.timedelta64(3, "s"), anydev.Param("a", 2), {"v": 1}, np.ones(1, "f4"), np.ones(1, "c8"),
     np.complex64(1j), np.complex128(2), np.float64(3), np.int32(4), np.datetime64(5, "s"),
     np.str_("a"), np.bytes_(b"abcd"), np.void(b"\1" * 16),
+    *(bytes(range(1, 1 + size)) for size in (0, 2, 4, 8, 12, 16)), bytearray(4),
 ]  # fmt: skip
 RENAMED = np.dtype({"names": ["a", "b"], "formats": ["i1", "f8"], "offsets": [0, 8]})
 STRUCTS = [
@@ -109,6 +110,7 @@ class Bench:
         freed.free(), dropped.free()
         self.buffers = [
             *(dev.empty(n, dtype) for n in (0, 3, 8) for dtype in ("f4", "i4", "f8", "c8", PAIR)),
+            dev.empty(5, "V1"), raw[2:9].view(dtype="V1"),
             *(floats[i:] for i in (1, 2, 4, 16)), floats[::2], floats[::-1], floats.reshape(4, 4),
             raw, raw[1:], raw[2:18].view(dtype="f4"), freed, orphan, dropped, other.empty(4, "f4"),
             dev.zeros(4, "f4"),
@@ -175,6 +177,9 @@ def test_the_usual_forms_run_in_c(bench):
         path(local, anydev.Local(3, "f4"), size=4, block=2, shared=5),
         path(unknown, np.float64(1), size=1),
         path(unknown, bench.last, size=1),
+        path(unknown, bytes(8), size=1),
+        path(VALUES.index("e"), bytes(2), size=1),
+        path(len(VALUES) + 2 * POINTEES.index(PAIR), bench.dev.empty(5, "V1"), size=1),
     } == {"native"}
 
 
@@ -185,6 +190,7 @@ def test_arrays_of_numpy_and_of_other_libraries(register, monkeypatch, place):
     arrays += [Array(np.zeros(4, "f4"), other) for other in ((1, 0), (2, 0), (2, 1), (13, 0))]
     if place != GPU:  # only those that are used in place, since a copy's address varies
         odd = [np.zeros(4, PAIR), np.zeros(4, "M8[s]"), np.zeros(4, "O"), np.ma.zeros(4, "f4")]
+        odd.append(np.zeros(4, "f8").view("V1")[:21])
         arrays += [each for each in host_arrays() + odd if each.flags.c_contiguous]
         arrays = [each for each in arrays if not isinstance(each, np.ndarray) or each.flags.aligned]
         arrays.append(bench.dev.pinned(4, "f4")[1:])
