@@ -105,6 +105,7 @@ test-outside: setup
 	PYTHONPATH=tests $(BIN)/python -m outside.intel
 	PYTHONPATH=tests $(BIN)/python -m outside.tvm_kernels
 	PYTHONPATH=tests $(BIN)/python -m outside.cuda.preparing
+	PYTHONPATH=tests $(BIN)/python -m outside.opencl.preparing
 	$(BIN)/python -m pytest -n auto --dist worksteal tests/outside $(ARGS)
 	$(BIN)/python benchmarks/outside.py
 	$(BIN)/python benchmarks/big_files.py

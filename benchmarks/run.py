@@ -23,7 +23,7 @@ import anydev
 BENCHMARKS = (
     "launches", "calls", "frameworks", "memory", "startup", "recompiling", "wave_solver",
     "cuda_cpp", "specializing", "tuning", "blocks", "sanitizing", "wgsl", "wgpu_overhead",
-    "portable",
+    "opencl_platform", "portable",
 )  # fmt: skip
 
 

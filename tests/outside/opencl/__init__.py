@@ -1,0 +1,1 @@
+"""Other projects' OpenCL programs, unchanged, on anydev's OpenCL platform."""
