@@ -57,6 +57,7 @@ class Module:
         # Other modules may share these, so `unload` lets go of them and changes none.
         self._lease: Lease | None = program.lease
         self._loaded, self._specialized = program.kernels, program.specialized
+        self._source: str | None = None
         self._shared = program.origin is not None
         self._exposed: dict[object, Any] = {}
         # Weak, because a kernel holds its module, and a cycle would put off the unloading.
@@ -90,6 +91,33 @@ class Module:
         """
         code = self._code
         return standalone.write(code.finish(None) if code.finish else code)
+
+    @property
+    def source(self) -> str | None:
+        """The text that it was compiled from, with the user's headers copied in.
+
+        Compiling that with the same defines and options needs no other file. It is None for a
+        binary, a bundle or bitcode. The first use reads the headers.
+
+        Raises:
+            ModuleError: A header has changed since the module was compiled; or one cannot be copied
+                exactly, since a macro, an option or `__has_include` names it.
+        """
+        content, made_from = self._content, self._made_from
+        if not isinstance(content, Source) or inputs.is_bitcode(content.language, content.data):
+            return None
+        if self._source is None:
+            from anydev.bundles import inlining
+
+            complete = made_from is not None and made_from.route.compiles
+            text = inlining.whole_text(content, self._code.dependencies, complete)
+            if made_from is None or not loading.is_current(self._context, made_from):
+                raise ModuleError(
+                    f"a header of {self._name}, or its compiler, has changed since it was "
+                    "compiled. Compile it again."
+                )
+            self._source = text
+        return self._source
 
     @property
     def format(self) -> str:

@@ -11,9 +11,10 @@ from anydev.bundles import inlining
 from anydev.bundles.file import Build, Variant
 from anydev.errors import ArgumentError, CompileError, ModuleError, TargetError, UnsupportedError
 from anydev.messages import suggest
-from anydev.modules import formats, inputs, signatures
+from anydev.modules import formats, inputs, loading, signatures
 from anydev.plugin.code import Code, Source
 from anydev.plugin.devices import Format
+from anydev.plugin.units import SYNTAX_ONLY, is_syntax_only
 from anydev.registry import compilers, discovery, shipped
 from anydev.registry.validation import Plugin
 from anydev.system.machine import this_machine
@@ -140,7 +141,10 @@ def _builds(backend: Plugin, wanted: Sequence[Format], content: Source | Code) -
                 continue
             code = replace(code, arch=code.arch or route.format.arch, source=None)
         else:
-            whole = inlining.inline(source)
+            plain = loading.for_route(source, route, backend.name)
+            if is_syntax_only(plain):
+                raise UnsupportedError(f"with {SYNTAX_ONLY}, there is no code to put in a bundle")
+            whole = inlining.inline(plain)
             description = route.describe(whole)
             if isinstance(description, CompileError):
                 raise description

@@ -209,7 +209,7 @@ def _as_strides(strides: Any, axes: int, itemsize: int) -> Shape:
         raise ArgumentError(f"the shape has {axes} axes, but there are {len(steps)} strides")
     if any(not 0 <= step < 1 << 63 or step % itemsize for step in steps):
         raise ArgumentError(
-            f"strides are multiples of the item size, {itemsize}, from 0 up to 2**63, unlike {steps}"
+            f"strides are multiples of the item size, {itemsize}, from 0 to 2**63, unlike {steps}"
         )
     return steps
 

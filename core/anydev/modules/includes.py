@@ -16,6 +16,7 @@ from itertools import product
 from anydev.modules import text
 from anydev.modules.snapshots import PATH_VARIABLES, Snapshot
 from anydev.plugin.code import Source
+from anydev.plugin.units import translation_units
 
 _GAP = r"(?:[ \t]|/\*.{0,200}?\*/)*"
 _INCLUDE = (
@@ -29,6 +30,13 @@ _FILE_OPTION = r"(?:--?include|-imacros|--pre-include|@)=?(.*)"
 
 def scan(source: Source, files: Snapshot | None = None) -> dict[str, str]:
     """Map each file that `source` may include to its digest. `files` notes all that was tried."""
+    found: dict[str, str] = {}
+    for unit in translation_units(source):
+        found |= _scan_unit(unit.source, files)
+    return found
+
+
+def _scan_unit(source: Source, files: Snapshot | None) -> dict[str, str]:
     forced = list(_option_values(source, _FILE_OPTION))
     if not forced and not any(word in source.data for word in (b"include", b"import", b"embed")):
         return {}
@@ -94,9 +102,14 @@ def digest(path: str, files: Snapshot) -> str:
     return "" if data is None else _digest(data)
 
 
+def named_folders(source: Source) -> list[str]:
+    """List the folders that a source's settings name for headers."""
+    return [*source.include_dirs, *_option_values(source, _FOLDER_OPTION)]
+
+
 def search_path(source: Source) -> list[str]:
     """List the user's folders that a compiler may search, the working directory included."""
-    folders = [*source.include_dirs, *_option_values(source, _FOLDER_OPTION)]
+    folders = named_folders(source)
     for variable in PATH_VARIABLES:
         folders += filter(None, os.environ.get(variable, "").split(os.pathsep))
     try:

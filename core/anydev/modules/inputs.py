@@ -166,12 +166,16 @@ def read(item: Any, name: str, limit: int) -> Input:
     return Input(data, path, os.path.abspath(path))
 
 
+def is_bitcode(language: str, data: bytes) -> bool:
+    """Tell whether a source is LLVM bitcode, the only kind that is not text."""
+    return language == "llvm-ir" and formats.by_magic(data) == "llvm-ir"
+
+
 def as_source(given: Input, language: str, base: Source) -> Source:
     """Tidy the text of `given`, and join it to the settings in `base`."""
     data = given.data
     _check_size(given.name, len(data), MAX_SOURCE)
-    is_bitcode = language == "llvm-ir" and formats.by_magic(data) == "llvm-ir"
-    if not is_bitcode:
+    if not is_bitcode(language, data):
         decoded = text.decode(data)
         if decoded is None:
             kind = formats.by_magic(data) or "binary data"

@@ -17,6 +17,7 @@ from anydev.modules.outlines import with_finish
 from anydev.modules.snapshots import Snapshot
 from anydev.plugin.code import Code, Description, Loaded, Source, Specialization
 from anydev.plugin.devices import is_binary
+from anydev.plugin.units import SYNTAX_ONLY, is_syntax_only, translation_units
 from anydev.registry import compilers
 from anydev.runtime.context import Context
 from anydev.runtime.lifetime import Lease
@@ -79,6 +80,7 @@ def from_source(context: Context, source: Source) -> LoadedModule:
             f"{context.target} cannot compile {source.language!r}; "
             + compilers.refusal(context.plugin, context.info.formats)
         )
+    source = for_route(source, route, str(context.target))
     origin = Origin(compiler=(route.offer, route.offer.version()) if route.offer else None)
     scanned = includes.scan(source, origin.files)
     key = _source_key(context, route, source, scanned)
@@ -101,6 +103,19 @@ def from_source(context: Context, source: Source) -> LoadedModule:
 
     reuse = partial(_reuse, context, (source, route), origin, key)
     return ahead.obtain(key, reuse, build, scanned)
+
+
+def for_route(source: Source, route: compilers.Route, taker: str) -> Source:
+    """Make a plain source of one translation unit. Several are refused if a driver gets them."""
+    units = translation_units(source)
+    if len(units) == 1:
+        return units[0].source
+    if not route.compiles:
+        raise UnsupportedError(
+            f"{source.name} has {len(units)} translation units, but {taker} gives OpenCL C to a "
+            "driver as one text. Only anydev's own compiler links units: use host, cuda or webgpu."
+        )
+    return source
 
 
 def is_current(context: Context, made_from: Ingredients) -> bool:
@@ -162,7 +177,13 @@ def _build_text(
 ) -> tuple[Code, LoadedModule, bool]:
     code = Code(format=source.language, data=source.data, source=source)
     described = route.describe(source)
-    if source.specialization is not None:
+    if is_syntax_only(source):
+        if described is None:
+            raise UnsupportedError(f"{SYNTAX_ONLY} needs anydev's own compiler, which is absent")
+        if isinstance(described, CompileError):
+            raise described
+        code = _with_source(replace(code, data=b"\n"), source)  # so the driver finds no kernels
+    elif source.specialization is not None:
         if not isinstance(described, Description) or not described.data:
             raise UnsupportedError("only the driver can read its source")
         code = _with_source(replace(code, data=described.data), source)
@@ -246,7 +267,7 @@ def _with_source(code: Code, source: Source | None) -> Code:
     """Give text the `Source` that its loader expects: the user's, or a bare one for our output."""
     if is_binary(code.format):
         return code
-    if source is None or code.format != source.language:
+    if source is None or code.format != source.language or is_syntax_only(source):
         source = Source(language=code.format, data=code.data)
     elif source.specialization is not None:
         source = replace(source, data=code.data, specialization=None)

@@ -180,6 +180,7 @@ def _read_parameter(record: Any) -> Parameter:
         cast_alignment=count(record.get("cast_alignment", 0)),
         channels=string(record.get("channels", "")),
         vectors=tuple(_counts(record["vectors"])) if record.get("vectors") else (),
+        qualifiers=strings(record["qualifiers"]) if record.get("qualifiers") else (),
     )
 
 

@@ -128,6 +128,7 @@ def _merge(kernel: str, declared: Parameter, known: Parameter | None) -> Paramet
         )
     # What the compiler saw of the parameter's uses still holds.
     declared = replace(declared, cast_alignment=known.cast_alignment, channels=known.channels)
+    declared = replace(declared, qualifiers=known.qualifiers)
     if known.space == "image":
         declared = replace(declared, type_name=known.type_name or declared.type_name)
     return replace(declared, const=declared.const or (known.const and known.pointer))

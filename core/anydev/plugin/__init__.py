@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from anydev.plugin.processes import *
     from anydev.plugin.services import *
     from anydev.plugin.trial import *
+    from anydev.plugin.units import *
     from anydev.plugin.worker import *
     from anydev.plugin.zig import *
     from anydev.system.machine import *
@@ -67,6 +68,7 @@ else:
     _HOMES |= dict.fromkeys(("name_kernels", "name_variables"), ".cuda_cpp.naming")
     _HOMES |= dict.fromkeys(("argument_bytes", "with_requested_names"), ".cuda_cpp.naming")
     _HOMES |= {"demangle": ".cuda_cpp.mangling", "with_headers": ".inlining"}
+    _HOMES |= dict.fromkeys(("SYNTAX_ONLY", "is_syntax_only", "translation_units"), ".units")
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

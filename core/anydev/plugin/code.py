@@ -40,6 +40,9 @@ class Parameter:
         vectors: For a struct, the offsets of the members that are vectors or arrays of them, at
             any depth; of an array of structs, only its first is listed. Calling conventions tell
             those from plain arrays, and `dtype` does not. A compiler may leave this empty.
+        qualifiers: From OpenCL C source: `volatile` and `restrict` for a pointer that has them, and
+            an image's `read_only` (the default), `write_only` or `read_write`. They change no
+            launch, so comparisons ignore them.
     """
 
     name: str
@@ -54,6 +57,7 @@ class Parameter:
     cast_alignment: int = 0
     channels: str = ""
     vectors: tuple[int, ...] = ()
+    qualifiers: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

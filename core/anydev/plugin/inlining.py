@@ -23,12 +23,17 @@ _PIECE = re.compile(
 
 
 def with_headers(
-    source: Source, folders: Sequence[str], read: Callable[[str], str | None], limit: int
+    source: Source,
+    folders: Sequence[str],
+    read: Callable[[str], str | None],
+    limit: int,
+    exists: Callable[[str], bool] = os.path.isfile,
 ) -> bytes:
     """Return a source's text with the user's headers in place of their `#include` lines.
 
     Conditions stay for the driver to decide. A header that is not found is taken to be the
     driver's own. `read` gives a file's text, or None if it is not text. `limit` is in bytes.
+    `exists` tells whether a path holds a header.
     """
     numbers: dict[str, int] = {}
     size = 0
@@ -47,8 +52,8 @@ def with_headers(
             nonlocal once
             if match["macro"]:
                 raise ModuleError(
-                    f"{name} includes the macro {match['macro']}, but a bundle that carries source "
-                    "text needs each header named in quotes"
+                    f"{name} includes the macro {match['macro']}, but a header can be copied into "
+                    "the source's text only if it is named in quotes"
                 )
             if match["once"] and stack:
                 once = True
@@ -58,7 +63,7 @@ def with_headers(
             paths = (
                 [os.path.join(folder, header) for folder in (*beside, *folders)] if header else []
             )
-            path = next(filter(os.path.isfile, paths), None)
+            path = next(filter(exists, paths), None)
             if path is None:
                 return match[0]
             if again:  # a guard hides this, and so it stops only a header that goes round twice

@@ -82,7 +82,8 @@ def anydev_load_module(device: Device, code: Code) -> Loaded:
         _check_pocl_cache(device.info, code.data)
         described, log = _check_foreign_binary(device, code), ""
         program = build_binary(device.context.native, code.format, code.data)
-    declared = {each.function_name: signatures.declarations(each) for each in _all_kernels(program)}
+    found = _all_kernels(program, expect_none=code.format == "opencl-c" and described == ())
+    declared = {each.function_name: signatures.declarations(each) for each in found}
     if described and "specialized" in described[0].extra:
         check_folded(described, partial(_parameter_name, declared))
         kernels = described
@@ -188,8 +189,14 @@ def _loader(platform: str, name: str, format_name: str) -> Callable[[bytes], obj
     return lambda data: _all_kernels(build_binary(context, format_name, data))
 
 
-def _all_kernels(program: Any) -> list[Any]:
-    names = program.get_info(cl.program_info.KERNEL_NAMES).split(";")
+def _all_kernels(program: Any, expect_none: bool = False) -> list[Any]:
+    try:
+        names = program.get_info(cl.program_info.KERNEL_NAMES).split(";")
+    except cl.Error as error:
+        # Intel's CPU runtime builds a program with no kernels, and then says that it has not.
+        if expect_none and error.code == cl.status_code.INVALID_PROGRAM_EXECUTABLE:
+            return []
+        raise
     return [cl.Kernel(program, name) for name in names if name]
 
 

@@ -6,10 +6,11 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from anydev.plugin import CompileError, Description, Format, KernelInfo, Source
+from anydev.plugin import CompileError, Description, Format, KernelInfo, Source, is_syntax_only
 from anydev_clc.errors import Refusal
 from anydev_clc.frontends.accesses import with_accesses
 from anydev_clc.frontends.opencl.conditions import all_text, drivers_macros
+from anydev_clc.frontends.opencl.linking import compile_each
 from anydev_clc.frontends.opencl.options import read_options
 from anydev_clc.frontends.opencl.signatures import Unit, read_source
 from anydev_clc.frontends.opencl.specializing import specialize
@@ -35,8 +36,12 @@ def describe(source: Source, format: Format) -> Description:
     options = read_options(source, for_driver=True)
     if source.specialization is not None:
         return specialize(source, source.specialization, format, options)
+    parts = [(source, options.arguments)]
     try:
-        unit = read_source(source, format, options, _WIDEST_ALIGNMENT, for_driver=True)
+        if is_syntax_only(source):
+            _, log, dependencies = compile_each(parts, format.features)
+            return Description(kernels=(), dependencies=dependencies, log=log)
+        unit = read_source(parts, format, _WIDEST_ALIGNMENT, for_driver=True)
     except Refusal as refusal:
         return Description(kernels=(), refusal=refusal.args[0])
     # A builtin's name is mangled or reserved, so no driver has these either.

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from anydev.plugin import CompileError, Source
+from anydev.plugin import SYNTAX_ONLY, CompileError, Source, is_syntax_only, translation_units
 from anydev_clc.frontends.standards import VERSIONS
 from anydev_clc.toolchain.clang import macro_options
 
@@ -13,10 +13,9 @@ _FAST = "-cl-fast-relaxed-math"
 _EXACT = "-cl-fp32-correctly-rounded-divide-sqrt"
 _UNOPTIMISED = ("-cl-opt-disable", "-O0")
 _FUSING = (_FAST, "-cl-mad-enable", "-cl-unsafe-math-optimizations")
+_RELAXATIONS = (*_FUSING, "-cl-finite-math-only", "-cl-no-signed-zeros")
 _PASSED_ON = (
-    *_FUSING,
-    "-cl-finite-math-only",
-    "-cl-no-signed-zeros",
+    *_RELAXATIONS,
     "-cl-single-precision-constant",
     _EXACT,
     *VERSIONS,
@@ -38,6 +37,23 @@ class Options:
     notes: tuple[str, ...]
 
 
+def read_units(source: Source) -> list[tuple[Source, Options]]:
+    """List a source's translation units, each with its options.
+
+    Units are inlined into each other, so a relaxation is kept only if all of them ask for it.
+    """
+    units = [unit.source for unit in translation_units(source)]
+    if len(set(map(is_syntax_only, units))) > 1:
+        raise CompileError(f"{SYNTAX_ONLY} must be given to all units of {source.name}, or none.")
+    dropped = {word for word in _RELAXATIONS if any(word not in unit.options for unit in units)}
+
+    def strict(unit: Source) -> Source:
+        macros = ["-D__FAST_RELAXED_MATH__=1"] * (_FAST in dropped and _FAST in unit.options)
+        return replace(unit, options=(*macros, *(it for it in unit.options if it not in dropped)))
+
+    return [(unit, read_options(strict(unit))) for unit in units]
+
+
 def read_options(source: Source, *, for_driver: bool = False) -> Options:
     """Gather defines, folders and options. A driver may know options that this compiler lacks."""
     arguments = macro_options(source)
@@ -52,8 +68,9 @@ def read_options(source: Source, *, for_driver: bool = False) -> Options:
             arguments.append(word)
         elif word in _IGNORED or word.startswith("-cl-nv-"):
             notes.append(f"warning: the option {word} has no effect on this device")
-        elif not (word in _USUAL + _UNOPTIMISED or for_driver):
-            known = ", ".join(("-D, -U, -I, -W...", *_PASSED_ON, *_UNOPTIMISED, *_USUAL, *_IGNORED))
+        elif not (word in (*_USUAL, *_UNOPTIMISED, SYNTAX_ONLY) or for_driver):
+            others = (*_PASSED_ON, SYNTAX_ONLY, *_UNOPTIMISED, *_USUAL, *_IGNORED)
+            known = ", ".join(("-D, -U, -I, -W...", *others))
             raise CompileError(f"Unknown OpenCL C option {word!r}. The options are: {known}.")
     if any(word in _FUSING for word in arguments):
         arguments.append("-ffp-contract=fast")

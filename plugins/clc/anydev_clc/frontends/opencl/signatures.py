@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from anydev.plugin import CompileError, Format, KernelInfo, Parameter, Source
+from anydev.plugin import CompileError, Format, KernelInfo, Parameter
 from anydev_clc import limits
 from anydev_clc.frontends.clang import source_name
 from anydev_clc.frontends.debuginfo import DebugInfo
 from anydev_clc.frontends.generic import as_global
-from anydev_clc.frontends.opencl.leniency import run_leniently
-from anydev_clc.frontends.opencl.options import Options
+from anydev_clc.frontends.opencl.linking import Part, compile_each, link
 from anydev_clc.frontends.recursion import loop_tail_calls
 from anydev_clc.frontends.uses import Uses
 from anydev_clc.ir.calls import CallGraph
@@ -52,12 +52,13 @@ class Unit(NamedTuple):
 
 
 def read_source(
-    source: Source, format: Format, options: Options, widest: int, *, for_driver: bool = False
+    parts: Sequence[Part], format: Format, widest: int, *, for_driver: bool = False
 ) -> Unit:
-    """Translate a source, whose code will assume no more than `widest` of a pointer's alignment."""
+    """Translate and link a source, whose code assumes at most `widest` of a pointer's alignment."""
 
     def run(*extra: str) -> tuple[str, str, tuple[str, ...]]:
-        return run_leniently(source, format.features, (*options.arguments, *extra))
+        units, log, dependencies = compile_each(parts, format.features, extra)
+        return link(parts[0][0].name, units), log, dependencies
 
     @functools.cache
     def debug_info() -> DebugInfo:
@@ -83,8 +84,8 @@ def read_source(
         named = functools.partial(Parameter, name=name or f"arg{index}", type_name=spelling)
         if re.fullmatch(r"image[123]d\w*_t", base_type):
             channels = uses.channels(kernel.name, index)
-            const = access == "read_only"
-            return named(space="image", const=const, type_name=base_type, channels=channels)
+            image = named(space="image", type_name=base_type, channels=channels)
+            return replace(image, const=access == "read_only", qualifiers=(access,))
         if base_type == "sampler_t":
             return named(space="sampler")
         dtype, lanes = layout(kernel.name, index, base_type)
@@ -99,6 +100,7 @@ def read_source(
             cast_alignment=assumed if assumed > alignment else 0,
             pointer=True,
             const="const" in qualifiers,
+            qualifiers=tuple(word for word in ("volatile", "restrict") if word in qualifiers),
             space=_SPACES.get(kind.space, "global"),
         )
 

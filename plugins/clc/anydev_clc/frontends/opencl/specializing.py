@@ -35,7 +35,7 @@ def specialize(
             raise UnsupportedError(
                 f"{source.name} tests {', '.join(macros)}, so the driver may find variables in it"
             )
-        unit = read_source(source, format, options, 1, for_driver=True)
+        unit = read_source([(source, options.arguments)], format, 1, for_driver=True)
         if shared := _changing(unit, info.name):
             raise UnsupportedError(f"{info.name} shares {', '.join(shared)} with its module")
     values = foldable(body, wanted)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from anydev.plugin import CompileError, Format, KernelInfo, Source
+from anydev.plugin import CompileError, Format, KernelInfo, Source, is_syntax_only
 from anydev_clc import library
 from anydev_clc.frontends.clang import source_name
 from anydev_clc.frontends.gates import add_gates
 from anydev_clc.frontends.opencl.coordinates import split_coordinates
-from anydev_clc.frontends.opencl.options import read_options
+from anydev_clc.frontends.opencl.linking import compile_each
+from anydev_clc.frontends.opencl.options import read_units
 from anydev_clc.frontends.opencl.signatures import Unit, read_source
 from anydev_clc.frontends.opencl.variables import export_variables
 from anydev_clc.frontends.opencl_c import translate_builtins
@@ -21,26 +22,34 @@ from anydev_clc.library import images
 
 
 def translate(source: Source, format: Format, target: Target) -> Program:
-    options = read_options(source)
-    unit = read_source(source, format, options, target.widest_alignment)
-    if version_of(options.arguments) == 200:
+    units = read_units(source)
+    parts = [(text, own.arguments) for text, own in units]
+    options = [own for _, own in units]
+    ignored = dict.fromkeys(note for own in options for note in own.notes)
+    if is_syntax_only(units[0][0]):
+        _, log, dependencies = compile_each(parts, format.features)
+        empty = translate(Source(language=source.language, data=b"\n"), format, target)
+        return replace(empty, log="\n".join([*ignored, log]).strip(), dependencies=dependencies)
+    unit = read_source(parts, format, target.widest_alignment)
+    if any(version_of(own.arguments) == 200 for own in options):
         refuse_accepted(source.name, str(unit.module))
     if notes := _empty_unlaunchable(unit, target.convention):
         unit = unit._replace(graph=CallGraph(unit.module.definitions))
     split_coordinates(unit.module)
     wanted = unit.undefined()
     variables = export_variables(unit.module, unit.debug_info)
-    builtins = translate_builtins(wanted, target, options.fast_math, options.exact_sqrt)
+    exact_sqrt = any(own.exact_sqrt for own in options)
+    builtins = translate_builtins(wanted, target, all(own.fast_math for own in options), exact_sqrt)
     add_gates(unit.module, builtins, unit.kernels)
     return Program(
         source,
         str(unit.module),
         {name: _with_groups(unit, name) for name in unit.kernels},
-        options.optimize,
+        all(own.optimize for own in options),
         builtins=builtins,
         source_names={name: source_name(name) for name in unit.module.definitions},
         variables=variables,
-        log="\n".join(filter(None, (*options.notes, *notes, unit.log))),
+        log="\n".join(filter(None, (*ignored, *notes, unit.log))),
         dependencies=unit.dependencies,
     )
 

@@ -43,8 +43,8 @@ def export_variables(module: Module, debug_info: Callable[[], DebugInfo]) -> tup
             continue
         qualified, dtype = info.variable(node)
         shown = qualified.replace("::", ".")
-        if any(each.name == shown for each in found):  # Clang's own name for it is unique.
-            shown = readable(name)
+        if f"@{shown}" in writable or any(each.name == shown for each in found):
+            shown = readable(name)  # Clang's or the linker's name for it is unique.
         base, shape = (None, None) if dtype is None else (dtype.base, dtype.shape)
         found.append(Variable(name=shown, symbol=symbols[name][1:], dtype=base, shape=shape))
 
