@@ -8,7 +8,8 @@ DPCPP := .dpcpp
 POCL := .pocl
 RIGS := tests/systems/rigs
 CUDA12 := $(CURDIR)/.venv/cuda12
-PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[cpu]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu
+PACKAGES := -e . -e ./plugins/cuda -e './plugins/opencl[cpu]' -e './plugins/sycl[cpu]' -e ./plugins/wgpu \
+	-e ./plugins/icd
 INPUTS := pyproject.toml constraints.txt requirements-dev.txt $(wildcard plugins/*/pyproject.toml) \
 	$(wildcard core/anydev/speedups/*.[ch]) $(wildcard plugins/*/*/_native.c)
 LOWER_LEVELS := import anydev; has = anydev.device("host").features; \

@@ -75,9 +75,17 @@ def why_no_pocl() -> str | None:
 
 def _platforms() -> list[Any]:
     try:
-        return list(cl.get_platforms())
+        # anydev-icd's platform has anydev's own devices.
+        return [each for each in cl.get_platforms() if _name_of(each) != "anydev"]
     except cl.Error:
         return []  # which is how a loader says that it found no driver
+
+
+def _name_of(platform: Any) -> str:
+    try:
+        return str(platform.name)
+    except cl.Error:
+        return ""  # one broken driver must not hide the others
 
 
 def _platforms_in(path: str) -> list[Any]:

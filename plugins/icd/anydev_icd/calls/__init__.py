@@ -1,0 +1,1 @@
+"""OpenCL's functions. Each checks its arguments as the specification asks."""

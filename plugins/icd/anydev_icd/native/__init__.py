@@ -1,0 +1,1 @@
+"""The C library that OpenCL loaders open, and how they are told of it."""

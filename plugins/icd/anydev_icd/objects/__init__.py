@@ -1,0 +1,1 @@
+"""What OpenCL's handles stand for."""
