@@ -42,7 +42,7 @@ def clCreateBufferWithProperties(
 ) -> int:
     context, given = CONTEXTS[handle], memory.read_properties(properties)
     memory.check_source(flags, host)
-    if not 0 < size <= (most := context.max_allocation):
+    if size > (most := context.max_allocation) or not size:
         raise Refusal(Code.INVALID_BUFFER_SIZE, f"a buffer has 1 to {most} bytes, not {size}")
     return Buffer(context, flags, size, host, given).allocate(host).publish()
 
