@@ -31,7 +31,6 @@ def enable(target: str | anydev.Target | None = None) -> None:
     before = dict(os.environ)
     try:
         loaders.register()
-        loaders.refuse_started()
         devices.PLATFORM.choose(None if target is None else str(target))
     except BaseException:
         for name in os.environ.keys() - before.keys():

@@ -26,7 +26,8 @@ def check_platform(handle: int) -> None:
 
 def of_type(kinds: int) -> list[Device]:
     """List the devices that a `cl_device_type` asks for."""
-    if kinds != _ALL and (not kinds or kinds & ~_KNOWN_TYPES):
+    # OpenCV writes CL_DEVICE_TYPE_ALL as an int, which becomes 64 bits of ones.
+    if kinds & _ALL != _ALL and (not kinds or kinds & ~_KNOWN_TYPES):
         raise Refusal(Code.INVALID_DEVICE_TYPE, f"{kinds:#x} is not a type of device")
     listed = PLATFORM.devices()
     found = [d for d in listed if d.type & kinds or (kinds & _DEFAULT and d is listed[0])]

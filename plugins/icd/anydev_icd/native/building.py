@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import platform
+import shlex
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,13 +15,12 @@ from anydev_icd.native.table import ENTRIES
 
 LIBRARY = "libanydev-icd.so"
 SECOND = "libanydev-icd-second.so"
-LOADER = "libOpenCL.so"
-"""What OpenCV and Halide ask the dynamic linker for."""
 
 # Python ends a daemon thread by unwinding it, which needs the tables.
 _COMPILE = (
     f"clang -target {platform.machine()}-linux-gnu -c -O2 -fPIC -ffreestanding -funwind-tables "
-    f'-fvisibility=hidden -fno-stack-protector -DVERSION="{anydev.__version__}" code.c -o code.o'
+    "-fvisibility=hidden -fno-stack-protector "
+    f"""-DVERSION='"{anydev.__version__}"' code.c -o code.o"""
 )
 # Loaders close their drivers at exit, while destructors may still release objects.
 _LINK = "ld.lld -shared --eh-frame-hdr -znoexecstack -znodelete code.o"
@@ -39,14 +40,16 @@ def second() -> bytes:
     return _depending(SECOND, Path(__file__).with_name("second.c").read_text(), LIBRARY)
 
 
-def alias(needed: str) -> bytes:
-    """Return an empty library called `LOADER`, through which `dlsym` finds another's functions."""
-    return _depending(LOADER, "", needed)
+def alias(name: str, needed: str) -> bytes:
+    """Return an empty library, through which `dlsym` finds another's functions."""
+    return _depending(name, "", needed)
 
 
 def _depending(name: str, code: str, needed: str) -> bytes:
-    stub = f"{_LINK} -soname={needed} -o stub.so"
-    link = f"{_LINK} stub.so -rpath=$ORIGIN -soname={name} -o {name}"
+    stub = f"{_LINK} -soname={shlex.quote(needed)} -o stub.so"
+    # The older kind of search path also serves `needed`: Intel's loader has none of its own.
+    search = shlex.quote(os.path.dirname(needed) or "$ORIGIN")
+    link = f"{_LINK} stub.so --disable-new-dtags -rpath={search} -soname={name} -o {name}"
     return _build({"code.c": code}, _COMPILE, stub, link)
 
 
@@ -61,7 +64,7 @@ def _build(files: dict[str, str], *commands: str) -> bytes:
             folder = Path(name).absolute()
             for file, content in files.items():
                 (folder / file).write_text(content)
-            for words in map(str.split, commands):
+            for words in map(shlex.split, commands):
                 zig, output = Path(spec.origin).with_name("zig"), folder / words[-1]
                 done, said = run_compiler([zig, *words], output, cwd=folder)
                 if not done:

@@ -5,19 +5,19 @@ from __future__ import annotations
 import hashlib
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import platformdirs
 
 import anydev
 from anydev_icd.native import building
-from anydev_icd.native.building import LIBRARY, LOADER, SECOND
+from anydev_icd.native.building import LIBRARY, SECOND
 
 VENDORS = "vendors"
 
 
-def prepare(drivers: Sequence[bytes], loader: str | None) -> Path:
+def prepare(drivers: Sequence[bytes], aliases: Mapping[str, str]) -> Path:
     """Return a folder with `LIBRARY` and `VENDORS`.
 
     It is kept in the user's cache, since a child process that outlives this one would otherwise
@@ -25,11 +25,10 @@ def prepare(drivers: Sequence[bytes], loader: str | None) -> Path:
 
     Args:
         drivers: The libraries of the other drivers.
-        loader: If given, the folder also gets a `LOADER` that stands for this library.
+        aliases: Names that the folder gets too, each with the library that it stands for.
     """
     files = {LIBRARY: building.library(), SECOND: building.second()}
-    if loader:
-        files[LOADER] = building.alias(loader)
+    files |= {name: building.alias(name, needed) for name, needed in aliases.items()}
     try:
         home = Path(platformdirs.user_cache_dir("anydev-icd", appauthor=False, ensure_exists=True))
         if not os.statvfs(home).f_flag & os.ST_NOEXEC:

@@ -9,38 +9,59 @@ import ctypes
 import os
 import re
 import sys
+import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
 import anydev
 from anydev_icd.native import folder
-from anydev_icd.native.building import LIBRARY, LOADER, SECOND
+from anydev_icd.native.building import LIBRARY, SECOND
 
+_LOADER, _VERSIONED = "libOpenCL.so", "libOpenCL.so.1"
+"""What clients ask the dynamic linker for. Halide tries only the second."""
 _PREFIX = "ANYDEV_ICD_PREFIX"  # library.c reads it
 _MAPPED_LOADER = re.compile(rb" (/.*/libOpenCL[^/]*\.so[.\d]*)$", re.MULTILINE)
 _PLATFORM_NAME = 0x0902
 
 
 def register() -> None:
-    """Point the environment at the library, unless a parent process or an earlier call has."""
+    """Point the environment at the library, and raise if it is too late for that to work."""
+    aliases = _set_environment()
+    _refuse_started()  # This starts the loaders that are there, so the aliases come afterwards.
+    for alias in aliases:
+        ctypes.CDLL(str(alias))  # LD_LIBRARY_PATH acts only on child processes
+
+
+def _set_environment() -> list[Path]:
+    """Return the loader's new aliases: none if a parent process or an earlier call came first."""
     named = [*filter(None, os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep))]
     inherited = named and _is_ours(named[0]) and os.path.exists(named[0])
     if inherited and os.environ.get(_PREFIX) == sys.prefix:
-        return
-    # Most systems have no loader, or have it only under its versioned name.
-    versioned = f"{LOADER}.1"
-    loader = None if _loads(LOADER) else versioned if _loads(versioned) else LIBRARY
-    place = folder.prepare([name for name in _registered() if not _is_ours(name)], loader)
+        return []
+    aliases = _aliases()
+    place = folder.prepare([name for name in _registered() if not _is_ours(name)], aliases)
     others = [name for name in named if not _is_ours(name)]
     os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join([str(place / LIBRARY), *others])
     os.environ["OCL_ICD_VENDORS"] = str(place / folder.VENDORS)  # older ocl-icd reads only this
     os.environ["OCL_ICD_PLATFORM_SORT"] = "none"  # or ocl-icd puts those with more GPUs first
     os.environ[_PREFIX] = sys.prefix
     ctypes.CDLL(str(place / LIBRARY))  # a loader would pass over it in silence
-    if loader:
-        ctypes.CDLL(str(place / LOADER))  # the variable below acts only on child processes
+    if aliases:
         searched = os.environ.get("LD_LIBRARY_PATH"), str(place)
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, searched))
+    return [place / name for name in aliases]
+
+
+def _aliases() -> dict[str, str]:
+    """Choose a library to stand for each name of the loader that this system lacks."""
+    found = {}
+    if not _loads(_VERSIONED):
+        # Intel's wheels bring a loader. Their SYCL runtime will get the alias, and needs that one.
+        own = Path(sysconfig.get_path("data"), "lib", _VERSIONED)
+        found[_VERSIONED] = str(own) if own.exists() else LIBRARY
+    if not _loads(_LOADER):
+        found[_LOADER] = LIBRARY if found else _VERSIONED
+    return found
 
 
 def _loads(library: str) -> bool:
@@ -85,7 +106,7 @@ def called_by_sycl() -> bool:
     )
 
 
-def refuse_started() -> None:
+def _refuse_started() -> None:
     """Raise if a loader in this process has already listed its platforms, without this one."""
     for path in sorted(set(_MAPPED_LOADER.findall(Path("/proc/self/maps").read_bytes()))):
         loader = ctypes.CDLL(name := os.fsdecode(path))
