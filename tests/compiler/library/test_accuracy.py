@@ -106,3 +106,12 @@ def test_results_that_people_expect_to_be_exact(dev, element, dtype):
     dev.compile(source, defines={"T": element})["k"](out, size=31)
     expected = {name: [function(i) for i in range(31)] for name, function in WHOLE.items()}
     assert dict(zip(WHOLE, out.tolist(), strict=True)) == expected
+
+
+def test_an_angle_past_a_quarter_of_pi_keeps_the_low_bits_of_pi():
+    """The bound is 5 ulps, but PyOpenCL's tests leave less than 2 for a float."""
+    x = np.linspace(1, 10, 2**18, dtype="f4")
+    found, exact = x.copy(), np.arctan(x.astype("f8"))
+    source = "kernel void k(global float* p) { p[get_global_id(0)] = atan(p[get_global_id(0)]); }"
+    anydev.device("host").compile(source)["k"](found, size=x.size)
+    assert np.abs(found - exact).max() < 1.45e-7

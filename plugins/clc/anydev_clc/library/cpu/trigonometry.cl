@@ -84,7 +84,7 @@ FOR(real) T atan2(T y, T x) {
     T a = fabs(x), b = fabs(y), t = (b > a ? a : b) / (b > a ? b : a);
     t = a == b ? (a == 0 ? 0.0 : 1.0) : t; /* 0/0 and infinity/infinity */
     T r = t + t * (t * t * atan_series(t * t));
-    r = t == 1 ? (T)M_PI_4 : b > a ? (T)M_PI_2 - r : r;
+    r = t == 1 ? (T)M_PI_4 : b > a ? (T)M_PI_2 - (r - half_pi_low()) : r;
     return copysign(signbit(x) ? (T)M_PI - r : r, y);
 }
 
