@@ -15,14 +15,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pocl
 from harness import Row, medians
 
 from anydev.plugin import intel_cpu_runtime
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from outside.opencl import clients
+# This folder has an `outside` too.
+with mock.patch.object(sys, "path", [str(Path(__file__).parents[1] / "tests"), *sys.path]):
+    from outside.opencl import clients
 
 WORKER = Path(__file__).with_name("opencl_worker.py")
 OURS = "anydev"

@@ -41,7 +41,8 @@ def pytest_runtest_logstart(nodeid: str) -> None:
 
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
     if report.failed:
-        _write(report.nodeid, "failed", f"{report.longreprtext}\n{report.capstderr}"[-4000:])
+        said = f"{report.capstderr[-1000:]}\n{report.longreprtext[-3000:]}"
+        _write(report.nodeid, "failed", said)
     elif hasattr(report, "wasxfail") and report.skipped:
         _write(report.nodeid, "xfailed", report.wasxfail)
     elif report.skipped:

@@ -14,12 +14,21 @@ ABSENT = {
     "device does not support coarse-grain SVM",
     "device does not support fine-grain SVM",
     "Need coarse-grained SVM support for this test.",
-    "SPIR-V program creation only available in OpenCL 2.1 and higher",
     "SPIR-V program creation not supported by device",
+}
+# Faults of the tests themselves, each with the error that it must end in.
+BROKEN = {
+    # Its last lines use an attribute that PyOpenCL has dropped. It leaves those out if the vendor
+    # is Intel or PoCL, so all that it asks of them has passed by then.
+    "test_wrapper.py::test_get_info[device]": "'Image' object has no attribute 'image'",
 }
 
 
-def excused(outcome, reason):
+def is_acceptable(name, outcome, reason, on_intel):
+    if name in BROKEN:
+        return outcome == "failed" and reason.endswith(BROKEN[name])
+    if on_intel != "passed" or outcome == "passed":
+        return outcome not in ("failed", "crashed")
     # SciPy comes with the clients, which are too large to copy to a machine with no network.
     lacks_scipy = "scipy" in reason and not clients.installed()
     return outcome == "skipped" and (reason in ABSENT or lacks_scipy)
@@ -44,8 +53,7 @@ def test_what_passes_on_intel_passes(target, file):
     worse = [
         f"{name} {outcome}: {reason}"
         for name, (outcome, reason) in ours.items()
-        if outcome in ("crashed", "failed")
-        or (theirs[name][0] == "passed" != outcome and not excused(outcome, reason))
+        if not is_acceptable(name, outcome, reason, theirs[name][0])
     ]
     assert not worse, "\n\n".join(worse)
-    assert status == 0, "it crashed at exit"
+    assert status == bool(BROKEN.keys() & ours.keys()), "it crashed at exit"

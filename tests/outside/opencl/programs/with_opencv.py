@@ -54,6 +54,7 @@ class Job:
 
 
 def other_calls():
+    """Left out, as OpenCV 5.1 runs them on the CPU: remap, copyMakeBorder, meanStdDev, gemm."""
     colour = scene(640, 480)
     gray = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
     real, moved = gray.astype("float32") / 255, np.roll(gray, 2, axis=1)
@@ -80,14 +81,11 @@ def other_calls():
     compare(lambda a: cv2.flip(a, -1), colour)
     compare(lambda a: cv2.transpose(a), gray)
     compare(lambda a: cv2.merge(cv2.split(a)[::-1]), colour)
-    compare(lambda a: cv2.copyMakeBorder(a, 3, 4, 5, 6, cv2.BORDER_REFLECT), colour)
     compare(lambda a: cv2.normalize(a, None, 0, 9, cv2.NORM_MINMAX), real, tolerance=1e-5)
     compare(lambda a: cv2.sumElems(a), colour)
     compare(lambda a: cv2.minMaxLoc(a)[:2], real)
-    compare(lambda a: cv2.meanStdDev(a)[1], gray, tolerance=1e-6)
     compare(lambda a: cv2.countNonZero(a), cv2.absdiff(gray, moved))
     compare(lambda a: cv2.reduce(a, 1, cv2.REDUCE_SUM), real, tolerance=1e-2)
-    compare(lambda a: cv2.gemm(a, a, 1, None, 0, flags=cv2.GEMM_2_T), real, tolerance=1e-2)
     compare(lambda a: cv2.dft(a, flags=cv2.DFT_COMPLEX_OUTPUT), real, tolerance=0.1)
     compare(lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2HSV), colour, tolerance=1)
     compare(lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2Lab), colour, tolerance=2)
@@ -102,9 +100,6 @@ def other_calls():
     compare(lambda a: cv2.pyrUp(cv2.pyrDown(a)), colour, tolerance=1)
     compare(lambda a: cv2.resize(a, (901, 333)), colour, tolerance=1)
     compare(lambda a: cv2.warpPerspective(a, TILT, (640, 480)), real, tolerance=0.03)
-    compare(
-        lambda a, x, y: cv2.remap(a, x, y, cv2.INTER_LINEAR), real, across, down, tolerance=0.03
-    )
     compare(lambda a: cv2.integral(a), gray)
     compare(lambda a: cv2.calcHist([a], [0], None, [256], [0, 256]), gray)
     compare(lambda a: cv2.createCLAHE().apply(a), gray, tolerance=1)
