@@ -75,7 +75,15 @@ class Refusal(Exception):
         self.code, self.result = code, result
 
 
+class Fault(anydev.Error):
+    """A checked kernel broke a rule during the call that launched it.
+
+    Its code is not CL_OUT_OF_RESOURCES, after which PyOpenCL would run the kernel a second time.
+    """
+
+
 _CODES: dict[type[BaseException], Code] = {
+    Fault: Code.INVALID_OPERATION,
     anydev.OutOfMemoryError: Code.MEM_OBJECT_ALLOCATION_FAILURE,
     MemoryError: Code.OUT_OF_HOST_MEMORY,
     anydev.UnsupportedError: Code.INVALID_OPERATION,
@@ -84,7 +92,7 @@ _CODES: dict[type[BaseException], Code] = {
 
 
 def code_of(error: BaseException) -> Code:
-    """Return the code for any exception. A kernel's fault has the one that GPU drivers give it."""
+    """Return the code for any exception. The default is what GPU drivers give for a fault."""
     if isinstance(error, Refusal):
         return error.code
     fitting = (code for kind, code in _CODES.items() if isinstance(error, kind))

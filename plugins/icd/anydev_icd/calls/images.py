@@ -48,8 +48,9 @@ def clGetSupportedImageFormats(
     memory.check_flags(flags & ~_KERNEL_READ_AND_WRITE)
     if kind not in (*KINDS, IMAGE1D_BUFFER):
         raise Refusal(Code.INVALID_VALUE, f"{kind:#x} is not a type of image")
-    both_ways = all(each.has("read_write_images") for each in context.devices if each.has_images)
-    found = _supported(context, kind) if both_ways or not flags & _KERNEL_READ_AND_WRITE else []
+    both_ways = (each.has("read_write_images") for each in context.devices if each.has_images)
+    lacking = flags & _KERNEL_READ_AND_WRITE and not all(both_ways)
+    found = [] if lacking else _supported(context, kind)
     client.answer_list([_FORMAT.pack(*format) for format in found], room, out, count)
 
 

@@ -10,7 +10,7 @@ from math import prod
 import anydev
 from anydev_icd import client
 from anydev_icd.client import MEMORY, WORD, Answer, text, uint, word, words
-from anydev_icd.errors import Code, Refusal
+from anydev_icd.errors import Code, Fault, Refusal
 from anydev_icd.objects.devices import DEVICES, Device
 from anydev_icd.objects.kernels import KERNELS, Kernel, most_threads
 from anydev_icd.objects.programs import PROGRAMS, Program
@@ -94,7 +94,12 @@ def clEnqueueNDRangeKernel(
     args = kernel.args.copy()
     chosen = block if block and 0 not in size else "auto"
     work = partial(kernel.launch, queue, args, size, chosen, offset)
-    queue.enqueue(command, work, count, waits, out, args)
+    try:
+        queue.enqueue(command, work, count, waits, out, args)
+    except anydev.LaunchError as error:
+        if "debug" not in queue.device.runtime.features:
+            raise
+        raise Fault(str(error)) from None
 
 
 def clEnqueueTask(queue: int, kernel: int, count: int, waits: int, out: int) -> None:

@@ -8,6 +8,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import anydev
@@ -43,7 +44,7 @@ class Context(Counted):
         self.max_allocation = max(each.limits.max_allocation for each in devices)
         self.lock = threading.RLock() if len(devices) > 1 else None
         self.queues: dict[Any, None] = {}
-        self.leftovers: list[anydev.Event] = []
+        self.leftovers: set[anydev.Event] = set()
         self.destructors: list[tuple[int, int]] = []
         self._notify, self._data = notify, data
 
@@ -64,9 +65,24 @@ class Context(Counted):
             raise Refusal(Code.INVALID_CONTEXT, f"{what} belongs to another context")
 
     def sync(self) -> None:
-        """Wait for all its commands that are not held."""
+        """Wait for all its commands that are not held. A failure is reported, and not raised."""
         for each in (*self.leftovers, *self.queues):
-            each.sync()
+            try:
+                each.sync()
+            except anydev.ReleasedError:  # the device's release has waited
+                pass
+            except anydev.Error as error:
+                report("a queued command", error, [self])
+
+    def leave(self, stream: anydev.Stream) -> None:
+        """Add the work of a released queue to `leftovers`, and drop those that have ended."""
+        for mark in [*self.leftovers]:
+            with suppress(anydev.Error):
+                if not mark.done:
+                    continue
+            self.leftovers.discard(mark)
+        with suppress(anydev.Error):  # a device that was released or lost has no work left
+            self.leftovers.add(stream.record())
 
     def notify(self, message: str) -> None:
         """Call the client's callback for errors, if it gave one."""

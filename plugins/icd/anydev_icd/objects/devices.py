@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -108,15 +109,13 @@ class Device:
     def anchor(self) -> tuple[anydev.Event, int]:
         """Return a recent event, and the time of the host's clock at which it happened."""
         anchor = self._anchor
-        if anchor is None or time.monotonic_ns() - anchor[1] > _ANCHOR_NANOSECONDS:
-            event = self._idle_stream.record()
-            event.sync()
-            anchor = self._anchor = event, time.monotonic_ns()
+        with suppress(anydev.ReleasedError):  # `done` raises it after the device's `release`
+            if anchor and time.monotonic_ns() - anchor[1] < _ANCHOR_NANOSECONDS and anchor[0].done:
+                return anchor
+        event = self.runtime.stream().record()
+        event.sync()
+        anchor = self._anchor = event, time.monotonic_ns()
         return anchor
-
-    @cached_property
-    def _idle_stream(self) -> anydev.Stream:
-        return self.runtime.stream()
 
 
 DEVICES: Handles[Device] = Handles(Code.INVALID_DEVICE, "a device")

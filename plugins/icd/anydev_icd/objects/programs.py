@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import anydev
 from anydev_icd.errors import Code, Refusal
@@ -29,7 +30,7 @@ class Build:
 
     Attributes:
         kind: Its binary's type.
-        units: What it was made of, unless that is the program's own source.
+        units: What it was made of. For the program's own source, `whole_units` may find it later.
         module: What was compiled. Only an executable's has kernels.
     """
 
@@ -101,6 +102,9 @@ class Program(Counted):
             build = Build(SUCCESS, options, module.log, kind, units, module)
             if kind == OBJECT:  # its headers are about to go
                 build = Build(SUCCESS, options, module.log, kind, build.whole_units())
+            elif b"include" in (self.source or b""):  # they may go before a binary is asked for
+                with suppress(anydev.ModuleError):
+                    build = replace(build, units=build.whole_units())
         except _REFUSALS as error:
             build = Build(FAILED, options, str(error), NONE, units)
         self.builds[device] = build

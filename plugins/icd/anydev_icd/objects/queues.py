@@ -174,7 +174,7 @@ class Queue(Counted):
     """A command queue. One that may run out of order does so only to pass held commands.
 
     Attributes:
-        serial: How many commands have gone to the stream.
+        serial: How many commands and waits have gone to the stream.
         done: How many of them are known to have ended.
     """
 
@@ -199,8 +199,7 @@ class Queue(Counted):
     def destroy(self) -> None:
         self._last = None
         if self.serial > self.done:  # memory that is released later may have to wait for that work
-            self.context.leftovers = [mark for mark in self.context.leftovers if not mark.done]
-            self.context.leftovers.append(self.stream.record())
+            self.context.leave(self.stream)
         del self.context.queues[self]
         self.context.release()
 
@@ -265,6 +264,7 @@ class Queue(Counted):
         for other in waits:
             if other.queue is not self and (queue := other.running_on()):
                 self.stream.wait(other.marked(queue))
+                self.serial += 1  # so that `sync` does not take the stream for idle
         if self._profiles and event:
             anchor, now = self.device.anchor(), time.monotonic_ns()
             event.queued = event.queued if event.held else now
@@ -282,9 +282,11 @@ class Queue(Counted):
 
     def _hold(self, command: int, waits: Sequence[Event], work: Work, args: Sequence[Any]) -> Event:
         """Put a command behind a user event. The caller gets a reference to its event."""
-        event = Event(self.context, self, command)
+        needs = [each for each in args if isinstance(each, Counted)]
+        if not all(each.references for each in needs):
+            raise Refusal(Code.INVALID_MEM_OBJECT, "a memory object in use was released")
+        needs.append(event := Event(self.context, self, command))
         event.held, event.status, event.queued = True, QUEUED, time.monotonic_ns()
-        needs = [event, *(each for each in args if isinstance(each, Counted))]
         for each in needs:
             each.retain()
         with _holding:
@@ -320,11 +322,10 @@ class Queue(Counted):
 
     def _release(self, held: _Held, abandoned: bool) -> None:
         event = held.event
-        event.status = _ABANDONED
         try:
             if not abandoned:
                 self._submit(event, held.waits, held.work)
-                event.status = SUBMITTED
+            event.status = _ABANDONED if abandoned else SUBMITTED
         except Exception as error:
             event.status = report("a queued command", error, [self.context])
         event.held = False
