@@ -30,7 +30,8 @@ class Kernel(Counted):
 
     Attributes:
         built: anydev's kernel for each device that the program is built for.
-        sizes: The size of each parameter that is a value, and -1 for the others.
+        sizes: The size of each parameter that is a value, by its position.
+        pointers: The positions of the parameters that take buffers.
         args: Each as anydev takes it, except that a memory object is not resolved yet.
         memories: The positions of the parameters that take memory objects.
         checked: The queue's device and the shape of the last launch that passed `check`.
@@ -47,7 +48,8 @@ class Kernel(Counted):
         if len({tuple((p.space, _size(p)) for p in each or ()) for each in signatures}) > 1:
             cause = f"{name} has other parameters on one device than on another"
             raise Refusal(Code.INVALID_KERNEL_DEFINITION, cause)
-        self.sizes = [_size(each) for each in parameters]
+        self.sizes = {at: _size(p) for at, p in enumerate(parameters) if p.space == "private"}
+        self.pointers = {at for at, p in enumerate(parameters) if p.space in ("global", "constant")}
         self.memories = [
             at for at, p in enumerate(parameters) if p.space in ("global", "constant", "image")
         ]
@@ -75,6 +77,13 @@ class Kernel(Counted):
 
     def read_argument(self, index: int, size: int, address: int) -> Any:
         """Check what `clSetKernelArg` was given, and return the item for `args`."""
+        if address:  # Clients set every argument for every launch, so the usual two come first.
+            if size == self.sizes.get(index):
+                return MEMORY[address : address + size].tobytes()
+            if size == WORD.size and index in self.pointers:
+                memory = MEMORIES.get(WORD.unpack_from(MEMORY, address)[0])
+                if isinstance(memory, Buffer) and memory.context is self.context:
+                    return memory
         parameter = self.parameter(index)
         try:
             return self._read(parameter, size, address)
@@ -94,8 +103,6 @@ class Kernel(Counted):
             raise Refusal(Code.INVALID_ARG_VALUE, "the value is NULL")
         if size != (wanted := _size(parameter) if space == "private" else WORD.size):
             raise Refusal(Code.INVALID_ARG_SIZE, f"it takes {wanted} bytes, not {size}")
-        if space == "private":
-            return MEMORY[address : address + size].tobytes()
         handle = WORD.unpack_from(MEMORY, address)[0] if address else 0
         if parameter.pointer and not handle:
             return None
