@@ -24,6 +24,8 @@ _COMPILE = (
 )
 # Loaders close their drivers at exit, while destructors may still release objects.
 _LINK = "ld.lld -shared --eh-frame-hdr -znoexecstack -znodelete code.o"
+# The dynamic linker warns if a loader lacks a symbol version that a program was linked with.
+_VERSIONS = "1.0", "1.1", "1.2", "2.0", "2.1", "2.2", "3.0"
 
 
 def library() -> bytes:
@@ -49,8 +51,9 @@ def _depending(name: str, code: str, needed: str) -> bytes:
     stub = f"{_LINK} -soname={shlex.quote(needed)} -o stub.so"
     # The older kind of search path also serves `needed`: Intel's loader has none of its own.
     search = shlex.quote(os.path.dirname(needed) or "$ORIGIN")
-    link = f"{_LINK} stub.so --disable-new-dtags -rpath={search} -soname={name} -o {name}"
-    return _build({"code.c": code}, _COMPILE, stub, link)
+    link = f"{_LINK} stub.so --disable-new-dtags -rpath={search} --version-script=versions"
+    files = {"code.c": code, "versions": "".join(f"OPENCL_{each} {{}};" for each in _VERSIONS)}
+    return _build(files, _COMPILE, stub, f"{link} -soname={name} -o {name}")
 
 
 def _build(files: dict[str, str], *commands: str) -> bytes:

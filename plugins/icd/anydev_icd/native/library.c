@@ -121,10 +121,17 @@ static i forward(int index, const char *letters, const w *values, w *result, int
     return code;
 }
 
+/* Answers a quiet call once Python is exiting. The client may wait for an unmap's event, and release it. */
+static i pass_over(int index, const char *letters, const w *values, w *result) {
+    if (index == INDEX_clEnqueueUnmapMemObject && values[5]) *(const void **)values[5] = &platform;
+    return 0;
+}
+
 /* Each function is static as well as exported, so that the table cannot be bound to a loader's function. */
 #define ARGUMENTS(name, letters, ...) INDEX_##name, letters, (w[]){__VA_ARGS__}, &result
 #define BODY_status(...) return forward(ARGUMENTS(__VA_ARGS__), 0);
-#define BODY_quiet(...) return Py_IsInitialized && Py_IsInitialized() ? forward(ARGUMENTS(__VA_ARGS__), 0) : 0;
+#define BODY_quiet(...) \
+    return Py_IsInitialized && Py_IsInitialized() ? forward(ARGUMENTS(__VA_ARGS__), 0) : pass_over(ARGUMENTS(__VA_ARGS__));
 #define BODY_address(...) return forward(ARGUMENTS(__VA_ARGS__), 1), result;
 #define BODY_object(...)                           \
     i code = forward(ARGUMENTS(__VA_ARGS__), 1); \
