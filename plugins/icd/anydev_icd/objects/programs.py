@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -45,7 +47,7 @@ class Build:
         """Return its units, or raise `ModuleError` if its headers cannot be copied in."""
         if self.units or self.module is None:
             return self.units
-        return [Unit(self.module.source or "", self.options)]
+        return [Unit(self.module.source or "", _for_anydev(self.options))]
 
     def binary(self) -> bytes:
         """Return its binary, which is empty if there is none."""
@@ -90,11 +92,13 @@ class Program(Counted):
     def make(self, device: Device, kind: int, options: str, folders: Sequence[str] = ()) -> Build:
         """Make an executable, or an object with headers from `folders`, and keep the outcome."""
         units, runtime = self.builds[device].units if self.source is None else (), device.runtime
+        includes = b"include" in (self.source or b"")
         try:
             if self.source is not None:
-                only_check = " -fsyntax-only" * (kind == OBJECT)
-                text = self.source + _ENDING
-                module = runtime.compile(text, options=options + only_check, include_dirs=folders)
+                given = _for_anydev(options) + " -fsyntax-only" * (kind == OBJECT)
+                with suppress(FileNotFoundError):  # drivers also search the working directory
+                    given += " -I." * bool(includes and os.getcwd())
+                module = runtime.compile(self.source + _ENDING, options=given, include_dirs=folders)
             elif len(units) == 1:
                 module = runtime.compile(units[0].text, options=units[0].options)
             else:
@@ -102,7 +106,7 @@ class Program(Counted):
             build = Build(SUCCESS, options, module.log, kind, units, module)
             if kind == OBJECT:  # its headers are about to go
                 build = Build(SUCCESS, options, module.log, kind, build.whole_units())
-            elif b"include" in (self.source or b""):  # they may go before a binary is asked for
+            elif includes:  # they may go before a binary is asked for
                 with suppress(anydev.ModuleError):
                     build = replace(build, units=build.whole_units())
         except _REFUSALS as error:
@@ -112,10 +116,16 @@ class Program(Counted):
         return build
 
 
+def _for_anydev(options: str) -> str:
+    """Rewrite a client's options. To drivers, unlike a shell, a single quote is a plain letter."""
+    options = options.replace("-cl-no-subgroup-ifp", "")  # it only waives a guarantee
+    return re.sub(r"""\\.|"[^"]*"|(')""", lambda m: "\\'" if m[1] else m[0], options)
+
+
 def takes_options(device: Device, options: str) -> bool:
     """Tell whether a failed build's options are valid, by compiling nothing with them."""
     try:
-        device.runtime.compile(_ENDING, options=options)
+        device.runtime.compile(_ENDING, options=_for_anydev(options))
     except _REFUSALS:
         return False
     return True
