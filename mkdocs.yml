@@ -31,6 +31,7 @@ validation:
 nav:
   - Getting started: index.md
   - Guide:
+      - Running OpenCL programs unchanged: opencl-platform.md
       - Targets: targets.md
       - Memory: memory.md
       - Kernels and modules: kernels.md

@@ -145,3 +145,14 @@ def test_cupy_project(gpu, tmp_path):
         pytest.importorskip("cupy")
     settings = ["-p", "no:cacheprovider", "--import-mode=prepend"]
     assert "4 passed" in python("-m", "pytest", *settings, EXAMPLES / "cupy_project").stdout
+
+
+@pytest.mark.parametrize("target", ["host", CUDA])
+def test_a_pyopencl_program_runs_unchanged(target, tmp_path):
+    program, trace = EXAMPLES / "opencl/primes.py", tmp_path / "trace.json"
+    options = "--target", target, program, 10_000
+    done = python("-m", "anydev_icd", *options, XDG_CACHE_HOME=tmp_path, ANYDEV_TRACE=trace)
+    device, result = done.stdout.splitlines()
+    assert device.startswith(target)
+    assert result == "1229 primes, up to 9973, whose sum is 5736396"
+    assert '"gather"' in trace.read_text()
