@@ -56,6 +56,7 @@ def worker(job: str, library: str | None) -> Iterator[Callable[[], float]]:
             "PYTHONPATH": clients.python_path(clients.PROGRAMS),
             "PYTHONWARNINGS": "ignore",
             "OCL_ICD_VENDORS": vendors,
+            "gputools_use_gpu": "0",  # or it warns
         }
         environment.pop("OCL_ICD_FILENAMES", None)
         launcher = [] if library else ["-m", "anydev_icd", "--target", "host"]

@@ -43,7 +43,8 @@ def test_an_unchanged_program_runs_on_anydev(client, tmp_path):
         PYTHONPATH=clients.python_path(),
         XDG_CACHE_HOME=tmp_path,  # where the clients keep their binaries
     )
-    (summary,) = [event for event in json.loads(trace.read_text()) if event["name"] == "summary"]
+    events = json.loads(trace.read_text())["traceEvents"]
+    (summary,) = [event for event in events if event["name"] == "summary"]
     ran = [row["kernel"] for row in summary["args"]["kernels"] if row["target"].startswith("host")]
     missing = [pattern for pattern in KERNELS[client].split() if not matching(ran, pattern)]
     assert ran and not missing, f"{missing} did not run:\n{done.stderr}"
