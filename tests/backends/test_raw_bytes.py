@@ -1,4 +1,4 @@
-"""Untyped memory, values given as bytes, and views with any pitches, on every local device."""
+"""Untyped memory, values given as bytes, and views with any pitches, on every device."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ import pytest
 import anydev
 
 TARGETS = ["host", "host-debug", "opencl-pocl", "opencl-intel", "sycl-cpu", "vulkan", "opengl"]
+TARGETS += [pytest.param(each, marks=pytest.mark.gpu) for each in ("cuda", "opencl-nvidia")]
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 
 SOURCE = """

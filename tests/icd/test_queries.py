@@ -108,7 +108,7 @@ def test_a_device_tells_anydevs_limits(target, device):
     assert device.max_compute_units == limits.compute_units
     assert device.max_work_group_size == limits.max_threads
     assert tuple(device.max_work_item_sizes) == limits.max_block
-    assert device.local_mem_size == limits.max_shared
+    assert device.local_mem_size == (limits.max_shared if is_cpu else 48 * 1024)
     assert device.global_mem_size >= device.max_mem_alloc_size == limits.max_allocation
     assert (device.image2d_max_width, device.image2d_max_height) == limits.max_image2d
     sides = device.image3d_max_width, device.image3d_max_height, device.image3d_max_depth
@@ -119,6 +119,20 @@ def test_a_device_tells_anydevs_limits(target, device):
     assert [each.name for each in device.extensions_with_version] == device.extensions.split()
     features = {each.name for each in device.opencl_c_features}
     assert device.generic_address_space_support == ("__opencl_c_generic_address_space" in features)
+
+
+def test_a_kernel_can_declare_all_the_local_memory_that_is_reported(device, context, queue):
+    source = """kernel void last(global int* p) {
+        local int all[N];
+        all[N - 1 - get_local_id(0)] = get_local_id(0) + 5;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        p[get_local_id(0)] = all[N - 2];
+    }"""
+    program = cl.Program(context, source).build(f"-DN={device.local_mem_size // 4}")
+    out, result = cl.Buffer(context, 0, 8), np.zeros(2, "int32")
+    cl.Kernel(program, "last")(queue, (2,), (2,), out)
+    cl.enqueue_copy(queue, result, out)
+    assert result.tolist() == [6, 6]
 
 
 @with_headers

@@ -42,6 +42,8 @@ class Limits:
         tiles: Which kind of automatic blocks suits large 2-D and 3-D launches: `gpu` or `cpu`.
             With None, they are as long along x as they can be. `cpu-across` is for CPU drivers that
             vectorise only along x: it changes just the blocks of kernels such as a transpose.
+        max_static_shared: Most bytes of `max_shared` that a kernel's own arrays may take, where
+            that is less. The compiler or the driver enforces it.
     """
 
     max_threads: int = 1024
@@ -61,6 +63,7 @@ class Limits:
     max_image2d_array: tuple[int, int, int] = (0, 0, 0)
     max_image3d: tuple[int, int, int] = (0, 0, 0)
     tiles: Literal["gpu", "cpu", "cpu-across"] | None = None
+    max_static_shared: int | None = None
 
 
 @dataclass(frozen=True)

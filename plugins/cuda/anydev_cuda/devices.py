@@ -116,6 +116,7 @@ def _limits(handle: Any) -> Limits:
         max_block=axes("MAX_BLOCK_DIM"),
         max_grid=axes("MAX_GRID_DIM"),
         max_shared=most_shared(handle),
+        max_static_shared=attribute(handle, "MAX_SHARED_MEMORY_PER_BLOCK"),
         max_allocation=call(cu.cuDeviceTotalMem, handle, error=TargetError),
         max_texture=sides("2D", "WIDTH", "HEIGHT"),
         warp_size=attribute(handle, "WARP_SIZE"),

@@ -122,7 +122,7 @@ def _answers(device: Device) -> dict[int, Answer]:
         0x1020: word(limits.max_allocation if device.is_native else 2**16),  # of a constant buffer
         0x1021: uint(128 if device.is_native else 8),  # MAX_CONSTANT_ARGS
         0x1022: uint(2 if device.type == CPU else 1),  # LOCAL_MEM_TYPE: global, or dedicated
-        0x1023: word(limits.max_shared),
+        0x1023: word(limits.max_static_shared or limits.max_shared),  # clients size arrays by it
         0x1024: uint(False),  # ERROR_CORRECTION_SUPPORT
         0x1025: word(1 if device.type == CPU else 1000),  # PROFILING_TIMER_RESOLUTION
         0x1026: uint(True),  # ENDIAN_LITTLE
