@@ -31,7 +31,12 @@ OURS = "anydev"
 ROUNDS = 15
 # A runtime's threads spin for a while after their work, which would slow the next in turn.
 PAUSE = 0.05
-LAUNCHES = {"wait": "4 arguments, launch, event.wait()", "finish": "4 arguments, launch, finish()"}
+LAUNCHES = {
+    "wait": "4 arguments, launch, event.wait()",
+    "finish": "4 arguments, launch, finish()",
+    # Without them, PyOpenCL throws and catches a C++ exception for each scalar, on any platform.
+    "typed": "the same with set_scalar_arg_dtypes",
+}
 JOBS = {
     "with_pyfai": "pyFAI, integrate a Pilatus 2M frame",
     "with_gputools": "gputools, Gaussian of 128x256x256",
@@ -108,9 +113,9 @@ def whole_jobs(others: dict[str, str]) -> Iterator[Row]:
 
 
 def memory() -> Row:
-    """Flat is within 1%, which is under 2 bytes a call."""
+    """Flat is within 1%, which is under a byte a call. Pools and caches fill beforehand."""
     with worker("mix", None) as resident_after_100_000_calls:
-        warm, *_, last = (resident_after_100_000_calls() for _ in range(11))
+        warm, *_, last = [resident_after_100_000_calls() for _ in range(15)][4:]
     return Row("resident after a million calls", "host", "before them", last, warm, 1.01, "bytes")
 
 

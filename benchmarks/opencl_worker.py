@@ -40,14 +40,16 @@ class Saxpy:
         np.testing.assert_array_equal(result, expected)
 
 
-def launches(wait_for_event: bool) -> Iterator[float]:
+def launches(way: str) -> Iterator[float]:
     """Yield the seconds of a launch and a wait. The scalar differs from launch to launch."""
     rig, expected = Saxpy(), 0
     kernel, queue, y, x, n = rig.kernel, rig.queue, rig.total, rig.ones, np.int32(COUNT)
+    if way == "typed":
+        kernel.set_scalar_arg_dtypes([None, None, np.float32, np.int32])
     factors = [np.float32(turn % 8) for turn in range(LAUNCHES)]
     while True:
         start = time.perf_counter()
-        if wait_for_event:
+        if way == "wait":
             for a in factors:
                 kernel(queue, (COUNT,), None, y, x, a, n).wait()
         else:
@@ -184,7 +186,7 @@ def main(job: str) -> None:
     # The clients print too, so the answers keep the real output to themselves.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    own = {"wait": launches(True), "finish": launches(False), "mix": mixed_calls()}
+    own = {way: launches(way) for way in ("wait", "finish", "typed")} | {"mix": mixed_calls()}
     for _, figure in zip(sys.stdin, own.get(job) or whole_job(job), strict=False):
         print(figure, file=answers, flush=True)
 
