@@ -20,7 +20,7 @@ ABSENT = {
 BROKEN = {
     # Its last lines use an attribute that PyOpenCL has dropped. It leaves those out if the vendor
     # is Intel or PoCL, so all that it asks of them has passed by then.
-    "test_wrapper.py::test_get_info[device]": "'Image' object has no attribute 'image'",
+    "test_wrapper.py::test_get_info[device]": "Image' object has no attribute 'image'",
 }
 
 
