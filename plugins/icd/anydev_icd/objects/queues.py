@@ -26,6 +26,8 @@ COMPLETE, RUNNING, SUBMITTED, QUEUED = range(4)
 OUT_OF_ORDER, PROFILING = 1, 2
 MARKER, USER, BARRIER = 0x11FE, 0x1204, 0x1205
 _ABANDONED = Code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+_WATCHER_SECONDS = 1.0
+"""How long an idle thread for callbacks stays. Starting one is slow while a kernel runs."""
 _EVENT_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_int32, ctypes.c_size_t)
 
 Work = Callable[[], bool | None]
@@ -351,6 +353,7 @@ class Queue(Counted):
         """Have a thread wait for an event that is not held, and call its callbacks."""
         with _holding:
             self._watched.append(event)
+            _holding.notify_all()
             if self._watcher is None or not self._watcher.is_alive():  # as after a fork
                 self._watcher = threading.Thread(target=self._watch, name="anydev-icd", daemon=True)
                 self._watcher.start()
@@ -358,7 +361,7 @@ class Queue(Counted):
     def _watch(self) -> None:
         while True:
             with _holding:
-                if not self._watched:
+                if not _holding.wait_for(lambda: self._watched, _WATCHER_SECONDS):
                     self._watcher = None
                     return
                 event = self._watched.popleft()
