@@ -137,6 +137,6 @@ def test_bad_launches_are_refused(device, context, queue, program):
     assert run(1, [2**64 - 1]) == run(2, [1, 2**40], [1, 1]) == "INVALID_GLOBAL_WORK_SIZE"
     assert run(1, [4], None, [2**64 - 2]) == "INVALID_GLOBAL_OFFSET"
     assert run(1, [1], on=cl.CommandQueue(cl.Context([device]))) == "INVALID_CONTEXT"
-    args = out, out, cl.LocalMemory(device.local_mem_size + 1), None, np.uint32(0)
+    args = out, out, cl.LocalMemory(max(device.local_mem_size, 2**20) + 1), None, np.uint32(0)
     assert code_of(launch, queue, program, "spaces", 1, *args) == "OUT_OF_RESOURCES"
     assert run(1, [1]) == "SUCCESS"

@@ -69,6 +69,42 @@ def test_empty_structs_are_passed_by_value(target):
     assert_array_equal([buffer.numpy(), array], [[42] * 4, [62] * 4])
 
 
+LOW_BITS = b"""
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+typedef struct __attribute__((packed)) { double value; int pad; } Packed;
+kernel void k(global const double* x, global uint* words, global ushort* shorts,
+              global uchar* bytes, global Packed* packed) {
+    double d = x[0] + x[1];
+    float f = (float)x[0] * (float)x[1];
+    half h = (half)x[0] - (half)x[1];
+    words[0] = as_ulong(d);
+    shorts[0] = as_ulong(d), shorts[2] = as_uint(f);
+    bytes[0] = as_ulong(d), bytes[2] = as_uint(f), bytes[4] = as_ushort(h);
+    ((global uchar2*)bytes)[3] = (uchar2)(as_uint(f), as_uint(f + 1));
+    packed[1].value = d;
+}"""
+
+
+def test_the_low_bits_of_a_float_are_stored_as_they_are(target):
+    x, low = np.array([7.3, 2.2]), lambda value: int.from_bytes(value.tobytes(), "little")
+    d, f, h = x.sum(), x.astype("f4").prod(), np.subtract(*x.astype("f2"))
+    words, shorts, data = np.zeros(1, "u4"), np.zeros(3, "u2"), np.zeros(8, "u1")
+    packed = np.zeros(2, [("value", "f8"), ("pad", "i4")])
+    anydev.device(target).compile(LOW_BITS)["k"](x, words, shorts, data, packed, size=1)
+    assert words[0] == low(d) % 2**32 and packed["value"][1] == d
+    assert shorts[::2].tolist() == [low(d) % 2**16, low(f) % 2**16]
+    assert data[[0, 2, 4, 6, 7]].tolist() == [low(v) % 256 for v in (d, f, h, f, f + 1)]
+
+
+def test_ptx_stores_no_register_that_a_float_may_have_left_too_wide(tmp_path):
+    assemble(code := build(LOW_BITS, "ptx-2", "sm_80", "fp16"), tmp_path)
+    stores = re.findall(r"st\.global\S*\.b(\d+)\s.*\], (.*);", code.data.decode())
+    fitting = {"8": "%narrow", "16": "%narrow|%rs", "32": r"%narrow|%r\d", "64": "%rd"}
+    assert len(stores) >= 8
+    for bits, registers in stores:
+        assert all(re.match(fitting[bits], each) for each in re.findall(r"%\w+", registers))
+
+
 def test_ptx_for_a_newer_card_than_llvm_knows_stays_readable_by_older_drivers():
     text = build(TILE, "ptx", "sm_120").data.decode()
     assert ".version 8.0" in text and ".target sm_90" in text

@@ -14,6 +14,7 @@ from anydev_clc.outputs.linking import gather
 from anydev_clc.outputs.ptx.constants import pad_constants, refuse_cycles
 from anydev_clc.outputs.ptx.kernels import DECLARATIONS, drop_empty_copies, lower_kernel
 from anydev_clc.outputs.ptx.spaces import lower_generic_pointers
+from anydev_clc.outputs.ptx.stores import narrow_stored_registers
 from anydev_clc.toolchain import libdevice
 from anydev_clc.toolchain.llvm import Backend, undefined
 
@@ -73,7 +74,7 @@ def lower(program: Program, format: Format) -> tuple[bytes, list[KernelInfo]]:
             raise CompileError(
                 f"NVIDIA GPUs have no {refused}. Call OpenCL's builtins instead of clang's."
             )
-        assembly = backend.assembly(final)
+        assembly = narrow_stored_registers(backend.assembly(final))
     _check_shared(assembly, kernels)
     return assembly.encode(), kernels
 
