@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -27,6 +28,8 @@ def prepare(drivers: Sequence[bytes], aliases: Mapping[str, str]) -> Path:
         drivers: The libraries of the other drivers.
         aliases: Names that the folder gets too, each with the library that it stands for.
     """
+    if sys.platform == "win32":  # so that mypy skips the rest there
+        raise NotImplementedError
     files = {LIBRARY: building.library(), SECOND: building.second()}
     files |= {name: building.alias(name, needed) for name, needed in aliases.items()}
     try:
