@@ -42,7 +42,7 @@ def attach(table: int, platform: int) -> tuple[Callable[..., Any], ...]:
 
 def _failed(index: int, error: Exception, args: tuple[int, ...]) -> tuple[int, int]:
     """Report what a handler raised. Return the error code and the function's result."""
-    named = [kind[arg] for arg in args for kind in Handles.kinds if arg in kind]
+    named: list[Any] = [kind.get(arg) for arg in args for kind in Handles.kinds]
     # A call with no valid handle belongs to no one context.
     told = [each.context for each in named if hasattr(each, "context")][:1] or [*CONTEXTS.values()]
     code = report(ENTRIES[index].name, error, told)

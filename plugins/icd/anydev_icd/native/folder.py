@@ -28,7 +28,7 @@ def prepare(drivers: Sequence[bytes], aliases: Mapping[str, str]) -> Path:
         drivers: The libraries of the other drivers.
         aliases: Names that the folder gets too, each with the library that it stands for.
     """
-    if sys.platform == "win32":  # so that mypy skips the rest there
+    if sys.platform != "linux":  # so that mypy skips the rest on other systems
         raise NotImplementedError
     files = {LIBRARY: building.library(), SECOND: building.second()}
     files |= {name: building.alias(name, needed) for name, needed in aliases.items()}
