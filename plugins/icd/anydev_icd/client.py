@@ -55,6 +55,11 @@ def read_list(address: int, count: int, what: str) -> tuple[int, ...]:
     return read_words(address, count, what) if count else ()
 
 
+def read_some(address: int, count: int, what: str) -> tuple[int, ...]:
+    """Read an array that must have at least one item."""
+    return read_list(required(address, what), count, what)
+
+
 def read_text(address: int) -> str:
     """Read a C string, which may be null. Its bytes are kept, as they are in a file's name."""
     return ctypes.string_at(address).decode(errors="surrogateescape") if address else ""
@@ -112,5 +117,10 @@ def answer_list(items: Sequence[bytes], room: int, out: int, count: int) -> None
             raise Refusal(Code.INVALID_VALUE, "there is an array for the answer, but of no entries")
         data = b"".join(items[:room])
         MEMORY[out : out + len(data)] = data
-    if count:
-        UINT.pack_into(MEMORY, count, len(items))
+    write_count(count, len(items))
+
+
+def write_count(address: int, count: int) -> None:
+    """Write a `cl_uint` that the client need not have asked for."""
+    if address:
+        UINT.pack_into(MEMORY, address, count)

@@ -23,6 +23,7 @@ from anydev_icd.objects.memory import (
     SOURCE,
     Buffer,
     SubBuffer,
+    as_buffer,
     buffer_in,
 )
 from anydev_icd.objects.queues import QUEUES
@@ -48,7 +49,7 @@ def clCreateBufferWithProperties(
 
 
 def clCreateSubBuffer(handle: int, flags: int, kind: int, region: int) -> int:
-    parent = buffer_in(MEMORIES[handle].context, handle)
+    parent = as_buffer(MEMORIES[handle])
     if parent.parent:
         raise Refusal(Code.INVALID_MEM_OBJECT, "a sub-buffer cannot have sub-buffers")
     memory.check_flags(flags)

@@ -27,7 +27,7 @@ def _create(properties: int, devices: list[Device], notify: int, data: int) -> i
 
 
 def clCreateContext(properties: int, count: int, devices: int, notify: int, data: int) -> int:
-    handles = client.read_list(client.required(devices, "the devices"), count, "the devices")
+    handles = client.read_some(devices, count, "the devices")
     return _create(properties, [DEVICES[each] for each in handles], notify, data)
 
 

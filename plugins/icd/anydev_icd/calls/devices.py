@@ -7,7 +7,7 @@ from functools import cache
 
 import anydev
 from anydev_icd import client
-from anydev_icd.client import MEMORY, UINT, Answer, text, uint, word, words
+from anydev_icd.client import Answer, text, uint, word, words
 from anydev_icd.errors import Code, Refusal
 from anydev_icd.native.loaders import called_by_sycl
 from anydev_icd.objects.devices import CPU, DEVICES, PLATFORM, Device
@@ -40,8 +40,7 @@ def of_type(kinds: int) -> list[Device]:
 def clGetDeviceIDs(platform: int, kinds: int, room: int, out: int, count: int) -> None:
     check_platform(platform)
     client.required(out or count, "both the array for the devices and their count")
-    if count:
-        UINT.pack_into(MEMORY, count, 0)
+    client.write_count(count, 0)
     # It could not use them, and listing them may start that very runtime, which holds a lock now.
     if called_by_sycl():
         raise Refusal(Code.DEVICE_NOT_FOUND, "SYCL needs SPIR-V, which the platform does not take")

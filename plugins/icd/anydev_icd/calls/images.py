@@ -25,7 +25,7 @@ from anydev_icd.objects.formats import (
     KINDS,
     Geometry,
 )
-from anydev_icd.objects.memory import MEMORIES, Image, buffer_in, image_in
+from anydev_icd.objects.memory import MEMORIES, Image, as_image, buffer_in, image_in
 from anydev_icd.objects.queues import QUEUES, Queue
 
 _READ, _WRITE, _COPY, _TO_BUFFER, _FROM_BUFFER = range(0x11F6, 0x11FB)
@@ -37,7 +37,7 @@ _FORMAT, _DESCRIPTOR = struct.Struct("II"), struct.Struct("I6QIIQ")
 
 def _supported(context: Context, kind: int) -> list[tuple[int, int]]:
     """List the formats that all devices with images have, since an image may move to any."""
-    lists = [formats.supported(each, kind) for each in context.devices if each.has_images]
+    lists = [formats.supported(each, kind) for each in context.with_images]
     return [format for format in lists[0] if all(format in own for own in lists)] if lists else []
 
 
@@ -48,7 +48,7 @@ def clGetSupportedImageFormats(
     memory.check_flags(flags & ~_KERNEL_READ_AND_WRITE)
     if kind not in (*KINDS, IMAGE1D_BUFFER):
         raise Refusal(Code.INVALID_VALUE, f"{kind:#x} is not a type of image")
-    both_ways = (each.has("read_write_images") for each in context.devices if each.has_images)
+    both_ways = (each.has("read_write_images") for each in context.with_images)
     lacking = flags & _KERNEL_READ_AND_WRITE and not all(both_ways)
     found = [] if lacking else _supported(context, kind)
     client.answer_list([_FORMAT.pack(*format) for format in found], room, out, count)
@@ -60,8 +60,7 @@ def _create(
 ) -> int:  # fmt: skip
     context, given = CONTEXTS[handle], memory.read_properties(properties)
     memory.check_source(flags, host)
-    if not (devices := [each for each in context.devices if each.has_images]):
-        raise Refusal(Code.INVALID_OPERATION, "no device of the context has images")
+    context.check_images()
     order, channel_type = _FORMAT.unpack_from(MEMORY, format) if format else (0, 0)
     if order not in _ORDERS or channel_type not in _CHANNEL_TYPES:
         raise Refusal(Code.INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is NULL or unknown")
@@ -71,7 +70,7 @@ def _create(
             f"the order {order:#x} with the type {channel_type:#x} is not supported. The platform "
             "has CL_R, CL_RG and CL_RGBA with types that are not packed, and no images of buffers.",
         )
-    size, most = size[: KINDS[kind].axes], KINDS[kind].largest(devices[0])
+    size, most = size[: KINDS[kind].axes], KINDS[kind].largest(context.with_images[0])
     if not all(size) or any(map(operator.gt, size, most)):
         raise Refusal(Code.INVALID_IMAGE_SIZE, f"the size {size} is empty or more than {most}")
     geometry = Geometry(kind, order, channel_type, (*size, 1, 1)[:3])
@@ -116,7 +115,7 @@ def clCreateImageWithProperties(
 
 
 def clGetImageInfo(handle: int, query: int, room: int, out: int, size: int) -> None:
-    image = image_in(MEMORIES[handle].context, handle)
+    image = as_image(MEMORIES[handle])
     geometry = image.geometry
     (width, height, depth), kind = geometry.size, geometry.type
     answers = {
@@ -140,8 +139,7 @@ def read_box(
 ) -> tuple[Image, tuple[int, ...], tuple[slice, ...]]:
     """Check a command's image and its box. Return the image, the box's size and its slices."""
     image = image_in(queue.context, handle)
-    if not queue.device.has_images:
-        raise Refusal(Code.INVALID_OPERATION, f"the device {queue.device} has no images")
+    queue.device.check_images()
     sides = client.read_words(region, 3, "the region")
     return image, sides, image.geometry.index(client.read_words(origin, 3, "the origin"), sides)
 

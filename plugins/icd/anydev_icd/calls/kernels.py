@@ -53,7 +53,7 @@ def clCreateKernelsInProgram(handle: int, room: int, out: int, count: int) -> No
             kernel.destroy()
         raise
     MEMORY[out : out + WORD.size * len(made)] = words(kernel.publish() for kernel in made)
-    client.answer_list([b""] * len(names), 0, 0, count)
+    client.write_count(count, len(names))
 
 
 def clCloneKernel(handle: int) -> int:

@@ -50,8 +50,7 @@ def _map(
             queue.sync()
         return bool(blocking)
 
-    copies = part is not None and flags != _INVALIDATE
-    work = transfers.with_host(queue, part, array, False) if part and copies else wait
+    work = transfers.with_host(queue, part, array, False) if part and flags != _INVALIDATE else wait
     queue.enqueue(command, work, *events, (memory,), blocking)
     mapping = Mapping(array, part if flags != _READ else None)
     memory.mappings.setdefault(address := array.ctypes.data, []).append(mapping)

@@ -81,7 +81,7 @@ def clEnqueueMigrateMemObjects(
     handle: int, objects: int, handles: int, flags: int, count: int, waits: int, out: int
 ) -> None:
     queue = QUEUES[handle]
-    given = client.read_list(client.required(handles, "the objects"), objects, "the objects")
+    given = client.read_some(handles, objects, "the objects")
     moved = [MEMORIES[each] for each in given]
     for memory in moved:
         queue.context.check_owns(memory, "a memory object")

@@ -30,7 +30,7 @@ _LINK_OPTIONS = f"""
 
 def clCreateProgramWithSource(handle: int, count: int, strings: int, lengths: int) -> int:
     context = CONTEXTS[handle]
-    starts = client.read_list(client.required(strings, "the source"), count, "the source")
+    starts = client.read_some(strings, count, "the source")
     sizes = client.read_words(lengths, count, "the lengths") if lengths else [0] * count
     pieces = [
         # Some clients count the final NUL in the length.
@@ -44,7 +44,7 @@ def clCreateProgramWithBinary(
     handle: int, count: int, devices: int, lengths: int, addresses: int, statuses: int
 ) -> int:
     context = CONTEXTS[handle]
-    given = client.read_list(client.required(devices, "the devices"), count, "the devices")
+    given = client.read_some(devices, count, "the devices")
     chosen = [context.device(each) for each in given]
     sizes = client.read_words(lengths, count, "the lengths")
     starts = client.read_words(addresses, count, "the binaries")
@@ -146,7 +146,7 @@ def clLinkProgram(
 ) -> int:  # fmt: skip
     context = CONTEXTS[handle]
     chosen, options = _chosen(context.devices, count, devices), client.read_text(given)
-    handles = client.read_list(client.required(programs, "the programs"), inputs, "the programs")
+    handles = client.read_some(programs, inputs, "the programs")
     parts = [PROGRAMS[each] for each in handles]
     check_callback(notify, data)
     _check_link_options(options)

@@ -103,7 +103,7 @@ def clEnqueueWaitForEvents(handle: int, count: int, events: int) -> None:
 
 
 def _read_events(count: int, events: int) -> list[Event]:
-    handles = client.read_list(client.required(events, "the events"), count, "the events")
+    handles = client.read_some(events, count, "the events")
     found = [EVENTS[each] for each in handles]
     for event in found:
         found[0].context.check_owns(event, "one of the events")

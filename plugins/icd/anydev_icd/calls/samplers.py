@@ -21,8 +21,7 @@ _FILTERS: dict[int, Any] = {0x1140: "nearest", 0x1141: "linear"}
 
 def _create(handle: int, settings: dict[int, int], properties: dict[int, int] | None) -> int:
     context = CONTEXTS[handle]
-    if not any(each.has_images for each in context.devices):
-        raise Refusal(Code.INVALID_OPERATION, "no device of the context has images")
+    context.check_images()
     normalized, addressing, filter = (settings[name] for name in _DEFAULTS)
     try:
         value = anydev.Sampler(

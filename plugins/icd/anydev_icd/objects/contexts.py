@@ -29,6 +29,7 @@ class Context(Counted):
     """A set of devices that share memory objects and programs.
 
     Attributes:
+        with_images: Those of its devices that have images.
         lock: With several devices, all its queues share this lock, since memory moves between them.
         queues: Its queues.
         leftovers: Marks the end of the work that released queues have left.
@@ -41,6 +42,7 @@ class Context(Counted):
         self, devices: list[Device], properties: dict[int, int] | None, notify: int, data: int
     ) -> None:
         self.devices, self.properties = devices, properties
+        self.with_images = [each for each in devices if each.has_images]
         self.max_allocation = max(each.limits.max_allocation for each in devices)
         self.lock = threading.RLock() if len(devices) > 1 else None
         self.queues: dict[Any, None] = {}
@@ -63,6 +65,11 @@ class Context(Counted):
         """Refuse an object of another context."""
         if item.context is not self:
             raise Refusal(Code.INVALID_CONTEXT, f"{what} belongs to another context")
+
+    def check_images(self) -> None:
+        """Refuse to make an image or a sampler if no device can use it."""
+        if not self.with_images:
+            raise Refusal(Code.INVALID_OPERATION, "no device of the context has images")
 
     def sync(self) -> None:
         """Wait for all its commands that are not held. A failure is reported, and not raised."""

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 import anydev
-from anydev_icd.errors import Code
+from anydev_icd.errors import Code, Refusal
 from anydev_icd.objects.handles import Handles
 
 _TARGET = "ANYDEV_ICD_TARGET"
@@ -50,6 +50,11 @@ class Device:
 
     def __str__(self) -> str:
         return str(self.runtime.target)
+
+    def check_images(self) -> None:
+        """Refuse work on an image if it has none."""
+        if not self.has_images:
+            raise Refusal(Code.INVALID_OPERATION, f"the device {self} has no images")
 
     @cached_property
     def shares_memory(self) -> bool:

@@ -13,7 +13,16 @@ from anydev_icd.errors import Code, Refusal
 from anydev_icd.objects.devices import Device
 from anydev_icd.objects.formats import KINDS
 from anydev_icd.objects.handles import Counted, Handles
-from anydev_icd.objects.memory import MEMORIES, READ_ONLY, WRITE_ONLY, Buffer, Image, Memory
+from anydev_icd.objects.memory import (
+    MEMORIES,
+    READ_ONLY,
+    WRITE_ONLY,
+    Buffer,
+    Image,
+    Memory,
+    as_buffer,
+    as_image,
+)
 from anydev_icd.objects.programs import Program
 from anydev_icd.objects.queues import Queue
 from anydev_icd.objects.samplers import SAMPLERS
@@ -111,8 +120,7 @@ class Kernel(Counted):
         memory = MEMORIES[handle]
         if memory.context is not self.context:
             raise Refusal(Code.INVALID_MEM_OBJECT, "the memory object belongs to another context")
-        _check_memory(parameter, memory)
-        return memory
+        return as_buffer(memory) if parameter.pointer else _check_image(parameter, as_image(memory))
 
     def check(
         self, device: Device, size: Extents, block: Extents | None, offset: Extents | None
@@ -202,14 +210,9 @@ def _size(parameter: Parameter) -> int:
     return parameter.size if parameter.dtype is None else parameter.dtype.itemsize
 
 
-def _check_memory(parameter: Parameter, memory: Memory) -> None:
-    if parameter.pointer:
-        if not isinstance(memory, Buffer):
-            raise Refusal(Code.INVALID_MEM_OBJECT, "it takes a buffer, not an image")
-        return
-    if not isinstance(memory, Image):
-        raise Refusal(Code.INVALID_MEM_OBJECT, "it takes an image, not a buffer")
-    if (given := KINDS[memory.geometry.type].type_name) != parameter.type_name:
+def _check_image(parameter: Parameter, image: Image) -> Image:
+    if (given := KINDS[image.geometry.type].type_name) != parameter.type_name:
         raise Refusal(Code.INVALID_ARG_VALUE, f"the image is an {given}")
-    if memory.flags & (WRITE_ONLY if parameter.const else READ_ONLY):
+    if image.flags & (WRITE_ONLY if parameter.const else READ_ONLY):
         raise Refusal(Code.INVALID_ARG_VALUE, "the image's flags forbid the kernel's access")
+    return image

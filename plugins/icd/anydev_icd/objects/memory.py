@@ -165,7 +165,7 @@ class Image(Memory):
         """Get its memory, with the client's data if there are any."""
         self.geometry = geometry
         self.pitches = pitches if self.host else geometry.pitches(geometry.size, 0, 0)
-        self.home = device = next(each for each in self.context.devices if each.has_images)
+        self.home = device = self.context.with_images[0]
         self.buffer = device.runtime.empty(geometry.shape, geometry.dtype, geometry.scope)
         if host:
             data = geometry.in_host(host, geometry.size, pitches)
@@ -173,8 +173,7 @@ class Image(Memory):
         return self
 
     def _move(self, device: Device) -> anydev.Buffer:
-        if not device.has_images:
-            raise Refusal(Code.INVALID_OPERATION, f"the device {device} has no images")
+        device.check_images()
         return super()._move(device)
 
     def part(self, index: tuple[slice, ...], device: Device) -> anydev.Buffer:
@@ -183,17 +182,27 @@ class Image(Memory):
         return whole[(None,) * (4 - whole.ndim)][index]
 
 
+def as_buffer(memory: Memory) -> Buffer:
+    """Refuse an image."""
+    if not isinstance(memory, Buffer):
+        raise Refusal(Code.INVALID_MEM_OBJECT, "it takes a buffer, not an image")
+    return memory
+
+
+def as_image(memory: Memory) -> Image:
+    """Refuse a buffer."""
+    if not isinstance(memory, Image):
+        raise Refusal(Code.INVALID_MEM_OBJECT, "it takes an image, not a buffer")
+    return memory
+
+
 def buffer_in(context: Context, handle: int) -> Buffer:
     """Look up a buffer of a context."""
-    if not isinstance(found := MEMORIES[handle], Buffer):
-        raise Refusal(Code.INVALID_MEM_OBJECT, "it takes a buffer, not an image")
-    context.check_owns(found, "the buffer")
+    context.check_owns(found := as_buffer(MEMORIES[handle]), "the buffer")
     return found
 
 
 def image_in(context: Context, handle: int) -> Image:
     """Look up an image of a context."""
-    if not isinstance(found := MEMORIES[handle], Image):
-        raise Refusal(Code.INVALID_MEM_OBJECT, "it takes an image, not a buffer")
-    context.check_owns(found, "the image")
+    context.check_owns(found := as_image(MEMORIES[handle]), "the image")
     return found
